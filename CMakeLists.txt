@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(Heddle VERSION 0.1.0 DESCRIPTION "A workbench for GPU kernels in MLIR" LANGUAGES C CXX)
+
+option(HEDDLE_BUILD_TESTS "Define the test programs" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Toolchain.cmake)
+include(cmake/Upstream.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(capi)
+foreach(client lsp repl examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${client}/CMakeLists.txt)
+    add_subdirectory(${client})
+  endif()
+endforeach()
+if(HEDDLE_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

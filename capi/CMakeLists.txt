@@ -1,0 +1,17 @@
+add_library(heddle-headers INTERFACE)
+target_include_directories(heddle-headers INTERFACE include)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(heddle-capi OBJECT ${sources})
+target_link_libraries(heddle-capi PRIVATE heddle-headers heddle-engine-headers)
+target_precompile_headers(heddle-capi REUSE_FROM heddle-standard-pch)
+
+add_library(heddle SHARED $<TARGET_OBJECTS:heddle-capi>)
+target_link_libraries(heddle PUBLIC heddle-headers PRIVATE heddle-engine)
+target_link_options(heddle PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map
+                    -Wl,--no-undefined)
+set_target_properties(heddle PROPERTIES SOVERSION 0 LINKER_LANGUAGE CXX
+                                        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/heddle.map)
+
+install(TARGETS heddle LIBRARY DESTINATION lib)
+install(DIRECTORY include/heddle DESTINATION include)

@@ -1,0 +1,139 @@
+// What runs kernels: a GPU behind its driver, or the CPU playing one. Every method throws Error.
+#pragma once
+
+#include "support/Diagnostic.h"
+#include "support/ElementType.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+#include <array>
+#include <memory>
+#include <string>
+
+namespace heddle {
+
+struct Target;
+
+using Extent3 = std::array<int64_t, 3>;
+
+/// A device's own handles. The null stream is the default one.
+using Stream = struct OpaqueStream *;
+using Event = struct OpaqueEvent *;
+
+struct Launch {
+  Extent3 grid{1, 1, 1};
+  Extent3 block{1, 1, 1};
+  Extent3 cluster{1, 1, 1};
+  int64_t dynamicSharedBytes = 0;
+  Stream stream = nullptr;
+  /// Where the user wrote the launch.
+  SourceRange site;
+};
+
+struct KernelResources {
+  /// For each thread; 0 where the device cannot tell.
+  int registers = 0;
+  int64_t sharedBytes = 0;
+};
+
+class Kernel {
+public:
+  virtual ~Kernel() = default;
+  /// `arguments` points to each value of MLIR's LLVM calling convention: a memref is its
+  /// allocated and aligned pointers, offset, sizes and strides, and an index has 64 bits.
+  virtual void launch(const Launch &launch, void **arguments) = 0;
+  virtual KernelResources resources() const = 0;
+};
+
+/// A compiled gpu.module, with its globals.
+class KernelModule {
+public:
+  virtual ~KernelModule() = default;
+  virtual Kernel &kernel(std::string_view name) = 0;
+};
+
+enum class Memory : uint8_t {
+  /// For kernels alone.
+  Device,
+  /// At one address for both kernels and host code.
+  HostShared,
+};
+
+/// What a TMA instruction needs to know of a tensor. Axes run innermost first, and the enums
+/// have the values of CUDA's CUtensorMap ones.
+struct TensorMapSpec {
+  void *base = nullptr;
+  ElementType elementType = ElementType::I8;
+  std::vector<int64_t> extents;
+  /// Of every axis but the first.
+  std::vector<int64_t> byteStrides;
+  std::vector<int64_t> box;
+  int interleave = 0;
+  int swizzle = 0;
+  int l2Promotion = 0;
+  int outOfBoundsFill = 0;
+};
+using TensorMap = std::array<std::byte, 128>;
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// As --device spells it, such as "cuda:0".
+  virtual std::string name() const = 0;
+  virtual const Target &target() const = 0;
+  /// Whether host code may touch Memory::Device, so that nothing needs to be copied.
+  virtual bool sharesHostMemory() const { return false; }
+
+  /// Compiles a module at Level::Threads, which it leaves as it is.
+  virtual std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) = 0;
+
+  /// Aligned to at least 256 bytes.
+  virtual void *allocate(size_t bytes, Memory memory) = 0;
+  virtual void deallocate(void *address) = 0;
+  /// Lets kernels reach host memory at its own address.
+  virtual void registerHostMemory(void *address, size_t bytes) = 0;
+  virtual void unregisterHostMemory(void *address) = 0;
+
+  /// Either side may be host or device memory.
+  virtual void copy(void *to, const void *from, size_t bytes, Stream stream) = 0;
+  /// Writes `count` copies of `pattern`.
+  virtual void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) = 0;
+  virtual TensorMap encodeTensorMap(const TensorMapSpec &spec) {
+    throw Error(Code::Unsupported, "device " + name() + " has no tensor maps");
+  }
+
+  virtual Stream createStream() = 0;
+  virtual void destroyStream(Stream stream) = 0;
+  /// Marks the point that `stream` has reached.
+  virtual Event record(Stream stream) = 0;
+  virtual void destroyEvent(Event event) = 0;
+  /// Holds later work on `stream` back until the event.
+  virtual void waitOnDevice(Stream stream, Event event) = 0;
+  virtual void waitOnHost(Event event) = 0;
+  virtual double secondsBetween(Event start, Event stop) = 0;
+  /// Waits for all streams, and throws the fault of any kernel on them.
+  virtual void synchronize() = 0;
+
+  /// What --sanitize found since the last call.
+  virtual Diagnostics takeFindings() { return {}; }
+};
+
+struct DeviceOptions {
+  /// Null asks for the device's own; the CPU device then plays sm_90a.
+  const Target *target = nullptr;
+  bool sanitize = false;
+  bool profile = false;
+};
+
+struct DeviceListing {
+  std::string name;
+  std::string description;
+  std::string target;
+};
+
+/// Opens "auto", "cpu", "cuda[:N]", "vulkan[:N]" or "hip[:N]".
+std::unique_ptr<Device> openDevice(std::string_view name, const DeviceOptions &options);
+std::vector<DeviceListing> listDevices();
+
+} // namespace heddle

@@ -1,0 +1,70 @@
+// A program that is ready to run on one device: its host code JIT-compiled, its kernels loaded.
+#pragma once
+
+#include "devices/Device.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <variant>
+
+namespace heddle {
+
+/// Strides count elements. Types narrower than a byte take a byte each.
+struct Buffer {
+  ElementType type = ElementType::F32;
+  void *data = nullptr;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+  /// Set on results: keeps the memory alive.
+  std::shared_ptr<void> owner;
+};
+
+/// An index is an I64.
+struct Scalar {
+  ElementType type = ElementType::I64;
+  uint64_t bits = 0;
+};
+
+using Argument = std::variant<Scalar, Buffer>;
+
+struct Parameter {
+  /// As MLIR prints it.
+  std::string typeText;
+  ElementType elementType = ElementType::F32;
+  bool isBuffer = false;
+  /// Who may touch a buffer's elements. That decides where the caller has to keep it: in device
+  /// memory, in host memory, or in host memory that is registered with the device.
+  bool usedOnHost = false;
+  bool usedOnDevice = false;
+  bool mayBeWritten = false;
+};
+
+struct Signature {
+  bool isKernel = false;
+  std::vector<Parameter> parameters;
+  SourceRange site;
+};
+
+class Executable {
+public:
+  virtual ~Executable() = default;
+
+  /// Of a host function, or of a kernel named "kernel" or "module::kernel".
+  virtual const Signature &signature(std::string_view name) = 0;
+
+  /// Checks the arguments against the types, and calls a host function. Its kernels may still be
+  /// running afterwards. Buffers among the results are in host memory.
+  virtual std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) = 0;
+  /// The same for a kernel.
+  virtual void launch(std::string_view name, const Launch &launch,
+                      std::span<const Argument> arguments) = 0;
+
+  /// The kernels that the last call or launch ran, by name.
+  virtual std::vector<std::pair<std::string, KernelResources>> lastKernels() const = 0;
+};
+
+/// Lowers a program from any level. The device and the program's context must outlive the result.
+std::unique_ptr<Executable> compileExecutable(mlir::OwningOpRef<mlir::ModuleOp> program,
+                                              Device &device);
+
+} // namespace heddle

@@ -1,0 +1,30 @@
+// The way down from any mix of levels to thread-level IR.
+#pragma once
+
+#include "support/Diagnostic.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace heddle {
+
+struct Target;
+
+enum class Level : uint8_t {
+  /// Every kernel is a gpu.func in a gpu.module, and every tile has its layout.
+  Tiles,
+  /// No tile op or register tile is left. This is what each back end and the CPU device receive.
+  Threads,
+};
+
+/// Makes upstream's passes and Heddle's known by name. May be called again.
+void registerPasses();
+
+/// Adds the passes that take a builtin.module down to `level`. Each has a name and prints its
+/// options, so the pipeline can be shown and replayed step by step.
+void buildPipeline(mlir::OpPassManager &passes, const Target &target, Level level);
+
+/// Runs that pipeline. Returns its warnings and remarks, and throws its errors.
+Diagnostics lower(mlir::ModuleOp program, const Target &target, Level level);
+
+} // namespace heddle
