@@ -15,6 +15,8 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".hd"]
 config.excludes = ["inputs", "benchmarks"]
 config.test_exec_root = str(root / "build/tests/lit")
-config.environment["PATH"] = os.pathsep.join([str(root / "build/bin"), llvm_tools, os.environ["PATH"]])
+config.environment["PATH"] = os.pathsep.join(
+    [str(root / "build/bin"), llvm_tools, os.environ["PATH"]]
+)
 config.environment["XDG_CACHE_HOME"] = str(root / "build/tests/cache")
 config.substitutions.append(("%examples", str(root / "examples")))

@@ -54,7 +54,8 @@ public:
 
   /// Checks the arguments against the types, and calls a host function. Its kernels may still be
   /// running afterwards. Buffers among the results are in host memory.
-  virtual std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) = 0;
+  virtual std::vector<Argument> call(std::string_view name,
+                                     std::span<const Argument> arguments) = 0;
   /// The same for a kernel.
   virtual void launch(std::string_view name, const Launch &launch,
                       std::span<const Argument> arguments) = 0;

@@ -8,8 +8,7 @@ namespace heddle {
 namespace {
 
 InFlightDiagnostic withCode(InFlightDiagnostic diagnostic, Code code) {
-  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(
-      StringRef(codeInfo(code).name));
+  diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(StringRef(codeInfo(code).name));
   return diagnostic;
 }
 
