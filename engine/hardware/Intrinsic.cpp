@@ -1,0 +1,104 @@
+#include "hardware/IntrinsicTables.h"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+/// Done last, when the entries no longer move.
+void link(std::vector<Intrinsic> &catalogue) {
+  for (Intrinsic &entry : catalogue) {
+    if (entry.family != Family::VirtualMfma && !entry.isScaled())
+      continue;
+    auto first = std::ranges::find(catalogue, entry.mnemonic, &Intrinsic::mnemonic);
+    if (entry.family == Family::VirtualMfma)
+      entry.base = &*first;
+    else if (&*first != &entry)
+      entry.variantOf = &*first;
+  }
+}
+
+} // namespace
+
+const char *familyName(Family family) {
+  return std::array{
+      "MFMA",    "virtual MFMA", "scaled MFMA", "WMMAR3",   "WMMAR4",  "WMMA",
+      "NV_WMMA", "mma.sync",     "wgmma",       "ldmatrix", "stmatrix"}[size_t(family)];
+}
+
+std::string nameInIntrinsic(ElementType type) {
+  std::string name = typeName(type);
+  if (name.starts_with("ui"))
+    name.erase(1, 1);
+  for (char &c : name)
+    if (c >= 'a' && c <= 'z')
+      c += 'A' - 'a';
+  return name;
+}
+
+Intrinsic makeProduct(Family family, std::string_view prefix, const ProductSignature &signature) {
+  const auto &[m, n, k, a, b, c] = signature;
+  std::string name = std::string(prefix) + "_" + nameInIntrinsic(c) + "_" + std::to_string(m) +
+                     "x" + std::to_string(n) + "x" + std::to_string(k) + "_" + nameInIntrinsic(a);
+  if (b != a)
+    name += "_" + nameInIntrinsic(b);
+  return {.name = std::move(name),
+          .family = family,
+          .m = m,
+          .n = n,
+          .k = k,
+          .operands = {{"A", a}, {"B", b}, {"C", c}}};
+}
+
+bool Intrinsic::runsOn(const Target &target) const {
+  return std::ranges::count(targets, target.name, &Target::name);
+}
+
+std::span<const Intrinsic> allIntrinsics() {
+  static const std::vector<Intrinsic> &all = *[] {
+    auto *catalogue = new std::vector<Intrinsic>;
+    addAmdIntrinsics(*catalogue);
+    addNvidiaIntrinsics(*catalogue);
+    link(*catalogue);
+    return catalogue;
+  }();
+  return all;
+}
+
+const Intrinsic *intrinsicNamed(std::string_view name) {
+  for (const Intrinsic &intrinsic : allIntrinsics())
+    if (intrinsic.name == name)
+      return &intrinsic;
+  return nullptr;
+}
+
+ProductSignature signatureOf(const Intrinsic &product) {
+  return {product.m, product.n, product.k, product.a().type, product.b().type, product.c().type};
+}
+
+const Intrinsic *lookUpIntrinsic(Family family, const ProductSignature &signature) {
+  for (const Intrinsic &entry : allIntrinsics())
+    if (entry.family == family && entry.isProduct() && signatureOf(entry) == signature)
+      return &entry;
+  return nullptr;
+}
+
+std::vector<const Intrinsic *> productsFor(const Target &target, ElementType a, ElementType b,
+                                           ElementType c) {
+  std::vector<const Intrinsic *> found;
+  for (const Intrinsic &entry : allIntrinsics())
+    if (entry.isProduct() && entry.family != Family::NvWmma && entry.a().type == a &&
+        entry.b().type == b && entry.c().type == c && entry.runsOn(target))
+      found.push_back(&entry);
+  return found;
+}
+
+std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic) {
+  std::vector<const Intrinsic *> forms;
+  for (const Intrinsic &entry : allIntrinsics())
+    if (entry.base == &intrinsic)
+      forms.push_back(&entry);
+  return forms;
+}
+
+} // namespace heddle

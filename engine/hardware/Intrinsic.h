@@ -1,0 +1,112 @@
+// The catalogue of matrix instructions. Hover, code generation and the CPU device all read it.
+#pragma once
+
+#include "hardware/Target.h"
+#include "layout/NestedLayout.h"
+#include "support/ElementType.h"
+
+namespace heddle {
+
+enum class Family : uint8_t {
+  Mfma,
+  /// One or two MFMAs with k renumbered, for wider loads.
+  VirtualMfma,
+  /// An MFMA in which each block of 32 along k has a power-of-two scale.
+  ScaledMfma,
+  WmmaRdna3,
+  WmmaRdna4,
+  WmmaGfx1250,
+  /// NVIDIA does not say which lane holds what, so its operands have no layout.
+  NvWmma,
+  MmaSync,
+  Wgmma,
+  /// These two move 8x8 matrices between shared memory and registers, and multiply nothing.
+  Ldmatrix,
+  Stmatrix,
+};
+
+/// Such as "MFMA" or "mma.sync".
+const char *familyName(Family family);
+
+/// What a layout has been compared with.
+enum class Evidence : uint8_t { Documentation, AmdCalculator, Hardware };
+
+struct IntrinsicOperand {
+  /// "A", "B", "C", "A_scale" or "B_scale"; for ldmatrix and stmatrix, "D" and "address".
+  std::string name;
+  ElementType type = ElementType::F32;
+  /// Always a matrix, in the order of the instruction's registers. Missing where the layout is
+  /// opaque, and for wgmma's B, which is in shared memory.
+  std::optional<Layout> layout;
+  /// IREE's description, where it has one. It splits a scaled k into (block, place in block).
+  std::optional<NestedLayout> nested;
+
+  /// The elements that one lane holds.
+  int64_t length() const { return layout ? layout->size(Axis::Register) : 0; }
+};
+
+/// C (m by n) += A (m by k) * B (k by n).
+struct Intrinsic {
+  /// IREE's name, or one in its pattern: family, C's type, shape, A's type, B's if it differs.
+  std::string name;
+  Family family = Family::Mfma;
+  /// As the newest target that has it spells it.
+  std::string mnemonic;
+  /// In IREE's MMAIntrinsic, VirtualMMAIntrinsic or ScaledMMAIntrinsic, if it is there.
+  std::optional<int> ireeValue;
+  int m = 0, n = 0, k = 0;
+  int subgroupSize = 32;
+  /// How many subgroups issue it together: 4 for wgmma.
+  int subgroups = 1;
+  /// A, B and C, then any scales.
+  std::vector<IntrinsicOperand> operands;
+  std::vector<const Target *> targets;
+  Evidence evidence = Evidence::Documentation;
+  /// What would surprise a reader of the layouts. Often empty.
+  std::string note;
+
+  /// The instruction that a virtual intrinsic issues, k / base->k times.
+  const Intrinsic *base = nullptr;
+  /// A scaled MFMA takes any pair of input types. The entry under IREE's name has f4E2M1FN for
+  /// both, and the entries for the other pairs point to it.
+  const Intrinsic *variantOf = nullptr;
+
+  bool isProduct() const { return family != Family::Ldmatrix && family != Family::Stmatrix; }
+  bool isScaled() const { return family == Family::ScaledMfma; }
+  bool runsOn(const Target &target) const;
+
+  const IntrinsicOperand &a() const { return operands[0]; }
+  const IntrinsicOperand &b() const { return operands[1]; }
+  const IntrinsicOperand &c() const { return operands[2]; }
+  const IntrinsicOperand &aScale() const { return operands[3]; }
+  const IntrinsicOperand &bScale() const { return operands[4]; }
+};
+
+/// The elements along k that share one scale.
+inline constexpr int scaleBlock = 32;
+
+/// They live for ever, so intrinsics can be compared by address, and compiled code may hold one.
+std::span<const Intrinsic> allIntrinsics();
+
+/// The exact name, or null.
+const Intrinsic *intrinsicNamed(std::string_view name);
+
+/// What one instruction does, apart from who makes it.
+struct ProductSignature {
+  int m = 0, n = 0, k = 0;
+  ElementType a = ElementType::F16, b = ElementType::F16, c = ElementType::F32;
+  bool operator==(const ProductSignature &) const = default;
+};
+ProductSignature signatureOf(const Intrinsic &product);
+
+/// Null if the family has no such instruction.
+const Intrinsic *lookUpIntrinsic(Family family, const ProductSignature &signature);
+
+/// The products that a target has for these types, in the catalogue's order, but not the opaque
+/// ones. TF32 inputs are kept in f32 registers; ask for TF32 to get those.
+std::vector<const Intrinsic *> productsFor(const Target &target, ElementType a, ElementType b,
+                                           ElementType c);
+
+std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic);
+
+} // namespace heddle

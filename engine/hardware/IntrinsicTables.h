@@ -1,0 +1,23 @@
+// What the vendors' tables of intrinsics share. Only the catalogue includes this.
+#pragma once
+
+#include "hardware/Intrinsic.h"
+
+namespace heddle {
+
+void addAmdIntrinsics(std::vector<Intrinsic> &catalogue);
+void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue);
+
+/// A product with its name, shape and operand types, and nothing else yet.
+Intrinsic makeProduct(Family family, std::string_view prefix, const ProductSignature &signature);
+
+/// A type as it appears in a name, such as "F8E4M3FN" or "U8".
+std::string nameInIntrinsic(ElementType type);
+
+/// The types of A and B, for a row of a table that stands for several instructions.
+using InputTypes = std::vector<std::pair<ElementType, ElementType>>;
+inline InputTypes both(ElementType type) { return {{type, type}}; }
+/// In the order in which IREE numbers them.
+inline InputTypes mixed(ElementType x, ElementType y) { return {{x, x}, {x, y}, {y, y}, {y, x}}; }
+
+} // namespace heddle

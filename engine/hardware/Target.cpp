@@ -1,0 +1,174 @@
+#include "hardware/Target.h"
+
+#include "support/Text.h"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t KiB = 1024;
+constexpr int64_t maxInt32 = 2147483647;
+
+/// fp64 to int8, every storage width, shuffles and arithmetic, and the four-way int8 dot product.
+const IreeCapabilities usualCapabilities{.compute = 127, .storage = 15, .subgroup = 3, .dot = 1};
+
+Target nvidia(std::string name, int generation, std::string architecture, int sharedKiBPerUnit,
+              int threadsPerUnit, int blocksPerUnit, std::vector<Product> products) {
+  bool isHopperOnly = name == "sm_90a";
+  int reserved = generation >= 80 ? KiB : 0;
+  return {.name = std::move(name),
+          .kind = TargetKind::Nvidia,
+          .architecture = std::move(architecture),
+          .generation = generation,
+          .ptxVersion = generation >= 89 ? 87 : 80,
+          .products = std::move(products),
+          .maxBlock = {1024, 1024, 64},
+          .maxGrid = {maxInt32, 65535, 65535},
+          .maxClusterSize = generation >= 90 ? 8 : 1,
+          .maxSharedBytes = sharedKiBPerUnit * KiB - reserved,
+          .maxThreadsPerUnit = threadsPerUnit,
+          .maxBlocksPerUnit = blocksPerUnit,
+          .simdsPerUnit = 4,
+          .sharedBytesPerUnit = sharedKiBPerUnit * KiB,
+          .reservedSharedBytes = reserved,
+          .registersPerUnit = 65536,
+          .maxRegistersPerThread = 255,
+          .features = {.cpAsync = generation >= 80,
+                       .ldmatrix = true,
+                       .stmatrix = generation >= 90,
+                       .mbarrier = generation >= 80,
+                       .clusters = generation >= 90,
+                       .tma = generation >= 90,
+                       .wgmma = isHopperOnly,
+                       .setmaxnreg = isHopperOnly,
+                       .namedBarriers = true},
+          .iree = usualCapabilities};
+}
+
+struct AmdUnit {
+  int sharedKiB, banks, wavesPerSimd, registersPerLane, registerGranule, vgprSpaceBits;
+  std::vector<int> dmaBits;
+};
+
+Target amd(std::string name, std::string architecture, const AmdUnit &unit,
+           std::vector<Product> products) {
+  int generation = std::stoi(name.substr(3), nullptr, 16);
+  bool isCdna = generation < 0x1000;
+  // A workgroup processor is two compute units, and a block gets the shared memory of one.
+  bool isRdna = architecture.starts_with("RDNA");
+  int lanes = isCdna ? 64 : 32;
+  Target target{.name = std::move(name),
+                .kind = TargetKind::Amd,
+                .architecture = std::move(architecture),
+                .generation = generation,
+                .products = std::move(products),
+                .subgroupSize = lanes,
+                .subgroupSizeChoices = isRdna ? std::vector{32, 64} : std::vector{lanes},
+                .maxGrid = {maxInt32, maxInt32, maxInt32},
+                .maxSharedBytes = unit.sharedKiB * KiB,
+                .sharedBanks = unit.banks,
+                .maxThreadsPerUnit = 4 * unit.wavesPerSimd * lanes,
+                .maxBlocksPerUnit = isCdna ? 16 : 32,
+                .simdsPerUnit = 4,
+                .sharedBytesPerUnit = unit.sharedKiB * KiB * (isRdna ? 2 : 1),
+                .registersPerUnit = 4 * unit.registersPerLane * lanes,
+                .maxRegistersPerThread = isRdna ? 256 : unit.registersPerLane,
+                .registerGranule = unit.registerGranule,
+                .features = {.namedBarriers = generation >= 0x1200},
+                .iree = usualCapabilities};
+  target.iree.maxLoadBits = 128;
+  target.iree.vgprSpaceBits = unit.vgprSpaceBits;
+  target.iree.dmaBits = unit.dmaBits;
+  target.iree.dot = generation != 0x1250;
+  return target;
+}
+
+std::vector<Target> makeTargets() {
+  // clang-format off
+  return {
+      nvidia("sm_75", 75, "Turing", 64, 1024, 16, {{"t4", 40}, {"rtx2080ti", 68}}),
+      nvidia("sm_80", 80, "Ampere", 164, 2048, 32, {{"a100", 108}, {"a30", 56}}),
+      nvidia("sm_86", 86, "Ampere", 100, 1536, 16, {{"a10", 72}, {"a40", 84}, {"rtx3080", 68}, {"rtx3090", 82}}),
+      nvidia("sm_89", 89, "Ada", 100, 1536, 24, {{"l4", 58}, {"l40s", 142}, {"rtx4080", 76}, {"rtx4090", 128}}),
+      nvidia("sm_90", 90, "Hopper", 228, 2048, 32, {}),
+      nvidia("sm_90a", 90, "Hopper", 228, 2048, 32, {{"h100", 132}, {"h200", 132}, {"gh200", 132}}),
+      nvidia("sm_100", 100, "Blackwell", 228, 2048, 32, {{"b200", 148}}),
+      nvidia("sm_120", 120, "Blackwell", 100, 1536, 24, {{"rtx5080", 84}, {"rtx5090", 170}}),
+      amd("gfx908", "CDNA1", {64, 32, 10, 256, 4, 8192}, {{"mi100", 120}}),
+      amd("gfx90a", "CDNA2", {64, 32, 8, 512, 8, 8192}, {{"mi210", 104}, {"mi250", 208}, {"mi250x", 220}}),
+      amd("gfx942", "CDNA3", {64, 32, 8, 512, 8, 16384, {32}}, {{"mi300x", 304}, {"mi300a", 228}, {"mi308x", 80}, {"mi325x", 304}}),
+      amd("gfx950", "CDNA4", {160, 64, 8, 512, 8, 16384, {32, 128}}, {{"mi350x", 256}, {"mi355x", 256}}),
+      amd("gfx1100", "RDNA3", {64, 64, 16, 1536, 24, 8192}, {{"rx7900xtx", 48}, {"rx7900xt", 42}, {"w7900", 48}}),
+      amd("gfx1201", "RDNA4", {64, 64, 16, 1536, 24, 8192}, {{"rx9070xt", 32}, {"rx9070", 28}, {"r9700", 32}}),
+      amd("gfx1250", "gfx1250", {320, 64, 16, 1024, 16, 8192}, {}),
+      // What desktop drivers offer. A Vulkan device checks its own limits as well.
+      {.name = "vulkan", .kind = TargetKind::Vulkan, .architecture = "SPIR-V", .maxBlock = {1024, 1024, 64},
+       .maxSharedBytes = 32 * KiB, .iree = usualCapabilities},
+      {.name = "xe", .kind = TargetKind::Xe, .architecture = "Xe", .subgroupSize = 16, .subgroupSizeChoices = {16, 32},
+       .maxGrid = {maxInt32, maxInt32, maxInt32}, .maxSharedBytes = 128 * KiB, .iree = usualCapabilities},
+  };
+  // clang-format on
+}
+
+} // namespace
+
+std::span<const Target> allTargets() {
+  static const auto &targets = *new std::vector<Target>(makeTargets());
+  return targets;
+}
+
+const Target *lookUpTarget(std::string_view name) {
+  auto squeezed = [](std::string_view text) {
+    std::string word = toLower(text);
+    std::erase_if(word, [](char c) { return c == '_' || c == '-' || c == ' '; });
+    return word;
+  };
+  std::string wanted = squeezed(name);
+  for (const Target &target : allTargets()) {
+    if (wanted == squeezed(target.name))
+      return &target;
+    // Of two targets for one architecture, take the one that its cards run.
+    if (wanted == squeezed(target.architecture) && !target.products.empty())
+      return &target;
+    for (const Product &product : target.products)
+      if (wanted == product.name)
+        return &target;
+  }
+  return nullptr;
+}
+
+const Target &findTarget(std::string_view name) {
+  if (const Target *target = lookUpTarget(name))
+    return *target;
+  std::string hint = didYouMean(name, targetNames());
+  throw Error(Code::UnknownName,
+              concat("no target is named '", name, "'",
+                     hint.empty() ? "; `heddle list targets` shows them" : hint));
+}
+
+std::vector<std::string> targetNames() {
+  std::vector<std::string> names;
+  for (const Target &target : allTargets())
+    names.push_back(target.name);
+  for (const Target &target : allTargets()) {
+    for (const Product &product : target.products)
+      names.push_back(product.name);
+    if (!target.products.empty())
+      names.push_back(toLower(target.architecture));
+  }
+  return names;
+}
+
+const Target *targetOfComputeCapability(int major, int minor) {
+  int capability = major * 10 + minor;
+  const Target *newest = nullptr;
+  for (const Target &target : allTargets()) {
+    // Code for sm_90a runs on that architecture alone.
+    bool runs =
+        target.features.wgmma ? target.generation == capability : target.generation <= capability;
+    if (target.isNvidia() && runs)
+      newest = &target;
+  }
+  return newest;
+}
+
+} // namespace heddle

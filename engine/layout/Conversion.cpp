@@ -1,0 +1,51 @@
+#include "layout/Conversion.h"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+/// Whether `warp` holds elements at `coordinate` along `dim`.
+bool reaches(const Layout &layout, int64_t warp, int dim, int64_t coordinate) {
+  for (const Digit &digit : layout.digits(Axis::Warp)) {
+    if (digit.dim == dim && coordinate / digit.stride % digit.extent != warp % digit.extent)
+      return false;
+    warp /= digit.extent;
+  }
+  return true;
+}
+
+/// What a warp holds is a product of one set a dimension, so each can be compared alone.
+bool staysInWarps(const Layout &from, const Layout &to) {
+  if (from.digits(Axis::Warp) == to.digits(Axis::Warp))
+    return true;
+  for (int64_t warp = 0; warp < to.size(Axis::Warp); ++warp)
+    for (int dim = 0; dim < to.rank(); ++dim)
+      for (int64_t coordinate = 0; coordinate < to.shape()[dim]; ++coordinate)
+        if (reaches(to, warp, dim, coordinate) && !reaches(from, warp, dim, coordinate))
+          return false;
+  return true;
+}
+
+} // namespace
+
+const char *conversionName(Conversion conversion) {
+  return std::array{"free", "within a subgroup", "through shared memory"}[size_t(conversion)];
+}
+
+Conversion classifyConversion(const Layout &from, const Layout &to) {
+  if (from.size(Axis::Warp) < to.size(Axis::Warp) || !staysInWarps(from, to))
+    return Conversion::ThroughSharedMemory;
+  bool sameThreads = from.digits(Axis::Lane) == to.digits(Axis::Lane) &&
+                     from.digits(Axis::Warp) == to.digits(Axis::Warp);
+  return sameThreads ? Conversion::Free : Conversion::WithinSubgroup;
+}
+
+std::vector<int64_t> registerPermutation(const Layout &from, const Layout &to) {
+  std::vector<int64_t> sources(to.size(Axis::Register));
+  for (int64_t reg = 0; reg < std::ssize(sources); ++reg)
+    sources[reg] = from.owner(to.apply({.reg = reg})).reg;
+  return sources;
+}
+
+} // namespace heddle

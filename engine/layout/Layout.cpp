@@ -1,0 +1,366 @@
+#include "layout/Layout.h"
+
+#include "support/Diagnostic.h"
+#include "support/Text.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace heddle {
+namespace {
+
+/// Keeps every product and offset far from overflow.
+constexpr int maxPlaceBits = 31;
+constexpr int64_t maxPlaces = int64_t(1) << maxPlaceBits;
+
+int64_t productOf(const Digits &digits) {
+  int64_t product = 1;
+  for (const Digit &digit : digits)
+    product *= digit.extent;
+  return product;
+}
+
+/// Moves `element` by the digits of `number`.
+void advance(Coordinates &element, const Digits &digits, int64_t number) {
+  for (const Digit &digit : digits) {
+    if (!digit.replicates())
+      element[digit.dim] += number % digit.extent * digit.stride;
+    number /= digit.extent;
+  }
+}
+
+/// The smallest number whose digits lead to `element`.
+int64_t numberOf(std::span<const int64_t> element, const Digits &digits) {
+  int64_t number = 0, weight = 1;
+  for (const Digit &digit : digits) {
+    if (!digit.replicates())
+      number += element[digit.dim] / digit.stride % digit.extent * weight;
+    weight *= digit.extent;
+  }
+  return number;
+}
+
+/// All such numbers, in rising order.
+std::vector<int64_t> numbersOf(std::span<const int64_t> element, const Digits &digits) {
+  std::vector<int64_t> numbers{numberOf(element, digits)};
+  int64_t weight = 1;
+  for (const Digit &digit : digits) {
+    if (size_t known = numbers.size(); digit.replicates())
+      for (int64_t copy = 1; copy < digit.extent; ++copy)
+        for (size_t i = 0; i < known; ++i)
+          numbers.push_back(numbers[i] + copy * weight);
+    weight *= digit.extent;
+  }
+  return numbers;
+}
+
+Digits simplified(const Digits &digits) {
+  Digits result;
+  for (Digit digit : digits) {
+    if (digit.extent == 1)
+      continue;
+    if (digit.replicates())
+      digit.stride = 0;
+    if (!result.empty() && result.back().dim == digit.dim &&
+        result.back().stride * result.back().extent == digit.stride)
+      result.back().extent *= digit.extent;
+    else
+      result.push_back(digit);
+  }
+  return result;
+}
+
+std::string digitProblem(const LayoutParts &parts) {
+  int64_t places = 1;
+  for (Axis axis : allAxes) {
+    for (const Digit &digit : parts.digits(axis)) {
+      if (digit.extent < 1)
+        return concat("a digit of '", axisName(axis), "' has extent ", digit.extent);
+      if (digit.extent > maxPlaces / places)
+        return concat("a layout may have at most ", maxPlaces, " places");
+      places *= digit.extent;
+      if (digit.replicates() && axis == Axis::Offset && digit.extent > 1)
+        return "shared memory cannot hold copies of an element";
+      if (digit.dim < Digit::noDim || digit.dim >= std::ssize(parts.shape))
+        return concat("a digit of '", axisName(axis), "' moves along d", digit.dim,
+                      ", but the shape has rank ", parts.shape.size());
+    }
+  }
+  return "";
+}
+
+std::string coverageProblem(const LayoutParts &parts, int dim) {
+  Digits along;
+  for (Axis axis : allAxes)
+    for (const Digit &digit : parts.digits(axis))
+      if (digit.dim == dim && digit.extent > 1)
+        along.push_back(digit);
+  std::ranges::sort(along, {}, &Digit::stride);
+  int64_t covered = 1;
+  for (const Digit &digit : along) {
+    if (digit.stride != covered)
+      return concat("the digits of d", dim, digit.stride < covered ? " overlap" : " leave a gap",
+                    ": the next stride should be ", covered, ", but is ", digit.stride);
+    covered *= digit.extent;
+  }
+  if (covered != parts.shape[dim])
+    return concat("the digits of d", dim, " cover ", covered, " elements, but its extent is ",
+                  parts.shape[dim]);
+  return "";
+}
+
+std::string sharedProblem(const LayoutParts &parts) {
+  const auto &[bits, base, shift] = parts.swizzle;
+  int64_t offsets = productOf(parts.offsets);
+  bool isFragment =
+      productOf(parts.registers) * productOf(parts.lanes) * productOf(parts.warps) > 1;
+  if (isFragment && (offsets > 1 || parts.swizzle || parts.padding))
+    return "a layout has either registers, lanes and warps, or offsets, swizzle and padding";
+  if (parts.swizzle) {
+    if (bits < 0 || base < 0 || shift < bits || int64_t(bits) + base + shift > maxPlaceBits)
+      return concat("a swizzle needs 0 <= bits <= shift and base >= 0, and their sum at most ",
+                    maxPlaceBits);
+    if (int64_t block = int64_t(1) << (base + bits); offsets % block)
+      return concat("the swizzle permutes blocks of ", block, " elements, which does not divide ",
+                    offsets);
+  }
+  const auto &[every, amount] = parts.padding;
+  if (parts.padding && (every < 1 || amount < 0 || every > maxPlaces || amount > maxPlaces))
+    return concat("padding needs a period and an amount from 1 to ", maxPlaces);
+  return "";
+}
+
+std::string problemOf(const LayoutParts &parts) {
+  std::string problem = digitProblem(parts);
+  for (size_t dim = 0; problem.empty() && dim < parts.shape.size(); ++dim)
+    problem = coverageProblem(parts, dim);
+  return problem.empty() ? sharedProblem(parts) : problem;
+}
+
+template <typename Function>
+void forEachDigit(LayoutParts &parts, Function function) {
+  for (Axis axis : allAxes)
+    for (Digit &digit : parts.digits(axis))
+      if (!digit.replicates())
+        function(digit);
+}
+
+Shape rowMajorStrides(const Shape &shape) {
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), int64_t(1),
+                      std::multiplies());
+  return strides;
+}
+
+} // namespace
+
+const char *axisName(Axis axis) {
+  return std::array{"register", "lane", "warp", "offset"}[size_t(axis)];
+}
+
+Swizzle Swizzle::ofWidth(int rowBytes, int elementBits) {
+  return {std::countr_zero(unsigned(rowBytes / 16)), std::countr_zero(unsigned(128 / elementBits)),
+          3};
+}
+
+Digits &LayoutParts::digits(Axis axis) {
+  return *std::array{&registers, &lanes, &warps, &offsets}[size_t(axis)];
+}
+
+const Digits &LayoutParts::digits(Axis axis) const {
+  return *std::array{&registers, &lanes, &warps, &offsets}[size_t(axis)];
+}
+
+Layout::Layout(LayoutParts parts) {
+  if (std::string problem = problemOf(parts); !problem.empty())
+    throw Error(Code::Argument, "invalid layout: " + problem);
+  *this = canonical(std::move(parts));
+}
+
+std::optional<Layout> Layout::create(LayoutParts parts, std::string *problem) {
+  std::string found = problemOf(parts);
+  if (problem)
+    *problem = found;
+  return found.empty() ? std::optional(canonical(std::move(parts))) : std::nullopt;
+}
+
+Layout Layout::canonical(LayoutParts parts) {
+  for (Axis axis : allAxes)
+    parts.digits(axis) = simplified(parts.digits(axis));
+  if (!parts.swizzle)
+    parts.swizzle = {};
+  if (!parts.padding)
+    parts.padding = {};
+  Layout layout;
+  layout.all = std::move(parts);
+  return layout;
+}
+
+Layout Layout::rowMajor(const Shape &shape) {
+  LayoutParts parts{.shape = shape};
+  for (int dim = shape.size(); dim--;)
+    parts.offsets.push_back({shape[dim], dim, 1});
+  return canonical(std::move(parts));
+}
+
+int64_t Layout::size(Axis axis) const { return productOf(digits(axis)); }
+
+int64_t Layout::elementCount() const {
+  return std::accumulate(shape().begin(), shape().end(), int64_t(1), std::multiplies());
+}
+
+int64_t Layout::copies() const {
+  int64_t places = 1;
+  for (Axis axis : allAxes)
+    places *= size(axis);
+  return places / elementCount();
+}
+
+int64_t Layout::footprint() const { return padding()(size(Axis::Offset)); }
+
+Coordinates Layout::apply(Place place) const {
+  Coordinates element(rank());
+  advance(element, all.registers, place.reg);
+  advance(element, all.lanes, place.lane);
+  advance(element, all.warps, place.warp);
+  return element;
+}
+
+Place Layout::owner(std::span<const int64_t> element) const {
+  return {numberOf(element, all.registers), numberOf(element, all.lanes),
+          numberOf(element, all.warps)};
+}
+
+std::vector<Place> Layout::owners(std::span<const int64_t> element) const {
+  std::vector<Place> places;
+  for (int64_t warp : numbersOf(element, all.warps))
+    for (int64_t lane : numbersOf(element, all.lanes))
+      for (int64_t reg : numbersOf(element, all.registers))
+        places.push_back({reg, lane, warp});
+  return places;
+}
+
+int64_t Layout::offsetOf(std::span<const int64_t> element) const {
+  return padding()(swizzle()(numberOf(element, all.offsets)));
+}
+
+std::optional<Coordinates> Layout::elementAt(int64_t offset) const {
+  if (offset < 0)
+    return std::nullopt;
+  if (const auto &[every, amount] = padding(); amount) {
+    if (offset % (every + amount) >= every)
+      return std::nullopt;
+    offset -= offset / (every + amount) * amount;
+  }
+  if (offset >= size(Axis::Offset))
+    return std::nullopt;
+  Coordinates element(rank());
+  advance(element, all.offsets, swizzle()(offset));
+  return element;
+}
+
+int64_t Layout::contiguousRun(int dim) const {
+  const Digits &fastest = isShared() ? all.offsets : all.registers;
+  if (fastest.empty() || fastest.front().dim != dim || fastest.front().stride != 1)
+    return 1;
+  int64_t run = fastest.front().extent;
+  if (swizzle())
+    run = std::gcd(run, int64_t(1) << swizzle().base);
+  if (padding())
+    run = std::gcd(run, std::gcd(padding().every, padding().amount));
+  return run;
+}
+
+Layout Layout::repeat(Axis axis, int dim, int64_t count) const {
+  LayoutParts parts = all;
+  parts.digits(axis).push_back({count, dim, parts.shape[dim]});
+  parts.shape[dim] *= count;
+  return canonical(std::move(parts));
+}
+
+Layout Layout::replicate(Axis axis, int64_t count) const {
+  LayoutParts parts = all;
+  parts.digits(axis).push_back(Digit::copies(count));
+  return canonical(std::move(parts));
+}
+
+Layout Layout::slice(int dim) const {
+  LayoutParts parts = all;
+  parts.shape.erase(parts.shape.begin() + dim);
+  std::erase_if(parts.registers, [&](const Digit &digit) { return digit.dim == dim; });
+  forEachDigit(parts, [&](Digit &digit) {
+    digit.dim = digit.dim == dim ? Digit::noDim : digit.dim - (digit.dim > dim);
+  });
+  return canonical(std::move(parts));
+}
+
+Layout Layout::insertDim(int dim) const {
+  LayoutParts parts = all;
+  parts.shape.insert(parts.shape.begin() + dim, 1);
+  forEachDigit(parts, [&](Digit &digit) { digit.dim += digit.dim >= dim; });
+  return canonical(std::move(parts));
+}
+
+Layout Layout::permute(std::span<const int64_t> order) const {
+  LayoutParts parts = all;
+  for (int dim = 0; dim < rank(); ++dim)
+    parts.shape[dim] = shape()[order[dim]];
+  forEachDigit(parts, [&](Digit &digit) {
+    digit.dim = std::ranges::find(order, digit.dim) - order.begin();
+  });
+  return canonical(std::move(parts));
+}
+
+Layout Layout::transposed() const {
+  std::vector<int64_t> order(rank());
+  std::iota(order.rbegin(), order.rend(), 0);
+  return permute(order);
+}
+
+std::optional<Layout> Layout::reshape(const Shape &newShape) const {
+  int64_t count = 1;
+  for (int64_t extent : newShape) {
+    if (extent < 1 || extent > maxPlaces / count)
+      return std::nullopt;
+    count *= extent;
+  }
+  if (count != elementCount())
+    return std::nullopt;
+
+  // First onto one flat dimension, where digits may join; then cut at the new boundaries.
+  LayoutParts parts = all;
+  Shape strides = rowMajorStrides(shape()), newStrides = rowMajorStrides(newShape);
+  forEachDigit(parts,
+               [&](Digit &digit) { digit = {digit.extent, 0, digit.stride * strides[digit.dim]}; });
+  parts.shape = newShape;
+  for (Axis axis : allAxes) {
+    Digits pieces;
+    for (Digit digit : simplified(parts.digits(axis))) {
+      while (!digit.replicates() && digit.extent > 1) {
+        int dim = 0;
+        while (newStrides[dim] > digit.stride)
+          ++dim;
+        int64_t room = newStrides[dim] * newShape[dim] / digit.stride;
+        int64_t extent = std::min(digit.extent, room);
+        if (digit.stride % newStrides[dim] || extent < 2 || digit.extent % extent)
+          return std::nullopt;
+        pieces.push_back({extent, dim, digit.stride / newStrides[dim]});
+        digit = {digit.extent / extent, 0, digit.stride * extent};
+      }
+      if (digit.replicates())
+        pieces.push_back(digit);
+    }
+    parts.digits(axis) = std::move(pieces);
+  }
+  return create(std::move(parts));
+}
+
+std::optional<Layout> Layout::with(Swizzle newSwizzle, Padding newPadding) const {
+  LayoutParts parts = all;
+  parts.swizzle = newSwizzle;
+  parts.padding = newPadding;
+  return create(std::move(parts));
+}
+
+} // namespace heddle
