@@ -1,6 +1,7 @@
 // What runs kernels: a GPU behind its driver, or the CPU playing one. Every method throws Error.
 #pragma once
 
+#include "devices/cpu/Profile.h"
 #include "support/Diagnostic.h"
 #include "support/ElementType.h"
 
@@ -84,6 +85,10 @@ public:
   virtual const Target &target() const = 0;
   /// Whether host code may touch Memory::Device, so that nothing needs to be copied.
   virtual bool sharesHostMemory() const { return false; }
+  /// Whether host code should take its buffers from allocate(), for the device to check their use.
+  virtual bool watchesHostMemory() const { return false; }
+  /// What kind of memory an address lies in. Nothing if kernels cannot reach it.
+  virtual std::optional<Memory> memoryAt(const void *address) { return Memory::HostShared; }
 
   /// Compiles a module at Level::Threads, which it leaves as it is.
   virtual std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) = 0;
@@ -117,6 +122,8 @@ public:
 
   /// What --sanitize found since the last call.
   virtual Diagnostics takeFindings() { return {}; }
+  /// What --profile measured since the last call.
+  virtual std::vector<KernelProfile> takeProfiles() { return {}; }
 };
 
 struct DeviceOptions {

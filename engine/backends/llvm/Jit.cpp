@@ -1,0 +1,93 @@
+#include "backends/llvm/Jit.h"
+
+#include "backends/llvm/Builtins.h"
+#include "backends/llvm/Lowering.h"
+#include "support/Diagnostic.h"
+
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/TargetSelect.h"
+
+namespace orc = llvm::orc;
+
+namespace heddle {
+namespace {
+
+void check(llvm::Error error) {
+  if (error)
+    throw Error(Code::Internal, "the JIT failed: " + llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T take(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+orc::ExecutorSymbolDef symbolAt(const void *address) {
+  return {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+}
+
+constexpr llvm::StringLiteral providedName = "provided";
+constexpr llvm::StringLiteral builtinsName = "builtins";
+
+} // namespace
+
+Jit::Jit() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  auto host = take(orc::JITTargetMachineBuilder::detectHost());
+  host.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  hostMachine = take(host.createTargetMachine());
+  jit = take(orc::LLJITBuilder()
+                 .setJITTargetMachineBuilder(host)
+                 .setLinkProcessSymbolsByDefault(false)
+                 .setPlatformSetUp(orc::setUpInactivePlatform)
+                 .create());
+
+  // Libraries of their own, so that the code may use these names for something else.
+  orc::ExecutionSession &session = jit->getExecutionSession();
+  jit->getMainJITDylib().addToLinkOrder(session.createBareJITDylib(providedName.str()));
+  orc::JITDylib &library = session.createBareJITDylib(builtinsName.str());
+  jit->getMainJITDylib().addToLinkOrder(library);
+  orc::SymbolMap symbols;
+  for (const Builtin &builtin : builtins())
+    symbols[jit->mangleAndIntern(builtin.name)] = symbolAt(builtin.address);
+  check(library.define(orc::absoluteSymbols(std::move(symbols))));
+}
+
+Jit::~Jit() = default;
+
+void Jit::define(std::string_view name, const void *address) {
+  check(jit->getJITDylibByName(providedName)
+            ->define(orc::absoluteSymbols({{jit->mangleAndIntern(name), symbolAt(address)}})));
+}
+
+void Jit::add(llvm::Module &module, int level) {
+  optimize(module, *hostMachine, level);
+  hostMachine->setOptLevel(*llvm::CodeGenOpt::getLevel(level));
+  addObject(take(orc::SimpleCompiler(*hostMachine)(module)));
+}
+
+void Jit::addObject(std::unique_ptr<llvm::MemoryBuffer> object) {
+  check(jit->addObjectFile(std::move(object)));
+}
+
+void *Jit::address(std::string_view name) {
+  // The session hears which symbol is missing; the caller only that something failed.
+  std::string cause;
+  orc::ExecutionSession &session = jit->getExecutionSession();
+  session.setErrorReporter([&](llvm::Error error) { cause = llvm::toString(std::move(error)); });
+  llvm::Expected<orc::ExecutorAddr> found = jit->lookup(name);
+  session.setErrorReporter(llvm::consumeError);
+  if (!found && !cause.empty()) {
+    llvm::consumeError(found.takeError());
+    throw Error(Code::ExternalFunction, "the program does not link: " + cause);
+  }
+  return take(std::move(found)).toPtr<void *>();
+}
+
+} // namespace heddle

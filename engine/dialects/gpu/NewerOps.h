@@ -1,0 +1,34 @@
+// What the gpu dialect gained after MLIR 22: ballot, named and scoped barriers, constant memory.
+// All of it is added to upstream's dialect whenever that is loaded.
+#pragma once
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace heddle {
+
+/// !gpu.named_barrier
+class NamedBarrierType
+    : public mlir::Type::TypeBase<NamedBarrierType, mlir::Type, mlir::TypeStorage> {
+public:
+  using Base::Base;
+  static constexpr llvm::StringLiteral name = "gpu.named_barrier";
+};
+
+/// #gpu.address_space<constant>
+class ConstantSpaceAttr
+    : public mlir::Attribute::AttrBase<ConstantSpaceAttr, mlir::Attribute, mlir::AttributeStorage> {
+public:
+  using Base::Base;
+  static constexpr llvm::StringLiteral name = "gpu.constant_address_space";
+};
+
+enum class BarrierScope : uint8_t { Subgroup, Workgroup, Cluster };
+
+/// A unit attribute on a gpu.shuffle in divergent code. Only the lanes that reach it together take
+/// part, as in a ballot, rather than the first `width` lanes.
+constexpr llvm::StringLiteral activeLanesAttr = "active_lanes";
+
+} // namespace heddle
+
+#define GET_OP_CLASSES
+#include "dialects/gpu/NewerOps.h.inc"
