@@ -1,0 +1,107 @@
+#include "lowering/matrix/LowerMmaSync.h"
+
+#include "dialects/ptx/PtxDialect.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/matrix/RecognizeIntrinsic.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// LLVM keeps only those types of the mnemonic that tell its instructions apart.
+std::string llvmName(const Intrinsic &mma) {
+  SmallVector<StringRef> words;
+  StringRef(mma.mnemonic).split(words, '.');
+  StringRef shape = words[3], a = words[7], b = words[8], c = words[9];
+  SmallVector<StringRef> types{a};
+  if (mma.a().type == ElementType::F16)
+    types = {c, c};
+  else if (a.starts_with("e"))
+    types = {c, a, b, c};
+  else if (a != b)
+    types = {a, b};
+  return "llvm.nvvm.mma." + shape.str() + ".row.col." + llvm::join(types, ".");
+}
+
+/// A fragment as LLVM takes it: f16 in pairs, sums and f64 one by one, and the rest as i32.
+SmallVector<Value> toRegisters(ImplicitLocOpBuilder &builder, Value fragment,
+                               const IntrinsicOperand &operand) {
+  VectorType flatType = fragmentType(builder.getContext(), operand);
+  Value flat = builder.createOrFold<vector::ShapeCastOp>(flatType, fragment);
+  SmallVector<Value> registers;
+  if (operand.type == ElementType::F16) {
+    for (int64_t first = 0; first < operand.length(); first += 2)
+      registers.push_back(builder.createOrFold<vector::ExtractStridedSliceOp>(flat, first, 2, 1));
+    return registers;
+  }
+  int64_t count = operand.length();
+  if (operand.name != "C" && operand.type != ElementType::F64) {
+    count = count * bitWidth(operand.type) / 32;
+    flat = vector::BitCastOp::create(builder, VectorType::get(count, builder.getI32Type()), flat);
+  }
+  for (int64_t i = 0; i < count; ++i)
+    registers.push_back(builder.createOrFold<vector::ExtractOp>(flat, i));
+  return registers;
+}
+
+void lower(Operation *op, const Intrinsic &mma) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  SmallVector<Value> arguments, sums;
+  for (auto [fragment, operand] : llvm::zip(op->getOperands(), mma.operands))
+    llvm::append_range(arguments, sums = toRegisters(builder, fragment, operand));
+
+  auto resultType = LLVM::LLVMStructType::getLiteral(
+      op->getContext(), SmallVector<Type>(sums.size(), sums.front().getType()));
+  Value result = LLVM::CallIntrinsicOp::create(builder, resultType,
+                                               builder.getStringAttr(llvmName(mma)), arguments)
+                     .getResult(0);
+  SmallVector<Value> elements;
+  for (int64_t i = 0; i < std::ssize(sums); ++i) {
+    Value sum = LLVM::ExtractValueOp::create(builder, result, i);
+    if (isa<VectorType>(sum.getType()))
+      for (int64_t half : {0, 1})
+        elements.push_back(vector::ExtractOp::create(builder, sum, half));
+    else
+      elements.push_back(sum);
+  }
+  Value flat =
+      vector::FromElementsOp::create(builder, fragmentType(op->getContext(), mma.c()), elements);
+  op->getResult(0).replaceAllUsesWith(
+      builder.createOrFold<vector::ShapeCastOp>(op->getResult(0).getType(), flat));
+  op->erase();
+}
+
+struct LowerMmaSync : PassWrapper<LowerMmaSync, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerMmaSync)
+
+  StringRef getArgument() const override { return "lower-mma-sync"; }
+  StringRef getDescription() const override {
+    return "Lower the mma.sync forms that upstream's NVVM conversion lacks";
+  }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<LLVM::LLVMDialect, vector::VectorDialect>();
+  }
+
+  void runOnOperation() override {
+    getOperation()->walk([](Operation *op) {
+      const Intrinsic *mma =
+          isa<ptx::MmaOp, nvgpu::MmaSyncOp>(op) ? recognizeIntrinsic(op) : nullptr;
+      if (mma && (isa<ptx::MmaOp>(op) || mma->a().type == ElementType::BF16 ||
+                  (mma->a().type == ElementType::F64 && mma->m == 16)))
+        lower(op, *mma);
+    });
+  }
+};
+
+PassRegistration<LowerMmaSync> registration;
+
+} // namespace
+
+std::unique_ptr<Pass> createLowerMmaSyncPass() { return std::make_unique<LowerMmaSync>(); }
+
+} // namespace heddle
