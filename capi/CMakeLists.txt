@@ -15,3 +15,7 @@ set_target_properties(heddle PROPERTIES SOVERSION 0 LINKER_LANGUAGE CXX
 
 install(TARGETS heddle LIBRARY DESTINATION lib)
 install(DIRECTORY include/heddle DESTINATION include)
+
+add_executable(heddle-worker worker/Main.c)
+target_link_libraries(heddle-worker PRIVATE heddle)
+install(TARGETS heddle-worker RUNTIME DESTINATION bin)

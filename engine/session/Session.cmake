@@ -1,0 +1,3 @@
+set_source_files_properties(
+  ${CMAKE_CURRENT_LIST_DIR}/worker/Protocol.cpp
+  PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")

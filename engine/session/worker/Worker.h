@@ -1,0 +1,68 @@
+// The caller's end of a worker process.
+//
+// Whatever might crash or never finish runs in a worker, as a named request (see Handler.h). A
+// worker is a cache: it starts with the first request, is killed to stop one, and is replaced
+// unnoticed after its death. Its death during a request is an Error that names the pass or kernel.
+#pragma once
+
+#include "session/worker/Process.h"
+#include "session/worker/Protocol.h"
+
+#include <functional>
+
+namespace heddle {
+
+enum class Channel : uint8_t { Output, Errors };
+
+struct WorkerOptions {
+  /// "[USER@]HOST[:PORT]" for a worker on another machine.
+  std::string sshDestination;
+  /// A file that a local worker gets as kSharedMemoryDescriptor.
+  int sharedMemory = -1;
+  /// A request is stopped once this descriptor becomes readable.
+  int interrupt = -1;
+  /// What the worker prints.
+  std::function<void(Channel, std::string_view)> onOutput;
+  std::function<void(const Json &)> onActivity;
+};
+
+/// For one thread at a time.
+class Worker {
+public:
+  explicit Worker(WorkerOptions options = {}) : options(std::move(options)) {}
+
+  /// Returns what the handler returned, or throws what it threw. 0 seconds is no limit.
+  Json request(std::string_view name, Json arguments, double timeoutSeconds = 0);
+
+  /// Starts the process without waiting for it, so that the first request is answered sooner.
+  void start();
+  void stop();
+
+  /// Changes whenever the worker has lost all that it held.
+  uint64_t epoch();
+  bool isRemote() const { return !options.sshDestination.empty(); }
+
+private:
+  class Exchange;
+
+  WorkerOptions options;
+  std::optional<Process> process;
+  bool greeted = false;
+  uint64_t deaths = 0;
+};
+
+/// A signal for WorkerOptions::interrupt.
+class Interrupt {
+public:
+  Interrupt();
+
+  /// Safe in a signal handler, and from any thread.
+  void raise() const;
+  void clear() const;
+  int descriptor() const { return event.get(); }
+
+private:
+  Descriptor event;
+};
+
+} // namespace heddle

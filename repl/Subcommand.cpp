@@ -1,0 +1,67 @@
+#include "Subcommand.h"
+
+#include "support/Files.h"
+#include "support/Report.h"
+#include "support/Strings.h"
+
+namespace repl {
+namespace {
+
+std::map<std::string, Subcommand> &registered() {
+  static std::map<std::string, Subcommand> all;
+  return all;
+}
+
+void forwardOutput(void *invocation, heddle_stream stream, const char *text, size_t size) {
+  std::optional<std::string> &captured = static_cast<Invocation *>(invocation)->capturedOutput;
+  if (captured && stream == HEDDLE_STREAM_OUTPUT) {
+    captured->append(text, size);
+    return;
+  }
+  std::fwrite(text, 1, size, stream == HEDDLE_STREAM_OUTPUT ? stdout : stderr);
+  std::fflush(stdout);
+}
+
+} // namespace
+
+SubcommandRegistration::SubcommandRegistration(Subcommand subcommand) {
+  registered().emplace(subcommand.name, std::move(subcommand));
+}
+
+const std::map<std::string, Subcommand> &allSubcommands() { return registered(); }
+
+std::string Invocation::value(const std::string &flag, const std::string &fallback) const {
+  return has(flag) ? flags.at(flag) : fallback;
+}
+
+const std::string &Invocation::onlyOperand(std::string_view what) const {
+  if (operands.empty())
+    throw UsageError{concat(what, " is missing")};
+  if (operands.size() > 1)
+    throw UsageError{concat("one ", what, " is enough, but '", operands[1], "' follows it")};
+  return operands[0];
+}
+
+heddle_session *Invocation::session() {
+  if (opened)
+    return opened;
+  std::string device = value("--device"), target = value("--target"), cache = cacheFolder();
+  heddle_session_options options{
+      .size = sizeof options,
+      .device = device.c_str(),
+      .target = target.c_str(),
+      .cache_folder = cache.c_str(),
+      .on_output = forwardOutput,
+      .on_diagnostic = [](void *, const heddle_diagnostic *found) { report(copyOf(found)); },
+      .context = this};
+  try {
+    check(heddle_session_create(&options, opened.out()));
+  } catch (const Failure &failure) {
+    if (failure.cause().code == "unknown-name")
+      throw UsageError{failure.cause().message};
+    throw;
+  }
+  return opened;
+}
+
+} // namespace repl

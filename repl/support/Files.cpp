@@ -1,0 +1,97 @@
+#include "support/Files.h"
+
+#include "support/Library.h"
+#include "support/Strings.h"
+
+#include <cstring>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace repl {
+namespace {
+
+/// Stops an endless pipe or device before it fills the memory.
+constexpr size_t kMaxStreamBytes = size_t(1) << 28;
+
+using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
+
+[[noreturn]] void fail(const char *verb, const std::string &path) {
+  throw Failure("file", concat("cannot ", verb, " '", path, "': ", std::strerror(errno)));
+}
+
+bool writeAll(std::FILE *file, std::initializer_list<std::string_view> pieces) {
+  for (std::string_view piece : pieces)
+    if (std::fwrite(piece.data(), 1, piece.size(), file) != piece.size())
+      return false;
+  return std::fflush(file) == 0;
+}
+
+fs::path userFolder(const char *variable, const char *underHome) {
+  if (const char *folder = std::getenv(variable); folder && *folder == '/')
+    return fs::path(folder) / "heddle";
+  const char *home = std::getenv("HOME");
+  return home && *home ? fs::path(home) / underHome / "heddle" : fs::path();
+}
+
+} // namespace
+
+std::string readFile(const std::string &path) {
+  File owned(path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose);
+  std::FILE *file = path == "-" ? stdin : owned.get();
+  struct stat status{};
+  if (!file || fstat(fileno(file), &status) != 0)
+    fail("read", path);
+  std::string contents;
+  contents.reserve(status.st_size);
+  char buffer[1 << 16];
+  while (size_t size = std::fread(buffer, 1, sizeof buffer, file)) {
+    contents.append(buffer, size);
+    if (!S_ISREG(status.st_mode) && contents.size() > kMaxStreamBytes)
+      throw Failure("input-limit",
+                    concat("'", path, "' goes on for more than ", byteSize(kMaxStreamBytes)));
+  }
+  if (std::ferror(file))
+    fail("read", path);
+  return contents;
+}
+
+void writeFile(const std::string &path, std::initializer_list<std::string_view> pieces) {
+  struct stat old{};
+  bool exists = stat(path.c_str(), &old) == 0;
+  if (path == "-" || (exists && !S_ISREG(old.st_mode))) {
+    File device(path == "-" ? nullptr : std::fopen(path.c_str(), "wbe"), std::fclose);
+    if ((path != "-" && !device) || !writeAll(device ? device.get() : stdout, pieces))
+      fail("write", path);
+    return;
+  }
+  if (exists && access(path.c_str(), W_OK) != 0)
+    fail("write", path);
+  // A link is written through, not replaced.
+  std::string destination = exists ? fs::canonical(path).string() : path;
+  std::string draft = concat(destination, ".", getpid(), ".part");
+  File file(std::fopen(draft.c_str(), "wbxe"), std::fclose);
+  if (!file)
+    fail("write", path);
+  if (exists)
+    fchmod(fileno(file.get()), old.st_mode & 07777);
+  if (!writeAll(file.get(), pieces) || fsync(fileno(file.get())) != 0 ||
+      std::rename(draft.c_str(), destination.c_str()) != 0) {
+    int cause = errno;
+    unlink(draft.c_str());
+    errno = cause;
+    fail("write", path);
+  }
+}
+
+std::string expandHome(std::string_view path) {
+  const char *home = std::getenv("HOME");
+  return home && path.starts_with("~/") ? concat(home, path.substr(1)) : std::string(path);
+}
+
+fs::path cacheFolder() { return userFolder("XDG_CACHE_HOME", ".cache"); }
+
+fs::path stateFolder() { return userFolder("XDG_STATE_HOME", ".local/state"); }
+
+} // namespace repl

@@ -1,0 +1,140 @@
+#include "support/Strings.h"
+
+#include <charconv>
+#include <cstdarg>
+
+namespace repl {
+namespace {
+
+constexpr std::string_view kSpaces = " \t\r\n";
+
+template <typename Number>
+std::optional<Number> parseWhole(std::string_view text) {
+  if (text.starts_with('+'))
+    text.remove_prefix(1);
+  Number number{};
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size())
+    return std::nullopt;
+  return number;
+}
+
+/// Whether at most `edits` insertions, deletions, changes or swaps turn one word into the other.
+bool isWithin(std::string_view a, std::string_view b, int edits) {
+  while (!a.empty() && !b.empty() && a[0] == b[0]) {
+    a.remove_prefix(1);
+    b.remove_prefix(1);
+  }
+  if (a.empty() || b.empty() || edits == 0)
+    return a.size() + b.size() <= size_t(edits);
+  bool swapped = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
+  return isWithin(a.substr(1), b, edits - 1) || isWithin(a, b.substr(1), edits - 1) ||
+         isWithin(a.substr(1 + swapped), b.substr(1 + swapped), edits - 1);
+}
+
+} // namespace
+
+std::string formatted(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = nullptr;
+  int size = vasprintf(&text, format, arguments);
+  va_end(arguments);
+  if (size < 0)
+    throw std::bad_alloc();
+  std::unique_ptr<char, decltype(&std::free)> owner(text, std::free);
+  return text;
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+std::string toLower(std::string_view text) {
+  std::string lower(text);
+  for (char &c : lower)
+    if (c >= 'A' && c <= 'Z')
+      c += 'a' - 'A';
+  return lower;
+}
+
+std::vector<std::string_view> splitLines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    lines.push_back(line.substr(0, line.size() - line.ends_with('\r')));
+  }
+  return lines;
+}
+
+std::string takeWord(std::string_view &text) {
+  text = trim(text);
+  std::string word;
+  char quote = 0;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    char c = text[0];
+    if (!quote && kSpaces.find(c) != std::string_view::npos)
+      break;
+    if (quote ? c == quote : word.empty() && (c == '"' || c == '\''))
+      quote = quote ? '\0' : c;
+    else
+      word += c;
+  }
+  text = trim(text);
+  return word;
+}
+
+std::optional<double> toNumber(std::string_view text) { return parseWhole<double>(text); }
+
+std::optional<int64_t> toInteger(std::string_view text) { return parseWhole<int64_t>(text); }
+
+size_t displayWidth(std::string_view text) {
+  size_t width = 0;
+  bool inCode = false;
+  for (char c : text) {
+    inCode |= c == '\033';
+    width += !inCode && (c & 0xC0) != 0x80;
+    inCode &= c != 'm';
+  }
+  return width;
+}
+
+std::string padded(std::string_view text, size_t width) {
+  return std::string(text).append(width - std::min(width, displayWidth(text)), ' ');
+}
+
+std::string alignedRight(std::string_view text, size_t width) {
+  return std::string(width - std::min(width, displayWidth(text)), ' ').append(text);
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return concat(count, " ", noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string duration(double seconds) {
+  if (seconds >= 0.9995)
+    return formatted("%.2f s", seconds);
+  bool isMilli = seconds >= 0.9995e-3;
+  return formatted("%.3g %s", seconds * (isMilli ? 1e3 : 1e6), isMilli ? "ms" : "us");
+}
+
+std::string byteSize(double bytes) {
+  for (const char *unit : {"B", "KiB", "MiB"}) {
+    if (bytes < 1024)
+      return formatted("%.4g %s", bytes, unit);
+    bytes /= 1024;
+  }
+  return formatted("%.4g GiB", bytes);
+}
+
+std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates) {
+  for (int edits = 0; edits <= std::clamp<int>(name.size() / 3, 1, 3); ++edits)
+    for (const std::string &candidate : candidates)
+      if (isWithin(toLower(name), toLower(candidate), edits))
+        return "; did you mean '" + candidate + "'?";
+  return "";
+}
+
+} // namespace repl
