@@ -92,9 +92,12 @@ public:
 
   /// Compiles a module at Level::Threads, which it leaves as it is.
   virtual std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) = 0;
+  /// Loads the object of a gpu.binary that suits this device.
+  virtual std::unique_ptr<KernelModule> loadBinary(mlir::gpu::BinaryOp binary);
 
   /// Aligned to at least 256 bytes.
   virtual void *allocate(size_t bytes, Memory memory) = 0;
+  /// Waits for the work that may still use the memory.
   virtual void deallocate(void *address) = 0;
   /// Lets kernels reach host memory at its own address.
   virtual void registerHostMemory(void *address, size_t bytes) = 0;
@@ -125,6 +128,15 @@ public:
   /// What --profile measured since the last call.
   virtual std::vector<KernelProfile> takeProfiles() { return {}; }
 };
+
+/// For cleaning up: once a device has faulted it refuses everything, and the fault is the news.
+template <typename Action>
+void ignoringErrors(Action action) noexcept {
+  try {
+    action();
+  } catch (const Error &) { // NOLINT(bugprone-empty-catch)
+  }
+}
 
 struct DeviceOptions {
   /// Null asks for the device's own; the CPU device then plays sm_90a.

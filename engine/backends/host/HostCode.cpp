@@ -1,0 +1,242 @@
+#include "backends/host/HostCode.h"
+
+#include "backends/llvm/Lowering.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/host/HostLowering.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+bool isExternal(Operation *symbol) {
+  auto interface = dyn_cast_or_null<SymbolOpInterface>(symbol);
+  auto global = dyn_cast_or_null<LLVM::GlobalOp>(symbol);
+  if (global)
+    return !global.getValueOrNull() && !global.getInitializerBlock() &&
+           global.getLinkage() != LLVM::Linkage::Internal &&
+           global.getLinkage() != LLVM::Linkage::Private;
+  return interface && interface.isDeclaration() && isa<FunctionOpInterface>(symbol);
+}
+
+/// Holds host code to the listed helpers, which it may only call.
+void checkExternals(ModuleOp host, const std::vector<std::string> &helpers) {
+  SymbolTable symbols(host);
+  Diagnostics errors;
+  host.walk([&](Operation *op) {
+    auto refuse = [&](std::string message) {
+      errors.push_back(
+          {Severity::Error, Code::ExternalFunction, std::move(message), sourceRange(op->getLoc())});
+    };
+    if (isa<LLVM::InlineAsmOp>(op))
+      refuse("host code may hold no inline assembly");
+    op->getAttrDictionary().walk([&](FlatSymbolRefAttr reference) {
+      std::string name = reference.getValue().str();
+      if (!isExternal(symbols.lookup(name)))
+        return;
+      if (!llvm::is_contained(helpers, name))
+        refuse(concat("'", name, "' is not one of the external functions that host code may call",
+                      didYouMean(name, helpers)));
+      else if (!isa<CallOpInterface>(op))
+        refuse(concat("the helper function '", name, "' can only be called directly"));
+    });
+  });
+  if (!errors.empty())
+    throw Error(std::move(errors));
+}
+
+/// So that an assertion that holds costs no call.
+void guardAssertions(ModuleOp host) {
+  SmallVector<cf::AssertOp> assertions;
+  host.walk([&](cf::AssertOp assertion) { assertions.push_back(assertion); });
+  for (cf::AssertOp assertion : assertions) {
+    OpBuilder builder(assertion);
+    auto guard = scf::IfOp::create(builder, assertion.getLoc(), assertion.getArg(), true);
+    assertion->moveBefore(guard.elseYield());
+  }
+}
+
+bool needsRuntime(Operation *op, SymbolTable &symbols) {
+  if (auto call = dyn_cast<CallOpInterface>(op)) {
+    auto callee = dyn_cast<SymbolRefAttr>(call.getCallableForCallee());
+    return callee && isExternal(symbols.lookup(callee.getRootReference()));
+  }
+  return isa<gpu::AsyncOpInterface, gpu::HostRegisterOp, gpu::HostUnregisterOp,
+             gpu::SetDefaultDeviceOp, nvgpu::TmaCreateDescriptorOp, memref::AllocOp,
+             memref::DeallocOp, cf::AssertOp, vector::PrintOp>(op);
+}
+
+SmallVector<Operation *> runtimeOps(ModuleOp host) {
+  SymbolTable symbols(host);
+  SmallVector<Operation *> ops;
+  host.walk([&](Operation *op) {
+    if (needsRuntime(op, symbols))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+class RuntimeCallBuilder {
+public:
+  RuntimeCallBuilder(ModuleOp host, const TypeConverter &converter)
+      : converter(converter), b(host.getLoc(), host.getBodyRegion()),
+        pointer(LLVM::LLVMPointerType::get(host.getContext())) {
+    runtime = LLVM::LLVMFuncOp::create(
+        b, runtimeSymbol,
+        LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
+                                    {b.getI64Type(), pointer}));
+  }
+
+  /// Replaces `op` by call number `index`, and returns where its values lie.
+  SmallVector<int> replace(Operation *op, int64_t index) {
+    SmallVector<int> slots;
+    int end = 0;
+    for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
+                                        llvm::to_vector(op->getResultTypes()))) {
+      // A kernel may read a vector argument with all its alignment.
+      end = isa<VectorType>(type) ? llvm::alignTo(end, alignment / 8) : end;
+      slots.push_back(end);
+      end += llvm::divideCeil(sizeOf(type, op), 8);
+    }
+
+    b.setLoc(op->getLoc());
+    b.setInsertionPointToStart(&op->getParentOfType<FunctionOpInterface>().front());
+    Value frame = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), number(end), alignment);
+    b.setInsertionPoint(op);
+    auto address = [&](int position) -> Value {
+      return LLVM::GEPOp::create(b, pointer, b.getI64Type(), frame, LLVM::GEPArg(slots[position]));
+    };
+    for (auto [position, operand] : llvm::enumerate(op->getOperands())) {
+      Value value = castTo(converter.convertType(operand.getType()), operand);
+      if (auto integer = dyn_cast<IntegerType>(value.getType()); integer && integer.getWidth() < 64)
+        value = LLVM::ZExtOp::create(b, b.getI64Type(), value);
+      LLVM::StoreOp::create(b, value, address(position), 8);
+    }
+    LLVM::CallOp::create(b, runtime, ValueRange{number(index), frame});
+    for (auto [position, result] : llvm::enumerate(op->getResults())) {
+      Value value = LLVM::LoadOp::create(b, converter.convertType(result.getType()),
+                                         address(op->getNumOperands() + position), 8);
+      result.replaceAllUsesWith(castTo(result.getType(), value));
+    }
+    op->erase();
+    return slots;
+  }
+
+private:
+  static constexpr int alignment = 64;
+
+  int64_t sizeOf(Type type, Operation *op) const {
+    Type converted = converter.convertType(type);
+    if (!converted)
+      throw Error(Code::Unsupported, "host code cannot hold a " + llvm::formatv("{0}", type).str(),
+                  sourceRange(op->getLoc()));
+    if (isa<LLVM::LLVMStructType, LLVM::LLVMArrayType>(type))
+      return DataLayout().getTypeSize(type);
+    return elementBytes(type);
+  }
+  Value number(int64_t value) { return LLVM::ConstantOp::create(b, b.getI64Type(), value); }
+  Value castTo(Type type, Value value) {
+    return type == value.getType()
+               ? value
+               : UnrealizedConversionCastOp::create(b, type, value).getResult(0);
+  }
+
+  const TypeConverter &converter;
+  ImplicitLocOpBuilder b;
+  Type pointer;
+  LLVM::LLVMFuncOp runtime;
+};
+
+void storeInSlots(llvm::IRBuilder<> &builder, llvm::Value *value, llvm::Value *slots, int &next) {
+  llvm::Type *type = value->getType();
+  if (type->isAggregateType()) {
+    unsigned count =
+        type->isStructTy() ? type->getStructNumElements() : type->getArrayNumElements();
+    for (unsigned index = 0; index < count; ++index)
+      storeInSlots(builder, builder.CreateExtractValue(value, index), slots, next);
+    return;
+  }
+  if (type->isIntegerTy())
+    value = builder.CreateZExtOrTrunc(value, builder.getInt64Ty());
+  builder.CreateStore(value, builder.CreateConstGEP1_32(builder.getInt64Ty(), slots, next++));
+}
+
+void addEntry(llvm::Function &function, const std::string &symbol) {
+  llvm::IRBuilder<> builder(function.getContext());
+  auto *type =
+      llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()}, false);
+  auto *entry =
+      llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, function.getParent());
+  builder.SetInsertPoint(llvm::BasicBlock::Create(function.getContext(), "", entry));
+  SmallVector<llvm::Value *> arguments;
+  for (llvm::Argument &parameter : function.args())
+    arguments.push_back(builder.CreateLoad(
+        parameter.getType(),
+        builder.CreateConstGEP1_32(builder.getInt64Ty(), entry->getArg(0), parameter.getArgNo())));
+  llvm::Value *result = builder.CreateCall(&function, arguments);
+  int next = 0;
+  if (!result->getType()->isVoidTy())
+    storeInSlots(builder, result, entry->getArg(1), next);
+  builder.CreateRetVoid();
+}
+
+/// Leaves only the entries visible, and keeps LLVM from taking a user's @free for the C library's.
+void seal(llvm::Module &module, ArrayRef<Operation *> entries) {
+  for (llvm::GlobalObject &object : module.global_objects()) {
+    if (object.isDeclaration())
+      continue;
+    object.setLinkage(llvm::GlobalValue::InternalLinkage);
+    object.setName("host." + object.getName().str());
+  }
+  // A launch may copy a constant back after a kernel that only seemed to write it.
+  for (llvm::GlobalVariable &global : module.globals())
+    global.setConstant(false);
+  for (Operation *entry : entries) {
+    StringRef name = SymbolTable::getSymbolName(entry);
+    addEntry(*module.getFunction(("host." + name).str()), entrySymbol(name));
+  }
+}
+
+} // namespace
+
+std::string entrySymbol(StringRef function) { return ("entry." + function).str(); }
+
+HostCode lowerHostCode(ModuleOp program, ArrayRef<Operation *> entries,
+                       const std::vector<std::string> &helpers, llvm::LLVMContext &context) {
+  OwningOpRef<ModuleOp> host = extractHostCode(program, entries);
+  checkExternals(*host, helpers);
+  serializeAsync(*host);
+  bufferizeHostCode(*host);
+  // Nothing defines a global that is only declared, so it gets memory of its own.
+  for (auto global : host->getOps<memref::GlobalOp>())
+    if (global.isExternal())
+      global.setInitialValueAttr(UnitAttr::get(global.getContext()));
+  expandCoreOps(*host, Math::Libm);
+  guardAssertions(*host);
+
+  CoreTypeConverter converter(program.getContext(), {.flat = true});
+  converter.addConversion([](Type type) -> std::optional<Type> {
+    if (isa<gpu::AsyncTokenType, gpu::SparseDnTensorHandleType, gpu::SparseSpMatHandleType,
+            gpu::SparseSpGEMMOpHandleType, nvgpu::TensorMapDescriptorType>(type))
+      return LLVM::LLVMPointerType::get(type.getContext());
+    return std::nullopt;
+  });
+
+  HostCode code{host->clone()};
+  SmallVector<Operation *> replaced = runtimeOps(*host);
+  RuntimeCallBuilder calls(*host, converter);
+  for (auto [op, original] : llvm::zip(replaced, runtimeOps(*code.source)))
+    code.calls.push_back({original, calls.replace(op, code.calls.size())});
+  for (auto function : llvm::make_early_inc_range(host->getOps<func::FuncOp>()))
+    if (function.isExternal())
+      function.erase();
+
+  convertToLlvm(*host, converter, [](auto &, auto &) {}, "host code");
+  code.module = translateToLlvm(*host, context, Math::Libm);
+  seal(*code.module, entries);
+  return code;
+}
+
+} // namespace heddle

@@ -1,0 +1,222 @@
+#include "devices/Executable.h"
+
+#include "backends/llvm/Jit.h"
+#include "devices/host/Runtime.h"
+#include "devices/host/Signatures.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/Pipeline.h"
+#include "support/Text.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// Some host functions, compiled together.
+struct HostUnit {
+  llvm::LLVMContext context;
+  HostCode code;
+  Jit jit;
+};
+
+bool isHostVariable(Operation &op) {
+  return TypeSwitch<Operation *, bool>(&op)
+      .Case([](memref::GlobalOp global) {
+        return !global.getConstant() && !global.getType().getMemorySpace();
+      })
+      .Case([](LLVM::GlobalOp global) { return !global.getConstant(); })
+      .Default([](Operation *) { return false; });
+}
+
+SmallVector<FunctionOpInterface> definitionsIn(Block &block) {
+  return llvm::filter_to_vector(
+      block.getOps<FunctionOpInterface>(),
+      [](FunctionOpInterface function) { return !function.isExternal(); });
+}
+
+class JitExecutable : public Executable {
+public:
+  JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device)
+      : program(std::move(lowered)), runtime(*program, device),
+        hasVariables(llvm::any_of(*program->getBody(), isHostVariable)) {}
+
+  const Signature &signature(std::string_view name) override {
+    FunctionOpInterface function = find(name);
+    auto [entry, isNew] = signatures.try_emplace(function);
+    if (isNew)
+      entry->second = analyzeSignature(function);
+    return entry->second;
+  }
+
+  std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) override {
+    FunctionOpInterface function = find(name);
+    if (gpu::GPUDialect::isKernel(function))
+      throw Error(Code::Argument,
+                  concat("@", name, " is a kernel; launch it with a grid and a block"));
+    SmallVector<int64_t> inputs;
+    for (const CheckedArgument &argument : checkArguments(function, arguments)) {
+      if (const auto *view = std::get_if<MemrefView>(&argument))
+        inputs.append(view->slots());
+      else
+        inputs.push_back(std::get<uint64_t>(argument));
+    }
+    size_t resultSlots = 0;
+    for (Type type : function.getResultTypes())
+      resultSlots += slotCount(type);
+    SmallVector<int64_t> outputs(resultSlots);
+
+    const Compiled &compiled = compile(function);
+    runtime.kernels.launched.clear();
+    llvm::scope_exit release([&] {
+      // A variable may still point to what this call allocated.
+      if (!hasVariables)
+        runtime.releaseMemory();
+    });
+    runtime.run(compiled.entry, compiled.unit->code.calls, inputs.data(), outputs.data());
+    std::vector<Argument> results = readResults(function.getResultTypes(), outputs.data());
+    runtime.settleMemory();
+    return results;
+  }
+
+  void launch(std::string_view name, const Launch &launch,
+              std::span<const Argument> arguments) override {
+    FunctionOpInterface function = find(name);
+    if (!gpu::GPUDialect::isKernel(function))
+      throw Error(Code::Argument, concat("@", name, " is a host function; call it without a grid"));
+    std::vector<CheckedArgument> checked = checkArguments(function, arguments);
+    std::vector<KernelArgument> passed;
+    for (CheckedArgument &argument : checked) {
+      if (auto *view = std::get_if<MemrefView>(&argument))
+        passed.emplace_back(std::move(*view));
+      else
+        passed.emplace_back(&std::get<uint64_t>(argument));
+    }
+    auto symbol = SymbolRefAttr::get(SymbolTable::getSymbolName(function->getParentOp()),
+                                     {FlatSymbolRefAttr::get(function)});
+    runtime.kernels.launched.clear();
+    runtime.kernels.launch(runtime.kernels.load(symbol), launch, std::move(passed));
+  }
+
+  std::vector<std::pair<std::string, KernelResources>> lastKernels() const override {
+    std::vector<std::pair<std::string, KernelResources>> all;
+    for (const LoadedKernel *loaded : runtime.kernels.launched)
+      all.emplace_back(loaded->name, loaded->kernel->resources());
+    return all;
+  }
+
+private:
+  struct Compiled {
+    std::shared_ptr<HostUnit> unit;
+    Runtime::Entry *entry = nullptr;
+  };
+
+  FunctionOpInterface find(std::string_view name) {
+    std::vector<std::string> names;
+    for (FunctionOpInterface function : definitionsIn(*program->getBody())) {
+      if (function.getName() == StringRef(name))
+        return function;
+      names.push_back(function.getName().str());
+    }
+    std::map<std::string, FunctionOpInterface> matches;
+    for (auto module : program->getOps<gpu::GPUModuleOp>())
+      for (FunctionOpInterface function : definitionsIn(*module.getBody())) {
+        if (!gpu::GPUDialect::isKernel(function))
+          continue;
+        std::string full = (module.getName() + "::" + function.getName()).str();
+        names.push_back(function.getName().str());
+        if (name == full || name == names.back())
+          matches[full] = function;
+      }
+    if (matches.size() > 1)
+      throw Error(Code::UnknownName, concat("several kernels are named @", name, "; write one of ",
+                                            join(llvm::make_first_range(matches), ", ")));
+    if (matches.empty())
+      throw Error(Code::UnknownName,
+                  concat("there is no function or kernel @", name, didYouMean(name, names)));
+    return matches.begin()->second;
+  }
+
+  /// Compiles only what `function` needs, unless the functions have variables to share.
+  const Compiled &compile(FunctionOpInterface function) {
+    Compiled &compiled = functions[function];
+    if (compiled.entry)
+      return compiled;
+    std::shared_ptr<HostUnit> unit = everything;
+    if (!unit) {
+      SmallVector<Operation *> entries = {function};
+      if (hasVariables)
+        entries = llvm::to_vector_of<Operation *>(definitionsIn(*program->getBody()));
+      unit = std::make_shared<HostUnit>();
+      unit->code = lowerHostCode(*program, entries, helperNames(), unit->context);
+      for (const RuntimeCall &call : unit->code.calls)
+        if (auto launch = dyn_cast<gpu::LaunchFuncOp>(call.op))
+          runtime.kernels.load(launch.getKernel());
+      unit->jit.define(runtimeSymbol, Runtime::dispatch);
+      unit->jit.add(*unit->code.module);
+      unit->code.module.reset();
+      everything = hasVariables ? unit : nullptr;
+    }
+    compiled = {unit, unit->jit.lookup<Runtime::Entry>(entrySymbol(function.getName()))};
+    return compiled;
+  }
+
+  static size_t slotCount(Type type) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    return shaped ? 3 + 2 * shaped.getRank() : 1;
+  }
+
+  std::vector<Argument> readResults(TypeRange types, const int64_t *slots) {
+    std::vector<Argument> results;
+    for (Type type : types) {
+      ElementType element = *elementTypeOf(getElementTypeOrSelf(type));
+      if (auto shaped = dyn_cast<ShapedType>(type))
+        results.emplace_back(copyOut(
+            MemrefView::read(MemRefType::get(shaped.getShape(), shaped.getElementType()), slots)));
+      else
+        results.emplace_back(Scalar{element, uint64_t(*slots)});
+      slots += slotCount(type);
+    }
+    return results;
+  }
+
+  /// A result may be an argument, a global or device memory, so the caller gets a copy.
+  Buffer copyOut(const MemrefView &view) {
+    MemrefView copy = MemrefView::dense(view.element, view.sizes);
+    auto storage = std::make_shared<std::vector<std::byte>>(view.count() * view.elementSize + 1);
+    copy.aligned = storage->data();
+    bool isOnDevice = runtime.device.memoryAt(view.data()) == Memory::Device;
+    runtime.device.synchronize();
+    forEachRun(copy, view, [&](std::byte *to, std::byte *from, int64_t count) {
+      if (isOnDevice)
+        runtime.device.copy(to, from, count * view.elementSize, nullptr);
+      else
+        std::memcpy(to, from, count * view.elementSize);
+    });
+    runtime.device.synchronize();
+    return {*elementTypeOf(view.element),
+            copy.aligned,
+            {copy.sizes.begin(), copy.sizes.end()},
+            {copy.strides.begin(), copy.strides.end()},
+            storage};
+  }
+
+  OwningOpRef<ModuleOp> program;
+  Runtime runtime;
+  bool hasVariables;
+  std::map<Operation *, Signature> signatures;
+  std::map<Operation *, Compiled> functions;
+  std::shared_ptr<HostUnit> everything;
+};
+
+} // namespace
+
+std::unique_ptr<Executable> compileExecutable(OwningOpRef<ModuleOp> program, Device &device) {
+  lower(*program, device.target(), Level::Threads);
+  return std::make_unique<JitExecutable>(std::move(program), device);
+}
+
+} // namespace heddle

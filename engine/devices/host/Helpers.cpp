@@ -1,0 +1,313 @@
+// vector.print, and the helper functions of mlir-runner's libraries. Their output is upstream's to
+// the character, since existing tests match it.
+#include "devices/host/Runtime.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+#include "llvm/Support/Format.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+APInt readBits(Type type, const void *address) {
+  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  SmallVector<uint64_t> words(llvm::divideCeil(width, 64));
+  std::memcpy(words.data(), address, llvm::divideCeil(width, 8));
+  return {width, words};
+}
+
+double readNumber(Type type, const void *address) {
+  APInt bits = readBits(type, address);
+  auto format = dyn_cast<FloatType>(type);
+  if (!format)
+    return bits.signedRoundToDouble();
+  APFloat number(format.getFloatSemantics(), bits);
+  bool isInexact = false;
+  number.convert(APFloat::IEEEdouble(), APFloat::rmNearestTiesToEven, &isInexact);
+  return number.convertToDouble();
+}
+
+std::string format(Type type, const std::byte *address) {
+  if (isa<FloatType>(type))
+    return concat(readNumber(type, address));
+  if (type.isIntOrIndex()) {
+    bool isSigned = !type.isIndex() && !type.isUnsignedInteger() && !type.isInteger(1);
+    return llvm::toString(readBits(type, address), 10, isSigned);
+  }
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    Type part = complex.getElementType();
+    return concat("(", format(part, address), ",", format(part, address + elementBytes(part)), ")");
+  }
+  auto vector = dyn_cast<VectorType>(type);
+  if (!vector || vector.getRank() == 0)
+    throw Error(Code::Unsupported, llvm::formatv("a {0} cannot be printed", type));
+  Type part = vector.getRank() == 1 ? vector.getElementType()
+                                    : VectorType(VectorType::Builder(vector).dropDim(0));
+  std::vector<std::string> parts;
+  for (int64_t index = 0; index < vector.getDimSize(0); ++index)
+    parts.push_back(format(part, address + index * elementBytes(part)));
+  return "(" + heddle::join(parts, ", ") + ")";
+}
+
+/// Whole lines go out at once, so that a later crash does not lose them.
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (text.ends_with('\n'))
+    std::fflush(stdout);
+}
+
+void printElements(const MemrefView &view, const std::byte *data, int64_t axis) {
+  if (axis == view.rank())
+    return print(view.element.isInteger(8) ? std::string(1, char(*data))
+                                           : format(view.element, data));
+  print("[");
+  for (int64_t index = 0; index < view.sizes[axis]; ++index) {
+    if (index > 0)
+      print((axis + 1 < view.rank() ? ", \n" : ", ") + std::string(axis + 1, ' '));
+    printElements(view, data + index * view.strides[axis] * view.elementSize, axis + 1);
+  }
+  print("]");
+}
+
+/// One call of a helper. Users declare helpers themselves, so each checks the types that it finds.
+class HelperCall {
+public:
+  HelperCall(Runtime &runtime, const Frame &frame, StringRef name)
+      : runtime(runtime), frame(frame), op(frame.op()), name(name) {}
+
+  void printShape() {
+    expect("m", "");
+    print(header(frame.memref(op->getOperand(0))) + "\n");
+  }
+
+  void printMemref() {
+    expect("m", "");
+    MemrefView view = frame.memref(op->getOperand(0));
+    print(header(view) + " data = \n");
+    std::vector<std::byte> copy;
+    view = readable(view, copy);
+    print(view.rank() ? "" : "[");
+    printElements(view, view.data(), 0);
+    print(view.rank() ? "\n" : "]\n");
+  }
+
+  void printNumber() {
+    expect("n", "");
+    Type type = op->getOperand(0).getType();
+    if (name == "printU64")
+      type = IndexType::get(op->getContext());
+    else if (name.ends_with("F16"))
+      type = name == "printF16" ? Type(Builder(op).getF16Type()) : Builder(op).getBF16Type();
+    print(format(type, bytes(0)));
+  }
+
+  void printPunctuation() {
+    expect("", "");
+    print(name == "printOpen"    ? "( "
+          : name == "printClose" ? " )"
+          : name == "printComma" ? ", "
+                                 : "\n");
+  }
+
+  void printString() {
+    expect("p", "");
+    print(frame.get<const char *>(op->getOperand(0)));
+  }
+
+  void printFlops() {
+    expect("n", "");
+    std::fprintf(stderr, "%lf GFLOPS\n", readNumber(op->getOperand(0).getType(), bytes(0)) / 1e9);
+  }
+
+  void fill() {
+    expect("mn", "");
+    MemrefView view = frame.memref(op->getOperand(0));
+    if (view.element != op->getOperand(1).getType())
+      throw Error(Code::Argument, "@" + name.str() + " takes a value of the memref's element type");
+    forEachRun(view, view, [&](std::byte *run, std::byte *, int64_t count) {
+      runtime.device.fill(run, std::span(bytes(1), view.elementSize), count, nullptr);
+    });
+    runtime.wait(nullptr);
+  }
+
+  /// Registered memory has one address for host and device.
+  void deviceMemref() {
+    expect("m", "m");
+    if (op->getOperand(0).getType() != op->getResult(0).getType() ||
+        !isa<MemRefType>(op->getResult(0).getType()))
+      throw Error(Code::Argument, "@" + name.str() + " takes and returns one ranked memref type");
+    frame.set(op->getResult(0), frame.memref(op->getOperand(0)));
+  }
+
+  /// The number of elements that differ, or -1 if the shapes do.
+  void verify() {
+    expect("mm", "n");
+    std::vector<std::byte> copies[2];
+    MemrefView actual = readable(frame.memref(op->getOperand(0)), copies[0]);
+    MemrefView expected = readable(frame.memref(op->getOperand(1)), copies[1]);
+    if (actual.sizes != expected.sizes || actual.element != expected.element)
+      return frame.set(op->getResult(0), int64_t(-1));
+    int64_t errors = 0;
+    forEachRun(actual, expected, [&](std::byte *left, std::byte *right, int64_t count) {
+      for (int64_t at = 0; at < count * actual.elementSize; at += actual.elementSize)
+        errors += !isClose(actual.element, left + at, right + at);
+    });
+    frame.set(op->getResult(0), errors);
+  }
+
+  void clock() {
+    expect("", "n");
+    runtime.catchUp();
+    auto now = std::chrono::system_clock::now().time_since_epoch();
+    if (op->getResult(0).getType().isF64())
+      frame.set(op->getResult(0), std::chrono::duration<double>(now).count());
+    else
+      frame.set(op->getResult(0), int64_t(std::chrono::nanoseconds(now).count()));
+  }
+
+private:
+  /// A letter for each operand and result: m for a memref, n for a number, p for a pointer.
+  void expect(StringRef operands, StringRef results) const {
+    auto letters = [](TypeRange types) {
+      std::string all;
+      for (Type type : types)
+        all += isa<BaseMemRefType>(type)          ? 'm'
+               : type.isIntOrIndexOrFloat()       ? 'n'
+               : isa<LLVM::LLVMPointerType>(type) ? 'p'
+                                                  : '?';
+      return all;
+    };
+    auto words = [](StringRef letters) {
+      return heddle::join(llvm::map_range(letters,
+                                  [](char letter) {
+                                    return letter == 'm'   ? "memref"
+                                           : letter == 'n' ? "number"
+                                                           : "!llvm.ptr";
+                                  }),
+                  ", ");
+    };
+    if (letters(op->getOperandTypes()) != operands || letters(op->getResultTypes()) != results)
+      throw Error(Code::Argument, concat("@", name.str(), " has to be declared as (",
+                                         words(operands), ") -> (", words(results), ")"));
+  }
+
+  const std::byte *bytes(int operand) const {
+    return reinterpret_cast<const std::byte *>(frame.at(op->getOperand(operand)));
+  }
+
+  std::string header(const MemrefView &view) const {
+    bool isRanked = isa<MemRefType>(op->getOperand(0).getType());
+    return concat(isRanked ? "" : "Unranked ", "Memref base@ = ", static_cast<void *>(view.aligned),
+                  " rank = ", view.rank(), " offset = ", view.offset, " sizes = [",
+                  heddle::join(view.sizes, ", "), "] strides = [", heddle::join(view.strides, ", "), "]");
+  }
+
+  /// The view itself, or one of a copy in `storage` if it is in device memory.
+  MemrefView readable(MemrefView view, std::vector<std::byte> &storage) const {
+    std::span extent = view.extent();
+    if (extent.empty() || runtime.device.memoryAt(extent.data()) != Memory::Device)
+      return view;
+    storage.resize(extent.size());
+    runtime.device.copy(storage.data(), extent.data(), extent.size(), nullptr);
+    runtime.wait(nullptr);
+    view.aligned += storage.data() - extent.data();
+    return view;
+  }
+
+  static bool isClose(Type type, const std::byte *left, const std::byte *right) {
+    if (auto complex = dyn_cast<ComplexType>(type)) {
+      Type part = complex.getElementType();
+      return isClose(part, left, right) &&
+             isClose(part, left + elementBytes(part), right + elementBytes(part));
+    }
+    if (!isa<FloatType>(type))
+      return format(type, left) == format(type, right);
+    double actual = readNumber(type, left), expected = readNumber(type, right);
+    double tolerance = type.isF64() ? 1e-12 : 1e-6;
+    return std::isfinite(actual) && std::isfinite(expected) &&
+           std::abs(actual - expected) <= tolerance * std::abs(expected);
+  }
+
+  Runtime &runtime;
+  const Frame &frame;
+  Operation *op;
+  StringRef name;
+};
+
+using HelperTable = std::map<std::string, void (HelperCall::*)(), std::less<>>;
+
+HelperTable listHelpers() {
+  HelperTable all;
+  for (std::string type :
+       {"I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64", "C32", "C64"}) {
+    all["printMemref" + type] = all["printMemref1d" + type] = &HelperCall::printMemref;
+    all["printMemrefShape" + type] = &HelperCall::printShape;
+    all["verifyMemRef" + type] = &HelperCall::verify;
+  }
+  for (std::string form : {"0dF32", "2dF32", "3dF32", "4dF32", "Vector4x4xf32"})
+    all["printMemref" + form] = &HelperCall::printMemref;
+  for (std::string type : {"I64", "U64", "F16", "BF16", "F32", "F64"})
+    all["print" + type] = &HelperCall::printNumber;
+  for (std::string mark : {"Open", "Close", "Comma", "Newline"})
+    all["print" + mark] = &HelperCall::printPunctuation;
+  for (int rank : {1, 2, 3})
+    for (const char *type : {"Float", "Int", "Int8"})
+      all[concat("fillResource", rank, "D", type)] = &HelperCall::fill;
+  for (std::string type : {"Float", "Int32"})
+    all["mgpuMemGetDeviceMemRef1d" + type] = &HelperCall::deviceMemref;
+  all["printString"] = &HelperCall::printString;
+  all["printFlops"] = &HelperCall::printFlops;
+  all["rtclock"] = all["nanoTime"] = &HelperCall::clock;
+  return all;
+}
+
+const HelperTable &helpers() {
+  static const HelperTable all = listHelpers();
+  return all;
+}
+
+void runPrint(vector::PrintOp op, const Frame &frame) {
+  if (std::optional<StringRef> literal = op.getStringLiteral())
+    return print(*literal);
+  if (Value source = op.getSource())
+    print(format(source.getType(), reinterpret_cast<const std::byte *>(frame.at(source))));
+  switch (op.getPunctuation()) {
+  case vector::PrintPunctuation::NoPunctuation:
+    return;
+  case vector::PrintPunctuation::NewLine:
+    return print("\n");
+  case vector::PrintPunctuation::Comma:
+    return print(", ");
+  case vector::PrintPunctuation::Open:
+    return print("( ");
+  case vector::PrintPunctuation::Close:
+    return print(" )");
+  }
+}
+
+} // namespace
+
+const std::vector<std::string> &helperNames() {
+  static const auto keys = llvm::make_first_range(helpers());
+  static const std::vector<std::string> names(keys.begin(), keys.end());
+  return names;
+}
+
+bool runPrintOrHelper(Runtime &runtime, const Frame &frame) {
+  if (auto op = dyn_cast<vector::PrintOp>(frame.op())) {
+    runPrint(op, frame);
+    return true;
+  }
+  auto call = dyn_cast<CallOpInterface>(frame.op());
+  if (!call)
+    return false;
+  StringRef name = cast<SymbolRefAttr>(call.getCallableForCallee()).getRootReference();
+  (HelperCall(runtime, frame, name).*helpers().find(std::string_view(name))->second)();
+  return true;
+}
+
+} // namespace heddle

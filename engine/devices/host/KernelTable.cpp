@@ -1,0 +1,165 @@
+#include "devices/host/KernelTable.h"
+
+#include "devices/host/Signatures.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// Device copies of the host buffers of one launch. Buffers that overlap share one.
+class Staging {
+public:
+  explicit Staging(Device &device) : device(device) {}
+  ~Staging() {
+    for (const Range &range : ranges)
+      if (range.allocation)
+        ignoringErrors([&] { device.deallocate(range.allocation); });
+  }
+
+  void add(MemrefView &view, bool mayBeWritten) {
+    ranges.push_back({view.extent().data(), view.extent().data() + view.extent().size(), {&view}});
+    if (mayBeWritten)
+      written.push_back(view);
+  }
+  bool empty() const { return ranges.empty(); }
+
+  /// Points the views at the copies.
+  void copyIn(Stream stream) {
+    mergeOverlaps();
+    for (Range &range : ranges) {
+      // The same place in a 256-byte line keeps every alignment that the kernel may count on.
+      size_t skew = reinterpret_cast<uintptr_t>(range.begin) % 256;
+      range.allocation = device.allocate(skew + (range.end - range.begin), Memory::Device);
+      range.shift = static_cast<std::byte *>(range.allocation) + skew - range.begin;
+      device.copy(range.begin + range.shift, range.begin, range.end - range.begin, stream);
+      for (MemrefView *view : range.views)
+        view->allocated = view->aligned += range.shift;
+    }
+  }
+
+  void copyBack(Stream stream) {
+    for (const MemrefView &view : written)
+      for (const Range &range : ranges)
+        if (std::span host = view.extent(); host.data() >= range.begin && host.data() < range.end)
+          device.copy(host.data(), host.data() + range.shift, host.size(), stream);
+    device.synchronize();
+  }
+
+private:
+  struct Range {
+    std::byte *begin, *end;
+    SmallVector<MemrefView *> views;
+    void *allocation = nullptr;
+    ptrdiff_t shift = 0;
+  };
+
+  void mergeOverlaps() {
+    std::ranges::sort(ranges, {}, &Range::begin);
+    std::vector<Range> merged;
+    for (Range &range : ranges) {
+      if (merged.empty() || range.begin >= merged.back().end) {
+        merged.push_back(std::move(range));
+      } else {
+        merged.back().end = std::max(merged.back().end, range.end);
+        merged.back().views.append(range.views);
+      }
+    }
+    ranges = std::move(merged);
+  }
+
+  Device &device;
+  std::vector<Range> ranges;
+  std::vector<MemrefView> written;
+};
+
+void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target &target) {
+  LaunchShape shape{launch.grid, launch.block, launch.cluster,
+                    kernel.staticSharedBytes + launch.dynamicSharedBytes};
+  if (std::optional<LimitViolation> violation = checkLaunch(target, shape))
+    throw Error(violation->code, violation->message, launch.site);
+  if (!kernel.function)
+    return;
+  for (auto [name, given] : {std::pair{"known_block_size", launch.block},
+                             {"known_grid_size", launch.grid},
+                             {"known_cluster_size", launch.cluster}})
+    if (std::optional<Extent3> promised = promisedSize(kernel.function, name);
+        promised && *promised != given)
+      throw Error(
+          Diagnostics{{Severity::Error,
+                       Code::BrokenPromise,
+                       concat("@", kernel.name, " has a ", name, " of ", join(*promised, "x"),
+                              ", but is launched with ", join(given, "x")),
+                       launch.site,
+                       {{"the kernel is defined here", kernel.signature.site}}}});
+}
+
+} // namespace
+
+const LoadedKernel &KernelTable::load(SymbolRefAttr name) {
+  if (auto known = kernels.find(name); known != kernels.end())
+    return *known->second;
+  Operation *container = program.lookupSymbol(name.getRootReference());
+  auto source = dyn_cast<gpu::GPUModuleOp>(container);
+  std::unique_ptr<KernelModule> &module = modules[container];
+  if (!module)
+    module = source ? device.load(source) : device.loadBinary(cast<gpu::BinaryOp>(container));
+
+  auto loaded = std::make_unique<LoadedKernel>();
+  loaded->name = name.getLeafReference().str();
+  loaded->kernel = &module->kernel(loaded->name);
+  if (source) {
+    Operation *function = loaded->function = source.lookupSymbol(loaded->name);
+    loaded->signature = analyzeSignature(cast<FunctionOpInterface>(function));
+    loaded->staticSharedBytes = staticSharedBytes(function);
+    if (auto reserved = function->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr))
+      loaded->reservedSharedBytes = reserved.getInt();
+    loaded->speaks = false;
+    walkWithCallees(function, [&](Operation *op) {
+      loaded->speaks |= isa<gpu::PrintfOp, cf::AssertOp, LLVM::CallOp>(op);
+    });
+  }
+  return *(kernels[name] = std::move(loaded));
+}
+
+bool KernelTable::launch(const LoadedKernel &kernel, Launch launch,
+                         std::vector<KernelArgument> arguments) {
+  launch.dynamicSharedBytes += kernel.reservedSharedBytes;
+  checkLimits(kernel, launch, device.target());
+
+  bool isObservable = kernel.speaks;
+  Staging staging(device);
+  const std::vector<Parameter> &parameters = kernel.signature.parameters;
+  for (auto [position, argument] : llvm::enumerate(arguments)) {
+    auto *view = std::get_if<MemrefView>(&argument);
+    if (!view || view->count() == 0)
+      continue;
+    std::optional<Memory> memory = device.memoryAt(view->extent().data());
+    isObservable |= memory == Memory::HostShared;
+    if (!memory)
+      staging.add(*view,
+                  parameters.size() != arguments.size() || parameters[position].mayBeWritten);
+  }
+  staging.copyIn(launch.stream);
+
+  std::vector<SmallVector<int64_t>> descriptors;
+  descriptors.reserve(arguments.size());
+  SmallVector<void *, 32> addresses;
+  for (KernelArgument &argument : arguments) {
+    if (auto *view = std::get_if<MemrefView>(&argument))
+      for (int64_t &slot : descriptors.emplace_back(view->slots()))
+        addresses.push_back(&slot);
+    else
+      addresses.push_back(std::get<void *>(argument));
+  }
+  launched.insert(&kernel);
+  kernel.kernel->launch(launch, addresses.data());
+  if (!staging.empty())
+    staging.copyBack(launch.stream);
+  return isObservable;
+}
+
+} // namespace heddle

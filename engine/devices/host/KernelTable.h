@@ -1,0 +1,47 @@
+// A program's kernels on one device: loads them when first wanted, checks and makes launches.
+#pragma once
+
+#include "devices/Executable.h"
+#include "devices/host/MemrefView.h"
+
+#include <map>
+
+namespace heddle {
+
+/// A memref, or the address of any other value.
+using KernelArgument = std::variant<MemrefView, void *>;
+
+struct LoadedKernel {
+  std::string name;
+  Kernel *kernel = nullptr;
+  /// Null for a kernel of a gpu.binary, of which nothing else below is known either.
+  mlir::Operation *function = nullptr;
+  Signature signature;
+  int64_t staticSharedBytes = 0;
+  int64_t reservedSharedBytes = 0;
+  /// It prints or asserts, so the host notices when it runs.
+  bool speaks = true;
+};
+
+class KernelTable {
+public:
+  KernelTable(mlir::ModuleOp program, Device &device) : program(program), device(device) {}
+
+  /// `name` is @module::@kernel.
+  const LoadedKernel &load(mlir::SymbolRefAttr name);
+
+  /// Host memory that the device cannot reach is copied there and back, which waits for the
+  /// kernel. Returns whether the host could tell if the kernel were still running.
+  bool launch(const LoadedKernel &kernel, Launch launch, std::vector<KernelArgument> arguments);
+
+  /// In the order of their first launch.
+  llvm::SetVector<const LoadedKernel *> launched;
+
+private:
+  mlir::ModuleOp program;
+  Device &device;
+  std::map<mlir::Operation *, std::unique_ptr<KernelModule>> modules;
+  llvm::DenseMap<mlir::SymbolRefAttr, std::unique_ptr<LoadedKernel>> kernels;
+};
+
+} // namespace heddle

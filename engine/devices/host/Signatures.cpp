@@ -1,0 +1,208 @@
+#include "devices/host/Signatures.h"
+
+#include "dialects/Diagnostics.h"
+#include "support/Text.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+std::string text(Type type) { return llvm::formatv("{0}", type); }
+
+bool isBuffer(Type type) { return isa<BaseMemRefType, TensorType>(type); }
+
+class UseTracer {
+public:
+  explicit UseTracer(Parameter &parameter) : parameter(parameter) {}
+
+  void trace(Value buffer) {
+    aliases.insert(buffer);
+    for (size_t next = 0; next < aliases.size(); ++next) {
+      Value alias = aliases[next];
+      for (OpOperand &use : alias.getUses())
+        visit(use);
+    }
+  }
+
+private:
+  void mayAlias(ValueRange values) {
+    for (Value value : values)
+      if (isBuffer(value.getType()))
+        aliases.insert(value);
+  }
+
+  void mayAliasAnythingOf(Operation *op) {
+    mayAlias(op->getResults());
+    for (Region &region : op->getRegions())
+      for (Block &block : region)
+        if (!isa<FunctionOpInterface>(op) || !block.isEntryBlock())
+          mayAlias(block.getArguments());
+  }
+
+  /// False if the callee's body is not known.
+  bool followInto(Operation *callee, size_t position) {
+    auto function = dyn_cast_or_null<FunctionOpInterface>(callee);
+    if (!function || function.isExternal() || isa<LLVM::LLVMFuncOp>(callee))
+      return false;
+    mayAlias(function.getArgument(position));
+    return true;
+  }
+
+  void visit(OpOperand &use) {
+    Operation *op = use.getOwner();
+    bool inKernel = op->getParentOfType<gpu::GPUModuleOp>();
+    bool &usedHere = inKernel ? parameter.usedOnDevice : parameter.usedOnHost;
+    mayAliasAnythingOf(op);
+
+    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
+      parameter.usedOnDevice = true;
+      size_t position = use.getOperandNumber() - launch.getKernelOperands().getBeginOperandIndex();
+      parameter.mayBeWritten |=
+          !followInto(SymbolTable::lookupNearestSymbolFrom(op, launch.getKernel()), position);
+    } else if (auto call = dyn_cast<func::CallOp>(op)) {
+      if (!followInto(SymbolTable::lookupNearestSymbolFrom(op, call.getCalleeAttr()),
+                      use.getOperandNumber())) {
+        usedHere = true;
+        parameter.mayBeWritten |= !call.getCallee().starts_with("print");
+      }
+    } else if (op->hasTrait<OpTrait::IsTerminator>()) {
+      mayAliasAnythingOf(op->getParentOp());
+    } else if (isa<gpu::MemcpyOp, gpu::MemsetOp>(op)) {
+      parameter.usedOnDevice = true;
+      parameter.mayBeWritten |= hasEffect<MemoryEffects::Write>(op, use.get());
+    } else if (isa<gpu::AsyncOpInterface, nvgpu::TmaCreateDescriptorOp>(op)) {
+      parameter.usedOnDevice = parameter.mayBeWritten = true;
+    } else if (isa<memref::ExtractAlignedPointerAsIndexOp>(op)) {
+      usedHere = parameter.usedOnDevice = parameter.mayBeWritten = true;
+    } else if (!isa<RegionBranchOpInterface, gpu::HostRegisterOp, gpu::HostUnregisterOp>(op) &&
+               !isMemoryEffectFree(op)) {
+      usedHere = true;
+      parameter.mayBeWritten |= !isa<MemoryEffectOpInterface>(op) ||
+                                hasEffect<MemoryEffects::Write>(op, use.get()) ||
+                                !hasEffect<MemoryEffects::Read>(op, use.get());
+    }
+  }
+
+  Parameter &parameter;
+  SetVector<Value> aliases;
+};
+
+/// Signedness is the business of ops, not of memory.
+bool holds(Type type, ElementType given) {
+  std::optional<ElementType> wanted = elementTypeOf(type);
+  return wanted == given ||
+         (!isFloat(*wanted) && !isFloat(given) && bitWidth(*wanted) == bitWidth(given));
+}
+
+bool canCross(Type type) {
+  return isa<RankedTensorType, MemRefType>(type)
+             ? elementTypeOf(getElementTypeOrSelf(type)).has_value()
+             : elementTypeOf(type).has_value();
+}
+
+std::string describe(const Argument &argument) {
+  if (const auto *scalar = std::get_if<Scalar>(&argument))
+    return concat("a scalar of type ", typeName(scalar->type));
+  const auto &buffer = std::get<Buffer>(argument);
+  return concat("an array of ", join(buffer.shape, "x"), buffer.shape.empty() ? "" : "x",
+                typeName(buffer.type));
+}
+
+/// Nothing if the type's layout cannot describe the buffer.
+std::optional<MemrefView> viewAs(ShapedType type, const Buffer &buffer) {
+  MemrefView view = MemrefView::dense(type.getElementType(), buffer.shape);
+  MemrefView given = view;
+  if (!buffer.strides.empty())
+    given.strides.assign(buffer.strides.begin(), buffer.strides.end());
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref || memref.getLayout().isIdentity()) {
+    if (!given.isDense())
+      return std::nullopt;
+  } else {
+    if (failed(memref.getStridesAndOffset(view.strides, view.offset)))
+      return std::nullopt;
+    view.offset = ShapedType::isDynamic(view.offset) ? 0 : view.offset;
+    for (auto [size, stride, givenStride] : llvm::zip(view.sizes, view.strides, given.strides))
+      if (ShapedType::isDynamic(stride))
+        stride = givenStride;
+      else if (size > 1 && stride != givenStride)
+        return std::nullopt;
+  }
+  view.allocated = view.aligned =
+      static_cast<std::byte *>(buffer.data) - view.offset * view.elementSize;
+  return view;
+}
+
+} // namespace
+
+std::optional<ElementType> elementTypeOf(Type type) {
+  if (type.isIndex())
+    return ElementType::I64;
+  if (type.isSignedInteger())
+    type = IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth());
+  return findElementType(text(type));
+}
+
+Signature analyzeSignature(FunctionOpInterface function) {
+  Signature signature{.isKernel = gpu::GPUDialect::isKernel(function),
+                      .site = sourceRange(function.getLoc())};
+  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+    Parameter &parameter = signature.parameters.emplace_back();
+    parameter.typeText = text(type);
+    parameter.elementType = elementTypeOf(getElementTypeOrSelf(type)).value_or(ElementType::I64);
+    parameter.isBuffer = isBuffer(type);
+    if (!parameter.isBuffer)
+      continue;
+    UseTracer(parameter).trace(function.getArgument(position));
+    if (isa<TensorType>(type)) {
+      parameter.usedOnHost = true;
+      parameter.mayBeWritten = false;
+    }
+    parameter.usedOnDevice |= signature.isKernel;
+  }
+  return signature;
+}
+
+std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
+                                            std::span<const Argument> arguments) {
+  std::string name = "@" + function.getName().str();
+  auto refuse = [&](Code code, const auto &...parts) {
+    return Error(
+        Diagnostics{{.code = code,
+                     .message = concat(parts...),
+                     .notes = {{name + " is defined here", sourceRange(function.getLoc())}}}});
+  };
+  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
+    if (!canCross(type))
+      throw refuse(Code::Unsupported, name, " can only be called from MLIR, because of its ",
+                   text(type));
+  size_t count = function.getNumArguments();
+  if (arguments.size() != count)
+    throw refuse(Code::Argument, name, " takes ", count, count == 1 ? " argument" : " arguments",
+                 ", not ", arguments.size());
+
+  std::vector<CheckedArgument> checked;
+  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+    const auto *scalar = std::get_if<Scalar>(&arguments[position]);
+    const auto *buffer = std::get_if<Buffer>(&arguments[position]);
+    auto shaped = dyn_cast<ShapedType>(type);
+    std::string subject = concat("argument ", position + 1, " of ", name, " is a ", text(type));
+    if (shaped ? !buffer || !holds(shaped.getElementType(), buffer->type) ||
+                     failed(verifyCompatibleShape(shaped.getShape(), buffer->shape))
+               : !scalar || !holds(type, scalar->type))
+      throw refuse(Code::Argument, subject, ", but it was given ", describe(arguments[position]));
+    if (scalar)
+      checked.emplace_back(scalar->bits);
+    else if (std::optional<MemrefView> view = viewAs(shaped, *buffer))
+      checked.emplace_back(std::move(*view));
+    else
+      throw refuse(Code::Argument, subject, ", which cannot describe an array with strides [",
+                   join(buffer->strides, ", "), "]");
+  }
+  return checked;
+}
+
+} // namespace heddle

@@ -1,0 +1,24 @@
+// Between a function's MLIR types and the arguments that a caller has.
+#pragma once
+
+#include "devices/Executable.h"
+#include "devices/host/MemrefView.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace heddle {
+
+/// Nothing for a type that arrays cannot hold. An index is an I64.
+std::optional<ElementType> elementTypeOf(mlir::Type type);
+
+/// Follows each buffer through views, calls and launches to see who touches it.
+Signature analyzeSignature(mlir::FunctionOpInterface function);
+
+/// A memref, or the bits of a scalar.
+using CheckedArgument = std::variant<MemrefView, uint64_t>;
+
+/// Throws unless the arguments have the function's types, and its results can be handed back.
+std::vector<CheckedArgument> checkArguments(mlir::FunctionOpInterface function,
+                                            std::span<const Argument> arguments);
+
+} // namespace heddle

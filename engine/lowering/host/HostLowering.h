@@ -1,0 +1,19 @@
+// Steps that only host code takes. They work on a module that holds no kernels, and throw Error.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace heddle {
+
+/// A new module with the named functions of `program` and every host symbol that they reach.
+mlir::OwningOpRef<mlir::ModuleOp> extractHostCode(mlir::ModuleOp program,
+                                                  llvm::ArrayRef<mlir::Operation *> roots);
+
+/// Runs each async.execute and async.func where it stands. What it waits for comes before it in
+/// the program, so that is always one of the orders that the async dialect allows.
+void serializeAsync(mlir::ModuleOp host);
+
+/// Turns tensors into memrefs of the identity layout. A tensor argument is never written.
+void bufferizeHostCode(mlir::ModuleOp host);
+
+} // namespace heddle
