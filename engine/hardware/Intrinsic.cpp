@@ -101,4 +101,28 @@ std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic) {
   return forms;
 }
 
+std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target) {
+  std::vector<const Intrinsic *> listed;
+  for (const Intrinsic &entry : allIntrinsics()) {
+    if (!entry.ireeValue || entry.base || entry.isScaled() || !entry.runsOn(target))
+      continue;
+    // IREE offers each bf16 MFMA one generation after it came.
+    bool isEarly = entry.family == Family::Mfma && entry.a().type == ElementType::BF16 &&
+                   entry.targets.size() > 1 && entry.targets.front() == &target;
+    if (!isEarly)
+      listed.push_back(&entry);
+  }
+  return listed;
+}
+
+Intrinsic withColumnMajorSum(const Intrinsic &intrinsic) {
+  if (!intrinsic.isProduct() || intrinsic.m != intrinsic.n || !intrinsic.c().nested)
+    throw Error(Code::Argument, intrinsic.name + " has no col_major form; only AMD's products do");
+  Intrinsic copy = intrinsic;
+  IntrinsicOperand &sum = copy.operands[2];
+  sum.nested = sum.nested->transposed();
+  sum.layout = sum.layout->transposed();
+  return copy;
+}
+
 } // namespace heddle

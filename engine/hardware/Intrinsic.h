@@ -32,7 +32,8 @@ const char *familyName(Family family);
 enum class Evidence : uint8_t { Documentation, AmdCalculator, Hardware };
 
 struct IntrinsicOperand {
-  /// "A", "B", "C", "A_scale" or "B_scale"; for ldmatrix and stmatrix, "D" and "address".
+  /// "A", "B", "C", "A_scale" or "B_scale"; for ldmatrix and stmatrix, "D", and "address" for the
+  /// elements that each lane points to.
   std::string name;
   ElementType type = ElementType::F32;
   /// Always a matrix, in the order of the instruction's registers. Missing where the layout is
@@ -108,5 +109,13 @@ std::vector<const Intrinsic *> productsFor(const Target &target, ElementType a, 
                                            ElementType c);
 
 std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic);
+
+/// The MMAIntrinsics that IREE's own description of the target lists. It leaves out four that the
+/// hardware has.
+std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target);
+
+/// IREE's col_major: a copy with C transposed, which exchanging A and B in the instruction gives.
+/// Throws unless C is square and has a layout.
+Intrinsic withColumnMajorSum(const Intrinsic &intrinsic);
 
 } // namespace heddle

@@ -137,7 +137,7 @@ void addWgmma(std::vector<Intrinsic> &catalogue, ElementType a, ElementType b, E
 Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
   bool loads = family == Family::Ldmatrix;
   Layout matrix = transposes ? fragment(8, 8, 2).transposed() : fragment(8, 8, 2);
-  Layout addresses({.shape = {8 * count, 1}, .lanes = {{8 * count, 0, 1}}});
+  Layout rows({.shape = {8 * count, 8}, .registers = {{8, 1, 1}}, .lanes = {{8 * count, 0, 1}}});
   return {.name =
               concat(loads ? "NV_LDMATRIX_X" : "NV_STMATRIX_X", count, transposes ? "_TRANS" : ""),
           .family = family,
@@ -145,8 +145,7 @@ Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
                              transposes ? ".trans" : "", ".shared.b16"),
           .m = 8 * count,
           .n = 8,
-          .operands = {{"D", I16, matrix.repeat(Axis::Register, 0, count)},
-                       {"address", I32, addresses}},
+          .operands = {{"D", I16, matrix.repeat(Axis::Register, 0, count)}, {"address", I16, rows}},
           .targets = targetsSince(loads ? 75 : 90),
           .note = "Lane i gives the address of row i, which is 16 contiguous, aligned bytes of "
                   "shared memory. Rows 8j to 8j+7 are matrix j, and belong to 32-bit register j."};

@@ -2,6 +2,8 @@
 
 #include "support/Text.h"
 
+#include <algorithm>
+
 namespace heddle {
 namespace {
 
@@ -109,7 +111,17 @@ std::vector<Target> makeTargets() {
   // clang-format on
 }
 
+std::string squeezed(std::string_view name) {
+  std::string word = toLower(name);
+  std::erase_if(word, [](char c) { return c == '_' || c == '-' || c == ' '; });
+  return word;
+}
+
 } // namespace
+
+const char *vendorName(TargetKind kind) {
+  return std::array{"NVIDIA", "AMD", "Khronos", "Intel"}[size_t(kind)];
+}
 
 std::span<const Target> allTargets() {
   static const auto &targets = *new std::vector<Target>(makeTargets());
@@ -117,22 +129,22 @@ std::span<const Target> allTargets() {
 }
 
 const Target *lookUpTarget(std::string_view name) {
-  auto squeezed = [](std::string_view text) {
-    std::string word = toLower(text);
-    std::erase_if(word, [](char c) { return c == '_' || c == '-' || c == ' '; });
-    return word;
-  };
   std::string wanted = squeezed(name);
   for (const Target &target : allTargets()) {
-    if (wanted == squeezed(target.name))
-      return &target;
     // Of two targets for one architecture, take the one that its cards run.
-    if (wanted == squeezed(target.architecture) && !target.products.empty())
+    bool hasArchitecture = wanted == squeezed(target.architecture) && !target.products.empty();
+    if (wanted == squeezed(target.name) || hasArchitecture ||
+        std::ranges::count(target.products, wanted, &Product::name))
       return &target;
-    for (const Product &product : target.products)
-      if (wanted == product.name)
-        return &target;
   }
+  return nullptr;
+}
+
+const Product *lookUpProduct(std::string_view name) {
+  if (const Target *target = lookUpTarget(name))
+    for (const Product &product : target->products)
+      if (product.name == squeezed(name))
+        return &product;
   return nullptr;
 }
 

@@ -17,6 +17,7 @@ namespace heddle {
 using Extent3 = std::array<int64_t, 3>;
 
 enum class TargetKind : uint8_t { Nvidia, Amd, Vulkan, Xe };
+const char *vendorName(TargetKind kind);
 
 /// A card, by the name that it is sold under.
 struct Product {
@@ -103,6 +104,8 @@ std::span<const Target> allTargets();
 const Target *lookUpTarget(std::string_view name);
 /// The same, but throws with a suggestion.
 const Target &findTarget(std::string_view name);
+/// Null unless the name is that of a card.
+const Product *lookUpProduct(std::string_view name);
 /// Every name that `lookUpTarget` knows.
 std::vector<std::string> targetNames();
 

@@ -153,6 +153,38 @@ Shape rowMajorStrides(const Shape &shape) {
   return strides;
 }
 
+/// One step of the digit `from` becomes `stride` steps along the new dimension `dim`.
+struct Stretch {
+  Digit from;
+  int dim;
+  int64_t stride;
+};
+
+/// Cuts each digit where one stretch ends and the next begins.
+std::optional<Layout> remapped(LayoutParts parts, Shape shape, std::span<const Stretch> stretches) {
+  parts.shape = std::move(shape);
+  for (Axis axis : allAxes) {
+    Digits pieces;
+    for (Digit digit : simplified(parts.digits(axis))) {
+      if (digit.replicates())
+        pieces.push_back(digit);
+      while (!digit.replicates() && digit.extent > 1) {
+        const auto &[from, dim, stride] = *std::ranges::find_if(stretches, [&](const Stretch &s) {
+          return s.from.dim == digit.dim && s.from.stride <= digit.stride &&
+                 digit.stride < s.from.stride * s.from.extent;
+        });
+        int64_t extent = std::min(digit.extent, from.stride * from.extent / digit.stride);
+        if (digit.stride % from.stride || extent < 2 || digit.extent % extent)
+          return std::nullopt;
+        pieces.push_back({extent, dim, digit.stride / from.stride * stride});
+        digit = {digit.extent / extent, digit.dim, digit.stride * extent};
+      }
+    }
+    parts.digits(axis) = std::move(pieces);
+  }
+  return Layout::create(std::move(parts));
+}
+
 } // namespace
 
 const char *axisName(Axis axis) {
@@ -218,6 +250,12 @@ int64_t Layout::copies() const {
 }
 
 int64_t Layout::footprint() const { return padding()(size(Axis::Offset)); }
+
+bool Layout::contains(std::span<const int64_t> element) const {
+  return std::ranges::equal(element, shape(), [](int64_t coordinate, int64_t extent) {
+    return coordinate >= 0 && coordinate < extent;
+  });
+}
 
 Coordinates Layout::apply(Place place) const {
   Coordinates element(rank());
@@ -318,42 +356,47 @@ Layout Layout::transposed() const {
   return permute(order);
 }
 
+std::optional<Layout> Layout::composeWithInverse(const Layout &other) const {
+  if (other.shape() != shape() || other.copies() > 1 || other.swizzle() || other.padding())
+    return std::nullopt;
+  std::vector<Axis> axes{Axis::Warp, Axis::Lane, Axis::Register};
+  if (other.isShared())
+    axes = {Axis::Offset};
+  Shape places;
+  std::vector<Stretch> stretches;
+  for (Axis axis : axes) {
+    int64_t weight = 1;
+    for (const Digit &digit : other.digits(axis)) {
+      stretches.push_back({digit, int(places.size()), weight});
+      weight *= digit.extent;
+    }
+    places.push_back(weight);
+  }
+  return remapped(all, std::move(places), stretches);
+}
+
+std::optional<Layout> Layout::inverse() const {
+  return rowMajor(shape()).composeWithInverse(*this);
+}
+
 std::optional<Layout> Layout::reshape(const Shape &newShape) const {
   int64_t count = 1;
-  for (int64_t extent : newShape) {
-    if (extent < 1 || extent > maxPlaces / count)
+  std::vector<Stretch> stretches;
+  for (int dim = newShape.size(); dim--;) {
+    if (newShape[dim] < 1 || newShape[dim] > maxPlaces / count)
       return std::nullopt;
-    count *= extent;
+    stretches.push_back({{newShape[dim], 0, count}, dim, 1});
+    count *= newShape[dim];
   }
   if (count != elementCount())
     return std::nullopt;
 
-  // First onto one flat dimension, where digits may join; then cut at the new boundaries.
-  LayoutParts parts = all;
-  Shape strides = rowMajorStrides(shape()), newStrides = rowMajorStrides(newShape);
-  forEachDigit(parts,
+  // First onto one flat dimension, where digits may join.
+  LayoutParts flat = all;
+  Shape strides = rowMajorStrides(shape());
+  forEachDigit(flat,
                [&](Digit &digit) { digit = {digit.extent, 0, digit.stride * strides[digit.dim]}; });
-  parts.shape = newShape;
-  for (Axis axis : allAxes) {
-    Digits pieces;
-    for (Digit digit : simplified(parts.digits(axis))) {
-      while (!digit.replicates() && digit.extent > 1) {
-        int dim = 0;
-        while (newStrides[dim] > digit.stride)
-          ++dim;
-        int64_t room = newStrides[dim] * newShape[dim] / digit.stride;
-        int64_t extent = std::min(digit.extent, room);
-        if (digit.stride % newStrides[dim] || extent < 2 || digit.extent % extent)
-          return std::nullopt;
-        pieces.push_back({extent, dim, digit.stride / newStrides[dim]});
-        digit = {digit.extent / extent, 0, digit.stride * extent};
-      }
-      if (digit.replicates())
-        pieces.push_back(digit);
-    }
-    parts.digits(axis) = std::move(pieces);
-  }
-  return create(std::move(parts));
+  return remapped(std::move(flat), newShape, stretches);
 }
 
 std::optional<Layout> Layout::with(Swizzle newSwizzle, Padding newPadding) const {
@@ -361,6 +404,13 @@ std::optional<Layout> Layout::with(Swizzle newSwizzle, Padding newPadding) const
   parts.swizzle = newSwizzle;
   parts.padding = newPadding;
   return create(std::move(parts));
+}
+
+void requireListable(const Layout &layout) {
+  constexpr int64_t limit = 1 << 20;
+  if (int64_t places = layout.elementCount() * layout.copies(); places > limit)
+    throw Error(Code::InputLimit, concat("the layout has ", places, " places, and at most ", limit,
+                                         " can be listed"));
 }
 
 } // namespace heddle

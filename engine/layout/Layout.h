@@ -139,6 +139,7 @@ public:
   /// The elements of shared memory to allocate, with padding.
   int64_t footprint() const;
 
+  bool contains(std::span<const int64_t> element) const;
   /// The element at a place of a fragment.
   Coordinates apply(Place place) const;
   /// The first place that holds an element, and all of them.
@@ -164,6 +165,12 @@ public:
   /// Dimension i of the result is dimension `order[i]` of this one.
   [[nodiscard]] Layout permute(std::span<const int64_t> order) const;
   [[nodiscard]] Layout transposed() const;
+  /// This layout followed by the inverse of `other`, which has the same shape: from each place here
+  /// to the place of the same element there, as [offset] or as [warp, lane, register]. Nothing if
+  /// `other` has copies, a swizzle or padding, or would cut a digit unevenly.
+  [[nodiscard]] std::optional<Layout> composeWithInverse(const Layout &other) const;
+  /// The same from the row-major number of each element, which stands on the offset axis.
+  [[nodiscard]] std::optional<Layout> inverse() const;
   /// The same row-major element numbers in another shape, unless that would cut a digit unevenly.
   [[nodiscard]] std::optional<Layout> reshape(const Shape &shape) const;
   /// Nothing if the swizzle or the padding does not fit.
@@ -177,5 +184,8 @@ private:
 
   LayoutParts all;
 };
+
+/// Throws if a layout that a user wrote has too many places to go through one by one.
+void requireListable(const Layout &layout);
 
 } // namespace heddle

@@ -1,0 +1,34 @@
+// What the C functions for targets, intrinsics and layouts share.
+#pragma once
+
+#include "Boundary.h"
+#include "hardware/explain/Explain.h"
+#include "heddle/catalogue.h"
+
+struct heddle_layout {
+  heddle_layout(heddle::Layout layout, int elementBits)
+      : layout(std::move(layout)), text(this->layout.toString()), elementBits(elementBits) {}
+
+  heddle::Layout layout;
+  std::string text;
+  int elementBits;
+};
+
+namespace heddle::capi {
+
+inline const Target *unwrap(const heddle_target *target) {
+  return reinterpret_cast<const Target *>(target);
+}
+
+ExplainOptions unwrap(const heddle_explain_options *options);
+
+/// Writes as much of a size-led struct as the caller has room for.
+template <typename Info>
+void fill(Info *destination, const char *parameter, Info info) {
+  info.size = required(destination, parameter).size;
+  if (info.size < sizeof info.size)
+    throw Error(Code::Argument, std::string("the size of '") + parameter + "' is not set");
+  __builtin_memcpy(destination, &info, std::min(info.size, sizeof info));
+}
+
+} // namespace heddle::capi

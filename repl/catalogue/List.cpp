@@ -1,0 +1,149 @@
+// `heddle list`.
+#include "Subcommand.h"
+#include "catalogue/Topics.h"
+#include "support/Strings.h"
+#include "support/Terminal.h"
+
+namespace repl {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// The first row is the heading.
+std::string table(const Rows &rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const auto &row : rows)
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], row[i].size());
+  std::string text;
+  for (const auto &row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i)
+      line += padded(row[i], widths[i] + 2);
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += (text.empty() ? styled(Style::Bold, line) : line) + "\n";
+  }
+  return text;
+}
+
+std::string joined(const Json &names) { return join(names.get<std::vector<std::string>>(), " "); }
+
+Json intrinsics(Invocation &invocation) {
+  const heddle_target *wanted = targetNamed(invocation.value("--target"));
+  Json entries = Json::array();
+  for (size_t i = 0; const heddle_intrinsic *intrinsic = heddle_intrinsic_get(i); ++i) {
+    if (wanted && !heddle_intrinsic_runs_on(intrinsic, wanted))
+      continue;
+    heddle_intrinsic_info info = infoOf(intrinsic);
+    Json &entry = entries.emplace_back(Json{{"name", info.name},
+                                            {"family", info.family},
+                                            {"mnemonic", info.mnemonic},
+                                            {"m", info.m},
+                                            {"n", info.n},
+                                            {"k", info.k},
+                                            {"subgroup_size", info.subgroup_size}});
+    if (info.iree_value >= 0)
+      entry["value"] = info.iree_value;
+    for (size_t j = 0; const heddle_target *target = heddle_target_get(j); ++j)
+      if (heddle_intrinsic_runs_on(intrinsic, target))
+        entry["targets"].push_back(infoOf(target).name);
+  }
+  return entries;
+}
+
+std::string intrinsicTable(const Json &entries) {
+  Rows rows{{"NAME", "TARGETS"}};
+  bool hasWgmma = false;
+  for (const Json &entry : entries) {
+    bool isWgmma = entry["family"] == "wgmma";
+    hasWgmma |= isWgmma;
+    if (!isWgmma || entry["n"] == 256)
+      rows.push_back({entry["name"], joined(entry["targets"])});
+  }
+  return table(rows) + (hasWgmma
+                            ? "\nEach NV_WGMMA has every smaller n that is a multiple of 8; for "
+                              "integers, of 16 above 32.\n"
+                            : "");
+}
+
+Json targets(Invocation &) {
+  Json entries = Json::array();
+  for (size_t i = 0; const heddle_target *target = heddle_target_get(i); ++i) {
+    heddle_target_info info = infoOf(target);
+    Json &entry =
+        entries.emplace_back(Json{{"name", info.name},
+                                  {"vendor", info.vendor},
+                                  {"architecture", info.architecture},
+                                  {"subgroup_size", info.subgroup_sizes[0]},
+                                  {"max_workgroup_memory_bytes", info.max_workgroup_memory_bytes},
+                                  {"products", Json::array()}});
+    for (size_t j = 0; const char *product = heddle_target_product(target, j, nullptr); ++j)
+      entry["products"].push_back(product);
+  }
+  return entries;
+}
+
+std::string targetTable(const Json &entries) {
+  Rows rows{{"NAME", "ARCHITECTURE", "LANES", "SHARED", "PRODUCTS"}};
+  for (const Json &entry : entries)
+    rows.push_back({entry["name"], joined({entry["vendor"], entry["architecture"]}),
+                    dump(entry["subgroup_size"]),
+                    concat(entry["max_workgroup_memory_bytes"].get<int64_t>() / 1024, " KiB"),
+                    joined(entry["products"])});
+  return table(rows);
+}
+
+Json codes(Invocation &) {
+  Json entries = Json::array();
+  const char *meaning = nullptr;
+  for (size_t i = 0; const char *code = heddle_code_get(i, &meaning); ++i)
+    entries.push_back({{"name", code}, {"description", meaning}});
+  return entries;
+}
+
+std::string descriptionTable(const Json &entries) {
+  Rows rows{{"NAME", "DESCRIPTION"}};
+  for (const Json &entry : entries)
+    rows.push_back({entry["name"], entry["description"]});
+  return table(rows);
+}
+
+struct Kind {
+  const char *name;
+  Json (*entries)(Invocation &);
+  std::string (*asTable)(const Json &entries);
+};
+
+constexpr Kind kKinds[] = {
+    {"intrinsics", intrinsics, intrinsicTable},
+    {"targets", targets, targetTable},
+    {"codes", codes, descriptionTable},
+};
+
+void list(Invocation &invocation) {
+  const std::string &name = invocation.onlyOperand("KIND");
+  std::vector<std::string> names;
+  for (const Kind &kind : kKinds) {
+    names.emplace_back(kind.name);
+    if (name != kind.name)
+      continue;
+    Json entries = kind.entries(invocation);
+    if (invocation.wantsJson())
+      invocation.result[name] = std::move(entries);
+    else
+      print(kind.asTable(entries));
+    return;
+  }
+  throw UsageError{
+      concat("KIND is one of ", join(names, ", "), ", not '", name, "'", didYouMean(name, names))};
+}
+
+const SubcommandRegistration registration({
+    .name = "list",
+    .operands = "KIND",
+    .summary = "intrinsics, targets, devices, passes, variants or codes",
+    .run = list,
+});
+
+} // namespace
+} // namespace repl
