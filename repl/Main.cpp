@@ -29,9 +29,15 @@ std::string synopsis(const Subcommand &subcommand) {
   return concat("heddle ", subcommand.name, *subcommand.name ? " " : "", subcommand.operands);
 }
 
+bool hasOwnFlag(const Subcommand &subcommand, std::string_view name) {
+  return std::ranges::count(subcommand.flags, name, &Flag::name) > 0;
+}
+
 std::vector<Flag> flagsOf(const Subcommand &subcommand) {
   std::vector<Flag> flags = subcommand.flags;
-  flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
+  for (const Flag &flag : kCommonFlags)
+    if (!hasOwnFlag(subcommand, flag.name))
+      flags.push_back(flag);
   return flags;
 }
 
@@ -101,7 +107,8 @@ void run(const Subcommand &subcommand, Invocation &invocation) {
     return printHelp(subcommand);
   if (invocation.has("--version"))
     return printLine("heddle " HEDDLE_RELEASE);
-  if (!invocation.wantsJson() && invocation.value("--format", "text") != "text")
+  if (!hasOwnFlag(subcommand, "--format") && !invocation.wantsJson() &&
+      invocation.value("--format", "text") != "text")
     throw UsageError{"--format is text or json, not '" + invocation.value("--format") + "'"};
   try {
     subcommand.run(invocation);

@@ -1,6 +1,5 @@
 #include "Subcommand.h"
 
-#include "support/Files.h"
 #include "support/Report.h"
 #include "support/Strings.h"
 
@@ -42,15 +41,23 @@ const std::string &Invocation::onlyOperand(std::string_view what) const {
   return operands[0];
 }
 
+Module Invocation::load(const std::string &path) {
+  heddle_session *current = session();
+  Source source = readSource(path);
+  Module module;
+  check(heddle_module_parse(current, source.text.data(), source.text.size(), source.name.c_str(),
+                            module.out()));
+  return module;
+}
+
 heddle_session *Invocation::session() {
   if (opened)
     return opened;
-  std::string device = value("--device"), target = value("--target"), cache = cacheFolder();
+  std::string device = value("--device"), target = value("--target");
   heddle_session_options options{
       .size = sizeof options,
       .device = device.c_str(),
       .target = target.c_str(),
-      .cache_folder = cache.c_str(),
       .on_output = forwardOutput,
       .on_diagnostic = [](void *, const heddle_diagnostic *found) { report(copyOf(found)); },
       .context = this};

@@ -31,6 +31,8 @@ public:
 
   /// For --device and --target. It reports warnings, and prints what programs print.
   heddle_session *session();
+  /// Reads and parses a file in that session.
+  Module load(const std::string &path);
 
   std::vector<std::string> operands;
   std::map<std::string, std::string> flags;

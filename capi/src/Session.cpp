@@ -1,28 +1,74 @@
-#include "session/Session.h"
-
-#include "Boundary.h"
-#include "heddle/session.h"
+#include "Handles.h"
 #include "session/worker/Handler.h"
 
 using namespace heddle;
 using namespace heddle::capi;
 
-struct heddle_session {
-  std::shared_ptr<Session> session;
-};
-struct heddle_module {};
+namespace {
+
+SessionListener listenerFor(const heddle_session_options &options) {
+  auto onOutput = [options](Channel channel, std::string_view text) {
+    if (options.on_output)
+      return options.on_output(options.context, heddle_stream(channel), text.data(), text.size());
+    std::FILE *stream = channel == Channel::Output ? stdout : stderr;
+    std::fwrite(text.data(), 1, text.size(), stream);
+    std::fflush(stream);
+  };
+  auto onDiagnostic = [options](const Diagnostic &diagnostic) {
+    if (options.on_diagnostic)
+      options.on_diagnostic(options.context,
+                            reinterpret_cast<const heddle_diagnostic *>(&diagnostic));
+  };
+  return {onOutput, onDiagnostic};
+}
+
+} // namespace
+
+heddle_text *capi::jsonText(const Json &json) {
+  return new heddle_text{json.dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
 
 heddle_error *heddle_session_create(const heddle_session_options *options,
                                     heddle_session **session) {
   return guarded([&] {
-    result(session, "session") = new heddle_session{
-        std::make_shared<Session>(SessionOptions{.onOutput = [](Channel channel, auto text) {
-          std::fwrite(text.data(), 1, text.size(), channel == Channel::Output ? stdout : stderr);
-        }})};
+    heddle_session *&created = result(session, "session");
+    heddle_session_options given = withDefaults(options);
+    created =
+        new heddle_session{std::make_shared<Session>(orEmpty(given.device), orEmpty(given.target))};
+    created->session->listener = listenerFor(given);
   });
 }
 
-void heddle_session_destroy(heddle_session *session) { delete session; }
+void heddle_session_destroy(heddle_session *session) {
+  if (session)
+    session->session->listener = {};
+  delete session;
+}
+
+heddle_error *heddle_session_select(heddle_session *session, const char *device,
+                                    const char *target) {
+  return guarded([&] { enter(session, "session").select(orEmpty(device), orEmpty(target)); });
+}
+
+heddle_error *heddle_session_device(heddle_session *session, heddle_text **name) {
+  return guarded([&] {
+    heddle_text *&text = result(name, "name");
+    text = new heddle_text{enter(session, "session").deviceName()};
+  });
+}
+
+heddle_error *heddle_session_list(heddle_session *session, const char *kind, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&text = result(json, "json");
+    std::string wanted = &required(kind, "kind");
+    if (wanted == "devices")
+      text = jsonText(enter(session, "session").run("devices", Json::object()));
+    else if (wanted == "passes")
+      text = jsonText(enter(session, "session").compile("passes", Json::object()));
+    else
+      throw Error(Code::UnknownName, "a session lists devices and passes, not '" + wanted + "'");
+  });
+}
 
 void heddle_session_interrupt(const heddle_session *session) {
   if (session)
@@ -33,23 +79,18 @@ heddle_error *heddle_session_opt(heddle_session *session, const char *text, size
                                  const char *file, const char *const *flags, size_t flag_count,
                                  heddle_text **output, heddle_diagnostics **diagnostics) {
   return guarded([&] {
-    Json reply = session->session->compileAlone(
-        "opt", {{"text", std::string_view(text, size)},
-                {"file", file},
-                {"flags", std::vector<std::string>(flags, flags + flag_count)}});
-    *output = new heddle_text{reply.at("text")};
-    *diagnostics = new heddle_diagnostics{reply.at("diagnostics")};
+    heddle_text *&printed = result(output, "output");
+    heddle_diagnostics *&found = result(diagnostics, "diagnostics");
+    std::vector<std::string> words;
+    while (words.size() < flag_count)
+      words.emplace_back(&required((&required(flags, "flags"))[words.size()], "flags[i]"));
+    Json reply = enter(session, "session")
+                     .compileAlone("opt", {{"text", textOf(text, size, "text")},
+                                           {"file", fileName(file)},
+                                           {"flags", words}});
+    found = new heddle_diagnostics{reply.at("diagnostics")};
+    printed = new heddle_text{reply.at("text")};
   });
 }
 
 int heddle_worker_main(int argc, char **argv) { return runWorker(argc, argv); }
-
-heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
-                                  const char *file, heddle_module **module) {
-  return guarded([&] {
-    session->session->compile("parse", {{"text", std::string_view(text, size)}, {"file", file}});
-    *module = new heddle_module;
-  });
-}
-
-void heddle_module_destroy(heddle_module *module) { delete module; }

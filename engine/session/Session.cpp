@@ -1,25 +1,236 @@
 #include "session/Session.h"
 
+#include "hardware/Target.h"
+#include "support/Text.h"
+
 namespace heddle {
+namespace {
 
-Session::Session(SessionOptions options) : options(std::move(options)), compiler(workerOptions()) {}
+/// Up to this size, a result is copied off a local GPU at once, so that a later fault cannot lose
+/// it. That takes a few milliseconds at most.
+constexpr size_t kEagerBytes = 16 << 20;
+/// Arrays cross ssh in pieces of this size.
+constexpr size_t kPieceBytes = 8 << 20;
 
-WorkerOptions Session::workerOptions() {
-  return {.interrupt = interrupt.descriptor(),
-          .onOutput = [this](Channel channel, std::string_view text) {
-            if (options.onOutput)
-              options.onOutput(channel, text);
-          }};
+constexpr std::string_view kSshPrefix = "ssh://";
+
+void checkDeviceName(const std::string &name) {
+  auto [kind, number] = llvm::StringRef(name).split(':');
+  bool isCard = kind == "cuda" || kind == "vulkan" || kind == "hip";
+  bool isNumbered = isCard && !number.empty() && llvm::all_of(number, llvm::isDigit);
+  if (name == "auto" || name == "cpu" || (isCard && name == kind) || isNumbered)
+    return;
+  std::string hint = didYouMean(name, {"auto", "cpu", "cuda", "vulkan", "hip"});
+  if (hint.empty())
+    hint = "; there are auto, cpu, cuda[:N], vulkan[:N], hip[:N] and ssh://HOST[/DEVICE]";
+  throw Error(Code::UnknownName, "there is no device '" + name + "'" + hint);
+}
+
+Json identify(const Array &array) {
+  return {{"offset", array.storage.offset}, {"bytes", array.bytes()}, {"version", array.version}};
+}
+
+} // namespace
+
+Session::Choice::Choice(std::string_view deviceName, std::string_view targetName) {
+  if (toLower(deviceName).starts_with(kSshPrefix)) {
+    auto [host, rest] = llvm::StringRef(deviceName.substr(kSshPrefix.size())).split('/');
+    sshDestination = host;
+    checkSshDestination(sshDestination);
+    deviceName = rest;
+  }
+  device = deviceName.empty() ? "auto" : toLower(deviceName);
+  checkDeviceName(device);
+  if (!targetName.empty())
+    target = findTarget(targetName).name;
+}
+
+Session::Session(std::string_view device, std::string_view target)
+    : choice(device, target), runner(makeWorker(choice.sshDestination)), compiler(makeWorker("")) {}
+
+std::unique_ptr<Worker> Session::makeWorker(const std::string &sshDestination) {
+  return std::make_unique<Worker>(
+      WorkerOptions{.sshDestination = sshDestination,
+                    .sharedMemory = memory.descriptor(),
+                    .interrupt = interrupt.descriptor(),
+                    .onOutput = [this](Channel channel, std::string_view text) {
+                      if (listener.onOutput)
+                        listener.onOutput(channel, text);
+                    }});
+}
+
+void Session::select(std::string_view device, std::string_view target) {
+  Choice next(device, target);
+  std::unique_ptr<Worker> newcomer;
+  if (next.sshDestination != choice.sshDestination)
+    newcomer = makeWorker(next.sshDestination);
+  next.opened = (newcomer ? newcomer : runner)
+                    ->request("device", {{"device", next.device}, {"target", next.target}});
+  if (newcomer) {
+    reportLosses();
+    for (const auto &array : liveArrays()) {
+      fetch(*array);
+      array->sentVersion = 0;
+    }
+    runner = std::move(newcomer);
+    runnerEpoch = runner->epoch();
+  }
+  choice = std::move(next);
+}
+
+const Json &Session::openedDevice() {
+  if (choice.opened.is_null())
+    choice.opened = run("device", Json::object());
+  return choice.opened;
+}
+
+std::string Session::deviceName() {
+  std::string name = openedDevice().at("name");
+  return runner->isRemote() ? concat(kSshPrefix, choice.sshDestination, "/", name) : name;
+}
+
+Json Session::reportDiagnostics(Json reply) const {
+  if (listener.onDiagnostic && reply.contains("diagnostics"))
+    for (const Json &diagnostic : reply.at("diagnostics"))
+      listener.onDiagnostic(diagnostic.get<Diagnostic>());
+  return reply;
 }
 
 Json Session::compile(std::string_view request, Json arguments) {
-  interrupt.clear();
-  return compiler.request(request, std::move(arguments));
+  bool spareRunner = runner->isRemote() || llvm::any_of(liveArrays(), [](const auto &array) {
+                       return array->place == Array::Place::InWorker;
+                     });
+  return reportDiagnostics(
+      (spareRunner ? compiler : runner)->request(request, std::move(arguments)));
+}
+
+Json Session::compileForTarget(std::string_view request, Json arguments) {
+  arguments["target"] = choice.target;
+  if (choice.target.empty() && choice.device != "cpu" && openedDevice().at("name") != "cpu")
+    arguments["deviceTarget"] = openedDevice().at("target");
+  return compile(request, std::move(arguments));
 }
 
 Json Session::compileAlone(std::string_view request, Json arguments) {
-  interrupt.clear();
-  return Worker(workerOptions()).request(request, std::move(arguments));
+  return makeWorker("")->request(request, std::move(arguments));
+}
+
+Json Session::run(std::string_view request, Json arguments, double timeoutSeconds) {
+  reportLosses();
+  arguments["device"] = choice.device;
+  arguments["target"] = choice.target;
+  arguments["isRemote"] = runner->isRemote();
+  Json &released = arguments["released"] = Json::array();
+  std::erase_if(arrays, [&](const auto &entry) {
+    if (entry.second.expired())
+      released.push_back(entry.first);
+    return entry.second.expired();
+  });
+  try {
+    return reportDiagnostics(runner->request(request, std::move(arguments), timeoutSeconds));
+  } catch (const Error &error) {
+    Diagnostics all = error.diagnostics();
+    llvm::append_range(all, noticeLosses());
+    throw Error(std::move(all));
+  }
+}
+
+std::shared_ptr<Array> Session::createArray(ElementType type, std::vector<int64_t> shape) {
+  auto array = std::make_shared<Array>(memory, type, std::move(shape));
+  arrays[array->storage.offset] = array;
+  return array;
+}
+
+std::vector<std::shared_ptr<Array>> Session::liveArrays() const {
+  std::vector<std::shared_ptr<Array>> live;
+  for (const auto &[offset, reference] : arrays)
+    if (std::shared_ptr<Array> array = reference.lock())
+      live.push_back(std::move(array));
+  return live;
+}
+
+Diagnostics Session::noticeLosses() {
+  Diagnostics losses;
+  uint64_t epoch = runner->epoch();
+  if (std::exchange(runnerEpoch, epoch) == epoch)
+    return losses;
+  for (const auto &array : liveArrays()) {
+    array->sentVersion = 0;
+    if (array->place != Array::Place::InWorker)
+      continue;
+    array->place = Array::Place::Lost;
+    losses.push_back({Severity::Warning, Code::ArrayLost,
+                      array->description() + " is lost: its only copy was on the device"});
+  }
+  return losses;
+}
+
+void Session::reportLosses() {
+  for (const Diagnostic &loss : noticeLosses())
+    if (listener.onDiagnostic)
+      listener.onDiagnostic(loss);
+}
+
+void Session::fetch(Array &array) {
+  if (array.place != Array::Place::InWorker)
+    return;
+  if (!runner->isRemote())
+    run("fetch", {{"array", identify(array)}});
+  for (size_t start = 0; runner->isRemote() && start < array.bytes(); start += kPieceBytes) {
+    size_t size = std::min(kPieceBytes, array.bytes() - start);
+    Json piece = run("fetch", {{"array", identify(array)}, {"start", start}, {"size", size}});
+    piece.get_ref<const std::string &>().copy(
+        reinterpret_cast<char *>(array.storage.data.get() + start), size);
+  }
+  array.place = Array::Place::Here;
+}
+
+const std::byte *Session::read(Array &array) {
+  if (array.place == Array::Place::InWorker)
+    reportLosses();
+  fetch(array);
+  if (array.place == Array::Place::Lost)
+    throw Error(Code::ArrayLost, array.description() + " was lost with its device; make it again");
+  return array.borrowed ? array.borrowed.get() : array.storage.data.get();
+}
+
+std::byte *Session::write(Array &array) {
+  if (array.place == Array::Place::Lost) {
+    std::memset(array.storage.data.get(), 0, array.bytes());
+    array.place = Array::Place::Here;
+  }
+  const std::byte *contents = read(array);
+  ++array.version;
+  return const_cast<std::byte *>(contents);
+}
+
+Json Session::lend(Array &array) {
+  reportLosses();
+  if (array.place == Array::Place::Lost)
+    read(array);
+  if (array.borrowed)
+    std::memcpy(array.storage.data.get(), array.borrowed.get(), array.bytes());
+  // What was written through an export counts even if the export is gone by now.
+  array.version += std::exchange(array.wasExposed, array.isExposed()) || array.borrowed;
+  if (runner->isRemote() && array.sentVersion != array.version) {
+    std::string_view contents(reinterpret_cast<char *>(array.storage.data.get()), array.bytes());
+    for (size_t start = 0; start < contents.size(); start += kPieceBytes)
+      run("store", {{"array", identify(array)},
+                    {"start", start},
+                    {"contents", contents.substr(start, kPieceBytes)}});
+    array.sentVersion = array.version;
+  }
+  Json reference = identify(array);
+  reference["writeBack"] = !runner->isRemote() && array.bytes() <= kEagerBytes;
+  return reference;
+}
+
+void Session::noteWritten(Array &array, bool isInWorker) {
+  array.place = isInWorker || runner->isRemote() ? Array::Place::InWorker : Array::Place::Here;
+  if (array.isExposed())
+    fetch(array);
+  if (array.borrowed)
+    std::memcpy(array.borrowed.get(), array.storage.data.get(), array.bytes());
 }
 
 } // namespace heddle

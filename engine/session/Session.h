@@ -1,35 +1,81 @@
-// The caller's side of a session: which device and target it uses, and its workers.
+// The caller's side of a session: its device and target, its workers, and where its arrays are.
+//
+// The caller owns all that matters: modules as text, arrays as shared memory. A worker holds only
+// what can be made again, with one exception. Copying a large result off a GPU after every call
+// would cost more than the call, so it stays there until it is read, and is lost with its worker.
 #pragma once
 
+#include "session/Array.h"
 #include "session/worker/Worker.h"
 #include "support/Diagnostic.h"
 
 namespace heddle {
 
-struct SessionOptions {
-  std::string device;
-  std::string target;
-  std::string cacheFolder;
+struct SessionListener {
   std::function<void(Channel, std::string_view)> onOutput;
   std::function<void(const Diagnostic &)> onDiagnostic;
 };
 
 class Session {
 public:
-  explicit Session(SessionOptions options);
+  /// Either name may be empty, for the default. The device is not opened yet.
+  Session(std::string_view device, std::string_view target);
 
-  /// A request that needs no device.
+  /// Opens another device, to which the arrays follow. After a failure nothing has changed.
+  void select(std::string_view device, std::string_view target);
+  /// Such as "cuda:0" or "ssh://lab/cuda:0". Opens the device.
+  std::string deviceName();
+
+  /// Forgets an interruption that came too late for the previous operation.
+  void begin() { interrupt.clear(); }
+
+  /// A request that needs no device. A reply's "diagnostics" go to the listener.
   Json compile(std::string_view request, Json arguments);
-  /// The same, in a worker of its own.
+  /// The same, with what chooseTarget needs to know.
+  Json compileForTarget(std::string_view request, Json arguments);
+  /// A request in a worker of its own, with the reply as it came.
   Json compileAlone(std::string_view request, Json arguments);
+  /// A request on the device's machine.
+  Json run(std::string_view request, Json arguments, double timeoutSeconds = 0);
 
-  SessionOptions options;
+  std::shared_ptr<Array> createArray(ElementType type, std::vector<int64_t> shape);
+  /// The current contents.
+  const std::byte *read(Array &array);
+  /// The same, to be changed before the next call. A lost array starts again from zeros.
+  std::byte *write(Array &array);
+
+  /// Makes an array ready for a call, and returns what the worker calls it.
+  Json lend(Array &array);
+  /// After a call that wrote the array.
+  void noteWritten(Array &array, bool isInWorker);
+
+  SessionListener listener;
   Interrupt interrupt;
 
 private:
-  WorkerOptions workerOptions();
+  struct Choice {
+    Choice(std::string_view device, std::string_view target);
+    std::string sshDestination, device, target;
+    /// The worker's answer about the device, once it has been opened.
+    Json opened;
+  };
 
-  Worker compiler;
+  std::unique_ptr<Worker> makeWorker(const std::string &sshDestination);
+  const Json &openedDevice();
+  Json reportDiagnostics(Json reply) const;
+  std::vector<std::shared_ptr<Array>> liveArrays() const;
+  /// One warning for each array that died with the worker since the last look.
+  Diagnostics noticeLosses();
+  void reportLosses();
+  void fetch(Array &array);
+
+  SharedMemory memory;
+  Choice choice;
+  std::unique_ptr<Worker> runner;
+  /// Only started when the runner is remote, or holds something that a crashing pass would lose.
+  std::unique_ptr<Worker> compiler;
+  uint64_t runnerEpoch = 0;
+  std::map<uint64_t, std::weak_ptr<Array>> arrays;
 };
 
 } // namespace heddle

@@ -10,9 +10,7 @@ void checkFiles(Invocation &invocation) {
   invocation.result = Json::object();
   for (const std::string &path : invocation.operands) {
     try {
-      Source source = readSource(path);
-      check(heddle_module_parse(invocation.session(), source.text.data(), source.text.size(),
-                                source.name.c_str(), Module().out()));
+      invocation.load(path);
     } catch (const Failure &failure) {
       report(failure.diagnostics);
     }

@@ -39,6 +39,8 @@ private:
 using Text = Owned<heddle_text, heddle_text_destroy>;
 using DiagnosticList = Owned<heddle_diagnostics, heddle_diagnostics_destroy>;
 using Session = Owned<heddle_session, heddle_session_destroy>;
+using Function = Owned<heddle_function, heddle_function_destroy>;
+using Results = Owned<heddle_results, heddle_results_destroy>;
 using Module = Owned<heddle_module, heddle_module_destroy>;
 
 std::string toString(const heddle_text *text);

@@ -23,8 +23,6 @@ typedef struct heddle_session_options {
   const char *device;
   /* Such as "sm_90a". By default the device's own; on the CPU the module's own, else sm_90a. */
   const char *target;
-  /* Where to leave the reproducers of compiler crashes. By default nothing is written. */
-  const char *cache_folder;
   /* What programs print. By default it goes to the process's own two streams. */
   void (*on_output)(void *context, heddle_stream stream, const char *text, size_t size);
   /* The warnings and remarks of calls that succeed. By default they are dropped. */
@@ -37,6 +35,18 @@ HEDDLE_API heddle_error *heddle_session_create(const heddle_session_options *opt
                                                heddle_session **session);
 /* No callback runs after this. */
 HEDDLE_API void heddle_session_destroy(heddle_session *session);
+
+/* Opens another device and target, named as in the options. Arrays follow, and functions are
+ * compiled again when they are next called. After a failure the old ones still hold. */
+HEDDLE_API heddle_error *heddle_session_select(heddle_session *session, const char *device,
+                                               const char *target);
+/* Opens the device, and gives its full name, such as "cuda:0". */
+HEDDLE_API heddle_error *heddle_session_device(heddle_session *session, heddle_text **name);
+
+/* A JSON array. For the kind "devices" it holds {name, description, target}, and for "passes"
+ * {name, summary, options: [{name, summary, values}]}. */
+HEDDLE_API heddle_error *heddle_session_list(heddle_session *session, const char *kind,
+                                             heddle_text **json);
 
 /* Makes the session's call in progress, if there is one, fail with the code "interrupted". Safe
  * from any thread, and in a signal handler. */
@@ -63,6 +73,188 @@ typedef struct heddle_module heddle_module;
 HEDDLE_API heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
                                              const char *file, heddle_module **module);
 HEDDLE_API void heddle_module_destroy(heddle_module *module);
+
+/* Adds the definitions in `text`, which replace those of the same names and may use the module's
+ * symbols and aliases. A gpu.func outside any gpu.module goes into one called "kernels". */
+HEDDLE_API heddle_error *heddle_module_define(heddle_module *module, const char *text, size_t size,
+                                              const char *file, heddle_module **result);
+
+/* Runs passes, such as "canonicalize,gpu.module(cse)". A pass that does not suit a whole module
+ * runs on each op that it does suit. `seconds`, if not NULL, gets the time that the passes took. */
+HEDDLE_API heddle_error *heddle_module_run_passes(heddle_module *module, const char *pipeline,
+                                                  double *seconds, heddle_module **result);
+/* Applies the transform dialect's sequence @__transform_main from `script`. */
+HEDDLE_API heddle_error *heddle_module_run_script(heddle_module *module, const char *script,
+                                                  size_t size, const char *file,
+                                                  heddle_module **result);
+
+typedef enum heddle_level {
+  /* Every kernel is a gpu.func, and every tile has its layout. */
+  HEDDLE_LEVEL_TILES = 0,
+  /* What the back ends and the CPU device receive. */
+  HEDDLE_LEVEL_THREADS = 1
+} heddle_level;
+
+HEDDLE_API heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
+                                             heddle_module **result);
+/* The steps of that lowering, one a line, each a pipeline for heddle_module_run_passes. */
+HEDDLE_API heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
+                                                heddle_text **steps);
+/* The name of the target that the module would be lowered for. */
+HEDDLE_API heddle_error *heddle_module_target(heddle_module *module, heddle_text **name);
+
+/* A JSON array of {name, kind, op, type, range}. The kind is "function", "kernel" or "other", and
+ * a kernel's name is "module::kernel". */
+HEDDLE_API heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json);
+
+typedef struct heddle_print_options {
+  size_t size;
+  /* Print only this function. */
+  const char *symbol;
+  /* Nonzero prints each op's place in the source. */
+  int locations;
+} heddle_print_options;
+
+/* As MLIR. `options` may be NULL. */
+HEDDLE_API heddle_error *
+heddle_module_print(heddle_module *module, const heddle_print_options *options, heddle_text **text);
+
+typedef struct heddle_emit_options {
+  size_t size;
+  /* Nonzero marks in PTX and ISA which source line each run of instructions came from. */
+  int line_markers;
+} heddle_emit_options;
+
+/* Compiles to "tiles", "threads", "llvm", "ptx", "cubin", "isa", "hsaco" or "spirv". If the session
+ * names no target, one is taken that has the format. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_module_emit(heddle_module *module, const char *format,
+                                            const heddle_emit_options *options,
+                                            heddle_text **output);
+
+/* ---- Arrays -------------------------------------------------------------------------------- */
+
+/* A dense, row-major array. Types narrower than a byte take a byte each. Heddle moves it to the
+ * device when a call needs it there, and back when you read it. If the device faults while it has
+ * the only copy, the array is reported lost, and using it fails with the code "array-lost". */
+typedef struct heddle_array heddle_array;
+
+struct DLManagedTensor;
+
+/* Filled with zero bits. `type` is an MLIR element type, such as "bf16", "i32" or "index". */
+HEDDLE_API heddle_error *heddle_array_create(heddle_session *session, const char *type, size_t rank,
+                                             const int64_t *shape, heddle_array **array);
+HEDDLE_API void heddle_array_destroy(heddle_array *array);
+
+/* What diagnostics call it. */
+HEDDLE_API heddle_error *heddle_array_set_name(heddle_array *array, const char *name);
+
+HEDDLE_API const char *heddle_array_type(const heddle_array *array);
+HEDDLE_API size_t heddle_array_rank(const heddle_array *array);
+HEDDLE_API const int64_t *heddle_array_shape(const heddle_array *array);
+/* The number of elements, and the bytes that each takes. */
+HEDDLE_API size_t heddle_array_count(const heddle_array *array);
+HEDDLE_API size_t heddle_array_element_size(const heddle_array *array);
+
+/* The current contents, to read or to change until the array is next passed to a function.
+ * Asking to change a lost array makes it usable again, filled with zero bits. */
+HEDDLE_API heddle_error *heddle_array_read(heddle_array *array, const void **data);
+HEDDLE_API heddle_error *heddle_array_write(heddle_array *array, void **data);
+
+/* Converts `count` elements, starting at `first`, to or from doubles. Setting rounds to the
+ * nearest value of the type. */
+HEDDLE_API heddle_error *heddle_array_get(heddle_array *array, size_t first, size_t count,
+                                          double *values);
+HEDDLE_API heddle_error *heddle_array_set(heddle_array *array, size_t first, size_t count,
+                                          const double *values);
+
+/* An array that stands for a row-major tensor in host memory: calls see its current contents, and
+ * their writes reach it. On success the tensor is Heddle's, which calls its deleter in the end. */
+HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
+                                                  struct DLManagedTensor *tensor,
+                                                  heddle_array **array);
+/* A tensor in host memory that shares the array's elements in the same way. Call its deleter once,
+ * from any thread. It may outlive the array and the session. */
+HEDDLE_API heddle_error *heddle_array_to_dlpack(heddle_array *array,
+                                                struct DLManagedTensor **tensor);
+
+/* ---- Functions ----------------------------------------------------------------------------- */
+
+/* A host function or a kernel, compiled. */
+typedef struct heddle_function heddle_function;
+typedef struct heddle_results heddle_results;
+
+/* With either of these nonzero, the function runs on the CPU device, which plays the target. */
+typedef struct heddle_function_options {
+  size_t size;
+  /* A race, a bad access or another finding makes a call fail. */
+  int sanitize;
+  /* See heddle_results_profile. */
+  int profile;
+} heddle_function_options;
+
+/* `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_function_create(heddle_module *module, const char *name,
+                                                const heddle_function_options *options,
+                                                heddle_function **function);
+HEDDLE_API void heddle_function_destroy(heddle_function *function);
+
+typedef enum heddle_value_kind {
+  HEDDLE_VALUE_INTEGER = 0,
+  HEDDLE_VALUE_REAL = 1,
+  HEDDLE_VALUE_ARRAY = 2
+} heddle_value_kind;
+
+/* An argument or a result. Only the field that the kind names counts. A number is converted to its
+ * parameter's type, but never a real to an integer. */
+typedef struct heddle_value {
+  heddle_value_kind kind;
+  int64_t integer;
+  double real;
+  heddle_array *array;
+} heddle_value;
+
+typedef struct heddle_call {
+  size_t size;
+  const heddle_value *arguments;
+  size_t argument_count;
+  /* For a kernel: blocks, threads of a block, and blocks of a cluster, as x, y and z. grid[0] and
+   * block[0] are required, and any other 0 stands for 1. */
+  int64_t grid[3], block[3], cluster[3];
+  int64_t dynamic_shared_bytes;
+  /* After this long the call is stopped, and fails with the code "timeout". */
+  double timeout_seconds;
+} heddle_call;
+
+/* Returns when the function and its kernels have finished. `call` may be NULL for no arguments,
+ * and `results` if you want none. */
+HEDDLE_API heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
+                                              heddle_results **results);
+
+HEDDLE_API size_t heddle_results_count(const heddle_results *results);
+/* The element type of a result. NULL past the last one. */
+HEDDLE_API const char *heddle_results_type(const heddle_results *results, size_t index);
+/* An array in `value` is a new handle, and yours. */
+HEDDLE_API heddle_error *heddle_results_get(const heddle_results *results, size_t index,
+                                            heddle_value *value);
+/* A JSON array with the counts of each kernel that ran, line by line. Empty without `profile`. */
+HEDDLE_API heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json);
+HEDDLE_API void heddle_results_destroy(heddle_results *results);
+
+typedef struct heddle_timing_options {
+  size_t size;
+  /* By default as many as take a quarter of a second, and at least three. */
+  int64_t repeats;
+  /* Nonzero empties the device's caches before each repeat. */
+  int flush_cache;
+} heddle_timing_options;
+
+/* Calls the function once, then times repeats of it on the device, without compiling or copying.
+ * The arrays are left as the first call left them. The JSON object holds device, target, repeats,
+ * median_seconds, lower_quartile_seconds, upper_quartile_seconds, min_seconds, max_seconds and
+ * kernels: [{name, registers, shared_bytes}]. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_function_time(heddle_function *function, const heddle_call *call,
+                                              const heddle_timing_options *options,
+                                              heddle_text **json);
 
 #ifdef __cplusplus
 }

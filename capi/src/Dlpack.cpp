@@ -1,0 +1,104 @@
+#include "Handles.h"
+#include "support/Text.h"
+
+#include <dlpack/dlpack.h>
+
+using namespace heddle;
+using namespace heddle::capi;
+
+namespace {
+
+struct Format {
+  ElementType type;
+  /// DLDataTypeCode. Those from 6 on are newer than some systems' dlpack.h.
+  uint8_t code;
+};
+
+// DLPack packs types narrower than a byte, and Heddle does not, so they are missing.
+using enum ElementType;
+constexpr Format kFormats[] = {
+    {I8, kDLInt},     {I16, kDLInt},   {I32, kDLInt},     {I64, kDLInt},   {U8, kDLUInt},
+    {U16, kDLUInt},   {U32, kDLUInt},  {U64, kDLUInt},    {F16, kDLFloat}, {F32, kDLFloat},
+    {TF32, kDLFloat}, {F64, kDLFloat}, {BF16, kDLBfloat}, {I1, 6},         {F8E4M3FN, 10},
+    {F8E4M3FNUZ, 11}, {F8E5M2, 12},    {F8E5M2FNUZ, 13},  {F8E8M0FNU, 14}};
+
+ElementType elementTypeOf(DLDataType given) {
+  for (auto [type, code] : kFormats)
+    if (code == given.code && storageBytes(type) * 8 == given.bits && given.lanes == 1)
+      return type;
+  throw Error(Code::Unsupported,
+              concat("Heddle has no arrays of DLPack type code ", int(given.code), " with ",
+                     int(given.bits), " bits and ", given.lanes, " lanes"));
+}
+
+bool isRowMajor(const DLTensor &tensor) {
+  int64_t expected = 1;
+  for (int axis = tensor.ndim; tensor.strides && axis-- > 0; expected *= tensor.shape[axis])
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != expected)
+      return false;
+  return true;
+}
+
+struct Export {
+  explicit Export(std::shared_ptr<Array> shared) : array(std::move(shared)) {
+    ++array->exports;
+    array->wasExposed = true;
+  }
+  ~Export() { --array->exports; }
+
+  std::shared_ptr<Array> array;
+  std::vector<int64_t> strides;
+  DLManagedTensor tensor{};
+};
+
+} // namespace
+
+heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor *tensor,
+                                       heddle_array **array) {
+  return guarded([&] {
+    heddle_array *&out = result(array, "array");
+    const DLTensor &given = required(tensor, "tensor").dl_tensor;
+    if (given.device.device_type != kDLCPU && given.device.device_type != kDLCUDAHost &&
+        given.device.device_type != kDLROCMHost)
+      throw Error(Code::Unsupported, "the tensor is not in host memory");
+    if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
+      throw Error(Code::Argument, "the tensor has no shape");
+    auto imported =
+        enter(session, "session")
+            .createArray(elementTypeOf(given.dtype), {given.shape, given.shape + given.ndim});
+    if (imported->count && !isRowMajor(given))
+      throw Error(Code::Unsupported, "the tensor is not dense and row-major");
+    if (imported->count)
+      required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
+    out = new heddle_array{session->session, imported};
+    imported->borrowed = {static_cast<std::byte *>(given.data) + given.byte_offset,
+                          [tensor](std::byte *) {
+                            if (tensor->deleter)
+                              tensor->deleter(tensor);
+                          }};
+  });
+}
+
+heddle_error *heddle_array_to_dlpack(heddle_array *array, DLManagedTensor **tensor) {
+  return guarded([&] {
+    DLManagedTensor *&out = result(tensor, "tensor");
+    Session &session = enter(array, "array");
+    Array &source = *array->array;
+    const Format *format = std::ranges::find(kFormats, source.type, &Format::type);
+    if (format == std::end(kFormats))
+      throw Error(Code::Unsupported, concat("DLPack has no unpacked ", typeName(source.type)));
+    auto *data = const_cast<std::byte *>(session.read(source));
+    auto exported = std::make_unique<Export>(array->array);
+    exported->strides = rowMajorStrides(source.shape);
+    exported->tensor = {
+        .dl_tensor = {.data = data,
+                      .device = {kDLCPU, 0},
+                      .ndim = int(source.shape.size()),
+                      .dtype = {format->code, uint8_t(storageBytes(source.type) * 8), 1},
+                      .shape = source.shape.data(),
+                      .strides = exported->strides.data()},
+        .manager_ctx = exported.get(),
+        .deleter = [](DLManagedTensor *self) { delete static_cast<Export *>(self->manager_ctx); }};
+    out = &exported.release()->tensor;
+  });
+}

@@ -1,0 +1,128 @@
+#include "session/Function.h"
+
+#include "Handles.h"
+#include "support/Text.h"
+
+using namespace heddle;
+using namespace heddle::capi;
+
+struct heddle_function {
+  std::shared_ptr<Session> session;
+  Function function;
+};
+
+struct heddle_results {
+  std::shared_ptr<Session> session;
+  CallOutcome outcome;
+};
+
+namespace {
+
+CallArgument unwrap(const heddle_value &value, const Session &session) {
+  switch (int kind = std::bit_cast<int>(value.kind)) {
+  case HEDDLE_VALUE_INTEGER:
+    return value.integer;
+  case HEDDLE_VALUE_REAL:
+    return value.real;
+  case HEDDLE_VALUE_ARRAY:
+    if (required(value.array, "arguments[i].array").session.get() != &session)
+      throw Error(Code::Argument, value.array->array->description() + " is of another session");
+    return value.array->array;
+  default:
+    throw Error(Code::Argument, concat(kind, " is not a heddle_value_kind"));
+  }
+}
+
+Extent3 extent(const int64_t (&given)[3]) {
+  return {given[0] ? given[0] : 1, given[1] ? given[1] : 1, given[2] ? given[2] : 1};
+}
+
+Call unwrap(const heddle_call *pointer, const Session &session) {
+  heddle_call given = withDefaults(pointer);
+  Call call{.timeoutSeconds = given.timeout_seconds};
+  for (size_t index = 0; index < given.argument_count; ++index)
+    call.arguments.push_back(unwrap((&required(given.arguments, "arguments"))[index], session));
+  if (given.grid[0] || given.block[0]) {
+    call.launch = {extent(given.grid), extent(given.block), extent(given.cluster),
+                   given.dynamic_shared_bytes};
+    // Left as they are, so that a missing one is reported as an empty launch.
+    call.launch->grid[0] = given.grid[0];
+    call.launch->block[0] = given.block[0];
+  }
+  if (given.dynamic_shared_bytes < 0)
+    throw Error(Code::Argument, "the dynamic shared memory cannot be negative");
+  return call;
+}
+
+} // namespace
+
+heddle_error *heddle_function_create(heddle_module *module, const char *name,
+                                     const heddle_function_options *options,
+                                     heddle_function **function) {
+  return guarded([&] {
+    heddle_function *&out = result(function, "function");
+    heddle_function_options given = withDefaults(options);
+    Session &session = enter(module, "module");
+    out = new heddle_function{module->session,
+                              Function(session, module->module, &required(name, "name"),
+                                       {given.sanitize != 0, given.profile != 0})};
+  });
+}
+
+void heddle_function_destroy(heddle_function *function) { delete function; }
+
+heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
+                                   heddle_results **results) {
+  return guarded([&] {
+    if (results)
+      *results = nullptr;
+    Call given = unwrap(call, enter(function, "function"));
+    CallOutcome outcome = function->function.call(given);
+    if (results)
+      *results = new heddle_results{function->session, std::move(outcome)};
+  });
+}
+
+heddle_error *heddle_function_time(heddle_function *function, const heddle_call *call,
+                                   const heddle_timing_options *options, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    heddle_timing_options timing = withDefaults(options);
+    Call given = unwrap(call, enter(function, "function"));
+    out = jsonText(function->function.time(given, {timing.repeats, timing.flush_cache != 0}));
+  });
+}
+
+size_t heddle_results_count(const heddle_results *results) {
+  return results ? results->outcome.results.size() : 0;
+}
+
+const char *heddle_results_type(const heddle_results *results, size_t index) {
+  return index < heddle_results_count(results) ? typeName(results->outcome.results[index].type)
+                                               : nullptr;
+}
+
+heddle_error *heddle_results_get(const heddle_results *results, size_t index, heddle_value *value) {
+  return guarded([&] {
+    heddle_value &out = required(value, "value") = {};
+    if (index >= required(results, "results").outcome.results.size())
+      throw Error(Code::Argument, concat("there is no result ", index));
+    const CallArgument &found = results->outcome.results[index].value;
+    if (const auto *integer = std::get_if<int64_t>(&found))
+      out = {.kind = HEDDLE_VALUE_INTEGER, .integer = *integer};
+    else if (const auto *real = std::get_if<double>(&found))
+      out = {.kind = HEDDLE_VALUE_REAL, .real = *real};
+    else
+      out = {.kind = HEDDLE_VALUE_ARRAY,
+             .array = new heddle_array{results->session, std::get<std::shared_ptr<Array>>(found)}};
+  });
+}
+
+heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    out = jsonText(required(results, "results").outcome.profile);
+  });
+}
+
+void heddle_results_destroy(heddle_results *results) { delete results; }

@@ -1,0 +1,133 @@
+#include "Handles.h"
+#include "support/Text.h"
+
+using namespace heddle;
+using namespace heddle::capi;
+
+namespace {
+
+/// In the order of EmitFormat.
+const std::vector<std::string> kFormats{"tiles", "threads", "llvm",  "ptx",
+                                        "cubin", "isa",     "hsaco", "spirv"};
+
+enum class Needs : uint8_t { Nothing, Target };
+
+Json ask(heddle_module *module, const char *request, Json arguments, Needs needs = Needs::Nothing) {
+  Session &session = enter(module, "module");
+  arguments["program"] = module->module.program;
+  return needs == Needs::Target ? session.compileForTarget(request, std::move(arguments))
+                                : session.compile(request, std::move(arguments));
+}
+
+heddle_module *derive(const heddle_module *module, Json reply) {
+  return new heddle_module{module->session, module->module.derive(std::move(reply))};
+}
+
+/// C lets an enum hold any int, and C++ does not.
+Json levelArgument(const heddle_level &level) {
+  int value = std::bit_cast<int>(level);
+  if (value != HEDDLE_LEVEL_TILES && value != HEDDLE_LEVEL_THREADS)
+    throw Error(Code::Argument, concat(value, " is not a heddle_level"));
+  return {{"level", value}};
+}
+
+} // namespace
+
+heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
+                                  const char *file, heddle_module **module) {
+  return guarded([&] {
+    heddle_module *&parsed = result(module, "module");
+    Module contents =
+        Module::parse(enter(session, "session"), textOf(text, size, "text"), fileName(file));
+    parsed = new heddle_module{session->session, std::move(contents)};
+  });
+}
+
+void heddle_module_destroy(heddle_module *module) { delete module; }
+
+heddle_error *heddle_module_define(heddle_module *module, const char *text, size_t size,
+                                   const char *file, heddle_module **extended) {
+  return guarded([&] {
+    heddle_module *&out = result(extended, "result");
+    Session &session = enter(module, "module");
+    out = new heddle_module{module->session, Module::parse(session, textOf(text, size, "text"),
+                                                           fileName(file), &module->module)};
+  });
+}
+
+heddle_error *heddle_module_run_passes(heddle_module *module, const char *pipeline, double *seconds,
+                                       heddle_module **transformed) {
+  return guarded([&] {
+    heddle_module *&out = result(transformed, "result");
+    Json reply = ask(module, "transform", {{"pipeline", &required(pipeline, "pipeline")}});
+    if (seconds)
+      *seconds = reply.at("seconds");
+    out = derive(module, std::move(reply));
+  });
+}
+
+heddle_error *heddle_module_run_script(heddle_module *module, const char *script, size_t size,
+                                       const char *file, heddle_module **transformed) {
+  return guarded([&] {
+    heddle_module *&out = result(transformed, "result");
+    out = derive(module, ask(module, "script",
+                             {{"text", textOf(script, size, "script")}, {"file", fileName(file)}}));
+  });
+}
+
+heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
+                                  heddle_module **lowered) {
+  return guarded([&] {
+    heddle_module *&out = result(lowered, "result");
+    out = derive(module, ask(module, "lower", levelArgument(level), Needs::Target));
+  });
+}
+
+heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
+                                     heddle_text **steps) {
+  return guarded([&] {
+    heddle_text *&out = result(steps, "steps");
+    std::string lines;
+    for (const Json &step : ask(module, "pipeline", levelArgument(level), Needs::Target))
+      lines += step.get<std::string>() + "\n";
+    out = new heddle_text{lines};
+  });
+}
+
+heddle_error *heddle_module_target(heddle_module *module, heddle_text **name) {
+  return guarded([&] {
+    heddle_text *&out = result(name, "name");
+    out = new heddle_text{ask(module, "target", Json::object(), Needs::Target)};
+  });
+}
+
+heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    out = jsonText(required(module, "module").module.symbols);
+  });
+}
+
+heddle_error *heddle_module_print(heddle_module *module, const heddle_print_options *options,
+                                  heddle_text **text) {
+  return guarded([&] {
+    heddle_text *&out = result(text, "text");
+    heddle_print_options given = withDefaults(options);
+    out = new heddle_text{ask(
+        module, "print", {{"symbol", orEmpty(given.symbol)}, {"locations", given.locations != 0}})};
+  });
+}
+
+heddle_error *heddle_module_emit(heddle_module *module, const char *format,
+                                 const heddle_emit_options *options, heddle_text **output) {
+  return guarded([&] {
+    heddle_text *&out = result(output, "output");
+    auto found = std::ranges::find(kFormats, toLower(&required(format, "format")));
+    if (found == kFormats.end())
+      throw Error(Code::UnknownName,
+                  concat("there is no format '", format, "'; there are ", join(kFormats, ", ")));
+    Json arguments{{"format", found - kFormats.begin()},
+                   {"lineMarkers", withDefaults(options).line_markers != 0}};
+    out = new heddle_text{ask(module, "emit", arguments, Needs::Target)};
+  });
+}

@@ -1,0 +1,167 @@
+// Running a function on the caller's arrays.
+
+#include "session/Array.h"
+#include "session/requests/Executables.h"
+#include "session/requests/Residents.h"
+#include "session/requests/Timing.h"
+#include "session/worker/Handler.h"
+#include "support/Text.h"
+
+namespace heddle {
+namespace {
+
+struct Bound {
+  std::vector<Argument> arguments;
+  /// Null for a scalar.
+  std::vector<Resident *> arrays;
+  std::vector<std::span<std::byte>> written;
+};
+
+Bound bind(const Json &request, const Signature &signature, Device &device) {
+  Bound bound;
+  // An array that is passed twice must be at one address, so its uses are joined first.
+  std::map<Resident *, Parameter> uses;
+  for (auto [given, parameter] : llvm::zip(request.at("arguments"), signature.parameters)) {
+    Resident *array =
+        given.contains("array") ? &Resident::find(request, given.at("array")) : nullptr;
+    bound.arrays.push_back(array);
+    uses[array].usedOnHost |= parameter.usedOnHost;
+    uses[array].usedOnDevice |= parameter.usedOnDevice;
+    uses[array].mayBeWritten |= parameter.mayBeWritten;
+  }
+  for (auto [given, parameter, array] :
+       llvm::zip(request.at("arguments"), signature.parameters, bound.arrays)) {
+    if (!array) {
+      bound.arguments.emplace_back(Scalar{parameter.elementType, given.at("bits")});
+      continue;
+    }
+    std::vector<int64_t> shape = given.at("shape");
+    void *data = array->place(device, uses[array]);
+    bound.arguments.emplace_back(
+        Buffer{parameter.elementType, data, shape, rowMajorStrides(shape)});
+    if (parameter.mayBeWritten && array->bytes)
+      bound.written.emplace_back(static_cast<std::byte *>(data), array->bytes);
+  }
+  return bound;
+}
+
+void gather(const Buffer &buffer, const char *from, size_t axis, std::string &into) {
+  int64_t size = storageBytes(buffer.type);
+  if (axis == buffer.shape.size())
+    into.append(from, size);
+  else if (axis + 1 == buffer.shape.size() && buffer.strides[axis] == 1)
+    into.append(from, size * buffer.shape[axis]);
+  else
+    for (int64_t index = 0; index < buffer.shape[axis]; ++index)
+      gather(buffer, from + index * buffer.strides[axis] * size, axis + 1, into);
+}
+
+Json encodeResult(const Argument &result) {
+  if (const auto *scalar = std::get_if<Scalar>(&result))
+    return {{"type", scalar->type}, {"bits", scalar->bits}};
+  const auto &buffer = std::get<Buffer>(result);
+  std::string contents;
+  gather(buffer, static_cast<const char *>(buffer.data), 0, contents);
+  return {{"type", buffer.type}, {"shape", buffer.shape}, {"contents", std::move(contents)}};
+}
+
+Json encodeProfile(const KernelProfile &profile) {
+  Json lines = Json::array();
+  for (const LineProfile &line : profile.lines)
+    lines.push_back({{"file", line.file},
+                     {"line", line.line},
+                     {"instructions", line.instructions},
+                     {"active_lanes", line.activeLanes},
+                     {"operations", line.operations},
+                     {"global_bytes", line.globalBytes},
+                     {"shared_bytes", line.sharedBytes},
+                     {"sectors_fetched", line.sectorsFetched},
+                     {"sectors_needed", line.sectorsNeeded},
+                     {"bank_passes", line.bankPasses},
+                     {"bank_conflicts", line.bankConflicts}});
+  return {{"kernel", profile.kernel},
+          {"site", profile.site},
+          {"target", profile.target},
+          {"launches", profile.launches},
+          {"blocks", profile.blocks},
+          {"threads_per_block", profile.threadsPerBlock},
+          {"shared_bytes_per_block", profile.sharedBytesPerBlock},
+          {"subgroup_size", profile.subgroupSize},
+          {"sector_bytes", profile.sectorBytes},
+          {"lines", lines},
+          {"arithmetic_intensity", profile.arithmeticIntensity},
+          {"occupancy", profile.occupancy},
+          {"occupancy_limit", profile.occupancyLimit}};
+}
+
+Json perform(const Json &request, Device &device, Executable &executable) {
+  std::string name = request.at("name");
+  const Signature &signature = executable.signature(name);
+  Activity activity(concat(signature.isKernel ? "kernel '" : "function '", name, "'"),
+                    signature.site, Code::Fault);
+  Bound bound = bind(request, signature, device);
+  Launch launch{.site = signature.site};
+  if (signature.isKernel) {
+    const Json &shape = request.at("launch");
+    launch = {shape.at("grid"),        shape.at("block"), shape.at("cluster"),
+              shape.at("sharedBytes"), nullptr,           signature.site};
+  }
+  auto run = [&]() -> std::vector<Argument> {
+    if (!signature.isKernel)
+      return executable.call(name, bound.arguments);
+    executable.launch(name, launch, bound.arguments);
+    return {};
+  };
+
+  std::vector<Argument> results = run();
+  device.synchronize();
+  Diagnostics findings = device.takeFindings();
+  if (hasErrors(findings))
+    throw Error(findings);
+  Json reply{{"diagnostics", findings}, {"results", Json::array()}, {"profile", Json::array()}};
+  for (const Argument &result : results)
+    reply["results"].push_back(encodeResult(result));
+  for (const KernelProfile &profile : device.takeProfiles())
+    reply["profile"].push_back(encodeProfile(profile));
+
+  if (request.contains("timing")) {
+    Json &timing = reply["timing"] = measure(device, run, bound.written, request.at("timing"));
+    timing["kernels"] = Json::array();
+    for (const auto &[kernel, resources] : executable.lastKernels())
+      timing["kernels"].push_back({{"name", kernel},
+                                   {"registers", resources.registers},
+                                   {"shared_bytes", resources.sharedBytes}});
+  }
+  for (auto [given, array] : llvm::zip(request.at("arguments"), bound.arrays)) {
+    if (array && given.at("array").at("writeBack"))
+      array->placeOnHost();
+    reply["isOnDevice"].push_back(array && array->isOnlyOnDevice());
+  }
+  return reply;
+}
+
+/// Leaves the device clean for the next call. A GPU that has faulted never is again.
+Diagnostics recover(Device &device) {
+  try {
+    device.synchronize();
+  } catch (const Error &) {
+    retireWorker();
+  }
+  device.takeProfiles();
+  return device.takeFindings();
+}
+
+const RequestHandler call("call", [](const Json &request) {
+  Resident::release(request);
+  auto [device, executable] = compiledFor(request);
+  try {
+    return perform(request, device, executable);
+  } catch (const Error &error) {
+    Diagnostics all = recover(device);
+    llvm::append_range(all, error.diagnostics());
+    throw Error(all);
+  }
+});
+
+} // namespace
+} // namespace heddle

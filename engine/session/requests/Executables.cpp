@@ -1,0 +1,160 @@
+#include "session/requests/Executables.h"
+
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "session/requests/Programs.h"
+#include "session/requests/Residents.h"
+#include "session/worker/Handler.h"
+#include "support/Text.h"
+
+#include <list>
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+constexpr size_t kKeptExecutables = 16;
+
+struct Entry {
+  /// What it was compiled from, and for.
+  Json key;
+  /// Empty if it holds the whole program.
+  std::string onlyFunction;
+  Device *device;
+  std::shared_ptr<MLIRContext> context;
+  std::unique_ptr<Executable> executable;
+};
+
+// Never destroyed: a worker ends by _exit, or by a crash that must not run driver code.
+auto &devices = *new std::map<std::string, std::unique_ptr<Device>>;
+/// The most recently used first.
+auto &entries = *new std::list<Entry>;
+
+Device &open(const std::string &name, const DeviceOptions &options) {
+  std::unique_ptr<Device> &device = devices[concat(
+      name, " ", options.target ? options.target->name : "", options.sanitize, options.profile)];
+  if (!device) {
+    Activity activity("the driver of device " + name, {}, Code::Device);
+    device = openDevice(name, options);
+  }
+  return *device;
+}
+
+Device &openSelected(const Json &request) {
+  std::string target = request.at("target");
+  return open(request.at("device"), {target.empty() ? nullptr : &findTarget(target)});
+}
+
+/// Checks run on the CPU device, which then plays the target of the selected one.
+Device &deviceFor(const Json &request, ModuleOp module) {
+  DeviceOptions options{&chooseTarget(request, module), request.at("sanitize"),
+                        request.at("profile")};
+  bool isChecked = options.sanitize || options.profile;
+  if (isChecked && request.at("target") != "")
+    return open("cpu", options);
+  Device &selected = openSelected(request);
+  if (selected.name() == "cpu")
+    return open("cpu", options);
+  options.target = &selected.target();
+  return isChecked ? open("cpu", options) : selected;
+}
+
+/// Functions that share a variable have to be compiled together.
+bool hasVariables(ModuleOp module) {
+  auto isVariable = [](Operation *op) {
+    return isa<memref::GlobalOp, LLVM::GlobalOp>(op) && !op->hasAttr("constant") &&
+           !(isa<memref::GlobalOp>(op) &&
+             gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(cast<memref::GlobalOp>(op).getType()));
+  };
+  return module
+      .walk([&](Operation *op) {
+        return isVariable(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// Drops the functions and kernel modules that `entry` cannot reach. They would take time to
+/// compile, and one that this device cannot run would stand in the way of all the others.
+void keepOnlyReachable(ModuleOp module, Operation &entry) {
+  auto isOptional = [](Operation &op) { return isa<FunctionOpInterface, gpu::GPUModuleOp>(op); };
+  SymbolTable symbols(module);
+  llvm::SetVector<Operation *> reached;
+  for (Operation &op : *module.getBody())
+    if (op.isAncestor(&entry) || !isOptional(op))
+      reached.insert(&op);
+  for (size_t next = 0; next < reached.size(); ++next)
+    reached[next]->walk([&](Operation *op) {
+      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
+        if (Operation *used = symbols.lookup(reference.getRootReference()))
+          reached.insert(used);
+      });
+    });
+  for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
+    if (!reached.contains(&op))
+      op.erase();
+}
+
+Entry compile(const Json &request, Json key) {
+  std::string name = request.at("name");
+  Program program = loadProgram(request.at("program"));
+  Operation &function = findSymbol(*program.module, name);
+  Entry entry{std::move(key), "", &deviceFor(request, *program.module), program.context};
+  Activity activity(concat("the compilation of '", name, "'"), sourceRange(function.getLoc()));
+  if (!hasVariables(*program.module)) {
+    keepOnlyReachable(*program.module, function);
+    entry.onlyFunction = name;
+  }
+  entry.executable = compileExecutable(std::move(program.module), *entry.device);
+  return entry;
+}
+
+const RequestHandler device("device", [](const Json &request) -> Json {
+  Resident::release(request);
+  Device &device = openSelected(request);
+  return {{"name", device.name()}, {"target", device.target().name}};
+});
+
+const RequestHandler allDevices("devices", [](const Json &request) {
+  Resident::release(request);
+  Activity activity("a device's driver", {}, Code::Device);
+  Json all = Json::array();
+  for (const DeviceListing &device : listDevices())
+    all.push_back(
+        {{"name", device.name}, {"description", device.description}, {"target", device.target}});
+  return all;
+});
+
+const RequestHandler prepare("prepare", [](const Json &request) -> Json {
+  Resident::release(request);
+  const Signature &signature =
+      compiledFor(request).executable.signature(request.at("name").get<std::string>());
+  Json parameters = Json::array();
+  for (const Parameter &parameter : signature.parameters)
+    parameters.push_back({{"text", parameter.typeText},
+                          {"type", parameter.elementType},
+                          {"isBuffer", parameter.isBuffer},
+                          {"mayBeWritten", parameter.mayBeWritten}});
+  return {{"isKernel", signature.isKernel}, {"site", signature.site}, {"parameters", parameters}};
+});
+
+} // namespace
+
+Compiled compiledFor(const Json &request) {
+  Json key = Json::array();
+  for (const char *field : {"device", "target", "sanitize", "profile", "program"})
+    key.push_back(request.at(field));
+  auto found = llvm::find_if(entries, [&](const Entry &entry) {
+    return (entry.onlyFunction.empty() || request.at("name") == entry.onlyFunction) &&
+           entry.key == key;
+  });
+  if (found != entries.end())
+    entries.splice(entries.begin(), entries, found);
+  else
+    entries.push_front(compile(request, std::move(key)));
+  if (entries.size() > kKeptExecutables)
+    entries.pop_back();
+  return {*entries.front().device, *entries.front().executable};
+}
+
+} // namespace heddle

@@ -1,0 +1,17 @@
+// In a worker: the open devices, and the functions that were last compiled for them.
+#pragma once
+
+#include "devices/Executable.h"
+#include "session/worker/Protocol.h"
+
+namespace heddle {
+
+struct Compiled {
+  Device &device;
+  Executable &executable;
+};
+
+/// For a request from Function. It lasts until the next such request.
+Compiled compiledFor(const Json &request);
+
+} // namespace heddle

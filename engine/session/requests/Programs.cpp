@@ -1,0 +1,141 @@
+#include "session/requests/Programs.h"
+
+#include "dialects/Context.h"
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "lowering/Pipeline.h"
+#include "session/worker/Handler.h"
+#include "source/Parse.h"
+#include "support/Text.h"
+
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+constexpr int kUsesOfOneContext = 200;
+
+Json describeSymbol(Operation *op, const std::string &name) {
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
+  const char *kind = kernel && kernel.isKernel()                     ? "kernel"
+                     : function && !kernel && !function.isExternal() ? "function"
+                                                                     : "other";
+  std::string type;
+  if (function)
+    llvm::raw_string_ostream(type) << function.getFunctionType();
+  return {{"name", name},
+          {"kind", kind},
+          {"op", op->getName().getStringRef().str()},
+          {"type", type},
+          {"range", sourceRange(op->getLoc())}};
+}
+
+/// From the target attributes of its gpu.modules, else from a vendor's ops.
+const Target *declaredTarget(ModuleOp module) {
+  const Target *named = nullptr, *implied = nullptr;
+  module.walk([&](Operation *op) {
+    StringRef dialect = op->getName().getDialectNamespace();
+    if (dialect == "amdgpu" || dialect == "rocdl")
+      implied = lookUpTarget("gfx942");
+    auto kernels = dyn_cast<gpu::GPUModuleOp>(op);
+    if (!kernels || !kernels.getTargetsAttr())
+      return;
+    for (Attribute target : kernels.getTargetsAttr()) {
+      if (auto nvidia = dyn_cast<NVVM::NVVMTargetAttr>(target); nvidia && !named)
+        named = lookUpTarget(nvidia.getChip());
+      if (auto amd = dyn_cast<ROCDL::ROCDLTargetAttr>(target); amd && !named)
+        named = lookUpTarget(amd.getChip());
+    }
+  });
+  return named ? named : implied;
+}
+
+} // namespace
+
+std::shared_ptr<MLIRContext> sharedContext() {
+  static std::shared_ptr<MLIRContext> context;
+  static int uses = 0;
+  if (uses++ % kUsesOfOneContext == 0) {
+    registerPasses();
+    context = createContext();
+    reportPasses(*context);
+  }
+  return context;
+}
+
+Program loadProgram(const Json &stored) {
+  const auto &text = stored.at("text").get_ref<const std::string &>();
+  Program program{sharedContext()};
+  Activity activity("the parser", {stored.value("file", "")});
+  if (stored.contains("file")) {
+    program.module = parseProgram(*program.context, text, stored.at("file").get<std::string>());
+  } else {
+    DiagnosticCollector diagnostics(program.context.get(), Code::Internal);
+    ParserConfig alreadyVerified(program.context.get(), /*verifyAfterParse=*/false);
+    program.module = parseSourceString<ModuleOp>(text, alreadyVerified);
+    diagnostics.require(success(bool(program.module)));
+  }
+  return program;
+}
+
+Json storeProgram(ModuleOp module) {
+  // Only the generic form is sure to parse back to the same IR.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags().printGenericOpForm().enableDebugInfo());
+  return {{"program", {{"text", text}}}, {"symbols", listSymbols(module)}};
+}
+
+Json listSymbols(ModuleOp module) {
+  Json symbols = Json::array();
+  for (auto symbol : module.getOps<SymbolOpInterface>()) {
+    if (!symbol->hasAttr(SymbolTable::getSymbolAttrName()))
+      continue;
+    std::string name = symbol.getName().str();
+    symbols.push_back(describeSymbol(symbol, name));
+    if (auto kernels = dyn_cast<gpu::GPUModuleOp>(*symbol))
+      for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
+        symbols.push_back(describeSymbol(kernel, name + "::" + kernel.getName().str()));
+  }
+  return symbols;
+}
+
+Operation &findSymbol(ModuleOp module, StringRef name) {
+  name.consume_front("@");
+  Operation *outer = module.lookupSymbol(name);
+  if (outer && !isa<gpu::GPUModuleOp>(outer))
+    return *outer;
+  std::vector<Operation *> found;
+  std::vector<std::string> fullNames;
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>()) {
+    for (auto kernel : kernels.getOps<FunctionOpInterface>()) {
+      std::string full = (kernels.getName() + "::" + kernel.getName()).str();
+      if (name == full || name == kernel.getName()) {
+        found.push_back(kernel);
+        fullNames.push_back(full);
+      }
+    }
+  }
+  if (found.size() > 1)
+    throw Error(Code::UnknownName,
+                concat("'", name.str(), "' could mean ", join(fullNames, " or ")));
+  if (outer || !found.empty())
+    return found.empty() ? *outer : *found[0];
+  std::vector<std::string> names;
+  module.walk([&](FunctionOpInterface function) { names.push_back(function.getName().str()); });
+  throw Error(Code::UnknownName,
+              concat("there is no function '", name.str(), "'", didYouMean(name, names)));
+}
+
+const Target &chooseTarget(const Json &request, ModuleOp module) {
+  for (const char *key : {"target", "deviceTarget"})
+    if (std::string name = request.value(key, ""); !name.empty())
+      return findTarget(name);
+  const Target *declared = declaredTarget(module);
+  return declared ? *declared : findTarget("sm_90a");
+}
+
+} // namespace heddle

@@ -1,0 +1,40 @@
+// In a worker: the caller's arrays, and the copies of them that stay on a device between calls.
+#pragma once
+
+#include "devices/Executable.h"
+#include "session/worker/Protocol.h"
+
+namespace heddle {
+
+class Resident {
+public:
+  /// The array that a request refers to. The first look maps it.
+  static Resident &find(const Json &request, const Json &reference);
+  /// Frees those that the request lists as released.
+  static void release(const Json &request);
+
+  /// Local arrays are at `offset` in the shared memory. A remote one gets memory of its own.
+  Resident(std::optional<uint64_t> offset, size_t bytes);
+  Resident(const Resident &) = delete;
+  ~Resident();
+
+  /// Brings the contents to where a function that uses them so can reach them.
+  void *place(Device &device, const Parameter &use);
+  std::byte *placeOnHost();
+  bool isOnlyOnDevice() const { return !hostIsCurrent; }
+
+  const size_t bytes;
+
+private:
+  void leaveDevice();
+
+  std::span<std::byte> mapping;
+  std::byte *host = nullptr;
+  uint64_t version = 0;
+  Device *device = nullptr;
+  void *onDevice = nullptr;
+  bool isRegistered = false;
+  bool hostIsCurrent = true, deviceIsCurrent = false;
+};
+
+} // namespace heddle

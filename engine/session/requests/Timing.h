@@ -1,0 +1,14 @@
+// In a worker: how long a call takes on its device.
+#pragma once
+
+#include "devices/Device.h"
+#include "session/worker/Protocol.h"
+
+namespace heddle {
+
+/// Repeats `call`, which has already run once, between pairs of events. What it prints is dropped,
+/// and `written` is put back as it was. Takes and returns what Function::time does.
+Json measure(Device &device, llvm::function_ref<void()> call,
+             std::span<const std::span<std::byte>> written, const Json &options);
+
+} // namespace heddle

@@ -1,0 +1,198 @@
+// Passes, transform scripts, and the target's own pipeline.
+
+#include "dialects/Diagnostics.h"
+#include "lowering/Pipeline.h"
+#include "session/requests/Passes.h"
+#include "session/requests/Programs.h"
+#include "session/worker/Handler.h"
+#include "source/Parse.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/Transform/IR/TransformDialect.h"
+#include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// Cuts at the commas and spaces that are outside all brackets and quotes.
+std::vector<StringRef> splitPipeline(StringRef text) {
+  std::vector<StringRef> elements;
+  size_t start = 0;
+  int depth = 0;
+  char quote = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    char c = at < text.size() ? text[at] : ',';
+    if (at == text.size() || (!quote && depth == 0 && (c == ',' || llvm::isSpace(c)))) {
+      if (at > start)
+        elements.push_back(text.slice(start, at));
+      start = at + 1;
+    } else if (quote || c == '"' || c == '\'') {
+      quote = !quote ? c : c == quote ? '\0' : quote;
+    } else {
+      depth += (c == '(' || c == '{') - (c == ')' || c == '}');
+    }
+  }
+  return elements;
+}
+
+/// "name", "name{options}", "--name=options", or "op(pipeline)".
+struct Element {
+  explicit Element(StringRef text) {
+    text = text.ltrim('-');
+    name = text.take_until([](char c) { return c == '(' || c == '{' || c == '='; });
+    inside = text.drop_front(name.size());
+    isNested = inside.starts_with("(");
+    if (inside.consume_front("="))
+      inside = inside.trim("\"'");
+    else if (!inside.empty() && inside.back() != (isNested ? ')' : '}'))
+      throw Error(Code::Pass, "the brackets of '" + text.str() + "' do not match");
+    else if (!inside.empty())
+      inside = inside.drop_front().drop_back();
+  }
+
+  StringRef name, inside;
+  bool isNested;
+};
+
+/// One entry a pass, each inside its own copy of the nesting.
+void flatten(StringRef pipeline, const std::string &open, const std::string &close,
+             std::vector<std::string> &steps) {
+  for (StringRef text : splitPipeline(pipeline)) {
+    if (Element element(text); element.isNested)
+      flatten(element.inside, open + element.name.str() + "(", close + ")", steps);
+    else
+      steps.push_back(concat(open, text.str(), close));
+  }
+}
+
+void requireKnownPasses(StringRef pipeline) {
+  for (StringRef text : splitPipeline(pipeline)) {
+    Element element(text);
+    if (element.isNested)
+      requireKnownPasses(element.inside);
+    else if (!PassInfo::lookup(element.name) && !PassPipelineInfo::lookup(element.name))
+      throw Error(Code::Pass, concat("there is no pass '", element.name.str(), "'",
+                                     didYouMean(element.name, passNames())));
+  }
+}
+
+bool canRunOn(const Pass &pass, Operation *op) {
+  struct Exposed : Pass {
+    using Pass::canScheduleOn;
+  };
+  bool (Pass::*canScheduleOn)(RegisteredOperationName) const = &Exposed::canScheduleOn;
+  return op->isRegistered() && op->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
+         (pass.*canScheduleOn)(*op->getRegisteredInfo());
+}
+
+void addElement(const Element &element, StringRef text, OpPassManager &passes) {
+  std::string complaint;
+  llvm::raw_string_ostream complaints(complaint);
+  const PassRegistryEntry *entry = PassPipelineInfo::lookup(element.name);
+  if (!entry)
+    entry = PassInfo::lookup(element.name);
+  LogicalResult added = element.isNested
+                            ? parsePassPipeline(text, passes, complaints)
+                            : entry->addToPipeline(passes, element.inside, [&](const Twine &why) {
+                                complaints << why;
+                                return failure();
+                              });
+  if (failed(added)) {
+    StringRef reason = StringRef(complaint).trim();
+    reason.consume_front("<Pass-Options-Parser>: ");
+    throw Error(Code::Pass, concat("cannot run '", text.str(),
+                                   "': ", reason.empty() ? "an option is wrong" : reason.str()));
+  }
+}
+
+/// A pass that cannot run on the module runs on the outermost ops that it suits, at any depth.
+LogicalResult runElement(StringRef text, ModuleOp module) {
+  Element element(text);
+  std::vector<Operation *> anchors{module};
+  if (!element.isNested && PassInfo::lookup(element.name)) {
+    OpPassManager probe;
+    addElement(element, text, probe);
+    anchors.clear();
+    module->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!canRunOn(*probe.begin(), op))
+        return WalkResult::advance();
+      anchors.push_back(op);
+      return WalkResult::skip();
+    });
+  }
+  for (Operation *anchor : anchors) {
+    PassManager passes(anchor->getName(), PassManager::Nesting::Implicit);
+    addElement(element, text, passes);
+    if (failed(passes.run(anchor)))
+      return failure();
+  }
+  return success();
+}
+
+/// Loads the request's program, changes it, and returns it with the time that the change took.
+Json change(const Json &request, llvm::function_ref<LogicalResult(ModuleOp)> action) {
+  Program program = loadProgram(request.at("program"));
+  DiagnosticCollector diagnostics(program.context.get(), Code::Pass);
+  auto start = std::chrono::steady_clock::now();
+  diagnostics.require(action(*program.module));
+  std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  Json reply = storeProgram(*program.module);
+  reply["seconds"] = elapsed.count();
+  reply["diagnostics"] = diagnostics.take();
+  return reply;
+}
+
+const RequestHandler transform("transform", [](const Json &request) {
+  return change(request, [&](ModuleOp module) {
+    StringRef pipeline = request.at("pipeline").get_ref<const std::string &>();
+    requireKnownPasses(pipeline);
+    std::vector<StringRef> elements = splitPipeline(pipeline);
+    if (elements.size() == 1 && Element(elements[0]).name == ModuleOp::getOperationName())
+      elements = splitPipeline(Element(elements[0]).inside);
+    return success(llvm::all_of(
+        elements, [&](StringRef element) { return succeeded(runElement(element, module)); }));
+  });
+});
+
+const RequestHandler script("script", [](const Json &request) {
+  return change(request, [&](ModuleOp module) {
+    std::string file = request.at("file");
+    Activity activity("the transform script", {file});
+    OwningOpRef<ModuleOp> script =
+        parseProgram(*module.getContext(), request.at("text").get<std::string>(), file);
+    auto entry = transform::detail::findTransformEntryPoint(*script, nullptr);
+    if (!entry || failed(transform::applyTransformNamedSequence(module, entry, nullptr,
+                                                                transform::TransformOptions())))
+      return failure();
+    return verify(module);
+  });
+});
+
+const RequestHandler lowerProgram("lower", [](const Json &request) {
+  return change(request, [&](ModuleOp module) {
+    PassManager passes(module.getContext());
+    buildPipeline(passes, chooseTarget(request, module), request.at("level"));
+    return passes.run(module);
+  });
+});
+
+const RequestHandler pipeline("pipeline", [](const Json &request) -> Json {
+  Program program = loadProgram(request.at("program"));
+  PassManager passes(program.context.get());
+  buildPipeline(passes, chooseTarget(request, *program.module), request.at("level"));
+  std::vector<std::string> steps;
+  for (Pass &pass : passes) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    pass.printAsTextualPipeline(stream);
+    flatten(text, "", "", steps);
+  }
+  return steps;
+});
+
+} // namespace
+} // namespace heddle
