@@ -1,8 +1,10 @@
 #include "lowering/Pipeline.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/gpu/Passes.h"
+#include "lowering/matrix/CheckIntrinsics.h"
+#include "lowering/tile/Passes.h"
 
-#include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/InitAllPasses.h"
 
 using namespace mlir;
@@ -11,12 +13,25 @@ namespace heddle {
 
 void registerPasses() {
   static std::once_flag once;
-  std::call_once(once, [] { registerAllPasses(); });
+  std::call_once(once, [] {
+    registerAllPasses();
+    registerGpuPasses();
+    tile::registerTilePasses();
+  });
 }
 
 void buildPipeline(OpPassManager &passes, const Target &target, Level level) {
-  passes.addPass(createGpuLaunchSinkIndexComputationsPass());
-  passes.addPass(createGpuKernelOutliningPass());
+  buildKernelMapping(passes, target);
+  // First, so that no constant tile is shared with the host or becomes a kernel's argument.
+  buildKernelOutlining(passes);
+  tile::buildInference(passes, target);
+  if (level == Level::Tiles)
+    return;
+
+  tile::buildScheduling(passes, target);
+  tile::buildDispatch(passes, target);
+  passes.addPass(createCheckIntrinsicsPass(target));
+  buildThreadExpansion(passes, target);
 }
 
 Diagnostics lower(ModuleOp program, const Target &target, Level level) {

@@ -1,0 +1,32 @@
+// The tile dialect. TileOps.td defines and explains its ops.
+#pragma once
+
+#include "layout/Layout.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace heddle {
+llvm::hash_code hash_value(const Layout &layout);
+} // namespace heddle
+
+#include "dialects/tile/TileOps.Dialect.h.inc"
+#include "dialects/tile/TileOps.Enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/tile/TileBase.Interfaces.h.inc"
+#include "dialects/tile/TileOps.Attrs.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/tile/TileOps.h.inc"
+
+namespace heddle::tile {
+
+/// The layout in a register tile's type. Nothing before inference, or for any other type.
+std::optional<Layout> layoutOf(mlir::Type type);
+
+mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
+
+} // namespace heddle::tile

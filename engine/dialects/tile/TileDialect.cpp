@@ -1,0 +1,109 @@
+// The dialect itself and its attributes.
+#include "dialects/tile/Tile.h"
+
+#include "dialects/Context.h"
+#include "support/Diagnostic.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#include "dialects/tile/TileOps.Dialect.cpp.inc"
+#include "dialects/tile/TileOps.Enums.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/tile/TileBase.Interfaces.cpp.inc"
+#include "dialects/tile/TileOps.Attrs.cpp.inc"
+
+llvm::hash_code heddle::hash_value(const Layout &layout) {
+  return llvm::hash_value(layout.toString());
+}
+
+namespace heddle::tile {
+namespace {
+
+struct Aliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Attribute attribute, raw_ostream &out) const override {
+    auto layout = dyn_cast<LayoutAttr>(attribute);
+    if (!layout)
+      return AliasResult::NoAlias;
+    out << (layout.getValue().isShared() ? "shared" : "fragment");
+    return AliasResult::FinalAlias;
+  }
+};
+
+struct Inlining : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const override { return true; }
+};
+
+const DialectRegistration registration([](DialectRegistry &registry) {
+  registry.insert<TileDialect>();
+});
+
+} // namespace
+
+void TileDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/tile/TileOps.Attrs.cpp.inc"
+      >();
+  registerOps();
+  addInterfaces<Aliases, Inlining>();
+}
+
+LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+  auto isWithin = [&](int64_t low, int64_t high) {
+    return number && number.getValue().sge(low) && number.getValue().sle(high);
+  };
+  if (name == kStages) {
+    if (!isa<scf::ForOp>(op) || !isWithin(1, 16))
+      return op->emitError() << name << " is a number from 1 to 16, on an scf.for";
+  } else if (name == kVariant) {
+    if (!isa<TileOp>(op) || !isa<StringAttr>(attribute.getValue()))
+      return op->emitError() << name << " is a variant's name, on a tile op";
+  } else if (name == kScratch || name == kOffset) {
+    if (!isWithin(0, INT32_MAX))
+      return op->emitError() << name << " is a number of bytes";
+  } else {
+    return op->emitError() << "unknown attribute '" << name << "'"
+                           << didYouMean(name, {kStages.str(), kVariant.str()});
+  }
+  return success();
+}
+
+Attribute LayoutAttr::parse(AsmParser &parser, Type) {
+  std::string text;
+  SMLoc location = parser.getCurrentLocation();
+  if (parser.parseLess() || parser.parseString(&text) || parser.parseGreater())
+    return {};
+  try {
+    return get(parser.getContext(), Layout::parse(text));
+  } catch (const Error &error) {
+    parser.emitError(location, error.what());
+    return {};
+  }
+}
+
+void LayoutAttr::print(AsmPrinter &printer) const {
+  printer << "<\"" << getValue().toString() << "\">";
+}
+
+std::optional<Layout> layoutOf(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  auto layout = tensor ? dyn_cast_or_null<LayoutAttr>(tensor.getEncoding()) : nullptr;
+  return layout ? std::optional(layout.getValue()) : std::nullopt;
+}
+
+RankedTensorType withLayout(Type tile, const Layout &layout) {
+  return cast<RankedTensorType>(tile).cloneWithEncoding(LayoutAttr::get(tile.getContext(), layout));
+}
+
+} // namespace heddle::tile

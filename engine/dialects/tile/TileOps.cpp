@@ -1,0 +1,220 @@
+// The rules of each tile op.
+#include "dialects/tile/Tile.h"
+
+#include "support/Text.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+#define GET_OP_CLASSES
+#include "dialects/tile/TileOps.cpp.inc"
+
+namespace heddle::tile {
+namespace {
+
+std::string text(ArrayRef<int64_t> shape) {
+  return shape.empty() ? "a scalar" : heddle::join(shape, "x");
+}
+
+ArrayRef<int64_t> shapeOf(Value value) {
+  auto shaped = dyn_cast<ShapedType>(value.getType());
+  return shaped ? shaped.getShape() : ArrayRef<int64_t>();
+}
+
+LogicalResult verifyTile(Operation *op, RankedTensorType tile) {
+  if (tile.getRank() == 0 || llvm::is_contained(tile.getShape(), 0))
+    return op->emitOpError() << "needs tiles with at least one axis and one element, not " << tile;
+  if (!tile.getEncoding())
+    return success();
+  std::optional<Layout> layout = layoutOf(tile);
+  if (!layout || layout->isShared() || ArrayRef(layout->shape()) != tile.getShape())
+    return op->emitOpError() << "needs a #tile.layout of " << text(tile.getShape())
+                             << " registers, or no encoding, in " << tile;
+  return success();
+}
+
+/// What holds for every op.
+LogicalResult verifyCommon(Operation *op) {
+  if (!op->getParentOfType<gpu::LaunchOp>() && !op->getParentOfType<gpu::GPUModuleOp>())
+    return op->emitOpError("belongs in a kernel: put it inside a gpu.launch or a gpu.func");
+  for (Type type : llvm::concat<Type>(TypeRange(op->getOperands()), TypeRange(op->getResults())))
+    if (auto tile = dyn_cast<RankedTensorType>(type); tile && failed(verifyTile(op, tile)))
+      return failure();
+  return success();
+}
+
+LogicalResult verifySameElements(Operation *op, Value from, Value to) {
+  if (getElementTypeOrSelf(from) == getElementTypeOrSelf(to))
+    return verifyCommon(op);
+  return op->emitOpError() << "does not convert elements, but goes from "
+                           << getElementTypeOrSelf(from) << " to " << getElementTypeOrSelf(to);
+}
+
+/// A tile's place in a memref.
+LogicalResult verifyWindow(Operation *op, TypedValue<MemRefType> memory, ValueRange indices,
+                           ArrayRef<int64_t> tile) {
+  MemRefType type = memory.getType();
+  if (!type.isStrided())
+    return op->emitOpError() << "needs strided memory, not " << type;
+  if (indices.empty()) {
+    if (type.getShape() == tile)
+      return success();
+    return op->emitOpError() << "needs indices into " << type << ", which is not the whole tile of "
+                             << text(tile);
+  }
+  if (indices.size() != type.getRank())
+    return op->emitOpError() << "has " << indices.size() << " indices, but " << type << " takes "
+                             << type.getRank();
+  if (tile.size() > type.getRank())
+    return op->emitOpError() << "cannot fit a tile of " << tile.size() << " axes in " << type;
+  return success();
+}
+
+/// `narrow` is `wide` without `axis`.
+LogicalResult verifyDroppedAxis(Operation *op, Value wide, Value narrow, uint64_t axis) {
+  SmallVector<int64_t> shape(shapeOf(wide));
+  if (axis >= shape.size())
+    return op->emitOpError() << "has no axis " << int64_t(axis) << " in " << text(shape);
+  shape.erase(shape.begin() + axis);
+  if (shapeOf(narrow) == ArrayRef(shape) && (shape.empty() || isa<TensorType>(narrow.getType())))
+    return success();
+  return op->emitOpError() << text(shapeOf(wide)) << " without axis " << axis << " is "
+                           << text(shape) << ", not " << narrow.getType();
+}
+
+template <typename Op>
+LogicalResult verifyWrite(Op op) {
+  return success(
+      succeeded(verifySameElements(op, op.getValue(), op.getTarget())) &&
+      succeeded(verifyWindow(op, op.getTarget(), op.getIndices(), shapeOf(op.getValue()))));
+}
+
+} // namespace
+
+void TileDialect::registerOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/tile/TileOps.cpp.inc"
+      >();
+}
+
+LogicalResult AllocOp::verify() {
+  MemRefType type = getType();
+  if (!gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type) || !type.getLayout().isIdentity() ||
+      type.getRank() == 0 || llvm::is_contained(type.getShape(), 0))
+    return emitOpError() << "makes a plain, non-empty memref in #gpu.address_space<workgroup>, not "
+                         << type;
+  if (LayoutAttr attribute = getLayoutAttr()) {
+    Layout layout = attribute.getValue();
+    if (!layout.isShared() || type.getShape().take_back(layout.rank()) != ArrayRef(layout.shape()))
+      return emitOpError() << "needs a layout of offsets for the last axes of " << type;
+  }
+  return verifyCommon(*this);
+}
+
+LogicalResult SlotOp::verify() {
+  if (!isa_and_nonnull<AllocOp>(getRing().getDefiningOp()))
+    return emitOpError("takes the result of a tile.alloc");
+  MemRefType ring = getRing().getType();
+  if (ring.getRank() < 2 || getType() != ring.clone(ring.getShape().drop_front()))
+    return emitOpError() << "gives " << ring << " without its first axis, not " << getType();
+  return success();
+}
+
+LogicalResult CopyOp::verify() {
+  if (!getSourceIndices().empty() && !getTargetIndices().empty())
+    return emitOpError("takes its shape from the side without indices, but both have them");
+  ArrayRef<int64_t> tile = getTileShape();
+  if (tile.empty() || llvm::any_of(tile, [](int64_t extent) { return extent <= 0; }))
+    return emitOpError("needs a static, non-empty shape on the side without indices");
+  return success(succeeded(verifySameElements(*this, getSource(), getTarget())) &&
+                 succeeded(verifyWindow(*this, getSource(), getSourceIndices(), tile)) &&
+                 succeeded(verifyWindow(*this, getTarget(), getTargetIndices(), tile)));
+}
+
+LogicalResult BarrierOp::verify() { return verifyCommon(*this); }
+
+LogicalResult FillOp::verify() {
+  ArrayRef<int64_t> shape = shapeOf(getTarget());
+  if (shape.empty() || llvm::is_contained(shape, 0))
+    return emitOpError("needs a buffer with at least one axis and one element");
+  return success(succeeded(verifyCommon(*this)) &&
+                 succeeded(verifyWindow(*this, getTarget(), {}, shape)));
+}
+
+LogicalResult LoadOp::verify() {
+  return success(succeeded(verifySameElements(*this, getSource(), getResult())) &&
+                 succeeded(verifyWindow(*this, getSource(), getIndices(), shapeOf(getResult()))));
+}
+
+LogicalResult StoreOp::verify() { return verifyWrite(*this); }
+
+LogicalResult AtomicAddOp::verify() { return verifyWrite(*this); }
+
+LogicalResult MmaOp::verify() {
+  if (shapeOf(getA()).size() != 2 || shapeOf(getB()).size() != 2 || getType().getRank() != 2)
+    return emitOpError("multiplies tiles of two axes");
+  auto logical = [](Value operand, bool transposed) {
+    ArrayRef<int64_t> shape = shapeOf(operand);
+    return std::array{shape[transposed], shape[!transposed]};
+  };
+  auto a = logical(getA(), getTransposeA()), b = logical(getB(), getTransposeB());
+  if (a[1] != b[0] || a[0] != getM() || b[1] != getN() || a[1] == 0)
+    return emitOpError() << "cannot multiply " << text(a) << " by " << text(b) << " into "
+                         << text(getType().getShape());
+  for (Value operand : {getA(), getB()}) {
+    if (isa<FloatType>(getElementTypeOrSelf(operand)) != isa<FloatType>(getType().getElementType()))
+      return emitOpError("takes either floats or integers, not both");
+    if (auto memory = dyn_cast<TypedValue<MemRefType>>(operand))
+      if (failed(verifyWindow(*this, memory, {}, shapeOf(memory))))
+        return failure();
+  }
+  auto isCount = [](int64_t warps) { return warps >= 1 && warps <= 32; };
+  if (auto warps = getWarps(); warps && (warps->size() != 2 || !llvm::all_of(*warps, isCount)))
+    return emitOpError("takes `warps` as rows and columns, each from 1 to 32");
+  return verifyCommon(*this);
+}
+
+void MmaOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (OpOperand &operand : getOperation()->getOpOperands())
+    if (isa<MemRefType>(operand.get().getType()))
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+}
+
+LogicalResult IotaOp::verify() {
+  if (getAxis() >= getType().getRank())
+    return emitOpError() << "has no axis " << int64_t(getAxis()) << " in " << getType();
+  return verifyCommon(*this);
+}
+
+LogicalResult BroadcastOp::verify() {
+  return success(succeeded(verifySameElements(*this, getSource(), getResult())) &&
+                 succeeded(verifyDroppedAxis(*this, getResult(), getSource(), getAxis())));
+}
+
+LogicalResult ReduceOp::verify() {
+  if (!getResult().getType().isSignlessIntOrFloat() && shapeOf(getResult()).empty())
+    return emitOpError() << "cannot give " << getResult().getType();
+  if (!getElementTypeOrSelf(getSource()).isSignlessIntOrFloat())
+    return emitOpError("joins floats or signless integers");
+  return success(succeeded(verifySameElements(*this, getSource(), getResult())) &&
+                 succeeded(verifyDroppedAxis(*this, getSource(), getResult(), getAxis())));
+}
+
+LogicalResult TransposeOp::verify() {
+  ArrayRef<int64_t> from = shapeOf(getSource()), to = shapeOf(getResult());
+  if (from.size() != 2 || !llvm::equal(llvm::reverse(from), to))
+    return emitOpError() << "cannot turn " << text(from) << " into " << text(to);
+  return verifySameElements(*this, getSource(), getResult());
+}
+
+LogicalResult ConvertLayoutOp::verify() {
+  if (shapeOf(getSource()) != shapeOf(getResult()))
+    return emitOpError("keeps the shape");
+  return verifySameElements(*this, getSource(), getResult());
+}
+
+} // namespace heddle::tile

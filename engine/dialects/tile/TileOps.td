@@ -1,0 +1,229 @@
+#ifndef HEDDLE_TILE_OPS
+#define HEDDLE_TILE_OPS
+
+include "dialects/tile/TileBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Registers : StaticShapeTensorOf<[AnyInteger, AnyFloat, Index]>;
+def Tile_Memory : MemRefOf<[AnyInteger, AnyFloat]>;
+def Tile_Buffer : StaticShapeMemRefOf<[AnyInteger, AnyFloat]>;
+
+class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
+
+// An op of a team. `by warp`, straight after its name, picks one other than the whole block.
+class Tile_TeamOp<string mnemonic, dag operands, string format, list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits # [Tile_TileOpInterface]> {
+  let arguments = !con(operands,
+                       (ins DefaultValuedAttr<Tile_ScopeAttr, "::heddle::tile::Scope::Cta">:$scope));
+  let assemblyFormat = "(`by` $scope^)? " # format;
+  let hasVerifier = 1;
+}
+
+//===- Memory -----------------------------------------------------------------------------------===//
+
+def Tile_AllocOp : Tile_Op<"alloc"> {
+  let summary = "A buffer in workgroup memory";
+  let description = [{
+    One buffer for the whole block. Buffers whose lifetimes do not overlap share memory. If only
+    tile ops use it, it is swizzled against bank conflicts; otherwise it is row-major.
+
+    ```mlir
+    %stage = tile.alloc : memref<128x64xbf16, #gpu.address_space<workgroup>>
+    ```
+  }];
+  let arguments = (ins OptionalAttr<Tile_LayoutAttr>:$layout);
+  let results = (outs Res<Tile_Buffer, "", [MemAlloc<AutomaticAllocationScopeResource>]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_SlotOp : Tile_Op<"slot", [Pure]> {
+  let summary = "One of several buffers that were allocated together";
+  let description = [{
+    Drops the first dimension of a `tile.alloc`, and keeps its swizzle.
+
+    ```mlir
+    %stage = tile.slot %ring[%i] : !three_stages to !stage
+    ```
+  }];
+  let arguments = (ins Tile_Buffer:$ring, Index:$index);
+  let results = (outs Tile_Buffer:$result);
+  let assemblyFormat = "$ring `[` $index `]` attr-dict `:` type($ring) `to` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_CopyOp : Tile_TeamOp<"copy",
+    (ins Arg<Tile_Memory, "", [MemRead]>:$source, Variadic<Index>:$sourceIndices,
+         Arg<Tile_Memory, "", [MemWrite]>:$target, Variadic<Index>:$targetIndices,
+         UnitAttr:$async),
+    [{(`async` $async^)? $source (`[` $sourceIndices^ `]`)? `to` $target (`[` $targetIndices^ `]`)?
+      attr-dict `:` type($source) `to` type($target)}],
+    [AttrSizedOperandSegments]> {
+  let summary = "Copies a tile from one memory to another";
+  let description = [{
+    The side without indices is the whole tile. On the other side the indices give its first
+    element, and the tile covers the last dimensions. Elements outside the source read as zero,
+    and those outside the target are dropped. An `async` copy is complete only after a
+    `tile.commit` and a `tile.wait`.
+
+    ```mlir
+    tile.copy %a[%row, %k] to %stage : memref<?x?xbf16> to !stage
+    ```
+  }];
+  let extraClassDeclaration = [{
+    llvm::ArrayRef<int64_t> getTileShape() {
+      return (getTargetIndices().empty() ? getTarget() : getSource()).getType().getShape();
+    }
+  }];
+}
+
+def Tile_CommitOp : Tile_Op<"commit"> {
+  let summary = "Closes a group of asynchronous copies";
+  let description = "The group holds every `tile.copy async` since the last commit, or none.";
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_WaitOp : Tile_Op<"wait"> {
+  let summary = "Waits for groups of asynchronous copies";
+  let description = "`tile.wait 2` returns once all but the two newest groups are complete.";
+  let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$pending);
+  let assemblyFormat = "$pending attr-dict";
+}
+
+def Tile_BarrierOp : Tile_TeamOp<"barrier", (ins), "attr-dict"> {
+  let summary = "Waits for the whole team, and makes its writes visible to it";
+  let description = "Heddle inserts these wherever a tile op shares memory with another op.";
+}
+
+def Tile_FillOp : Tile_TeamOp<"fill",
+    (ins AnyType:$value, Arg<Tile_Buffer, "", [MemWrite]>:$target),
+    "$value `to` $target attr-dict `:` type($target)",
+    [TypesMatchWith<"the value is an element", "target", "value",
+                    "llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "Sets every element of a buffer";
+  let description = "For a tile in registers, use `arith.constant` or `tensor.splat`.";
+}
+
+def Tile_LoadOp : Tile_TeamOp<"load",
+    (ins Arg<Tile_Memory, "", [MemRead]>:$source, Variadic<Index>:$indices,
+         Optional<AnyType>:$padding),
+    [{$source (`[` $indices^ `]`)? (`else` $padding^)? attr-dict `:` type($source) `to`
+      type($result)}],
+    [AttrSizedOperandSegments,
+     OptionalTypesMatchWith<"the padding is an element", "result", "padding",
+                            "llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "Reads a tile into registers";
+  let description = [{
+    The indices give the tile's first element, and it covers the last dimensions. Elements
+    outside the source take the value after `else`, or zero.
+
+    ```mlir
+    %t = tile.load %x[%row, %c0] else %minus_inf : memref<?x?xf32> to tensor<4x1024xf32>
+    ```
+  }];
+  let results = (outs Tile_Registers:$result);
+}
+
+class Tile_WriteOp<string mnemonic, list<MemoryEffect> effects> : Tile_TeamOp<mnemonic,
+    (ins Tile_Registers:$value, Arg<Tile_Memory, "", effects>:$target, Variadic<Index>:$indices),
+    "$value `to` $target (`[` $indices^ `]`)? attr-dict `:` type($value) `to` type($target)">;
+
+def Tile_StoreOp : Tile_WriteOp<"store", [MemWrite]> {
+  let summary = "Writes a tile from registers to memory";
+  let description = [{
+    Elements outside the target are dropped.
+
+    ```mlir
+    tile.store %t to %c[%row, %col] : tensor<128x256xbf16> to memref<?x?xbf16>
+    ```
+  }];
+}
+
+def Tile_AtomicAddOp : Tile_WriteOp<"atomic_add", [MemRead, MemWrite]> {
+  let summary = "Adds a tile to memory, each element atomically";
+  let description = "Written like `tile.store`. Elements outside the target are dropped.";
+}
+
+//===- Registers --------------------------------------------------------------------------------===//
+
+def Tile_MmaOp : Tile_TeamOp<"mma",
+    (ins AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$a, AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$b,
+         Tile_Registers:$accumulator, UnitAttr:$transposeA, UnitAttr:$transposeB, UnitAttr:$tf32,
+         OptionalAttr<StrAttr>:$intrinsic, OptionalAttr<DenseI64ArrayAttr>:$warps,
+         UnitAttr:$m_first),
+    [{(`transposed` $transposeA^)? $a `,` (`transposed` $transposeB^)? $b `,` $accumulator
+      attr-dict `:` type($a) `,` type($b) `->` type($result)}],
+    [AllTypesMatch<["accumulator", "result"]>,
+     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Multiplies two tiles and adds a third";
+  let description = [{
+    A is M×K and B is K×N, each in workgroup memory or in registers; a `transposed` one is stored
+    the other way round. Signless integers count as signed.
+
+    ```mlir
+    %next = tile.mma %q, transposed %k, %sum : !queries, !keys -> tensor<64x32xf32>
+    ```
+
+    Heddle picks the `intrinsic` and the grid of `warps`, rows by columns, unless they are given.
+    Warps are numbered down the columns, or with `m_first` along the rows. `tf32` lets f32
+    operands be rounded to tf32, so that NVIDIA's tensor cores can take them.
+  }];
+  let results = (outs Tile_Registers:$result);
+  let extraClassDeclaration = [{
+    int64_t getM() { return getType().getDimSize(0); }
+    int64_t getN() { return getType().getDimSize(1); }
+    int64_t getK() {
+      return llvm::cast<mlir::ShapedType>(getA().getType()).getDimSize(getTransposeA() ? 0 : 1);
+    }
+  }];
+}
+
+def Tile_IotaOp : Tile_TeamOp<"iota", (ins I64Attr:$axis),
+    "`along` $axis attr-dict `:` type($result)", [Pure]> {
+  let summary = "Each element's own index along an axis";
+  let description = "`%columns = tile.iota along 1 : tensor<64x64xi32>`";
+  let results = (outs StaticShapeTensorOf<[AnySignlessInteger, Index]>:$result);
+}
+
+def Tile_BroadcastOp : Tile_TeamOp<"broadcast", (ins Tile_Registers:$source, I64Attr:$axis),
+    "$source `along` $axis attr-dict `:` type($source) `to` type($result)", [Pure]> {
+  let summary = "Repeats a tile along a new axis";
+  let description = [{
+    ```mlir
+    %wide = tile.broadcast %row_max along 1 : tensor<64xf32> to tensor<64x128xf32>
+    ```
+  }];
+  let results = (outs Tile_Registers:$result);
+}
+
+def Tile_ReduceOp : Tile_TeamOp<"reduce",
+    (ins Tile_CombinerAttr:$combiner, Tile_Registers:$source, I64Attr:$axis),
+    "$combiner $source `along` $axis attr-dict `:` type($source) `to` type($result)",
+    [NoMemoryEffect]> {
+  let summary = "Joins the elements along an axis";
+  let description = [{
+    With `add`, `mul`, `max` or `min`, in no fixed order. Integers count as signed, and `max` and
+    `min` skip NaNs. A tile with one axis gives a scalar, which every thread of the team gets.
+
+    ```mlir
+    %row_max = tile.reduce max %scores along 1 : tensor<64x128xf32> to tensor<64xf32>
+    ```
+  }];
+  let results = (outs AnyType:$result);
+}
+
+def Tile_TransposeOp : Tile_TeamOp<"transpose", (ins Tile_Registers:$source),
+    "$source attr-dict `:` type($source) `to` type($result)", [Pure]> {
+  let summary = "Exchanges the two axes of a tile";
+  let description = "No element moves between threads: only the layout changes.";
+  let results = (outs Tile_Registers:$result);
+}
+
+def Tile_ConvertLayoutOp : Tile_TeamOp<"convert_layout", (ins Tile_Registers:$source),
+    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect]> {
+  let summary = "The same tile, in another layout";
+  let description = "Layout inference inserts these where two ops disagree.";
+  let results = (outs Tile_Registers:$result);
+}
+
+#endif

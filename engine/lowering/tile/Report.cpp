@@ -1,0 +1,93 @@
+#include "lowering/tile/Report.h"
+
+#include "lowering/gpu/Passes.h"
+#include "lowering/tile/Passes.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/dispatch/Window.h"
+#include "lowering/tile/passes/TilePass.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+std::vector<VariantReport> reportVariants(TileOp op, KernelState &state) {
+  std::vector<VariantReport> reports;
+  bool isTaken = false;
+  for (const Verdict &verdict : judgeVariants(op, DispatchContext(state, op))) {
+    bool fits = verdict.objection.empty(),
+         chosen = fits && !std::exchange(isTaken, isTaken || fits);
+    std::string reason = chosen ? verdict.plan : fits ? "fits, but comes later" : verdict.objection;
+    reports.push_back({verdict.variant->name, verdict.variant->priority, chosen, reason});
+  }
+  return reports;
+}
+
+void reportKernel(KernelState &state, Report &report) {
+  auto lacksLayout = [](Type type) { return isa<TensorType>(type) && !layoutOf(type); };
+  int64_t bytes = 0;
+  state.kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    OpReport entry{op->getLoc(), op->getName().getStringRef().str()};
+    for (Value result : op->getResults())
+      entry.layouts.push_back(isa<AllocOp>(op) ? sharedLayoutOf(result)
+                                               : layoutOf(result.getType()));
+    bool isInferred = llvm::none_of(op->getOperandTypes(), lacksLayout) &&
+                      llvm::none_of(op->getResultTypes(), lacksLayout);
+    if (auto tileOp = dyn_cast<TileOp>(op); tileOp && isInferred)
+      entry.variants = reportVariants(tileOp, state);
+    if (auto offset = op->getAttrOfType<IntegerAttr>(TileDialect::kOffset))
+      bytes = std::max(bytes, offset.getInt() + sharedBytesOf(op));
+    if (!entry.variants.empty() ||
+        llvm::any_of(entry.layouts, [](auto &each) { return bool(each); }))
+      report.ops.push_back(std::move(entry));
+  });
+  report.sharedBytes.emplace_back(state.kernel.getLoc(), bytes);
+}
+
+} // namespace
+
+Report reportTiles(ModuleOp program, const Target &target) {
+  auto isTileOp = [](Operation *op) {
+    return isa_and_nonnull<TileDialect>(op->getDialect()) ? WalkResult::interrupt()
+                                                          : WalkResult::advance();
+  };
+  Report report;
+  if (!program.walk(isTileOp).wasInterrupted())
+    return report;
+
+  OwningOpRef<ModuleOp> copy = program.clone();
+  DiagnosticCollector diagnostics(program.getContext(), Code::Unsupported);
+  PassManager inference(program.getContext()), scheduling(program.getContext());
+  buildKernelOutlining(inference);
+  buildInference(inference, target);
+  buildScheduling(scheduling, target);
+  if (succeeded(inference.run(*copy))) {
+    (void)scheduling.run(*copy);
+    for (gpu::GPUFuncOp kernel : kernelsOf(*copy))
+      (void)withTiles(kernel, target, [&](KernelState &state) {
+        reportKernel(state, report);
+        return success();
+      });
+  }
+  report.diagnostics = diagnostics.take();
+  return report;
+}
+
+std::string describe(const std::vector<VariantReport> &variants) {
+  std::string text;
+  for (const VariantReport &variant : variants)
+    text += concat(variant.chosen ? "chosen:   " : "rejected: ", variant.name, " (priority ",
+                   variant.priority, ")", variant.reason.empty() ? "" : ": ", variant.reason, "\n");
+  return text;
+}
+
+std::vector<VariantListing> listVariants() {
+  std::vector<VariantListing> listings;
+  for (const auto &variant : allVariants())
+    listings.push_back({variant->opName, variant->name, variant->priority});
+  return listings;
+}
+
+} // namespace heddle::tile

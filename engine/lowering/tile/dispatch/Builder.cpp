@@ -1,0 +1,188 @@
+#include "lowering/tile/dispatch/Builder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+namespace {
+
+/// Between signed, unsigned and signless integers, which are all one type to LLVM.
+Value reinterpret(Builder &b, Value value, Type type) {
+  return value.getType() == type ? value
+                                 : UnrealizedConversionCastOp::create(b, type, value).getResult(0);
+}
+
+} // namespace
+
+Index::Index(Builder &builder, Value value) : builder(&builder) {
+  if (std::optional<int64_t> constant = getConstantIntValue(value))
+    fixed = *constant;
+  else
+    varying = value;
+}
+
+template <typename Op>
+Index Index::apply(Index left, Index right) {
+  Builder &b = left.isConstant() ? *right.builder : *left.builder;
+  Value first = b.value(left), second = b.value(right);
+  return b.index(Op::create(b, first, second));
+}
+
+Index operator+(Index left, Index right) {
+  int64_t fixed = std::exchange(left.fixed, 0) + std::exchange(right.fixed, 0);
+  Index sum = left.isConstant()    ? right
+              : right.isConstant() ? left
+                                   : Index::apply<arith::AddIOp>(left, right);
+  sum.fixed = fixed;
+  return sum;
+}
+
+Index operator*(Index left, int64_t factor) {
+  int64_t fixed = std::exchange(left.fixed, 0) * factor;
+  if (left.isConstant() || factor == 0)
+    return fixed;
+  return (factor == 1 ? left : Index::apply<arith::MulIOp>(left, factor)) + fixed;
+}
+
+Index operator/(Index left, int64_t divisor) {
+  if (left.isConstant())
+    return int64_t(uint64_t(left.fixed) / divisor);
+  return divisor == 1 ? left : Index::apply<arith::DivUIOp>(left, divisor);
+}
+
+Index operator%(Index left, int64_t divisor) {
+  if (left.isConstant() || divisor == 1)
+    return int64_t(uint64_t(left.fixed) % divisor);
+  return Index::apply<arith::RemUIOp>(left, divisor);
+}
+
+Index operator&(Index left, int64_t mask) {
+  return left.isConstant() ? left.fixed & mask : Index::apply<arith::AndIOp>(left, mask);
+}
+
+Index operator^(Index left, Index right) {
+  if (left.isConstant() && right.isConstant())
+    return left.fixed ^ right.fixed;
+  return Index::apply<arith::XOrIOp>(left, right);
+}
+
+Value Builder::value(Index index) {
+  if (index.varying && !index.fixed)
+    return index.varying;
+  Value fixed = arith::ConstantIndexOp::create(*this, index.fixed);
+  return index.varying ? arith::AddIOp::create(*this, index.varying, fixed) : fixed;
+}
+
+SmallVector<Value> Builder::values(ArrayRef<Index> indices) {
+  return llvm::map_to_vector<6>(indices, [&](Index index) { return value(index); });
+}
+
+Value Builder::i32(Index index) {
+  return createOrFold<arith::IndexCastOp>(getI32Type(), value(index));
+}
+
+Value Builder::zero(Type type) {
+  // arith has no constants of unsigned types.
+  auto integer = dyn_cast<IntegerType>(type);
+  if (integer && !integer.isSignless())
+    return reinterpret(*this, zero(getIntegerType(integer.getWidth())), type);
+  return arith::ConstantOp::create(*this, getZeroAttr(type));
+}
+
+Condition Builder::less(Index left, Index right) {
+  if (left.isConstant() && right.isConstant() && uint64_t(left.fixed) < uint64_t(right.fixed))
+    return nullptr;
+  Value first = value(left), second = value(right);
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::ult, first, second);
+}
+
+Condition Builder::equal(Index left, Index right) {
+  if (left.isConstant() && right.isConstant() && left.fixed == right.fixed)
+    return nullptr;
+  Value first = value(left), second = value(right);
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::eq, first, second);
+}
+
+Condition Builder::both(Condition left, Condition right) {
+  if (!left || !right)
+    return left ? left : right;
+  return arith::AndIOp::create(*this, left, right);
+}
+
+void Builder::when(Condition condition, function_ref<void()> then, function_ref<void()> otherwise) {
+  if (!condition)
+    return then();
+  auto branch = scf::IfOp::create(*this, condition, bool(otherwise));
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(branch.thenBlock());
+  then();
+  if (otherwise) {
+    setInsertionPointToStart(branch.elseBlock());
+    otherwise();
+  }
+}
+
+Value Builder::choose(Condition condition, function_ref<Value()> then,
+                      function_ref<Value()> otherwise) {
+  if (!condition)
+    return then();
+  auto yield = [&](function_ref<Value()> body) {
+    return [this, body](OpBuilder &, Location) { scf::YieldOp::create(*this, body()); };
+  };
+  return scf::IfOp::create(*this, condition, yield(then), yield(otherwise)).getResult(0);
+}
+
+void Builder::loop(Index begin, Index end, int64_t step, function_ref<void(Index)> body) {
+  SmallVector<Value> bounds = values({begin, end, step});
+  auto loop = scf::ForOp::create(*this, bounds[0], bounds[1], bounds[2]);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBody());
+  body(index(loop.getInductionVar()));
+}
+
+SmallVector<Value> Builder::unpack(Value vector) {
+  if (auto packed = vector.getDefiningOp<vector::FromElementsOp>())
+    return packed.getElements();
+  return vector::ToElementsOp::create(*this, vector).getElements();
+}
+
+Value Builder::pack(ArrayRef<Value> elements) {
+  auto type = VectorType::get(elements.size(), elements.front().getType());
+  return vector::FromElementsOp::create(*this, type, elements);
+}
+
+SmallVector<Value> Builder::split(ArrayRef<Value> elements, VectorType type) {
+  SmallVector<Value> vectors;
+  for (size_t first = 0; first < elements.size(); first += type.getNumElements())
+    vectors.push_back(reinterpret(*this, pack(elements.slice(first, type.getNumElements())), type));
+  return vectors;
+}
+
+Value Builder::convert(Value value, Type element) {
+  auto typeWith = [&](Type scalar) {
+    auto vector = dyn_cast<VectorType>(value.getType());
+    return vector ? vector.clone(scalar) : scalar;
+  };
+  Type from = getElementTypeOrSelf(value);
+  if (from == element)
+    return value;
+  unsigned bits = from.getIntOrFloatBitWidth(), wanted = element.getIntOrFloatBitWidth();
+  if (isa<FloatType>(from)) {
+    if (bits == wanted)
+      return convert(convert(value, getF64Type()), element);
+    return bits < wanted ? Value(arith::ExtFOp::create(*this, typeWith(element), value))
+                         : arith::TruncFOp::create(*this, typeWith(element), value);
+  }
+  value = reinterpret(*this, value, typeWith(getIntegerType(bits)));
+  if (bits >= wanted)
+    return bits == wanted ? value : arith::TruncIOp::create(*this, typeWith(element), value);
+  return from.isUnsignedInteger() ? Value(arith::ExtUIOp::create(*this, typeWith(element), value))
+                                  : arith::ExtSIOp::create(*this, typeWith(element), value);
+}
+
+} // namespace heddle::tile

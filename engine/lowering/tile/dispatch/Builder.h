@@ -1,0 +1,77 @@
+// Writes thread-level IR as plain arithmetic: `Index row = lane / 4 + 8`.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace heddle::tile {
+
+class Builder;
+
+/// A run-time index plus a constant. The constant stays apart for as long as it can, so that the
+/// accesses of an unrolled loop share one address and differ in their immediate offsets.
+/// Division, remainder and comparison are unsigned.
+class Index {
+public:
+  Index(int64_t constant = 0) : fixed(constant) {}
+  Index(Builder &builder, mlir::Value value);
+
+  bool isConstant() const { return !varying; }
+  int64_t constant() const { return fixed; }
+
+  friend Index operator+(Index left, Index right);
+  friend Index operator*(Index left, int64_t factor);
+  friend Index operator/(Index left, int64_t divisor);
+  friend Index operator%(Index left, int64_t divisor);
+  friend Index operator&(Index left, int64_t mask);
+  friend Index operator^(Index left, Index right);
+  friend Index operator-(Index left, int64_t right) { return left + -right; }
+  Index &operator+=(Index right) { return *this = *this + right; }
+
+private:
+  friend class Builder;
+  template <typename Op>
+  static Index apply(Index left, Index right);
+
+  Builder *builder = nullptr;
+  mlir::Value varying;
+  int64_t fixed = 0;
+};
+
+using Indices = llvm::SmallVector<Index, 3>;
+
+/// An i1, or null for one that is known to hold.
+using Condition = mlir::Value;
+
+class Builder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  mlir::Value value(Index index);
+  llvm::SmallVector<mlir::Value> values(llvm::ArrayRef<Index> indices);
+  Index index(mlir::Value value) { return {*this, value}; }
+  mlir::Value i32(Index index);
+  mlir::Value zero(mlir::Type type);
+
+  Condition less(Index left, Index right);
+  Condition equal(Index left, Index right);
+  Condition both(Condition left, Condition right);
+
+  void when(Condition condition, llvm::function_ref<void()> then,
+            llvm::function_ref<void()> otherwise = nullptr);
+  mlir::Value choose(Condition condition, llvm::function_ref<mlir::Value()> then,
+                     llvm::function_ref<mlir::Value()> otherwise);
+  /// A loop that stays a loop.
+  void loop(Index begin, Index end, int64_t step, llvm::function_ref<void(Index)> body);
+
+  /// Between a flat vector and its elements. Canonicalization cancels the two.
+  llvm::SmallVector<mlir::Value> unpack(mlir::Value vector);
+  mlir::Value pack(llvm::ArrayRef<mlir::Value> elements);
+  /// Consecutive elements as vectors of one type, whose integers may have lost their sign.
+  llvm::SmallVector<mlir::Value> split(llvm::ArrayRef<mlir::Value> elements, mlir::VectorType type);
+
+  /// A scalar or a vector in another float type, or another integer type.
+  mlir::Value convert(mlir::Value value, mlir::Type element);
+};
+
+} // namespace heddle::tile

@@ -1,0 +1,42 @@
+// Register tiles: where a thread's elements are, and moving them to and from memory.
+#pragma once
+
+#include "lowering/tile/dispatch/Window.h"
+
+namespace heddle::tile {
+
+/// The element in the first register of this warp's first lane.
+Indices warpOrigin(DispatchContext &context, const Layout &layout);
+
+/// The element that each of this thread's registers holds.
+class ThreadElements {
+public:
+  ThreadElements(DispatchContext &context, const Layout &layout);
+  Indices operator[](Index reg) const;
+
+private:
+  Digits registers;
+  Indices first;
+};
+
+/// For each register, the one that stands for its row in `layout.slice(dim)`.
+llvm::SmallVector<int64_t> registersInSlice(const Layout &layout, int dim);
+
+/// Whether this thread is the first of those that hold the same elements.
+Condition holdsFirstCopy(DispatchContext &context, const Layout &layout);
+
+/// This thread's registers. Elements outside the memref are `padding`, or zero.
+llvm::SmallVector<mlir::Value> readFragment(DispatchContext &context, const Window &window,
+                                            const Layout &layout, mlir::Value padding = nullptr);
+
+/// Calls `write` for each run of at most `longest` elements that is inside the memref, in just one
+/// of the threads that hold it.
+void forEachOwnedRun(
+    DispatchContext &context, const Window &window, const Layout &layout, mlir::Value registers,
+    int64_t longest,
+    llvm::function_ref<void(llvm::ArrayRef<Index> element, llvm::ArrayRef<mlir::Value> run)> write);
+
+void writeFragment(DispatchContext &context, const Window &window, const Layout &layout,
+                   mlir::Value registers);
+
+} // namespace heddle::tile

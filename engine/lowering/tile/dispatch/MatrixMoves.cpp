@@ -1,0 +1,112 @@
+#include "lowering/tile/dispatch/MatrixMoves.h"
+
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/Fragments.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+int64_t elementsPerWord(Type element) { return 32 / element.getIntOrFloatBitWidth(); }
+
+/// Whether the layout begins with one matrix whose 16 bytes run along `dim`. Its other digits then
+/// step by whole matrices, because digits count through a dimension without overlap.
+bool startsWithMatrix(const Layout &layout, int64_t perWord, int dim) {
+  for (int64_t lane = 0; lane < 32; ++lane)
+    for (int64_t reg = 0; reg < perWord; ++reg) {
+      Coordinates element = layout.apply({reg, lane});
+      if (element[dim] != lane % 4 * perWord + reg || element[1 - dim] != lane / 4)
+        return false;
+    }
+  return true;
+}
+
+struct Move {
+  int64_t firstRegister;
+  int64_t matrices;
+  bool transposes;
+  /// The row that this lane points to.
+  Indices row;
+};
+
+/// Takes four matrices at a time where it can, else two or one.
+void forEachMove(DispatchContext &context, const Layout &layout, Type element,
+                 function_ref<void(const Move &)> emit) {
+  int64_t perWord = elementsPerWord(element), words = layout.size(Axis::Register) / perWord;
+  bool transposes = !startsWithMatrix(layout, perWord, 1);
+  auto corner = [&](int64_t word) { return layout.apply({word * perWord}); };
+  auto isParallelogram = [&](int64_t word) {
+    return llvm::all_of(llvm::seq(2), [&](int dim) {
+      return corner(word)[dim] + corner(word + 3)[dim] ==
+             corner(word + 1)[dim] + corner(word + 2)[dim];
+    });
+  };
+  Index lane = context.lane();
+  Indices start = warpOrigin(context, layout);
+  start[0] += lane % 8;
+  Index steps[] = {lane / 8 % 2, lane / 16};
+
+  for (int64_t word = 0; word < words;) {
+    int64_t count =
+        word + 4 <= words && isParallelogram(word) ? 4 : std::min<int64_t>(words - word, 2);
+    Indices row = start;
+    for (int dim : {0, 1}) {
+      row[dim] += corner(word)[dim];
+      for (int bit = 0; 1 << bit < count; ++bit)
+        row[dim] += steps[bit] * (corner(word + (1 << bit))[dim] - corner(word)[dim]);
+    }
+    emit({word * perWord, count, transposes, row});
+    word += count;
+  }
+}
+
+} // namespace
+
+bool isMadeOfMatrices(const Layout &layout, Type element) {
+  unsigned bits = element.getIntOrFloatBitWidth();
+  if (layout.rank() != 2 || layout.size(Axis::Lane) != 32 ||
+      (bits != 8 && bits != 16 && bits != 32))
+    return false;
+  int64_t perWord = elementsPerWord(element);
+  auto fits = [&](int dim) {
+    return layout.contiguousRun(dim) % perWord == 0 && startsWithMatrix(layout, perWord, dim);
+  };
+  return fits(1) || (bits == 16 && fits(0));
+}
+
+SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
+                                const Layout &layout) {
+  Builder &b = context.builder;
+  Type element = window.elementType();
+  SmallVector<Value> registers;
+  forEachMove(context, layout, element, [&](const Move &move) {
+    auto [memref, indices] = window.at(move.row);
+    auto type = VectorType::get({move.matrices, elementsPerWord(element)}, element);
+    Value words =
+        nvgpu::LdMatrixOp::create(b, type, memref, indices, move.transposes, move.matrices);
+    for (int64_t word = 0; word < move.matrices; ++word)
+      llvm::append_range(registers, b.unpack(vector::ExtractOp::create(b, words, word)));
+  });
+  return registers;
+}
+
+void storeMatrices(DispatchContext &context, const Window &window, const Layout &layout,
+                   ArrayRef<Value> registers) {
+  Builder &b = context.builder;
+  int64_t perWord = elementsPerWord(window.elementType());
+  forEachMove(context, layout, window.elementType(), [&](const Move &move) {
+    Value run = b.pack(registers.slice(move.firstRegister, move.matrices * perWord));
+    Value words = vector::BitCastOp::create(b, VectorType::get(move.matrices, b.getI32Type()), run);
+    NVVM::StMatrixOp::create(b, window.sharedPointer(move.row), b.unpack(words),
+                             move.transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+                             b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                             NVVM::LdStMatrixEltType::B16);
+  });
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,91 @@
+#include "lowering/tile/dispatch/ProductPlan.h"
+
+#include "dialects/ElementTypes.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+Layout WarpGrid::spread(Layout part, int rowDim, int columnDim) const {
+  std::pair<int, int64_t> sides[] = {{rowDim, rows}, {columnDim, columns}};
+  if (mFirst)
+    std::swap(sides[0], sides[1]);
+  for (auto [dim, count] : sides)
+    part = dim == Digit::noDim ? part.replicate(Axis::Warp, count)
+                               : part.repeat(Axis::Warp, dim, count);
+  return part.replicate(Axis::Warp, copies);
+}
+
+Layout ProductPlan::a(int64_t depth) const {
+  Layout part = intrinsic->a().layout->repeat(Axis::Register, 0, down);
+  return grid.spread(part.repeat(Axis::Register, 1, depth / intrinsic->k), 0, Digit::noDim);
+}
+
+Layout ProductPlan::b(int64_t depth) const {
+  Layout part = intrinsic->b().layout->repeat(Axis::Register, 1, across);
+  return grid.spread(part.repeat(Axis::Register, 0, depth / intrinsic->k), Digit::noDim, 1);
+}
+
+Layout ProductPlan::c() const {
+  Layout part = intrinsic->c().layout->repeat(Axis::Register, 1, across);
+  return grid.spread(part.repeat(Axis::Register, 0, down), 0, 1);
+}
+
+std::string ProductPlan::describe() const {
+  return concat(grid.rows, "x", grid.columns, intrinsic->subgroups > 1 ? " warpgroups" : " warps",
+                ", each with ", down, "x", across, " of ", intrinsic->name);
+}
+
+std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide) {
+  auto format = [&](Value tile) { return toElementType(getElementTypeOrSelf(tile)); };
+  auto a = format(op.getA()), b = format(op.getB()), c = format(op.getResult());
+  if (!a || !b || !c)
+    return {};
+  std::vector<const Intrinsic *> found = productsFor(target, *a, *b, *c);
+  if (found.empty() && op.getTf32() && a == ElementType::F32 && b == ElementType::F32)
+    found = productsFor(target, ElementType::TF32, ElementType::TF32, *c);
+  std::erase_if(found, [&](const Intrinsic *each) {
+    bool isWanted = op.getIntrinsic() ? op.getIntrinsic()->equals_insensitive(each->name)
+                                      : each->family != Family::VirtualMfma && !each->isScaled();
+    return !isWanted || (each->subgroups > 1) != warpgroupWide;
+  });
+  return found;
+}
+
+std::optional<ProductPlan> planProduct(MmaOp op, const DispatchContext &context,
+                                       ArrayRef<const Intrinsic *> intrinsics,
+                                       const LayoutWishes &wishes) {
+  // Lower is better, and earlier counts for more.
+  auto cost = [&](const ProductPlan &plan) {
+    const Intrinsic &unit = *plan.intrinsic;
+    int64_t operandRows = plan.down * unit.m + plan.across * unit.n;
+    return std::tuple(wishes.result && plan.c() != *wishes.result, plan.grid.copies,
+                      wishes.wholeRows ? plan.grid.columns : 1, operandRows, -unit.k,
+                      -unit.m * unit.n, plan.grid.columns);
+  };
+  std::optional<ProductPlan> best;
+  for (const Intrinsic *unit : intrinsics) {
+    if (op.getK() % unit->k || context.lanes() != unit->subgroupSize ||
+        context.warps() % unit->subgroups)
+      continue;
+    int64_t units = context.warps() / unit->subgroups;
+    for (int64_t rows = 1; rows <= units; ++rows)
+      for (int64_t columns = 1; rows * columns <= units; ++columns) {
+        if (units % (rows * columns) || op.getM() % (rows * unit->m) ||
+            op.getN() % (columns * unit->n))
+          continue;
+        if (op.getWarps() && *op.getWarps() != ArrayRef{rows * unit->subgroups, columns})
+          continue;
+        ProductPlan plan{unit,
+                         {rows, columns, op.getMFirst(), units / (rows * columns)},
+                         op.getM() / (rows * unit->m),
+                         op.getN() / (columns * unit->n)};
+        if (!best || cost(plan) < cost(*best))
+          best = plan;
+      }
+  }
+  return best;
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,50 @@
+// How a team splits one product: a grid of warps, each with a block of the result, which it covers
+// with one matrix instruction repeated. The catalogue's layouts make this the same for mma.sync,
+// MFMA and WMMA.
+#pragma once
+
+#include "hardware/Intrinsic.h"
+#include "lowering/tile/dispatch/Variant.h"
+
+namespace heddle::tile {
+
+struct WarpGrid {
+  int64_t rows = 1, columns = 1;
+  /// Whether M is the slow axis of the warps' numbers.
+  bool mFirst = false;
+  /// Warps beyond the grid repeat its work.
+  int64_t copies = 1;
+
+  /// One warp's part, spread over the grid. Where a side has no dimension, its warps hold copies.
+  Layout spread(Layout part, int rowDim, int columnDim) const;
+};
+
+struct ProductPlan {
+  const Intrinsic *intrinsic = nullptr;
+  WarpGrid grid;
+  /// Instructions in one warp's block, along M and N.
+  int64_t down = 1, across = 1;
+
+  /// M by `depth`, `depth` by N, and M by N. Instructions come one after the other in the
+  /// registers, those of one step along K together.
+  Layout a(int64_t depth) const;
+  Layout b(int64_t depth) const;
+  Layout c() const;
+  std::string describe() const;
+};
+
+/// The target's instructions for the op's types and `intrinsic` attribute, of one kind or the
+/// other.
+std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide);
+
+/// Nothing if no instruction and grid divide the tile.
+std::optional<ProductPlan> planProduct(MmaOp op, const DispatchContext &context,
+                                       llvm::ArrayRef<const Intrinsic *> intrinsics,
+                                       const LayoutWishes &wishes);
+
+/// An operand's layout as it is stored.
+inline Layout asStored(const Layout &layout, bool transposed) {
+  return transposed ? layout.transposed() : layout;
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,340 @@
+// Tiles that are tied together by elementwise ops or control flow form a group, which gets one
+// layout. Groups are settled in order of how much it matters: layouts that the user wrote, then
+// those of products, then whatever follows from those through reductions, broadcasts and
+// transposes, and last the rest, largest first, for coalescing.
+//
+// Nothing can fail to fit. An op that ends up with another layout than it needs gets a conversion.
+#include "lowering/tile/passes/TilePass.h"
+
+#include "dialects/Diagnostics.h"
+#include "layout/Conversion.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/DefaultLayouts.h"
+#include "lowering/tile/dispatch/Variant.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+constexpr int64_t kMostRegisters = 4096;
+
+bool isTile(Value value) { return isa<TensorType>(value.getType()); }
+
+struct Group {
+  SmallVector<Value> tiles;
+  std::optional<Layout> layout;
+  /// The first op that says which team holds the tiles.
+  TileOp witness;
+
+  ShapedType type() const { return cast<ShapedType>(tiles.front().getType()); }
+};
+
+/// Tiles that cost nothing to make are made again for each use, so that they tie nothing together.
+void cloneCheapTiles(gpu::GPUFuncOp kernel) {
+  kernel.walk([](Operation *op) {
+    if (!isa<arith::ConstantOp, tensor::SplatOp, IotaOp>(op) || !isTile(op->getResult(0)))
+      return;
+    for (OpOperand &use : llvm::make_early_inc_range(op->getUses()))
+      use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
+    op->erase();
+  });
+}
+
+class Inference {
+public:
+  explicit Inference(KernelState &state) : state(state) {}
+
+  LogicalResult run() {
+    state.kernel.walk([&](AllocOp buffer) { arrange(buffer); });
+    cloneCheapTiles(state.kernel);
+    state.kernel.walk([&](TileOp op) { ops.push_back(op); });
+    formGroups();
+    if (failed(findTeams()) || failed(takeWrittenLayouts()) || failed(askVariants()))
+      return failure();
+    settleTheRest();
+    if (failed(writeLayouts()))
+      return failure();
+    for (TileOp op : ops)
+      reconcile(op);
+    return success();
+  }
+
+private:
+  void arrange(AllocOp buffer) {
+    if (buffer.getLayout() || !hasUntypedMemory(state.target))
+      return;
+    MemRefType type = buffer.getType();
+    bool isRing = llvm::any_of(buffer->getUsers(), llvm::IsaPred<SlotOp>);
+    Shape shape(type.getShape().drop_front(isRing).take_back(2));
+    if (bytesOf(buffer) > state.target.maxSharedBytes)
+      return; // tile-pack-buffers reports it.
+    Layout layout = isPrivateToTiles(buffer) ? swizzledLayout(shape, type.getElementTypeBitWidth())
+                                             : Layout::rowMajor(shape);
+    buffer.setLayoutAttr(LayoutAttr::get(buffer.getContext(), layout));
+  }
+
+  void formGroups() {
+    llvm::EquivalenceClasses<void *> classes;
+    SmallVector<Value> tiles;
+    auto tie = [&](Value a, Value b) {
+      if (isTile(a) && isTile(b))
+        classes.unionSets(a.getAsOpaquePointer(), b.getAsOpaquePointer());
+    };
+    state.kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      llvm::copy_if(op->getResults(), std::back_inserter(tiles), isTile);
+      for (Region &region : op->getRegions())
+        llvm::copy_if(region.getArguments(), std::back_inserter(tiles), isTile);
+      if (op->hasTrait<OpTrait::Elementwise>())
+        for (Value result : op->getResults())
+          for (Value operand : op->getOperands())
+            tie(result, operand);
+      if (auto product = dyn_cast<MmaOp>(op))
+        tie(product.getAccumulator(), product.getResult());
+      if (auto branch = dyn_cast<RegionBranchOpInterface>(op)) {
+        RegionBranchSuccessorMapping edges;
+        branch.getSuccessorOperandInputMapping(edges);
+        for (auto &[from, inputs] : edges)
+          for (Value input : inputs)
+            tie(from->get(), input);
+      }
+      // A loop that is known to run once has no back edge, but its types must still agree.
+      if (auto loop = dyn_cast<scf::ForOp>(op))
+        for (auto [carried, result] : llvm::zip(loop.getRegionIterArgs(), loop.getResults()))
+          tie(carried, result);
+    });
+    DenseMap<void *, Group *> byLeader;
+    for (Value tile : tiles) {
+      Group *&group = byLeader[classes.getOrInsertLeaderValue(tile.getAsOpaquePointer())];
+      if (!group)
+        group = &groups.emplace_back();
+      group->tiles.push_back(tile);
+      groupOf[tile] = group;
+    }
+  }
+
+  LogicalResult findTeams() {
+    for (TileOp op : ops)
+      for (Value tile :
+           llvm::concat<Value>(ValueRange(op->getOperands()), ValueRange(op->getResults()))) {
+        if (!isTile(tile))
+          continue;
+        TileOp &witness = groupOf[tile]->witness;
+        if (!witness)
+          witness = op;
+        if (witness.getScope() == op.getScope())
+          continue;
+        auto error = emitError(op.getLoc(), Code::InvalidIr)
+                     << "a tile stays with one team, but this op is by "
+                     << stringifyScope(op.getScope());
+        error.attachNote(witness.getLoc())
+            << "this one is by " << stringifyScope(witness.getScope());
+        return error;
+      }
+    return success();
+  }
+
+  std::pair<int64_t, int64_t> lanesAndWarps(const Group &group) const {
+    TileOp witness = group.witness;
+    int64_t threads = state.threads.teamSize(witness ? witness.getScope() : Scope::Cta);
+    int64_t lanes = std::min<int64_t>(threads, state.target.subgroupSize);
+    return {lanes, threads / lanes};
+  }
+
+  LogicalResult takeWrittenLayouts() {
+    for (Group &group : groups)
+      for (Value tile : group.tiles) {
+        std::optional<Layout> written = layoutOf(tile.getType());
+        if (!written)
+          continue;
+        auto [lanes, warps] = lanesAndWarps(group);
+        if (written->size(Axis::Lane) != lanes || written->size(Axis::Warp) != warps ||
+            ArrayRef(written->shape()) != group.type().getShape() ||
+            llvm::any_of(written->digits(Axis::Register), std::mem_fn(&Digit::replicates)))
+          return emitError(tile.getLoc(), Code::InvalidIr)
+                 << "on " << state.target.name << " this tile's layout must have its shape, "
+                 << lanes << " lanes and " << warps << " warps, and no copies among its registers";
+        group.layout = written;
+      }
+    return success();
+  }
+
+  bool wantsWholeRows(TileOp op) {
+    auto isRowWise = [](OpOperand &use) {
+      auto reduce = dyn_cast<ReduceOp>(use.getOwner());
+      auto product = dyn_cast<MmaOp>(use.getOwner());
+      return (reduce && reduce.getAxis() == 1) ||
+             (product && &use == &product.getAMutable() && !product.getTransposeA());
+    };
+    auto feedsRowWiseOp = [&](Value tile) { return llvm::any_of(tile.getUses(), isRowWise); };
+    Value first = op->getNumOperands() ? op->getOperand(0) : nullptr;
+    bool followsProduct = first && isTile(first) && groupOf[first]->layout;
+    return followsProduct || llvm::any_of(groupOf[op->getResult(0)]->tiles, feedsRowWiseOp);
+  }
+
+  /// The variant of a product decides its layouts, so it is chosen here.
+  LogicalResult askVariants() {
+    for (TileOp op : ops) {
+      if (!isa<MmaOp>(*op))
+        continue;
+      DispatchContext context(state, op);
+      const Variant *variant = chooseVariant(op, context, judgeVariants(op, context));
+      if (!variant)
+        return failure();
+      Group &result = *groupOf[op->getResult(0)];
+      if (auto needed = variant->layouts(op, context, {result.layout, wantsWholeRows(op)})) {
+        offer(op->getResult(0), needed->result);
+        needs[op] = std::move(*needed);
+      }
+    }
+    return success();
+  }
+
+  bool offer(Value tile, const std::optional<Layout> &layout) {
+    if (!isTile(tile) || !layout || groupOf[tile]->layout)
+      return false;
+    groupOf[tile]->layout = layout;
+    return true;
+  }
+
+  /// What an op needs of its tiles, given the layouts that they have so far.
+  LayoutNeeds needsOf(TileOp op) {
+    auto known = [&](Value tile) { return groupOf[tile]->layout; };
+    LayoutNeeds derived;
+    derived.operands.resize(op->getNumOperands());
+    if (auto reduce = dyn_cast<ReduceOp>(*op); reduce && known(reduce.getSource()))
+      derived.result = known(reduce.getSource())->slice(reduce.getAxis());
+    if (auto broadcast = dyn_cast<BroadcastOp>(*op); broadcast && known(broadcast.getResult()))
+      derived.operands[0] = known(broadcast.getResult())->slice(broadcast.getAxis());
+    if (auto transpose = dyn_cast<TransposeOp>(*op)) {
+      if (known(transpose.getSource()))
+        derived.result = known(transpose.getSource())->transposed();
+      else if (known(transpose.getResult()))
+        derived.operands[0] = known(transpose.getResult())->transposed();
+    }
+    return needs.lookup_or(op, derived);
+  }
+
+  void propagate() {
+    for (bool changed = true; std::exchange(changed, false);)
+      for (TileOp op : ops) {
+        LayoutNeeds needed = needsOf(op);
+        for (auto [operand, layout] : llvm::zip(op->getOperands(), needed.operands))
+          changed |= offer(operand, layout);
+        if (op->getNumResults())
+          changed |= offer(op->getResult(0), needed.result);
+      }
+  }
+
+  /// Enough for 16-byte accesses to the narrowest type that is loaded or stored.
+  static int64_t preferredRun(const Group &group) {
+    int64_t run = 1;
+    for (Value tile : group.tiles)
+      if (tile.getDefiningOp<LoadOp>() || llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>))
+        run = std::max(run, 16 / elementBytes(getElementTypeOrSelf(tile)));
+    return run;
+  }
+
+  void settleTheRest() {
+    auto order = llvm::to_vector(llvm::make_pointer_range(groups));
+    llvm::stable_sort(order, [](const Group *a, const Group *b) {
+      return std::pair(a->type().getRank(), a->type().getNumElements()) >
+             std::pair(b->type().getRank(), b->type().getNumElements());
+    });
+    propagate();
+    for (Group *group : order) {
+      if (group->layout)
+        continue;
+      auto [lanes, warps] = lanesAndWarps(*group);
+      group->layout = coalescedLayout(group->type().getShape(), preferredRun(*group), lanes, warps);
+      propagate();
+    }
+  }
+
+  LogicalResult writeLayouts() {
+    for (Group &group : groups) {
+      if (int64_t count = group.layout->size(Axis::Register); count > kMostRegisters)
+        return emitError(group.tiles.front().getLoc(), Code::InputLimit)
+               << "each thread would hold " << count << " elements of this tile, over the limit of "
+               << kMostRegisters << "; use a smaller tile or more threads";
+      for (Value tile : group.tiles) {
+        RankedTensorType type = withLayout(tile.getType(), *group.layout);
+        tile.setType(type);
+        if (auto constant = tile.getDefiningOp<arith::ConstantOp>())
+          constant.setValueAttr(cast<DenseElementsAttr>(constant.getValue()).resizeSplat(type));
+      }
+    }
+    return success();
+  }
+
+  ConvertLayoutOp convert(OpBuilder &builder, TileOp op, Value tile, const Layout &layout) {
+    auto type = withLayout(tile.getType(), layout);
+    if (classifyConversion(*layoutOf(tile.getType()), layout) != Conversion::Free)
+      emitRemark(op.getLoc(), Code::LayoutConversion)
+          << op->getName() << " and its neighbours disagree on a layout, so "
+          << type.getNumElements() *
+                 llvm::divideCeil(DataLayout().getTypeSizeInBits(type.getElementType()), 8)
+          << " bytes move between threads, through workgroup memory";
+    return ConvertLayoutOp::create(builder, op.getLoc(), type, tile, op.getScope());
+  }
+
+  /// Hands a register tile to an op that can only read it from memory.
+  Value stage(OpBuilder &builder, TileOp op, Value tile) {
+    auto shaped = cast<ShapedType>(tile.getType());
+    auto space = builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
+    auto type = MemRefType::get(shaped.getShape(), shaped.getElementType(), AffineMap(), space);
+    auto buffer = AllocOp::create(builder, op.getLoc(), type, LayoutAttr());
+    arrange(buffer);
+    StoreOp::create(builder, op.getLoc(), tile, buffer, ValueRange(), op.getScope());
+    return buffer;
+  }
+
+  void reconcile(TileOp op) {
+    LayoutNeeds needed = needsOf(op);
+    OpBuilder builder(op);
+    if (auto product = dyn_cast<MmaOp>(*op); product && needed.result)
+      needed.operands[product.getAccumulatorMutable().getOperandNumber()] = needed.result;
+    for (auto [operand, layout] : llvm::zip(op->getOpOperands(), needed.operands)) {
+      Value tile = operand.get();
+      if (isTile(tile) && layout && layoutOf(tile.getType()) != layout)
+        operand.set(convert(builder, op, tile, *layout));
+      else if (isTile(tile) && !layout && needs.contains(op))
+        operand.set(stage(builder, op, tile));
+    }
+    if (!needed.result || !isTile(op->getResult(0)))
+      return;
+    Value result = op->getResult(0);
+    Layout wanted = *layoutOf(result.getType());
+    if (wanted == *needed.result)
+      return;
+    result.setType(withLayout(result.getType(), *needed.result));
+    builder.setInsertionPointAfter(op);
+    ConvertLayoutOp conversion = convert(builder, op, result, wanted);
+    result.replaceAllUsesExcept(conversion, conversion);
+    groupOf[conversion] = groupOf.lookup(result);
+  }
+
+  KernelState &state;
+  SmallVector<TileOp> ops;
+  std::deque<Group> groups;
+  DenseMap<Value, Group *> groupOf;
+  /// What the variants of products asked for.
+  DenseMap<Operation *, LayoutNeeds> needs;
+};
+
+struct InferLayouts : TilePass<InferLayouts> {
+  static constexpr StringLiteral argument = "tile-infer-layouts";
+  static constexpr StringLiteral summary = "Give every tile and buffer a layout";
+  static LogicalResult runOnKernel(KernelState &state) { return Inference(state).run(); }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createInferLayoutsPass(const Target &target) {
+  return InferLayouts::create(&target);
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,179 @@
+// Any thread of a team may touch any element for a tile op. So two accesses to one buffer need a
+// barrier between them if one writes and one is a tile op's; among per-thread ops, that is the
+// user's business. A barrier goes as far out as it can: before a whole `if` or loop rather than
+// inside, where fewer threads may come by.
+#include "lowering/tile/passes/TilePass.h"
+
+#include "lowering/tile/analysis/Buffers.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+struct Touch {
+  /// Null for scratch.
+  Value root;
+  /// In the block's workgroup memory. Empty for what tile-pack-buffers did not place.
+  int64_t begin = 0, end = 0;
+  bool writes = false;
+  bool isAtomic = false;
+  bool isPerThread = false;
+  /// The widest barrier that has been passed since.
+  Scope orderedWithin = Scope::Thread;
+
+  bool operator==(const Touch &) const = default;
+};
+
+/// Whether a memref is known to be a buffer of its own, rather than a choice between others.
+bool isDistinct(Value root) {
+  if (auto argument = dyn_cast<BlockArgument>(root))
+    return isa<gpu::GPUFuncOp>(argument.getOwner()->getParentOp());
+  return isa<AllocOp, memref::AllocaOp>(root.getDefiningOp());
+}
+
+bool overlap(const Touch &a, const Touch &b) {
+  if (a.begin < b.end && b.begin < a.end)
+    return true;
+  if (!a.root || !b.root)
+    return false;
+  auto isShared = [](Value root) {
+    return isWorkgroupMemory(cast<BaseMemRefType>(root.getType()));
+  };
+  bool sameSpace = isShared(a.root) == isShared(b.root);
+  return a.root == b.root || (sameSpace && !(isDistinct(a.root) && isDistinct(b.root)));
+}
+
+bool conflict(const Touch &a, const Touch &b) {
+  return (a.writes || b.writes) && !(a.isAtomic && b.isAtomic) &&
+         !(a.isPerThread && b.isPerThread && (a.root == b.root || !a.end || !b.end)) &&
+         overlap(a, b);
+}
+
+SmallVector<Touch> touchesOf(Operation *op) {
+  auto placed = [](Touch touch, Operation *owner) {
+    if (auto offset = owner ? owner->getAttrOfType<IntegerAttr>(TileDialect::kOffset) : nullptr) {
+      touch.begin = offset.getInt();
+      touch.end = touch.begin + sharedBytesOf(owner);
+    }
+    return touch;
+  };
+  auto tileOp = dyn_cast<TileOp>(op);
+  SmallVector<Touch> touches;
+  for (const Access &access : accessesOf(op))
+    touches.push_back(placed({.root = access.root,
+                              .writes = access.writes,
+                              .isAtomic = isa<AtomicAddOp, memref::AtomicRMWOp>(op),
+                              .isPerThread = !tileOp || tileOp.getScope() == Scope::Thread},
+                             access.root.getDefiningOp<AllocOp>()));
+  if (op->hasAttr(TileDialect::kScratch))
+    touches.push_back(placed({.writes = true}, op));
+  return touches;
+}
+
+/// What has happened on some way to a place.
+struct History {
+  /// Since the last barrier of the whole block.
+  SmallVector<Touch> unordered;
+  /// Of asynchronous copies. They count from each wait that might complete them.
+  SmallVector<Touch> inFlight;
+
+  static void add(SmallVector<Touch> &to, ArrayRef<Touch> more) {
+    for (const Touch &touch : more)
+      if (!llvm::is_contained(to, touch))
+        to.push_back(touch);
+  }
+
+  void merge(const History &other) {
+    add(unordered, other.unordered);
+    add(inFlight, other.inFlight);
+  }
+
+  void passBarrier(Scope scope) {
+    if (scope >= Scope::Cta)
+      unordered.clear();
+    for (Touch &touch : unordered)
+      touch.orderedWithin = std::max(touch.orderedWithin, scope);
+  }
+};
+
+class BarrierPlacement {
+public:
+  explicit BarrierPlacement(const ThreadAnalysis &threads) : threads(threads) {}
+
+  void visit(Block &block, History &history) {
+    Scope together = threads.convergence(&block);
+    for (Operation &op : block) {
+      if (needsBarrier(&op, history, together)) {
+        OpBuilder builder(&op);
+        BarrierOp::create(builder, op.getLoc(), together);
+        history.passBarrier(together);
+      }
+      step(&op, history);
+    }
+  }
+
+private:
+  static bool needsBarrier(Operation *op, const History &history, Scope together) {
+    auto find = [&](Operation *inner) {
+      for (const Touch &next : touchesOf(inner))
+        for (const Touch &earlier : history.unordered)
+          if (earlier.orderedWithin < together && conflict(earlier, next))
+            return WalkResult::interrupt();
+      return WalkResult::advance();
+    };
+    return !history.unordered.empty() && op->walk(find).wasInterrupted();
+  }
+
+  void step(Operation *op, History &history) {
+    if (auto barrier = dyn_cast<BarrierOp>(op))
+      return history.passBarrier(barrier.getScope());
+    if (isa<gpu::BarrierOp>(op))
+      return history.passBarrier(Scope::Cta);
+    if (auto wait = dyn_cast<WaitOp>(op)) {
+      History::add(history.unordered, history.inFlight);
+      if (wait.getPending() == 0)
+        history.inFlight.clear();
+      return;
+    }
+    auto copy = dyn_cast<CopyOp>(op);
+    History::add(copy && copy.getAsync() ? history.inFlight : history.unordered, touchesOf(op));
+
+    // A region may not run at all. A loop's second round sees what its first left behind.
+    for (int round = isa<LoopLikeOpInterface>(op) ? 2 : 1; round--;) {
+      History before = history;
+      for (Region &region : op->getRegions())
+        for (Block &body : region) {
+          History inside = isa<scf::IfOp>(op) ? before : history;
+          visit(body, inside);
+          history.merge(inside);
+        }
+      if (history.unordered == before.unordered && history.inFlight == before.inFlight)
+        break;
+    }
+  }
+
+  const ThreadAnalysis &threads;
+};
+
+struct InsertBarriers : TilePass<InsertBarriers> {
+  static constexpr StringLiteral argument = "tile-insert-barriers";
+  static constexpr StringLiteral summary = "Order the memory accesses of tile ops";
+
+  static LogicalResult runOnKernel(KernelState &state) {
+    History history;
+    BarrierPlacement(state.threads).visit(state.kernel.front(), history);
+    return success();
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createInsertBarriersPass(const Target &target) {
+  return InsertBarriers::create(&target);
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,190 @@
+#include "lowering/tile/passes/TilePass.h"
+
+#include "dialects/Diagnostics.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+constexpr int kDeepestCall = 16;
+constexpr int64_t kLargestTile = 1 << 20;
+
+bool isTile(Type type) { return isa<TensorType>(type); }
+
+/// Layouts are inferred across a whole kernel, so helpers that work on tiles become part of it.
+LogicalResult inlineHelpers(gpu::GPUFuncOp kernel) {
+  for (int depth = 0;; ++depth) {
+    SmallVector<std::pair<func::CallOp, func::FuncOp>> calls;
+    std::function<bool(func::FuncOp, int)> usesTiles = [&](func::FuncOp helper, int budget) {
+      bool uses = holdsTiles(helper) || llvm::any_of(helper.getArgumentTypes(), isTile);
+      helper.walk([&](func::CallOp call) {
+        auto callee = dyn_cast_or_null<func::FuncOp>(call.resolveCallable());
+        uses = uses || (callee && callee != helper && budget > 0 && usesTiles(callee, budget - 1));
+      });
+      return uses;
+    };
+    kernel.walk([&](func::CallOp call) {
+      auto helper = dyn_cast_or_null<func::FuncOp>(call.resolveCallable());
+      if (helper && usesTiles(helper, /*budget=*/4))
+        calls.emplace_back(call, helper);
+    });
+    if (calls.empty())
+      return success();
+    for (auto [call, helper] : calls) {
+      if (!helper.getBody().hasOneBlock() || depth == kDeepestCall)
+        return emitError(call.getLoc(), Code::Unsupported)
+               << "a function that works on tiles needs a body of one block, and cannot recurse";
+      OpBuilder builder(call);
+      IRMapping mapping;
+      mapping.map(helper.getArguments(), call.getOperands());
+      for (Operation &op : helper.front().without_terminator())
+        builder.clone(op, mapping);
+      for (auto [result, returned] :
+           llvm::zip(call.getResults(), helper.front().back().getOperands()))
+        result.replaceAllUsesWith(mapping.lookup(returned));
+      call.erase();
+    }
+  }
+}
+
+void eraseUnusedHelpers(gpu::GPUModuleOp module) {
+  for (bool erased = true; std::exchange(erased, false);)
+    for (auto helper : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+      if ((holdsTiles(helper) || llvm::any_of(helper.getArgumentTypes(), isTile)) &&
+          SymbolTable::symbolKnownUseEmpty(helper, module)) {
+        helper.erase();
+        erased = true;
+      }
+}
+
+/// Takes it from the launches, if the kernel does not say.
+LogicalResult findBlockSize(gpu::GPUFuncOp kernel, const Target &target) {
+  if (!kernel.getKnownBlockSize()) {
+    std::set<std::vector<int32_t>> sizes;
+    kernel->getParentOfType<ModuleOp>().walk([&](gpu::LaunchFuncOp launch) {
+      if (SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel()) != kernel)
+        return;
+      std::vector<int32_t> size;
+      for (Value extent : {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()})
+        size.push_back(getConstantIntValue(extent).value_or(0));
+      sizes.insert(size);
+    });
+    if (sizes.size() != 1 || llvm::is_contained(*sizes.begin(), 0))
+      return emitError(kernel.getLoc(), Code::Unsupported)
+             << "tiles need one constant block size: launch with constants, or give the gpu.func "
+                "the attribute known_block_size";
+    kernel.setKnownBlockSize(*sizes.begin());
+  }
+  LaunchShape shape;
+  llvm::copy(*kernel.getKnownBlockSize(), shape.block.begin());
+  if (std::optional<LimitViolation> broken = checkLaunch(target, shape))
+    return emitError(kernel.getLoc(), broken->code) << broken->message;
+  return success();
+}
+
+LogicalResult checkTileValues(Operation *op) {
+  bool hasTiles = false;
+  for (Type type : llvm::concat<Type>(TypeRange(op->getOperands()), TypeRange(op->getResults()))) {
+    auto tile = dyn_cast<TensorType>(type);
+    if (!tile)
+      continue;
+    hasTiles = true;
+    if (!tile.hasStaticShape() || tile.getRank() == 0 || llvm::is_contained(tile.getShape(), 0))
+      return emitError(op->getLoc(), Code::Unsupported)
+             << "a tensor in a kernel is a register tile, which needs a static shape with at least "
+                "one axis and one element, unlike "
+             << type;
+    double elements = 1;
+    for (int64_t extent : tile.getShape())
+      elements *= extent;
+    if (elements > kLargestTile)
+      return emitError(op->getLoc(), Code::InputLimit)
+             << type << " is over the limit of " << kLargestTile << " elements in a register tile";
+  }
+  if (!hasTiles ||
+      isa<TileOp, RegionBranchOpInterface, RegionBranchTerminatorOpInterface, tensor::SplatOp>(
+          op) ||
+      op->hasTrait<OpTrait::Vectorizable>())
+    return success();
+  if (SplatElementsAttr splat; matchPattern(op, m_Constant(&splat)))
+    return success();
+  InFlightDiagnostic error = emitError(op->getLoc(), Code::Unsupported);
+  if (op->hasTrait<OpTrait::ConstantLike>())
+    return error
+           << "a constant tile has one value throughout; use tile.iota or tile.load for others";
+  return error << op->getName() << " does not work on register tiles, which tensors in a kernel "
+               << "are; tile, arith, math and scf ops do";
+}
+
+LogicalResult checkTeam(TileOp op, const KernelState &state) {
+  const ThreadAnalysis &threads = state.threads;
+  Scope scope = std::min(op.getScope(), Scope::Cta);
+  int64_t block = threads.teamSize(Scope::Cta), team = threads.teamSize(scope);
+  int64_t unit =
+      scope == Scope::Cta && block > state.target.subgroupSize ? state.target.subgroupSize : team;
+  if (block % unit != 0)
+    return emitError(op.getLoc(), Code::Unsupported)
+           << "a block of " << block << " threads does not divide into "
+           << (scope == Scope::Warpgroup ? "warpgroups" : "warps") << " of " << unit << " on "
+           << state.target.name;
+  llvm::BitVector active = threads.reaching(op->getBlock());
+  if (threads.grain(active) < scope)
+    return emitError(op.getLoc(), Code::DivergentBarrier)
+           << op->getName() << " needs all " << team << " threads of its " << stringifyScope(scope)
+           << ", but the conditions around it let through " << active.count() << " of the block's "
+           << block << "; move it out, or give it a smaller team with `by warp` or `by thread`";
+  return success();
+}
+
+struct Prepare : TilePass<Prepare> {
+  static constexpr StringLiteral argument = "tile-prepare";
+  static constexpr StringLiteral summary =
+      "Inline tile helpers, find the block size, and check that teams are whole";
+
+  LogicalResult runFor(ModuleOp program, const Target &target) {
+    for (gpu::GPUFuncOp kernel : kernelsOf(program))
+      if (failed(normalize(kernel, target)))
+        return failure();
+    return TilePass::runFor(program, target);
+  }
+
+  static LogicalResult normalize(gpu::GPUFuncOp kernel, const Target &target) {
+    if (failed(inlineHelpers(kernel)))
+      return failure();
+    eraseUnusedHelpers(kernel->getParentOfType<gpu::GPUModuleOp>());
+    if (!holdsTiles(kernel))
+      return success();
+    if (llvm::any_of(kernel.getArgumentTypes(), isTile))
+      return emitError(kernel.getLoc(), Code::Unsupported)
+             << "a tensor cannot be passed into a kernel: pass a memref, and use tile.load";
+    auto unstructured = kernel.walk([](Region *region) {
+      return region->getBlocks().size() > 1 ? WalkResult::interrupt() : WalkResult::advance();
+    });
+    if (unstructured.wasInterrupted())
+      return emitError(kernel.getLoc(), Code::Unsupported)
+             << "a kernel with tiles needs structured control flow: use scf rather than branches";
+    return findBlockSize(kernel, target);
+  }
+
+  static LogicalResult runOnKernel(KernelState &state) {
+    bool isSound = true;
+    state.kernel.walk([&](Operation *op) {
+      auto tileOp = dyn_cast<TileOp>(op);
+      isSound &= succeeded(checkTileValues(op)) && (!tileOp || succeeded(checkTeam(tileOp, state)));
+    });
+    return success(isSound);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createPreparePass(const Target &target) { return Prepare::create(&target); }
+
+} // namespace heddle::tile

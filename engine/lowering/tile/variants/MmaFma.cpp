@@ -1,0 +1,87 @@
+#include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/ProductPlan.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+/// Splits the threads so that each one's block of the result is as square as it can be, which
+/// needs the fewest loads for its multiplications.
+Layout blockedLayout(const Shape &shape, int64_t lanes, int64_t warps) {
+  Layout layout(LayoutParts{.shape = {1, 1}});
+  auto left = [&](int dim) { return shape[dim] / layout.shape()[dim]; };
+  for (auto [axis, count] : {std::pair(Axis::Lane, lanes), std::pair(Axis::Warp, warps)}) {
+    Shape split{1, 1};
+    for (int64_t factor = 2; factor <= count; ++factor)
+      while (count % factor == 0) {
+        auto room = [&](int dim) {
+          return left(dim) / split[dim] % factor ? 0 : left(dim) / split[dim];
+        };
+        int dim = room(0) > room(1) ? 0 : 1;
+        if (!room(dim))
+          break;
+        split[dim] *= factor;
+        count /= factor;
+      }
+    layout = layout.repeat(axis, 1, split[1]).repeat(axis, 0, split[0]).replicate(axis, count);
+  }
+  return layout.repeat(Axis::Register, 1, left(1)).repeat(Axis::Register, 0, left(0));
+}
+
+/// With no matrix unit: for each k, a column of A times a row of B, on whole vectors of registers.
+/// It can accumulate in any layout.
+struct MmaFma : VariantOf<MmaOp> {
+  MmaFma() : VariantOf("fma", 0) {}
+
+  void check(MmaOp op, const DispatchContext &, Predicates &require) const override {
+    require("no intrinsic or grid of warps is asked for", !op.getIntrinsic() && !op.getWarps());
+    require("the sum is a float or a signless integer",
+            op.getType().getElementType().isSignlessIntOrFloat());
+    require("the operands are floats or integers",
+            getElementTypeOrSelf(op.getA()).isIntOrFloat() &&
+                getElementTypeOrSelf(op.getB()).isIntOrFloat());
+  }
+
+  std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
+                                     const LayoutWishes &wishes) const override {
+    Layout sums = wishes.result.value_or(
+        blockedLayout(op.getType().getShape(), context.lanes(), context.warps()));
+    return LayoutNeeds{{std::nullopt, std::nullopt, sums}, sums};
+  }
+
+  Value generate(MmaOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Layout layout = *layoutOf(op.getType());
+    // One step of an operand, with each element repeated for every sum that takes it.
+    auto fetch = [&](Value operand, int depthDim, bool transposed, Index k) {
+      Layout step = asStored(layout.slice(depthDim).insertDim(depthDim), transposed);
+      Indices offset(2);
+      offset[depthDim ^ transposed] = k;
+      Window part = Window(context, operand).part(offset, step.shape());
+      Value line =
+          b.convert(b.pack(readFragment(context, part, step)), op.getType().getElementType());
+      SmallVector<Value> narrow = b.unpack(line), wide;
+      for (int64_t reg : registersInSlice(layout, depthDim))
+        wide.push_back(narrow[reg]);
+      return b.pack(wide);
+    };
+    SmallVector<Value> bounds = b.values({0, op.getK(), 1});
+    auto step = [&](OpBuilder &, Location, Value k, ValueRange sums) {
+      Value left = fetch(op.getA(), 1, op.getTransposeA(), b.index(k));
+      Value right = fetch(op.getB(), 0, op.getTransposeB(), b.index(k));
+      Value next =
+          isa<FloatType>(op.getType().getElementType())
+              ? Value(math::FmaOp::create(b, left, right, sums.front()))
+              : arith::AddIOp::create(b, arith::MulIOp::create(b, left, right), sums.front());
+      scf::YieldOp::create(b, next);
+    };
+    Value initial = context.registers(op.getAccumulator());
+    return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, step).getResult(0);
+  }
+};
+
+const Register<MmaFma> mmaFma;
+
+} // namespace
+} // namespace heddle::tile

@@ -1,0 +1,110 @@
+#include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/MatrixMoves.h"
+#include "lowering/tile/dispatch/ProductPlan.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+/// One operand, a step along K at a time.
+class OperandSteps {
+public:
+  /// `step` is the layout of one step as it is stored, with K along `depthAxis`.
+  OperandSteps(DispatchContext &context, Value operand, Layout step, int depthAxis)
+      : context(context), step(std::move(step)), depthAxis(depthAxis) {
+    auto type = cast<ShapedType>(operand.getType());
+    if (isa<TensorType>(type)) {
+      registers = context.builder.unpack(context.registers(operand));
+      return;
+    }
+    window.emplace(context, operand);
+    usesLdmatrix = context.target().features.ldmatrix &&
+                   isMadeOfMatrices(this->step, type.getElementType()) &&
+                   hasWholeSharedRuns(context, operand, {}, type.getShape());
+  }
+
+  /// A vector for each instruction.
+  SmallVector<Value> fetch(int64_t number, const IntrinsicOperand &operand) {
+    Builder &b = context.builder;
+    SmallVector<Value> elements;
+    if (window) {
+      Indices offset(2);
+      offset[depthAxis] = number * step.shape()[depthAxis];
+      Window part = window->part(offset, step.shape());
+      elements =
+          usesLdmatrix ? loadMatrices(context, part, step) : readFragment(context, part, step);
+    } else {
+      int64_t count = step.size(Axis::Register);
+      llvm::append_range(elements, ArrayRef(registers).slice(number * count, count));
+    }
+    return b.split(elements, fragmentType(b.getContext(), operand));
+  }
+
+private:
+  DispatchContext &context;
+  Layout step;
+  int depthAxis;
+  SmallVector<Value> registers;
+  std::optional<Window> window;
+  bool usesLdmatrix = false;
+};
+
+/// The matrix instructions that one warp issues from its registers: mma.sync, MFMA and WMMA.
+struct MmaWarps : VariantOf<MmaOp> {
+  MmaWarps() : VariantOf("warp_mma", 10) {}
+
+  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
+                                         const LayoutWishes &wishes) {
+    return planProduct(op, context, intrinsicsFor(op, context.target(), false), wishes);
+  }
+
+  void check(MmaOp op, const DispatchContext &context, Predicates &require) const override {
+    if (!require(op.getIntrinsic() ? "the target has this intrinsic, and it takes these types"
+                                   : "the target has a matrix instruction for these types",
+                 !intrinsicsFor(op, context.target(), false).empty()) ||
+        !require("the team is made of whole warps",
+                 context.lanes() == context.target().subgroupSize))
+      return;
+    auto chosen = plan(op, context, {layoutOf(op.getType())});
+    if (require("the instruction and the grid of warps divide the tile", chosen.has_value()))
+      require.plan = chosen->describe();
+  }
+
+  std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
+                                     const LayoutWishes &wishes) const override {
+    ProductPlan chosen = *plan(op, context, wishes);
+    return LayoutNeeds{{asStored(chosen.a(op.getK()), op.getTransposeA()),
+                        asStored(chosen.b(op.getK()), op.getTransposeB()), chosen.c()},
+                       chosen.c()};
+  }
+
+  Value generate(MmaOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    ProductPlan chosen = *plan(op, context, {layoutOf(op.getType())});
+    const Intrinsic &unit = *chosen.intrinsic;
+    OperandSteps left(context, op.getA(), asStored(chosen.a(unit.k), op.getTransposeA()),
+                      !op.getTransposeA());
+    OperandSteps right(context, op.getB(), asStored(chosen.b(unit.k), op.getTransposeB()),
+                       op.getTransposeB());
+    SmallVector<Value> sums = b.split(b.unpack(context.registers(op.getAccumulator())),
+                                      fragmentType(b.getContext(), unit.c()));
+    for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
+      SmallVector<Value> rows = left.fetch(step, unit.a()), columns = right.fetch(step, unit.b());
+      for (auto [index, sum] : llvm::enumerate(sums))
+        sum = emitMatrixInstruction(
+            b, b.getLoc(), unit,
+            {rows[index / chosen.across], columns[index % chosen.across], sum});
+    }
+    SmallVector<Value> elements;
+    for (Value sum : sums)
+      llvm::append_range(elements, b.unpack(sum));
+    return b.pack(elements);
+  }
+};
+
+const Register<MmaWarps> mmaWarps;
+
+} // namespace
+} // namespace heddle::tile
