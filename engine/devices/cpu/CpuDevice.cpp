@@ -1,6 +1,9 @@
 #include "devices/cpu/CpuDevice.h"
 
-#include "devices/cpu/runtime/Allocations.h"
+#include "devices/cpu/CpuModule.h"
+#include "devices/cpu/runtime/TensorMap.h"
+#include "hardware/Target.h"
+#include "support/Text.h"
 
 #include <chrono>
 #include <cstring>
@@ -12,39 +15,94 @@ using Clock = std::chrono::steady_clock;
 
 Clock::time_point *timeOf(Event event) { return reinterpret_cast<Clock::time_point *>(event); }
 
+int swizzleBytes(const TensorMapSpec &spec) { return spec.swizzle ? 16 << spec.swizzle : 0; }
+
+/// The rules of cuTensorMapEncodeTiled, so that a map that works here works on a GPU.
+void requireValid(const TensorMapSpec &spec) {
+  auto require = [](bool holds, const auto &...rule) {
+    if (!holds)
+      throw Error(Code::Argument, concat("a tensor map needs ", rule...));
+  };
+  size_t rank = spec.extents.size();
+  require(rank >= 1 && rank <= cpu::maxTensorRank, "1 to 5 axes, not ", rank);
+  require(spec.box.size() == rank && spec.byteStrides.size() + 1 == rank,
+          "a box size for each axis");
+  require(bitWidth(spec.elementType) % 8 == 0, "elements of whole bytes");
+  require(reinterpret_cast<uintptr_t>(spec.base) % 16 == 0, "a base that is aligned to 16 bytes");
+  for (int64_t extent : spec.extents)
+    require(extent >= 1 && extent <= int64_t{1} << 32, "extents from 1 to 2^32, not ", extent);
+  for (int64_t stride : spec.byteStrides)
+    require(stride >= 0 && stride % 16 == 0 && stride < int64_t{1} << 40,
+            "strides that are multiples of 16 bytes, not ", stride);
+  for (int64_t size : spec.box)
+    require(size >= 1 && size <= 256, "box sizes from 1 to 256, not ", size);
+  if (spec.interleave || spec.swizzle < 0 || spec.swizzle > 3)
+    throw Error(Code::Unsupported, "the CPU device has no interleaved tensor maps, and swizzles of "
+                                   "only 32, 64 and 128 bytes");
+  int64_t rowBytes = spec.box[0] * bitWidth(spec.elementType) / 8;
+  require(rowBytes % 16 == 0, "box rows that are a multiple of 16 bytes, not ", rowBytes);
+  require(!spec.swizzle || rowBytes <= swizzleBytes(spec), "box rows that fit its swizzle of ",
+          swizzleBytes(spec), " bytes, not ", rowBytes);
+  require(!spec.outOfBoundsFill || isFloat(spec.elementType), "floats in order to fill with NaN");
+}
+
+cpu::TensorMapFields fieldsOf(const TensorMapSpec &spec) {
+  cpu::TensorMapFields fields{.rank = uint8_t(spec.extents.size()),
+                              .elementBytes = uint8_t(bitWidth(spec.elementType) / 8),
+                              .type = spec.elementType,
+                              .swizzle = uint8_t(swizzleBytes(spec)),
+                              .base = static_cast<std::byte *>(spec.base),
+                              .fillsWithNan = spec.outOfBoundsFill != 0};
+  std::ranges::copy(spec.extents, fields.extents.begin());
+  std::ranges::copy(spec.byteStrides, fields.byteStrides.begin() + 1);
+  std::ranges::copy(spec.box, fields.box.begin());
+  return fields;
+}
+
 class CpuDevice : public Device {
 public:
   explicit CpuDevice(const DeviceOptions &options)
-      : options(options), allocations(options.sanitize) {}
+      : state{options.target ? *options.target : findTarget("sm_90a"), options.sanitize,
+              options.profile} {}
 
   std::string name() const override { return "cpu"; }
-  const Target &target() const override { return *options.target; }
+  const Target &target() const override { return state.target; }
   bool sharesHostMemory() const override { return true; }
+  bool watchesHostMemory() const override { return state.sanitize; }
 
   std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) override {
-    throw Error(Code::Unsupported, "the CPU device cannot compile kernels");
+    return cpu::loadModule(kernels, state);
   }
 
-  void *allocate(size_t bytes, Memory) override { return allocations.allocate(bytes); }
-  void deallocate(void *address) override { allocations.deallocate(address); }
+  void *allocate(size_t bytes, Memory) override { return state.allocations.allocate(bytes); }
+  void deallocate(void *address) override { state.allocations.deallocate(address); }
   void registerHostMemory(void *, size_t) override {}
   void unregisterHostMemory(void *) override {}
 
   void copy(void *to, const void *from, size_t bytes, Stream) override {
-    allocations.check(from, bytes, "a copy reads");
-    allocations.check(to, bytes, "a copy writes");
+    state.allocations.check(from, bytes, "a copy reads");
+    state.allocations.check(to, bytes, "a copy writes");
     std::memmove(to, from, bytes);
   }
 
   void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream) override {
     size_t bytes = pattern.size() * count;
-    allocations.check(to, bytes, "a fill writes");
+    state.allocations.check(to, bytes, "a fill writes");
     if (bytes == 0)
       return;
     auto *begin = static_cast<std::byte *>(to);
     std::ranges::copy(pattern, begin);
     for (size_t done = pattern.size(); done < bytes; done *= 2)
       std::memcpy(begin + done, begin, std::min(done, bytes - done));
+  }
+
+  TensorMap encodeTensorMap(const TensorMapSpec &spec) override {
+    if (!state.target.features.tma)
+      throw Error(Code::Unsupported, concat("target ", state.target.name, " has no tensor maps"));
+    requireValid(spec);
+    TensorMap map{};
+    cpu::storeAs(map.data(), fieldsOf(spec));
+    return map;
   }
 
   Stream createStream() override { return reinterpret_cast<Stream>(this); }
@@ -60,9 +118,11 @@ public:
   }
   void synchronize() override {}
 
+  Diagnostics takeFindings() override { return std::exchange(state.findings, {}); }
+  std::vector<KernelProfile> takeProfiles() override { return std::exchange(state.profiles, {}); }
+
 private:
-  DeviceOptions options;
-  cpu::Allocations allocations;
+  cpu::DeviceState state;
 };
 
 } // namespace

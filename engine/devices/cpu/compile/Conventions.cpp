@@ -1,0 +1,70 @@
+#include "devices/cpu/compile/Conventions.h"
+
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace llvm;
+
+namespace heddle::cpu {
+
+Constant *addressConstant(LLVMContext &context, const void *address) {
+  return ConstantExpr::getIntToPtr(
+      ConstantInt::get(Type::getInt64Ty(context), reinterpret_cast<uintptr_t>(address)),
+      PointerType::getUnqual(context));
+}
+
+const void *runtimeCallee(const CallBase &call) {
+  auto *cast = dyn_cast<ConstantExpr>(call.getCalledOperand());
+  auto *address = cast ? dyn_cast<ConstantInt>(cast->getOperand(0)) : nullptr;
+  return address ? reinterpret_cast<const void *>(address->getZExtValue()) : nullptr;
+}
+
+CallInst *callRuntimeAt(IRBuilder<> &builder, const void *function, Type *result,
+                        ArrayRef<Value *> arguments) {
+  Module &module = *builder.GetInsertBlock()->getModule();
+  SmallVector<Value *> values{builder.CreateCall(
+      module.getOrInsertFunction(threadFunctionName, builder.getPtrTy(registerSpace)))};
+  values.append(arguments.begin(), arguments.end());
+  auto types = map_to_vector(values, [](Value *value) { return value->getType(); });
+  return builder.CreateCall(FunctionType::get(result ? result : builder.getVoidTy(), types, false),
+                            addressConstant(module.getContext(), function), values);
+}
+
+std::optional<MemoryOperation> MemoryOperation::of(Instruction &instruction) {
+  auto describe = [&](auto *access, Type *type, Value *value) -> std::optional<MemoryOperation> {
+    MemoryOperation operation{access, &access->getOperandUse(access->getPointerOperandIndex()),
+                              type, value, access->getAlign().value()};
+    if (operation.space() == registerSpace || operation.space() == exchangeSpace)
+      return std::nullopt;
+    return operation;
+  };
+  if (auto *load = dyn_cast<LoadInst>(&instruction))
+    return describe(load, load->getType(), nullptr);
+  if (auto *store = dyn_cast<StoreInst>(&instruction))
+    return describe(store, store->getValueOperand()->getType(), store->getValueOperand());
+  if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    return describe(update, update->getType(), update->getValOperand());
+  if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return describe(swap, swap->getNewValOperand()->getType(), swap->getNewValOperand());
+  return std::nullopt;
+}
+
+void runPasses(Module &module, StringRef pipeline) {
+  PassBuilder builder;
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraph;
+  ModuleAnalysisManager modules;
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+
+  FunctionPassManager passes;
+  cantFail(builder.parsePassPipeline(passes, pipeline));
+  for (Function &function : module)
+    if (isUserFunction(function))
+      passes.run(function, functions);
+}
+
+} // namespace heddle::cpu

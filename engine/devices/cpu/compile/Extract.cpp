@@ -1,0 +1,111 @@
+#include "devices/cpu/compile/Extract.h"
+
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace heddle::cpu {
+namespace {
+
+void turnIntoFunction(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
+  OpBuilder builder(kernel);
+  auto function =
+      func::FuncOp::create(builder, kernel.getLoc(), kernel.getName(), kernel.getFunctionType());
+  function.setArgAttrsAttr(kernel.getArgAttrsAttr());
+  builder.setInsertionPointToStart(&kernel.front());
+  for (auto [position, buffer] : llvm::enumerate(kernel.getWorkgroupAttributions())) {
+    auto type = cast<MemRefType>(buffer.getType());
+    if (!type.hasStaticShape())
+      throw Error(Code::Unsupported, "a workgroup buffer needs a static shape",
+                  sourceRange(buffer.getLoc()));
+    OpBuilder detached(kernel.getContext());
+    auto global = memref::GlobalOp::create(
+        detached, buffer.getLoc(), "workgroup", builder.getStringAttr("private"), type, Attribute(),
+        /*constant=*/false,
+        dyn_cast_if_present<IntegerAttr>(
+            kernel.getWorkgroupAttributionAttr(position, "llvm.align")));
+    Value(buffer).replaceAllUsesWith(
+        memref::GetGlobalOp::create(builder, buffer.getLoc(), type, symbols.insert(global)));
+  }
+  for (BlockArgument buffer : kernel.getPrivateAttributions())
+    buffer.replaceAllUsesWith(memref::AllocaOp::create(builder, buffer.getLoc(),
+                                                       cast<MemRefType>(buffer.getType()),
+                                                       builder.getI64IntegerAttr(16)));
+  kernel.front().eraseArguments(kernel.getFunctionType().getNumInputs(),
+                                kernel.getNumWorkgroupAttributions() +
+                                    kernel.getNumPrivateAttributions());
+  kernel.walk([&](gpu::ReturnOp end) {
+    builder.setInsertionPoint(end);
+    func::ReturnOp::create(builder, end.getLoc(), end.getOperands());
+    end.erase();
+  });
+  function.getBody().takeBody(kernel.getBody());
+  symbols.erase(kernel);
+}
+
+/// What the target lacks for an op, or null.
+const char *missingFor(Operation *op, const Target &target) {
+  StringRef dialect = op->getName().getDialectNamespace(), name = op->getName().stripDialect();
+  if (dialect == "amdgpu" || dialect == "rocdl")
+    return target.isAmd() ? nullptr : "AMD's instructions";
+  if (dialect != "nvgpu" && dialect != "nvvm" && dialect != "ptx")
+    return nullptr;
+  if (!target.isNvidia())
+    return "NVIDIA's instructions";
+  const TargetFeatures &has = target.features;
+  if (name.starts_with("tma.") || name.starts_with("cp.async.bulk"))
+    return has.tma ? nullptr : "TMA";
+  if (name.starts_with("cp.async") || name.starts_with("device_async"))
+    return has.cpAsync ? nullptr : "asynchronous copies";
+  if (name.starts_with("mbarrier"))
+    return has.mbarrier ? nullptr : "mbarriers";
+  if (name.contains("cluster") || name == "mapa")
+    return has.clusters ? nullptr : "clusters";
+  if (name.starts_with("wgmma") || name.starts_with("warpgroup"))
+    return has.wgmma ? nullptr : "wgmma";
+  if (name == "setmaxregister")
+    return has.setmaxnreg ? nullptr : "setmaxnreg";
+  return nullptr;
+}
+
+} // namespace
+
+OwningOpRef<ModuleOp> extractKernel(FunctionOpInterface kernel, const Target &target) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
+  SymbolTable source(kernel->getParentOp());
+  llvm::SetVector<Operation *> needed;
+  needed.insert(kernel);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    needed[next]->walk([&](Operation *op) {
+      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
+        if (Operation *symbol = source.lookup(reference.getRootReference()))
+          needed.insert(symbol);
+      });
+      if (const char *missing = missingFor(op, target))
+        throw Error(Code::Unsupported,
+                    concat("target ", target.name, " cannot express '",
+                           op->getName().getStringRef().str(), "': it lacks ", missing,
+                           "; --target chooses the GPU that the CPU device plays"),
+                    sourceRange(op->getLoc()));
+    });
+    module->push_back(needed[next]->clone());
+  }
+
+  SymbolTable symbols(*module);
+  for (auto function : llvm::to_vector(module->getOps<gpu::GPUFuncOp>()))
+    turnIntoFunction(function, symbols);
+  // These say how a GPU should call the function.
+  for (auto function : module->getOps<FunctionOpInterface>())
+    function->setDiscardableAttrs(ArrayRef<NamedAttribute>{});
+  return module;
+}
+
+} // namespace heddle::cpu

@@ -1,0 +1,17 @@
+// Carries sites from MLIR's locations through LLVM, as line numbers, to the machine code.
+#pragma once
+
+#include "devices/cpu/compile/Emitter.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace heddle::cpu {
+
+/// Replaces the locations of a module in the LLVM dialect.
+void numberSites(mlir::ModuleOp module, Compilation &compilation);
+
+/// The site of an instruction of `object`, whose entry function was loaded at `entry`.
+std::optional<SiteId> findSite(llvm::MemoryBufferRef object, const void *entry,
+                               const void *instruction);
+
+} // namespace heddle::cpu

@@ -1,0 +1,127 @@
+// Thread and block ids and sizes, in the gpu, nvvm and rocdl spellings.
+#include "devices/cpu/compile/Emitter.h"
+#include "devices/cpu/runtime/Cluster.h"
+#include "hardware/Target.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+
+namespace heddle::cpu {
+namespace {
+
+/// Three registers, one for each axis.
+struct Triple {
+  const char *gpu, *nvvm, *rocdl;
+  size_t offset;
+  bool isSize;
+  bool isOfThread = false;
+};
+
+constexpr Triple triples[] = {
+    {"thread_id", "tid", "workitem.id", offsetof(ThreadRegisters, id), false, true},
+    {"block_id", "ctaid", "workgroup.id", offsetof(BlockRegisters, id), false},
+    {"block_dim", "ntid", "workgroup.dim", offsetof(BlockRegisters, size), true},
+    {"grid_dim", "nctaid", "grid.dim", offsetof(BlockRegisters, gridSize), true},
+    {"cluster_id", "clusterid", "cluster.id", offsetof(BlockRegisters, clusterId), false},
+    {"cluster_dim", "nclusterid", nullptr, offsetof(BlockRegisters, clusterCount), true},
+    {"cluster_block_id", "cluster.ctaid", nullptr, offsetof(BlockRegisters, idInCluster), false},
+    {"cluster_dim_blocks", "cluster.nctaid", nullptr, offsetof(BlockRegisters, clusterSize), true},
+};
+
+Value read(const Triple &triple, unsigned axis, Emitter &emit) {
+  size_t offset = triple.offset + axis * sizeof(int32_t);
+  return triple.isOfThread ? emit.threadRegister(offset) : emit.blockRegister(offset);
+}
+
+Value laneId(Emitter &emit) { return emit.threadRegister(offsetof(ThreadRegisters, lane)); }
+
+/// An id stays below its bound; a size may reach it.
+void checkUpperBound(Operation *op, Value value, bool isSize, Emitter &emit) {
+  auto bound = op->getAttrOfType<IntegerAttr>("upper_bound");
+  if (!bound || !emit.compilation.sanitize)
+    return;
+  emit.call(
+      [](Thread &thread, const char *name, int64_t value, int64_t bound, bool isSize) {
+        if (value >= bound + isSize)
+          thread.cluster().notify(
+              &Observer::misused, thread, Code::BrokenPromise,
+              concat("gets ", value, " from a '", name, "' whose upper_bound is ", bound));
+      },
+      emit.compilation.keep(op->getName().getStringRef().str())->c_str(), value, bound.getInt(),
+      int64_t{isSize});
+}
+
+void addTriple(Emulations &table, const Triple &triple) {
+  table.add(concat("gpu.", triple.gpu), [&](Operation *op, Emitter &emit) {
+    auto axis = op->getAttrOfType<gpu::DimensionAttr>("dimension").getValue();
+    Value value = read(triple, unsigned(axis), emit);
+    checkUpperBound(op, value, triple.isSize, emit);
+    emit.replace(value);
+  });
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    auto emulate = [&triple, axis](Operation *, Emitter &emit) {
+      emit.replace(read(triple, axis, emit));
+    };
+    table.add(concat("nvvm.read.ptx.sreg.", triple.nvvm, ".", "xyz"[axis]), emulate);
+    if (triple.rocdl)
+      table.add(concat("rocdl.", triple.rocdl, ".", "xyz"[axis]), emulate);
+  }
+}
+
+void addComputed(Emulations &table, StringRef name, int32_t (*compute)(Thread &)) {
+  table.add(("nvvm.read.ptx.sreg." + name).str(),
+            [compute](Operation *, Emitter &emit) { emit.replace(emit.call(compute)); });
+}
+
+const EmulationRegistration registration([](Emulations &table) {
+  for (const Triple &triple : triples)
+    addTriple(table, triple);
+  for (const char *name : {"gpu.lane_id", "nvvm.read.ptx.sreg.laneid"})
+    table.add(name, [](Operation *op, Emitter &emit) {
+      checkUpperBound(op, laneId(emit), false, emit);
+      emit.replace(laneId(emit));
+    });
+  for (const char *name : {"nvvm.read.ptx.sreg.warpsize", "rocdl.wavefrontsize"})
+    table.add(name, [](Operation *, Emitter &emit) {
+      emit.replace(emit.constant(emit.target.subgroupSize));
+    });
+
+  addComputed(table, "warpid", [](Thread &thread) { return thread.subgroup->index; });
+  addComputed(table, "cluster.ctarank",
+              [](Thread &thread) { return thread.block().registers.rank; });
+  addComputed(table, "cluster.nctarank",
+              [](Thread &thread) -> int32_t { return thread.cluster().blocks.size(); });
+  addComputed(table, "lanemask.eq",
+              [](Thread &thread) -> int32_t { return laneBit(thread.lane()); });
+  addComputed(table, "lanemask.lt",
+              [](Thread &thread) -> int32_t { return firstLanes(thread.lane()); });
+  addComputed(table, "lanemask.le",
+              [](Thread &thread) -> int32_t { return firstLanes(thread.lane() + 1); });
+  addComputed(table, "lanemask.ge",
+              [](Thread &thread) -> int32_t { return ~firstLanes(thread.lane()); });
+  addComputed(table, "lanemask.gt",
+              [](Thread &thread) -> int32_t { return ~firstLanes(thread.lane() + 1); });
+
+  table.add<gpu::DynamicSharedMemoryOp>([](gpu::DynamicSharedMemoryOp op, Emitter &emit) {
+    // A variable of no size, which placeSharedMemory puts after all the others.
+    auto module = op->getParentOfType<ModuleOp>();
+    auto empty = MemRefType::Builder(op.getType()).setShape({0});
+    OpBuilder detached(op.getContext());
+    auto global = memref::GlobalOp::create(detached, op.getLoc(), "dynamic",
+                                           detached.getStringAttr("private"), MemRefType(empty),
+                                           Attribute(), /*constant=*/false, IntegerAttr());
+    Value start = memref::GetGlobalOp::create(emit.builder, MemRefType(empty),
+                                              SymbolTable(module).insert(global));
+    Value bytes = emit.cast(emit.blockRegister(offsetof(BlockRegisters, dynamicSharedBytes)),
+                            emit.builder.getIndexType());
+    emit.replace({memref::ReinterpretCastOp::create(
+        emit.builder, op.getType(), start, OpFoldResult(emit.builder.getIndexAttr(0)),
+        OpFoldResult(bytes), OpFoldResult(emit.builder.getIndexAttr(1)))});
+  });
+});
+
+} // namespace
+} // namespace heddle::cpu

@@ -1,0 +1,84 @@
+// What the runtime tells the sanitizer and the profiler. Execution itself never depends on them.
+#pragma once
+
+#include "devices/cpu/runtime/Collective.h"
+
+namespace heddle::cpu {
+
+struct Barrier;
+
+enum class AsyncAccess : uint8_t {
+  Read,
+  /// A read of what is then written to global memory.
+  ReadToStore,
+  Write,
+  Reduce,
+};
+
+/// What an ldmatrix or stmatrix does. The first operand of lane i is the address of row i.
+struct RowMove {
+  static constexpr int lanes = 32;
+  static constexpr size_t rowBytes = 16;
+  struct Piece {
+    uint8_t row, byte;
+  };
+
+  bool isStore = false;
+  int rows = 0;
+  int pieceBytes = 0;
+  /// Where in the rows each piece of the registers lies, lane after lane.
+  std::vector<Piece> pieces;
+
+  std::byte *registersOf(const CollectiveLanes &of, int lane) const {
+    return isStore ? of.input(lane) + sizeof(void *) : of.output(lane);
+  }
+};
+
+/// Counts an observer's own logical time; 0 without one.
+using Moment = uint32_t;
+
+/// Watches one Cluster.
+class Observer {
+public:
+  virtual ~Observer() = default;
+
+  /// The cluster has become the `index`th of the grid, goes on after a pause, or is done.
+  virtual void started() {}
+  virtual void resumed() {}
+  virtual void finished() {}
+
+  /// Before and after a collective runs.
+  virtual void gathered(const Collective &op, CollectiveLanes &lanes, LaneMask required) {}
+  virtual void executed(const Collective &op, CollectiveLanes &lanes) {}
+  /// A barrier has all its arrivals.
+  virtual void completed(const Barrier &barrier) {}
+
+  /// What lanes did before a release is ordered before what lanes do after an acquire of the same
+  /// object, once the object has advanced in between.
+  virtual void released(Lanes lanes, const void *object, Fences fences) {}
+  virtual void advanced(const void *object, bool keepsEarlierPhases) {}
+  virtual void acquired(Lanes lanes, const void *object) {}
+
+  virtual void movedRows(CollectiveLanes &lanes, const RowMove &move) {}
+
+  /// A cp.async, which belongs to its thread from the wait on.
+  virtual void copyIssued(Thread &thread, std::byte *to, size_t bytes, const std::byte *from,
+                          size_t bytesRead) {}
+  virtual void copyLanded(Thread &thread, std::byte *to, size_t bytes, SiteId site) {}
+
+  /// An access through the async proxy, by TMA or wgmma. `agent` does it at some time after
+  /// `thread` asks. An mbarrier as the agent completes it by advancing; any other, by retired().
+  virtual void asyncAccess(Thread &thread, const void *agent, const std::byte *address,
+                           size_t bytes, AsyncAccess access) {}
+  virtual void asyncLanded(std::byte *to, size_t bytes) {}
+  /// A group of the agent's work ends here; an observer that keeps time says when that is.
+  virtual void committed(Moment &moment) {}
+  /// These lanes now know that the agent's work up to `moment` is done.
+  virtual void retired(Lanes lanes, const void *agent, Moment moment) {}
+  virtual void proxyFenced(Thread &thread) {}
+
+  /// A broken rule that hardware may happen to forgive, so that execution goes on.
+  virtual void misused(Thread &thread, Code code, const std::string &what) {}
+};
+
+} // namespace heddle::cpu

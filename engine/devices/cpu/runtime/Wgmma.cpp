@@ -1,0 +1,211 @@
+#include "devices/cpu/runtime/Wgmma.h"
+
+#include "devices/cpu/runtime/Cluster.h"
+#include "devices/cpu/runtime/TensorMap.h"
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
+namespace heddle::cpu {
+namespace {
+
+constexpr int warpLanes = 32, warpRows = 16, warpsInGroup = 4;
+constexpr int maxN = 256, maxK = 32;
+/// Shared memory is read in units of this many bytes, which no swizzle splits.
+constexpr int unitBytes = 16;
+
+/// The value of every bit pattern of an 8-bit or 16-bit type.
+const float *valuesOf(ElementType type) {
+  static std::mutex mutex;
+  static std::map<ElementType, std::vector<float>> tables;
+  std::lock_guard lock(mutex);
+  std::vector<float> &table = tables[type];
+  for (size_t bits = table.size(); bits < size_t{1} << bitWidth(type); ++bits)
+    table.push_back(decode(type, bits));
+  return table.data();
+}
+
+struct Format {
+  explicit Format(ElementType type)
+      : bytes(bitWidth(type) / 8), values(bytes < 4 ? valuesOf(type) : nullptr) {}
+
+  float read(const std::byte *from) const {
+    if (bytes == 4)
+      return std::bit_cast<float>(loadAs<uint32_t>(from) & ~uint32_t{0x1FFF});
+    return values[bytes == 2 ? loadAs<uint16_t>(from) : loadAs<uint8_t>(from)];
+  }
+
+  int bytes;
+  const float *values;
+};
+
+struct Descriptor {
+  explicit Descriptor(uint64_t bits)
+      : start(field(bits, 0)), leadingOffset(field(bits, 16)), strideOffset(field(bits, 32)),
+        baseOffset(bits >> 49 & 7), swizzle(bits >> 62 ? 256 >> (bits >> 62) : 0) {}
+
+  static size_t field(uint64_t bits, int position) { return (bits >> position & 0x3FFF) << 4; }
+
+  /// Of byte `byte` along the contiguous axis, at `line` along the other, before the swizzle.
+  size_t offset(size_t line, size_t byte, bool transposed) const {
+    size_t width = swizzle ? swizzle : unitBytes;
+    bool swapped = transposed && !swizzle;
+    return start + line / 8 * (swapped ? leadingOffset : strideOffset) + line % 8 * width +
+           byte / width * (swapped ? strideOffset : leadingOffset) + byte % width;
+  }
+
+  size_t start, leadingOffset, strideOffset;
+  int baseOffset, swizzle;
+};
+
+/// Positions in a warp's row-major tile, for each element of each lane.
+std::vector<uint16_t> positionsOf(const Layout &layout) {
+  std::vector<uint16_t> positions;
+  for (int lane = 0; lane < warpLanes; ++lane)
+    for (int64_t element = 0; element < layout.size(Axis::Register); ++element) {
+      std::vector<int64_t> place = layout.apply({.reg = element, .lane = lane});
+      positions.push_back(place[0] * layout.shape()[1] + place[1]);
+    }
+  return positions;
+}
+
+class Product {
+public:
+  explicit Product(const WgmmaForm &form)
+      : form(form), n(form.intrinsic->n), k(form.intrinsic->k), formatA(form.intrinsic->a().type),
+        formatB(form.intrinsic->b().type), positionsOfA(positionsOf(*form.intrinsic->a().layout)),
+        positionsOfSums(positionsOf(*form.intrinsic->c().layout)) {}
+
+  void operator()(CollectiveLanes &lanes) const {
+    auto operands = loadAs<WgmmaOperands>(lanes.first().exchange.values);
+    float a[warpRows * maxK], b[maxK * maxN], products[warpRows * maxN];
+    if (form.aInRegisters)
+      readRegisters(lanes, a);
+    else
+      readShared(lanes, Descriptor(operands.descriptorA), formatA, form.transposesA,
+                 lanes.subgroup.index % warpsInGroup * warpRows, warpRows, {a, k, 1});
+    readShared(lanes, Descriptor(operands.descriptorB), formatB, form.transposesB, 0, n, {b, 1, n});
+
+    for (int row = 0; row < warpRows; ++row)
+      for (int column = 0; column < n; column += 8) {
+        float sums[8] = {};
+        for (int step = 0; step < k; ++step)
+          for (int offset = 0; offset < 8; ++offset)
+            sums[offset] += a[row * k + step] * b[step * n + column + offset];
+        for (int offset = 0; offset < 8; ++offset)
+          products[row * n + column + offset] = form.negates ? -sums[offset] : sums[offset];
+      }
+    accumulate(lanes, products, operands.accumulates);
+  }
+
+private:
+  struct Tile {
+    float *values;
+    /// For a step along M or N, and along K.
+    int outerStride, kStride;
+  };
+
+  void readRegisters(CollectiveLanes &lanes, float *a) const {
+    const uint16_t *position = positionsOfA.data();
+    for (int lane = 0; lane < warpLanes; ++lane)
+      for (int byte = 0; byte < unitBytes; byte += formatA.bytes)
+        a[*position++] = formatA.read(lanes.input(lane) + sizeof(WgmmaOperands) + byte);
+  }
+
+  void readShared(CollectiveLanes &lanes, const Descriptor &descriptor, const Format &format,
+                  bool transposed, int first, int count, Tile tile) const {
+    Thread &thread = lanes.first();
+    Cluster &cluster = thread.cluster();
+    if (descriptor.baseOffset)
+      thread.fail(Code::Unsupported, "gives wgmma a descriptor with a base offset, which the CPU "
+                                     "device does not emulate");
+    std::byte *shared = thread.block().registers.shared;
+    const void *agent = &cluster.asyncWork.queue(&lanes.subgroup);
+    int perUnit = unitBytes / format.bytes;
+    int lineStride = transposed ? tile.kStride : tile.outerStride;
+    int alongStride = transposed ? tile.outerStride : tile.kStride;
+    for (int line = 0; line < (transposed ? k : count); ++line)
+      for (int along = 0; along < (transposed ? count : k); along += perUnit) {
+        size_t offset = transposed ? descriptor.offset(line, (first + along) * format.bytes, true)
+                                   : descriptor.offset(first + line, along * format.bytes, false);
+        const std::byte *unit = swizzled(shared + offset, descriptor.swizzle);
+        if (size_t(unit - shared) + unitBytes > cluster.job.sharedBytes())
+          thread.requireShared(unit, unitBytes, "wgmma");
+        cluster.notify(&Observer::asyncAccess, thread, agent, unit, unitBytes, AsyncAccess::Read);
+        for (int element = 0; element < perUnit; ++element)
+          tile.values[line * lineStride + (along + element) * alongStride] =
+              format.read(unit + element * format.bytes);
+      }
+  }
+
+  template <typename Sum, typename Add>
+  void accumulateAs(CollectiveLanes &lanes, const float *products, bool accumulates,
+                    Add add) const {
+    const uint16_t *position = positionsOfSums.data();
+    size_t start = sizeof(WgmmaOperands) + (form.aInRegisters ? unitBytes : 0);
+    for (int lane = 0; lane < warpLanes; ++lane) {
+      const std::byte *from = lanes.input(lane) + start;
+      std::byte *to = lanes.output(lane);
+      for (int element = 0; element < n / 2; ++element, from += sizeof(Sum), to += sizeof(Sum))
+        storeAs<Sum>(to, add(accumulates ? loadAs<Sum>(from) : Sum{}, products[*position++]));
+    }
+  }
+
+  void accumulate(CollectiveLanes &lanes, const float *products, bool accumulates) const {
+    ElementType type = form.intrinsic->c().type;
+    if (type == ElementType::F32)
+      accumulateAs<float>(lanes, products, accumulates, std::plus());
+    else if (type == ElementType::F16)
+      accumulateAs<uint16_t>(lanes, products, accumulates, [&](uint16_t sum, float product) {
+        return encode(type, decode(type, sum) + product);
+      });
+    else
+      // 32 products of bytes stay below 2^24, so the float is exact.
+      accumulateAs<int32_t>(lanes, products, accumulates, [&](int64_t sum, float product) {
+        using Limits = std::numeric_limits<int32_t>;
+        sum += int64_t(product);
+        return form.saturates ? std::clamp<int64_t>(sum, Limits::min(), Limits::max()) : sum;
+      });
+  }
+
+  WgmmaForm form;
+  int n, k;
+  Format formatA, formatB;
+  std::vector<uint16_t> positionsOfA, positionsOfSums;
+};
+
+void shareWhatRetired(const Barrier &barrier) {
+  Cluster &cluster = *barrier.scope.front().cluster;
+  for (const Barrier::Arrival &issuer : barrier.arrivals) {
+    const AsyncWork::Queue &queue = cluster.asyncWork.queue(issuer.subgroup);
+    for (const Barrier::Arrival &waiter : barrier.arrivals)
+      if (queue.retired)
+        cluster.notify(&Observer::retired, Lanes{*waiter.subgroup, waiter.lanes}, &queue,
+                       queue.retired);
+  }
+}
+
+} // namespace
+
+Collective describeWgmma(const WgmmaForm &form) {
+  return {.kind = Collective::Kind::Effect,
+          .run = Product(form),
+          .operations = int64_t{2} * warpRows * form.intrinsic->n * form.intrinsic->k};
+}
+
+void commitWgmma(CollectiveLanes &lanes) {
+  Cluster &cluster = *lanes.subgroup.cluster;
+  cluster.asyncWork.queue(&lanes.subgroup).commit(cluster);
+}
+
+void waitForWgmma(CollectiveLanes &lanes, size_t pending) {
+  Subgroup &subgroup = lanes.subgroup;
+  subgroup.cluster->asyncWork.queue(&subgroup).complete(pending);
+  int group = subgroup.index / warpsInGroup;
+  int warps = std::min<int>(warpsInGroup, subgroup.block->subgroups.size() - group * warpsInGroup);
+  subgroup.block->barrier(-1 - group)
+      .arrive(lanes, {.subgroups = warps, .fences = std::nullopt, .combine = shareWhatRetired});
+}
+
+} // namespace heddle::cpu
