@@ -123,6 +123,9 @@ public:
   /// Waits for all streams, and throws the fault of any kernel on them.
   virtual void synchronize() = 0;
 
+  /// After a kernel's fault, a GPU's driver refuses all work until the process ends.
+  virtual bool isLost() const { return false; }
+
   /// What --sanitize found since the last call.
   virtual Diagnostics takeFindings() { return {}; }
   /// What --profile measured since the last call.

@@ -4,6 +4,7 @@
 #include "devices/host/Runtime.h"
 #include "devices/host/Signatures.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/ElementTypes.h"
 #include "lowering/Pipeline.h"
 #include "support/Text.h"
 
@@ -41,7 +42,7 @@ SmallVector<FunctionOpInterface> definitionsIn(Block &block) {
 class JitExecutable : public Executable {
 public:
   JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device)
-      : program(std::move(lowered)), runtime(*program, device),
+      : program(std::move(lowered)), runtime(*program, device, onLaunch),
         hasVariables(llvm::any_of(*program->getBody(), isHostVariable)) {}
 
   const Signature &signature(std::string_view name) override {
@@ -172,7 +173,7 @@ private:
   std::vector<Argument> readResults(TypeRange types, const int64_t *slots) {
     std::vector<Argument> results;
     for (Type type : types) {
-      ElementType element = *elementTypeOf(getElementTypeOrSelf(type));
+      ElementType element = *toElementType(getElementTypeOrSelf(type));
       if (auto shaped = dyn_cast<ShapedType>(type))
         results.emplace_back(copyOut(
             MemrefView::read(MemRefType::get(shaped.getShape(), shaped.getElementType()), slots)));
@@ -197,7 +198,7 @@ private:
         std::memcpy(to, from, count * view.elementSize);
     });
     runtime.device.synchronize();
-    return {*elementTypeOf(view.element),
+    return {*toElementType(view.element),
             copy.aligned,
             {copy.sizes.begin(), copy.sizes.end()},
             {copy.strides.begin(), copy.strides.end()},

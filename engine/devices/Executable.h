@@ -45,6 +45,8 @@ struct Signature {
   SourceRange site;
 };
 
+using LaunchListener = std::function<void(std::string_view kernel, const SourceRange &site)>;
+
 class Executable {
 public:
   virtual ~Executable() = default;
@@ -62,6 +64,9 @@ public:
 
   /// The kernels that the last call or launch ran, by name.
   virtual std::vector<std::pair<std::string, KernelResources>> lastKernels() const = 0;
+
+  /// If set, hears of each launch, and gets an empty name once the host has waited for it.
+  LaunchListener onLaunch;
 };
 
 /// Lowers a program from any level. The device and the program's context must outlive the result.

@@ -24,6 +24,11 @@ StringRef functionFor(Operation *op) {
   return hasSameName ? op->getName().stripDialect() : "";
 }
 
+bool mayApproximate(Operation *op) {
+  arith::FastMathFlagsAttr flags = cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr();
+  return flags && bitEnumContainsAll(flags.getValue(), arith::FastMathFlags::afn);
+}
+
 /// Builds an elementwise op's result from `scalar` of each of its operands' elements.
 Value mapElements(Operation *op, PatternRewriter &rewriter,
                   function_ref<Value(ValueRange)> scalar) {
@@ -59,10 +64,14 @@ public:
     if (math == Math::Native || (!type.isF32() && !type.isF64()))
       return failure();
     LLVM::LLVMFuncOp function = declare(op, name, type, rewriter);
-    rewriter.replaceOp(
-        op, mapElements(op, rewriter, [&](ValueRange operands) {
-          return LLVM::CallOp::create(rewriter, op->getLoc(), function, operands).getResult();
-        }));
+    rewriter.replaceOp(op, mapElements(op, rewriter, [&](ValueRange operands) {
+                         auto call =
+                             LLVM::CallOp::create(rewriter, op->getLoc(), function, operands);
+                         // A back end may have something faster for that.
+                         if (mayApproximate(op))
+                           call.setFastmathFlags(LLVM::FastmathFlags::afn);
+                         return call.getResult();
+                       }));
     return success();
   }
 

@@ -183,12 +183,12 @@ private:
     };
     auto words = [](StringRef letters) {
       return heddle::join(llvm::map_range(letters,
-                                  [](char letter) {
-                                    return letter == 'm'   ? "memref"
-                                           : letter == 'n' ? "number"
-                                                           : "!llvm.ptr";
-                                  }),
-                  ", ");
+                                          [](char letter) {
+                                            return letter == 'm'   ? "memref"
+                                                   : letter == 'n' ? "number"
+                                                                   : "!llvm.ptr";
+                                          }),
+                          ", ");
     };
     if (letters(op->getOperandTypes()) != operands || letters(op->getResultTypes()) != results)
       throw Error(Code::Argument, concat("@", name.str(), " has to be declared as (",
@@ -203,7 +203,8 @@ private:
     bool isRanked = isa<MemRefType>(op->getOperand(0).getType());
     return concat(isRanked ? "" : "Unranked ", "Memref base@ = ", static_cast<void *>(view.aligned),
                   " rank = ", view.rank(), " offset = ", view.offset, " sizes = [",
-                  heddle::join(view.sizes, ", "), "] strides = [", heddle::join(view.strides, ", "), "]");
+                  heddle::join(view.sizes, ", "), "] strides = [", heddle::join(view.strides, ", "),
+                  "]");
   }
 
   /// The view itself, or one of a copy in `storage` if it is in device memory.

@@ -156,10 +156,19 @@ bool KernelTable::launch(const LoadedKernel &kernel, Launch launch,
       addresses.push_back(std::get<void *>(argument));
   }
   launched.insert(&kernel);
+  if (listener)
+    listener(kernel.name, launch.site);
   kernel.kernel->launch(launch, addresses.data());
   if (!staging.empty())
     staging.copyBack(launch.stream);
+  if (!staging.empty() || device.sharesHostMemory())
+    noteIdle();
   return isObservable;
+}
+
+void KernelTable::noteIdle() const {
+  if (listener)
+    listener("", {});
 }
 
 } // namespace heddle

@@ -25,7 +25,8 @@ struct LoadedKernel {
 
 class KernelTable {
 public:
-  KernelTable(mlir::ModuleOp program, Device &device) : program(program), device(device) {}
+  KernelTable(mlir::ModuleOp program, Device &device, const LaunchListener &listener)
+      : program(program), device(device), listener(listener) {}
 
   /// `name` is @module::@kernel.
   const LoadedKernel &load(mlir::SymbolRefAttr name);
@@ -34,12 +35,16 @@ public:
   /// kernel. Returns whether the host could tell if the kernel were still running.
   bool launch(const LoadedKernel &kernel, Launch launch, std::vector<KernelArgument> arguments);
 
+  /// Tells the listener that no kernel is running.
+  void noteIdle() const;
+
   /// In the order of their first launch.
   llvm::SetVector<const LoadedKernel *> launched;
 
 private:
   mlir::ModuleOp program;
   Device &device;
+  const LaunchListener &listener;
   std::map<mlir::Operation *, std::unique_ptr<KernelModule>> modules;
   llvm::DenseMap<mlir::SymbolRefAttr, std::unique_ptr<LoadedKernel>> kernels;
 };

@@ -1,6 +1,6 @@
 #include "devices/host/Runtime.h"
-#include "devices/host/Signatures.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/ElementTypes.h"
 #include "support/Text.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
@@ -35,8 +35,9 @@ public:
   void run(gpu::MemcpyOp op) {
     MemrefView to = frame.memref(op.getDst()), from = frame.memref(op.getSrc());
     if (to.sizes != from.sizes)
-      throw Error(Code::OutOfBounds, concat("gpu.memcpy cannot copy a ", heddle::join(from.sizes, "x"),
-                                            " memref to a ", heddle::join(to.sizes, "x"), " one"));
+      throw Error(Code::OutOfBounds,
+                  concat("gpu.memcpy cannot copy a ", heddle::join(from.sizes, "x"),
+                         " memref to a ", heddle::join(to.sizes, "x"), " one"));
     Stream stream = runtime.streamFor(frame);
     forEachRun(to, from, [&](std::byte *target, std::byte *source, int64_t count) {
       device.copy(target, source, count * to.elementSize, stream);
@@ -106,7 +107,7 @@ public:
   void run(nvgpu::TmaCreateDescriptorOp op) {
     MemrefView tensor = frame.memref(op.getTensor());
     nvgpu::TensorMapDescriptorType type = op.getTensorMap().getType();
-    std::optional<ElementType> element = elementTypeOf(tensor.element);
+    std::optional<ElementType> element = toElementType(tensor.element);
     if (!element || tensor.rank() != op.getBoxDimensions().size() || tensor.strides.back() != 1)
       throw Error(Code::Argument, "a tensor map needs a memref of numbers that has the box's rank "
                                   "and a contiguous last dimension");

@@ -178,8 +178,10 @@ void Runtime::finish(const Frame &frame, bool isObservable) {
 }
 
 void Runtime::catchUp() {
-  if (std::exchange(isBehind, false))
-    device.synchronize();
+  if (!std::exchange(isBehind, false))
+    return;
+  device.synchronize();
+  kernels.noteIdle();
 }
 
 } // namespace heddle

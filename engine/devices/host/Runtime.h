@@ -10,7 +10,8 @@ namespace heddle {
 
 class Runtime {
 public:
-  Runtime(mlir::ModuleOp program, Device &device) : device(device), kernels(program, device) {}
+  Runtime(mlir::ModuleOp program, Device &device, const LaunchListener &listener)
+      : device(device), kernels(program, device, listener) {}
   ~Runtime();
 
   using Entry = void(const int64_t *arguments, int64_t *results);

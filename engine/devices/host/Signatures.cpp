@@ -1,6 +1,7 @@
 #include "devices/host/Signatures.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/ElementTypes.h"
 #include "support/Text.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -92,15 +93,15 @@ private:
 
 /// Signedness is the business of ops, not of memory.
 bool holds(Type type, ElementType given) {
-  std::optional<ElementType> wanted = elementTypeOf(type);
+  std::optional<ElementType> wanted = toElementType(type);
   return wanted == given ||
          (!isFloat(*wanted) && !isFloat(given) && bitWidth(*wanted) == bitWidth(given));
 }
 
 bool canCross(Type type) {
   return isa<RankedTensorType, MemRefType>(type)
-             ? elementTypeOf(getElementTypeOrSelf(type)).has_value()
-             : elementTypeOf(type).has_value();
+             ? toElementType(getElementTypeOrSelf(type)).has_value()
+             : toElementType(type).has_value();
 }
 
 std::string describe(const Argument &argument) {
@@ -138,21 +139,13 @@ std::optional<MemrefView> viewAs(ShapedType type, const Buffer &buffer) {
 
 } // namespace
 
-std::optional<ElementType> elementTypeOf(Type type) {
-  if (type.isIndex())
-    return ElementType::I64;
-  if (type.isSignedInteger())
-    type = IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth());
-  return findElementType(text(type));
-}
-
 Signature analyzeSignature(FunctionOpInterface function) {
   Signature signature{.isKernel = gpu::GPUDialect::isKernel(function),
                       .site = sourceRange(function.getLoc())};
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
     Parameter &parameter = signature.parameters.emplace_back();
     parameter.typeText = text(type);
-    parameter.elementType = elementTypeOf(getElementTypeOrSelf(type)).value_or(ElementType::I64);
+    parameter.elementType = toElementType(getElementTypeOrSelf(type)).value_or(ElementType::I64);
     parameter.isBuffer = isBuffer(type);
     if (!parameter.isBuffer)
       continue;

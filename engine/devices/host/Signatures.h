@@ -8,9 +8,6 @@
 
 namespace heddle {
 
-/// Nothing for a type that arrays cannot hold. An index is an I64.
-std::optional<ElementType> elementTypeOf(mlir::Type type);
-
 /// Follows each buffer through views, calls and launches to see who touches it.
 Signature analyzeSignature(mlir::FunctionOpInterface function);
 

@@ -24,8 +24,8 @@ public:
 
 enum class BarrierScope : uint8_t { Subgroup, Workgroup, Cluster };
 
-/// A unit attribute on a gpu.shuffle in divergent code. Only the lanes that reach it together take
-/// part, as in a ballot, rather than the first `width` lanes.
+/// A unit attribute on a gpu.shuffle or gpu.ballot in code that may be divergent. Only the lanes
+/// that reach the op together take part, and they wait for no others.
 constexpr llvm::StringLiteral activeLanesAttr = "active_lanes";
 
 } // namespace heddle

@@ -1,11 +1,110 @@
+#include "dialects/gpu/NewerOps.h"
+#include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/NamedPass.h"
-
-#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "lowering/gpu/PrintfFormat.h"
+#include "lowering/gpu/ThreadBuilder.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
 
 using namespace mlir;
 
 namespace heddle {
 namespace {
+
+/// Constant memory becomes global memory that kernels were checked not to write.
+LogicalResult removeConstantSpace(ModuleOp program) {
+  auto isConstant = [](Type type) {
+    auto memref = dyn_cast<BaseMemRefType>(type);
+    return memref && isa_and_nonnull<ConstantSpaceAttr>(memref.getMemorySpace());
+  };
+  bool isWritten = false;
+  program.walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (isConstant(operand.getType()) && hasEffect<MemoryEffects::Write>(op, operand) &&
+          op->getParentOfType<gpu::GPUModuleOp>()) {
+        emitError(op->getLoc(), Code::AddressSpace) << "a kernel cannot write to constant memory";
+        isWritten = true;
+      }
+  });
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](ConstantSpaceAttr space) -> Attribute {
+    return gpu::AddressSpaceAttr::get(space.getContext(), gpu::AddressSpace::Global);
+  });
+  replacer.recursivelyReplaceElementsIn(program, true, false, true);
+  return failure(isWritten);
+}
+
+/// Null for an op that stays. On a target without clusters, each block is a cluster of its own.
+Value expandedId(Operation *op, const Target &target) {
+  if (!target.features.clusters) {
+    if (auto id = dyn_cast<gpu::ClusterIdOp>(op))
+      return ThreadBuilder(op, target).make<gpu::BlockIdOp>(id.getDimension());
+    if (auto count = dyn_cast<gpu::ClusterDimOp>(op))
+      return ThreadBuilder(op, target).make<gpu::GridDimOp>(count.getDimension());
+    if (isa<gpu::ClusterBlockIdOp, gpu::ClusterDimBlocksOp>(op))
+      return ThreadBuilder(op, target).index(isa<gpu::ClusterDimBlocksOp>(op));
+  }
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](gpu::SubgroupIdOp) { return ThreadBuilder(op, target).subgroupId(); })
+      .Case([&](gpu::NumSubgroupsOp) { return ThreadBuilder(op, target).subgroupCount(); })
+      .Case(
+          [&](gpu::SubgroupSizeOp) { return ThreadBuilder(op, target).index(target.subgroupSize); })
+      .Case([&](gpu::GlobalIdOp id) {
+        ThreadBuilder b(op, target);
+        gpu::Dimension axis = id.getDimension();
+        Value start = b.make<arith::MulIOp>(b.make<gpu::BlockIdOp>(axis), b.blockSize(axis));
+        return b.make<arith::AddIOp>(start, b.make<gpu::ThreadIdOp>(axis));
+      })
+      .Default([](Operation *) { return Value(); });
+}
+
+Value castForPrintf(ThreadBuilder &b, Value value, PrintfConversion conversion) {
+  Type type = value.getType();
+  if (conversion.argument == PrintfArgument::Double)
+    return type.isF64() ? value : b.make<arith::ExtFOp>(b.getF64Type(), value);
+  Type wanted = b.getIntegerType(conversion.argument == PrintfArgument::Int32 ? 32 : 64);
+  if (type.isIndex())
+    return b.resize(value, wanted);
+  unsigned width = type.getIntOrFloatBitWidth();
+  value = b.reinterpret(value, b.getIntegerType(width));
+  bool isSigned =
+      StringRef("di").contains(conversion.text.back()) && width > 1 && !type.isUnsignedInteger();
+  return isSigned && width < wanted.getIntOrFloatBitWidth() ? b.make<arith::ExtSIOp>(wanted, value)
+                                                            : b.resize(value, wanted);
+}
+
+/// Gives each argument the type that its conversion reads, so that all devices print alike.
+LogicalResult matchArgumentsToFormat(gpu::PrintfOp op, const Target &target) {
+  std::vector<PrintfConversion> conversions = parsePrintf(op.getFormat());
+  auto refuse = [&] { return emitError(op.getLoc(), Code::Argument); };
+  if (conversions.size() > op.getArgs().size())
+    return refuse() << "the format has " << conversions.size() << " conversions, but only "
+                    << op.getArgs().size() << " arguments follow";
+  ThreadBuilder b(op, target);
+  SmallVector<Value> arguments;
+  for (auto [conversion, value] : llvm::zip(conversions, op.getArgs())) {
+    if (!conversion.argument)
+      return refuse() << "a kernel cannot print with '" << StringRef(conversion.text) << "'";
+    if (isa<FloatType>(value.getType()) != (conversion.argument == PrintfArgument::Double))
+      return refuse() << "'" << StringRef(conversion.text) << "' cannot print an argument of type "
+                      << value.getType();
+    arguments.push_back(castForPrintf(b, value, conversion));
+  }
+  op.getArgsMutable().assign(arguments);
+  return success();
+}
+
+LogicalResult expandIdsAndPrints(gpu::GPUModuleOp kernels, const Target &target) {
+  WalkResult walk = kernels.walk([&](Operation *op) -> WalkResult {
+    if (auto print = dyn_cast<gpu::PrintfOp>(op))
+      return matchArgumentsToFormat(print, target);
+    if (Value id = expandedId(op, target)) {
+      op->getResult(0).replaceAllUsesWith(id);
+      op->erase();
+    }
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
 
 struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandGpuOps)
@@ -13,15 +112,21 @@ struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
   static constexpr StringLiteral summary = "Rewrite gpu ops into the few that every back end has";
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<cf::ControlFlowDialect, memref::MemRefDialect>();
+    registry.insert<affine::AffineDialect, math::MathDialect, memref::MemRefDialect,
+                    scf::SCFDialect, vector::VectorDialect>();
+    insertMatrixDialects(registry);
   }
 
   LogicalResult runFor(ModuleOp program, const Target &target) {
-    RewritePatternSet patterns(&getContext());
-    populateGpuRewritePatterns(patterns);
-    FrozenRewritePatternSet frozen(std::move(patterns));
+    if (failed(removeConstantSpace(program)))
+      return failure();
     for (auto kernels : program.getOps<gpu::GPUModuleOp>())
-      (void)applyPatternsGreedily(kernels, frozen);
+      // Ids come after collectives, whose uniformity analysis knows subgroup_id by name. Shared
+      // memory comes last, as the others add to it.
+      for (auto step : {checkTargetOps, expandCollectives, expandMatrixFragments,
+                        expandIdsAndPrints, placeSharedMemory})
+        if (failed(step(kernels, target)))
+          return failure();
     return success();
   }
 };

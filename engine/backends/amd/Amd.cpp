@@ -1,0 +1,112 @@
+#include "backends/amd/Amd.h"
+
+#include "backends/amd/GpuOps.h"
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "support/Text.h"
+
+#include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
+#include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
+#include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
+
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+constexpr unsigned privateSpace = 5;
+/// ROCm 5.3 and later load it.
+constexpr int codeObjectVersion = 500;
+
+void refuseHeapMemory(gpu::GPUModuleOp kernels, const Target &target) {
+  kernels.walk([&](memref::AllocOp alloc) {
+    throw Error(Code::Unsupported,
+                "target " + target.name + " has no heap for kernels; use memref.alloca",
+                sourceRange(alloc.getLoc()));
+  });
+}
+
+/// Upstream's patterns for math ops call ROCm's libraries, and cannot be left out or outranked.
+void addAllButMath(RewritePatternSet &patterns, RewritePatternSet upstream) {
+  for (std::unique_ptr<RewritePattern> &pattern : upstream.getNativePatterns()) {
+    std::optional<OperationName> root = pattern->getRootKind();
+    if (!root || root->getDialectNamespace() == gpu::GPUDialect::getDialectNamespace())
+      patterns.getNativePatterns().push_back(std::move(pattern));
+  }
+}
+
+void convertToRocdl(gpu::GPUModuleOp kernels, const Target &target) {
+  expandCoreOps(kernels, Math::Portable);
+  refuseHeapMemory(kernels, target);
+  placePrivateMemory(kernels, privateSpace);
+  lowerGpuOpsToRocdl(kernels, target);
+
+  MLIRContext *context = kernels.getContext();
+  amdgpu::Chipset chipset = *amdgpu::Chipset::parse(target.name);
+  CoreTypeConverter converter(context, {});
+  auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
+    legal.addLegalDialect<ROCDL::ROCDLDialect>();
+    populateAMDGPUToROCDLConversionPatterns(converter, patterns, chipset);
+    RewritePatternSet upstream(context);
+    populateGpuToROCDLConversionPatterns(converter, upstream, gpu::amd::Runtime::Unknown, chipset);
+    addAllButMath(patterns, std::move(upstream));
+  };
+  convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
+}
+
+/// Upstream would limit a kernel of unknown block size to 256 threads.
+void describeBlocks(gpu::GPUModuleOp source, llvm::Module &module, const Target &target) {
+  for (auto kernel : source.getOps<FunctionOpInterface>()) {
+    if (!gpu::GPUDialect::isKernel(kernel))
+      continue;
+    std::optional<Extent3> block = promisedSize(kernel, "known_block_size");
+    int64_t threads = block ? llvm::product_of(*block) : target.maxThreadsPerBlock;
+    module.getFunction(kernel.getName())
+        ->addFnAttr("amdgpu-flat-work-group-size", concat(block ? threads : 1, ",", threads));
+  }
+}
+
+} // namespace
+
+AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLines) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+    LLVMInitializeAMDGPUAsmParser();
+  });
+  refuseExternalCalls(source, {});
+  OwningOpRef<ModuleOp> holder = cloneKernels(source);
+  auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
+  kernels.getContext()->loadDialect<LLVM::LLVMDialect, ROCDL::ROCDLDialect>();
+  // A trap would take the messages down with the queue, so only the wave ends.
+  Messages messages = Messages::extract(kernels, [](OpBuilder &builder, Location place) {
+    LLVM::CallIntrinsicOp::create(builder, place, builder.getStringAttr("llvm.amdgcn.endpgm"),
+                                  ValueRange());
+  });
+  convertToRocdl(kernels, target);
+
+  GpuCode code("amdgcn-amd-amdhsa", target.name, concat("+wavefrontsize", target.subgroupSize));
+  code.translate(kernels, keepLines);
+  llvm::Module &module = code.module();
+  module.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", codeObjectVersion);
+  describeBlocks(source, module, target);
+  aliasDynamicSharedMemory(module, 16);
+  // LLVM refines the hardware's approximations of these to about 1 ulp.
+  for (auto [name, id] : {std::pair{"exp", llvm::Intrinsic::exp},
+                          {"exp2", llvm::Intrinsic::exp2},
+                          {"log", llvm::Intrinsic::log},
+                          {"log2", llvm::Intrinsic::log2}})
+    code.replaceMath(name, [id](llvm::IRBuilderBase &builder, llvm::Value *x) {
+      return builder.CreateUnaryIntrinsic(id, x);
+    });
+  code.finish();
+  return {std::move(code), std::move(messages)};
+}
+
+} // namespace heddle

@@ -1,0 +1,163 @@
+#include "backends/nvidia/Nvidia.h"
+
+#include "backends/nvidia/SubgroupOps.h"
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "lowering/matrix/LowerMmaSync.h"
+#include "support/Text.h"
+
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// A 128-byte swizzle repeats after this many bytes, and acts on the address.
+constexpr unsigned swizzleAlignment = 1024;
+
+void runPass(Operation *module, std::unique_ptr<Pass> pass) {
+  PassManager passes(module->getName());
+  passes.enableVerifier(false);
+  passes.addPass(std::move(pass));
+  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
+  diagnostics.require(passes.run(module));
+}
+
+/// For the nvgpu types that cross a function's boundary, as convert-nvgpu-to-nvvm converts them.
+void addNvgpuTypes(LLVMTypeConverter &converter) {
+  converter.addConversion([&converter](Type type) -> std::optional<Type> {
+    MLIRContext *context = type.getContext();
+    if (isa<nvgpu::TensorMapDescriptorType>(type))
+      return LLVM::LLVMPointerType::get(context);
+    if (isa<nvgpu::DeviceAsyncTokenType>(type))
+      return IntegerType::get(context, 32);
+    if (isa<nvgpu::MBarrierTokenType, nvgpu::WarpgroupMatrixDescriptorType>(type))
+      return IntegerType::get(context, 64);
+    if (auto group = dyn_cast<nvgpu::MBarrierGroupType>(type))
+      return converter.convertType(nvgpu::getMBarrierMemrefType(context, group));
+    return std::nullopt;
+  });
+}
+
+void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
+  MLIRContext *context = kernels.getContext();
+  context->loadDialect<NVVM::NVVMDialect>();
+  refuseExternalCalls(kernels, {"vprintf", "__assertfail", "malloc", "free"});
+  runPass(kernels, createLowerMmaSyncPass());
+  expandCoreOps(kernels, Math::Portable);
+  placePrivateMemory(kernels, 0);
+  lowerSubgroupOpsToNvvm(kernels);
+  runPass(kernels, createConvertNVGPUToNVVMPass());
+
+  CoreTypeConverter converter(context, {.threadPrivate = 0});
+  addNvgpuTypes(converter);
+  auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
+    legal.addLegalDialect<NVVM::NVVMDialect>();
+    // With no benefit, so that its calls of libdevice lose to the core patterns.
+    populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
+    if (auto *ptx =
+            dyn_cast_or_null<ConvertToLLVMPatternInterface>(context->getLoadedDialect("ptx")))
+      ptx->populateConvertToLLVMConversionPatterns(legal, converter, patterns);
+  };
+  convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
+  runPass(kernels, createConvertNVVMToLLVMPass());
+}
+
+/// exp(x) = 2^t * 2^r, where t is x * log2(e) rounded and r is the small rest.
+llvm::Value *exponential(llvm::IRBuilderBase &b, llvm::Value *x) {
+  auto number = [&](double value) { return llvm::ConstantFP::get(b.getFloatTy(), value); };
+  double high = std::numbers::log2e_v<float>;
+  llvm::Value *t = b.CreateFMul(x, number(high));
+  if (b.getFastMathFlags().approxFunc())
+    return b.CreateUnaryIntrinsic(llvm::Intrinsic::nvvm_ex2_approx_ftz, t);
+  b.clearFastMathFlags();
+  llvm::Value *rest = b.CreateFMA(x, number(std::numbers::log2e - high),
+                                  b.CreateFMA(x, number(high), b.CreateFNeg(t)));
+  // Where t is infinite the rest is NaN, and this bound replaces it.
+  rest = b.CreateMaxNum(b.CreateMinNum(rest, number(0.5)), number(-0.5));
+  return b.CreateFMul(b.CreateUnaryIntrinsic(llvm::Intrinsic::nvvm_ex2_approx, t),
+                      b.CreateFMA(rest, number(std::numbers::ln2), number(1)));
+}
+
+/// The special function unit's 2^x is good to 2 ulp. Its other functions are used only with afn.
+void useSpecialFunctionUnit(GpuCode &code) {
+  namespace intrinsic = llvm::Intrinsic;
+  code.replaceMath("exp", exponential);
+  code.replaceMath("exp2", [](llvm::IRBuilderBase &b, llvm::Value *x) {
+    return b.CreateUnaryIntrinsic(b.getFastMathFlags().approxFunc() ? intrinsic::nvvm_ex2_approx_ftz
+                                                                    : intrinsic::nvvm_ex2_approx,
+                                  x);
+  });
+  auto approximate = [&](StringRef name, intrinsic::ID id, double scale = 1) {
+    code.replaceMath(name, [&](llvm::IRBuilderBase &b, llvm::Value *x) -> llvm::Value * {
+      if (!b.getFastMathFlags().approxFunc())
+        return nullptr;
+      return b.CreateFMul(b.CreateIntrinsic(x->getType(), id, {x}),
+                          llvm::ConstantFP::get(x->getType(), scale));
+    });
+  };
+  approximate("log2", intrinsic::nvvm_lg2_approx_ftz_f);
+  approximate("log", intrinsic::nvvm_lg2_approx_ftz_f, std::numbers::ln2);
+  approximate("sin", intrinsic::nvvm_sin_approx_ftz_f);
+  approximate("cos", intrinsic::nvvm_cos_approx_ftz_f);
+  approximate("tanh", intrinsic::tanh);
+}
+
+/// Programs leave the alignment that ldmatrix, TMA and wgmma need to luck. A buffer whose size is
+/// a multiple of it can have it for no more padding than its neighbours cause.
+void alignSharedBuffers(llvm::Module &module) {
+  for (llvm::GlobalVariable &global : module.globals()) {
+    uint64_t bytes = module.getDataLayout().getTypeAllocSize(global.getValueType());
+    if (global.getAddressSpace() == unsigned(NVVM::NVVMMemorySpace::Shared) && bytes > 0)
+      global.setAlignment(std::max(global.getAlign().valueOrOne(),
+                                   llvm::commonAlignment(llvm::Align(swizzleAlignment), bytes)));
+  }
+}
+
+/// PTX names hold only letters, digits, _ and $. LLVM repairs only those of internal symbols.
+void checkKernelNames(gpu::GPUModuleOp kernels) {
+  for (auto function : kernels.getOps<FunctionOpInterface>()) {
+    StringRef name = function.getName();
+    if (gpu::GPUDialect::isKernel(function) &&
+        (llvm::isDigit(name.front()) ||
+         !llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '$'; })))
+      throw Error(Code::Unsupported,
+                  concat("PTX cannot name a kernel '", name.str(), "'; use letters, digits and _"),
+                  sourceRange(function.getLoc()));
+  }
+}
+
+} // namespace
+
+GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool keepLines) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+  checkKernelNames(source);
+  OwningOpRef<ModuleOp> holder = cloneKernels(source);
+  auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
+  convertToNvvm(kernels, target);
+
+  GpuCode code("nvptx64-nvidia-cuda", target.name, concat("+ptx", target.ptxVersion));
+  code.translate(kernels, keepLines);
+  aliasDynamicSharedMemory(code.module(), swizzleAlignment);
+  alignSharedBuffers(code.module());
+  useSpecialFunctionUnit(code);
+  code.finish();
+  return code;
+}
+
+} // namespace heddle

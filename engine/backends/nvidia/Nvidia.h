@@ -1,0 +1,17 @@
+// The NVIDIA back end: thread-level kernels to PTX, with no part of the CUDA toolkit.
+#pragma once
+
+#include "backends/llvm/GpuCode.h"
+
+namespace heddle {
+
+struct Target;
+
+/// Leaves `kernels` as it is. The code's assembly is PTX. Throws Error.
+GpuCode compileForNvidia(mlir::gpu::GPUModuleOp kernels, const Target &target,
+                         bool keepLines = false);
+
+/// Runs the toolkit's ptxas, and throws if that is not installed.
+std::string assembleCubin(const std::string &ptx, const Target &target);
+
+} // namespace heddle

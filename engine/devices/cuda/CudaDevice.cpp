@@ -1,0 +1,229 @@
+#include "backends/nvidia/Nvidia.h"
+#include "devices/Driver.h"
+#include "devices/cuda/CudaApi.h"
+#include "devices/driver/DriverDevice.h"
+#include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+constexpr int64_t portableClusterSize = 8;
+constexpr size_t printfBufferBytes = 32 << 20;
+
+struct Card {
+  std::string name;
+  int generation = 0;
+  /// Null if it is too old.
+  const Target *target = nullptr;
+};
+
+int cardCount() {
+  int count = 0;
+  cudaApi().getDeviceCount(&count);
+  return count;
+}
+
+Card describeCard(int index) {
+  const CudaApi &cuda = cudaApi();
+  std::array<char, 256> name{};
+  int major = 0, minor = 0;
+  cuda.getDeviceName(name.data(), name.size() - 1, index);
+  cuda.getDeviceAttribute(&major, cuda.majorVersionAttribute, index);
+  cuda.getDeviceAttribute(&minor, cuda.minorVersionAttribute, index);
+  return {name.data(), major * 10 + minor, targetOfComputeCapability(major, minor)};
+}
+
+/// PTX runs on later cards, unless it is for one architecture alone, as sm_90a is.
+bool runsOnCard(StringRef chip, const Card &card) {
+  int generation = 0;
+  if (!chip.consume_front("sm_") || chip.consumeInteger(10, generation))
+    return false;
+  return chip == "a" ? generation == card.generation : generation <= card.generation;
+}
+
+/// CUtensorMapDataType. Types that it lacks move as unsigned integers of their size.
+int tensorMapType(ElementType type) {
+  switch (type) {
+  case ElementType::F16:
+    return 6;
+  case ElementType::F32:
+    return 7;
+  case ElementType::F64:
+    return 8;
+  case ElementType::BF16:
+    return 9;
+  default:
+    return bitWidth(type) <= 8 ? 0 : bitWidth(type) == 16 ? 1 : bitWidth(type) == 32 ? 2 : 4;
+  }
+}
+
+class CudaKernel : public DriverKernel {
+public:
+  using DriverKernel::DriverKernel;
+
+  void launch(const Launch &launch, void **arguments) override {
+    const CudaApi &cuda = cudaApi();
+    if (launch.dynamicSharedBytes > allowedDynamicBytes) {
+      setAttribute(cuda.maxDynamicSharedAttribute, launch.dynamicSharedBytes,
+                   concat(launch.dynamicSharedBytes, " bytes of dynamic workgroup memory"));
+      allowedDynamicBytes = launch.dynamicSharedBytes;
+    }
+    int64_t clusterSize = llvm::product_of(launch.cluster);
+    if (clusterSize == 1)
+      return DriverKernel::launch(launch, arguments);
+
+    if (clusterSize > portableClusterSize)
+      setAttribute(cuda.largeClustersAttribute, 1, concat("clusters of ", clusterSize));
+    CudaLaunchAttribute cluster{CudaLaunchAttribute::clusterDimension};
+    CudaLaunchConfig config{.sharedBytes = unsigned(launch.dynamicSharedBytes),
+                            .stream = launch.stream,
+                            .attributes = &cluster,
+                            .attributeCount = 1};
+    llvm::copy(launch.cluster, cluster.value);
+    llvm::copy(launch.grid, config.grid);
+    llvm::copy(launch.block, config.block);
+    submit(launch, [&] { return cuda.launchWithConfig(&config, function, arguments, nullptr); });
+  }
+
+private:
+  void setAttribute(int attribute, int value, const std::string &what) {
+    device.perform(concat("give @", name, " ", what),
+                   [&] { return cudaApi().setFunctionAttribute(function, attribute, value); });
+  }
+
+  int64_t allowedDynamicBytes = 0;
+};
+
+/// It works in the card's primary context, which PyTorch and the CUDA run time use too. That is
+/// never released: the driver would tear it down slowly, just before the process ends.
+class CudaDevice : public DriverDevice {
+public:
+  CudaDevice(int index, const Card &card, const Target &target)
+      : DriverDevice(cudaApi(), concat("cuda:", index), target), cuda(cudaApi()), card(card) {
+    if (int status = cuda.retainPrimaryContext(&context, index))
+      throw Error(Code::Device, concat("cannot open cuda:", index, ": ", errorText(status)));
+  }
+
+  std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
+    return loadImage(compileForNvidia(kernels, target()).assembly(), kernels.getLoc());
+  }
+
+  std::unique_ptr<KernelModule> loadBinary(gpu::BinaryOp binary) override {
+    for (auto object : binary.getObjects().getAsRange<gpu::ObjectAttr>()) {
+      auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(object.getTarget());
+      if (nvvm && object.getFormat() != gpu::CompilationTarget::Offload &&
+          runsOnCard(nvvm.getChip(), card))
+        return loadImage(object.getObject().str(), binary.getLoc());
+    }
+    throw Error(Code::Unsupported, "the gpu.binary has no PTX, cubin or fatbin for " + card.name,
+                sourceRange(binary.getLoc()));
+  }
+
+  void copy(void *to, const void *from, size_t bytes, Stream stream) override {
+    perform("copy memory", [&] { return cuda.copy(to, from, bytes, stream); });
+  }
+
+  TensorMap encodeTensorMap(const TensorMapSpec &spec) override {
+    if (!target().features.tma)
+      throw Error(Code::Unsupported, "target " + target().name + " has no tensor maps");
+    std::vector<uint64_t> extents(spec.extents.begin(), spec.extents.end());
+    std::vector<uint64_t> strides(spec.byteStrides.begin(), spec.byteStrides.end());
+    // The driver refuses a null array, even for rank 1.
+    strides.push_back(0);
+    std::vector<uint32_t> box(spec.box.begin(), spec.box.end()), steps(box.size(), 1);
+    alignas(128) TensorMap map{};
+    perform("make a tensor map, which needs a base, strides and box rows in multiples of 16 bytes, "
+            "box sizes up to 256 and rows no wider than the swizzle",
+            [&] {
+              return cuda.encodeTensorMap(map.data(), tensorMapType(spec.elementType), box.size(),
+                                          spec.base, extents.data(), strides.data(), box.data(),
+                                          steps.data(), spec.interleave, spec.swizzle,
+                                          spec.l2Promotion, spec.outOfBoundsFill);
+            });
+    return map;
+  }
+
+  /// The caller's own current context stays what it was.
+  int attempt(function_ref<int()> call) override {
+    if (int status = cuda.pushContext(context))
+      return status;
+    int status = call();
+    void *popped = nullptr;
+    cuda.popContext(&popped);
+    return status;
+  }
+
+private:
+  static std::string errorText(int status) {
+    const char *text = nullptr;
+    cudaApi().getErrorString(status, &text);
+    return text ? text : concat("error ", status);
+  }
+  std::string describeError(int status) const override { return errorText(status); }
+
+  std::optional<Memory> foreignMemoryAt(const void *address) override {
+    unsigned type = 0;
+    if (attempt(
+            [&] { return cuda.getPointerAttribute(&type, cuda.memoryTypeAttribute, address); }) ||
+        type == 0)
+      return std::nullopt;
+    return type == cuda.hostMemoryType ? Memory::HostShared : Memory::Device;
+  }
+
+  std::unique_ptr<KernelModule> loadImage(const std::string &image, Location place) {
+    // This fails, harmlessly, once any kernel has printed.
+    if (image.find("vprintf") != std::string::npos)
+      attempt([&] { return cuda.setLimit(cuda.printfBufferLimit, printfBufferBytes); });
+    std::array<char, 4096> log{};
+    std::array options = {cuda.errorLogOption, cuda.errorLogSizeOption};
+    std::array<void *, 2> values = {log.data(), std::bit_cast<void *>(log.size() - 1)};
+    void *module = nullptr;
+    int status = attempt([&] {
+      return cuda.loadModule(&module, image.c_str(), options.size(), options.data(), values.data());
+    });
+    if (status != 0 && log[0])
+      throw Error(
+          Code::Unsupported,
+          concat("NVIDIA's driver refused the kernels: ", StringRef(log.data()).trim().str()),
+          sourceRange(place));
+    perform("load the kernels", [&] { return status; });
+    return std::make_unique<DriverModule>(*this, module, [this](void *loaded, std::string name) {
+      return std::make_unique<CudaKernel>(*this, loaded, std::move(name));
+    });
+  }
+
+  const CudaApi &cuda;
+  Card card;
+  void *context = nullptr;
+};
+
+std::vector<DeviceListing> listCards() {
+  std::vector<DeviceListing> cards;
+  for (int index = 0; index < cardCount(); ++index)
+    if (Card card = describeCard(index); card.target)
+      cards.push_back({concat("cuda:", index), card.name, card.target->name});
+  return cards;
+}
+
+std::unique_ptr<Device> openCard(int index, const DeviceOptions &options) {
+  if (index >= cardCount())
+    throw Error(Code::Device, concat("there is no cuda:", index, "; the driver sees ", cardCount(),
+                                     cardCount() == 1 ? " card" : " cards"));
+  Card card = describeCard(index);
+  if (!card.target)
+    throw Error(Code::Device, concat("the ", card.name, " is older than sm_75"));
+  const Target &target = options.target ? *options.target : *card.target;
+  if (!runsOnCard(target.name, card))
+    throw Error(Code::Device, concat("cuda:", index, " (", card.name, ") cannot run code for ",
+                                     target.name, "; --device cpu can"));
+  return std::make_unique<CudaDevice>(index, card, target);
+}
+
+const DriverRegistration registration({"cuda", /*isAutomatic=*/true, listCards, openCard});
+
+} // namespace
+} // namespace heddle

@@ -1,0 +1,231 @@
+#include "devices/driver/DriverDevice.h"
+
+#include "support/Text.h"
+
+namespace heddle {
+namespace {
+
+constexpr int outOfMemory = 2;
+constexpr int tooManyResources = 701;
+
+struct FaultKind {
+  int status;
+  Code code;
+  const char *what;
+};
+
+/// After any of these the driver refuses all work until the process ends.
+constexpr FaultKind faultKinds[] = {
+    {700, Code::Fault, "touched an illegal address"},
+    {702, Code::Timeout, "ran past the driver's time limit"},
+    {710, Code::Assertion, "failed an assertion"},
+    {714, Code::Fault, "overflowed its stack"},
+    {715, Code::Fault, "reached an illegal instruction"},
+    {716, Code::Misaligned, "used a misaligned address"},
+    {717, Code::Fault, "used an address in the wrong address space"},
+    {718, Code::Fault, "jumped to an illegal address"},
+    {719, Code::Fault, "crashed"},
+};
+
+constexpr size_t rememberedLaunches = 4;
+
+template <typename Word>
+Word wordOf(std::span<const std::byte> pattern) {
+  Word word;
+  std::memcpy(&word, pattern.data(), sizeof(Word));
+  return word;
+}
+
+} // namespace
+
+void DriverDevice::perform(std::string_view action, llvm::function_ref<int()> call) {
+  int status = attempt(call);
+  if (status == 0)
+    return;
+  for (const FaultKind &kind : faultKinds)
+    if (kind.status == status)
+      throw fault(kind.code, kind.what);
+  throw Error(status == outOfMemory        ? Code::OutOfMemory
+              : status == tooManyResources ? Code::LaunchLimit
+                                           : Code::Device,
+              concat(ownName, " could not ", action, ": ", describeError(status)));
+}
+
+Error DriverDevice::fault(Code code, std::string_view what) {
+  hasFaulted = true;
+  Diagnostic diagnostic{.code = code, .message = concat("a kernel ", what, " on ", ownName)};
+  if (!recentLaunches.empty())
+    diagnostic.range = recentLaunches.back().range;
+  if (recentLaunches.size() == 1)
+    diagnostic.message = concat("@", recentLaunches.back().message, " ", what, " on ", ownName);
+  else
+    for (const Note &launch : recentLaunches)
+      diagnostic.notes.push_back({"@" + launch.message + " may have been running", launch.range});
+  if (code != Code::Assertion)
+    diagnostic.notes.push_back({"--device cpu --sanitize finds the line"});
+  return Error(Diagnostics{diagnostic});
+}
+
+void DriverDevice::noteLaunch(const std::string &kernel, const SourceRange &site) {
+  Note launch{kernel, site};
+  std::erase(recentLaunches, launch);
+  recentLaunches.push_back(std::move(launch));
+  if (recentLaunches.size() > rememberedLaunches)
+    recentLaunches.pop_front();
+}
+
+std::optional<Memory> DriverDevice::memoryAt(const void *address) {
+  const auto *byte = static_cast<const std::byte *>(address);
+  if (auto after = ranges.upper_bound(byte); after != ranges.begin())
+    if (auto [start, range] = *std::prev(after); byte < start + range.bytes)
+      return range.memory;
+  return foreignMemoryAt(address);
+}
+
+void *DriverDevice::allocate(size_t bytes, Memory memory) {
+  void *address = nullptr;
+  bytes = std::max<size_t>(bytes, 1);
+  perform(concat("allocate ", bytes, " bytes"), [&] {
+    return memory == Memory::Device ? api.allocate(&address, bytes)
+                                    : api.allocateOnHost(&address, bytes, api.mappedHostMemory);
+  });
+  ranges[static_cast<std::byte *>(address)] = {bytes, memory};
+  return address;
+}
+
+void DriverDevice::deallocate(void *address) {
+  auto entry = ranges.extract(static_cast<std::byte *>(address));
+  if (!entry)
+    throw Error(Code::UseAfterFree, ownName + " did not allocate this memory, or has freed it");
+  synchronize();
+  perform("free memory", [&] {
+    return entry.mapped().memory == Memory::Device ? api.free(address) : api.freeOnHost(address);
+  });
+}
+
+// Memory that the driver will not map at its own address stays unregistered. Launches then copy it.
+void DriverDevice::registerHostMemory(void *address, size_t bytes) {
+  if (attempt([&] { return api.registerHost(address, bytes, api.mappedHostMemory); }) != 0)
+    return;
+  void *onDevice = nullptr;
+  attempt([&] { return api.getDevicePointer(&onDevice, address, 0); });
+  if (onDevice == address)
+    ranges[static_cast<std::byte *>(address)] = {bytes, Memory::HostShared};
+  else
+    attempt([&] { return api.unregisterHost(address); });
+}
+
+void DriverDevice::unregisterHostMemory(void *address) {
+  if (!ranges.erase(static_cast<std::byte *>(address)))
+    return;
+  synchronize();
+  perform("unregister host memory", [&] { return api.unregisterHost(address); });
+}
+
+void DriverDevice::fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) {
+  while (pattern.size() % 2 == 0 &&
+         std::ranges::equal(pattern.first(pattern.size() / 2), pattern.last(pattern.size() / 2))) {
+    pattern = pattern.first(pattern.size() / 2);
+    count *= 2;
+  }
+  if (pattern.size() > 4 || pattern.size() == 3 || !memoryAt(to)) {
+    std::vector<std::byte> bytes(pattern.size() * count);
+    for (size_t at = 0; at < bytes.size(); at += pattern.size())
+      std::ranges::copy(pattern, bytes.begin() + at);
+    copy(to, bytes.data(), bytes.size(), stream);
+    return synchronize();
+  }
+  perform("fill memory", [&] {
+    return pattern.size() == 1   ? api.fill8(to, wordOf<uint8_t>(pattern), count, stream)
+           : pattern.size() == 2 ? api.fill16(to, wordOf<uint16_t>(pattern), count, stream)
+                                 : api.fill32(to, wordOf<uint32_t>(pattern), count, stream);
+  });
+}
+
+// Without flags a stream keeps its order with the null stream, which blocking ops use.
+Stream DriverDevice::createStream() {
+  void *stream = nullptr;
+  perform("create a stream", [&] { return api.createStream(&stream, 0); });
+  return static_cast<Stream>(stream);
+}
+
+void DriverDevice::destroyStream(Stream stream) {
+  perform("destroy a stream", [&] { return api.destroyStream(stream); });
+}
+
+Event DriverDevice::record(Stream stream) {
+  void *event = nullptr;
+  perform("create an event", [&] { return api.createEvent(&event, 0); });
+  perform("record an event", [&] { return api.recordEvent(event, stream); });
+  return static_cast<Event>(event);
+}
+
+void DriverDevice::destroyEvent(Event event) {
+  perform("destroy an event", [&] { return api.destroyEvent(event); });
+}
+
+void DriverDevice::waitOnDevice(Stream stream, Event event) {
+  perform("order two streams", [&] { return api.streamWaitEvent(stream, event, 0); });
+}
+
+void DriverDevice::waitOnHost(Event event) {
+  perform("wait for an event", [&] { return api.synchronizeEvent(event); });
+}
+
+double DriverDevice::secondsBetween(Event start, Event stop) {
+  waitOnHost(stop);
+  float milliseconds = 0;
+  perform("time two events", [&] { return api.elapsedMilliseconds(&milliseconds, start, stop); });
+  return milliseconds / 1e3;
+}
+
+void DriverDevice::synchronize() {
+  perform("finish its work", api.synchronize);
+  recentLaunches.clear();
+  // The driver has just written what kernels printed.
+  std::fflush(stdout);
+}
+
+DriverKernel::DriverKernel(DriverDevice &device, void *module, std::string kernel)
+    : device(device), name(std::move(kernel)) {
+  device.perform("find the kernel @" + name,
+                 [&] { return device.api.getFunction(&function, module, name.c_str()); });
+}
+
+void DriverKernel::launch(const Launch &launch, void **arguments) {
+  submit(launch, [&] {
+    return device.api.launch(function, launch.grid[0], launch.grid[1], launch.grid[2],
+                             launch.block[0], launch.block[1], launch.block[2],
+                             launch.dynamicSharedBytes, launch.stream, arguments, nullptr);
+  });
+}
+
+void DriverKernel::submit(const Launch &launch, llvm::function_ref<int()> call) {
+  device.perform("launch @" + name, call);
+  device.noteLaunch(name, launch.site);
+  lastDynamicBytes = launch.dynamicSharedBytes;
+}
+
+KernelResources DriverKernel::resources() const {
+  auto attribute = [&](int which) {
+    int value = 0;
+    device.attempt([&] { return device.api.getFunctionAttribute(&value, which, function); });
+    return value;
+  };
+  return {attribute(DriverApi::registersAttribute),
+          attribute(DriverApi::sharedBytesAttribute) + lastDynamicBytes};
+}
+
+DriverModule::~DriverModule() {
+  device.attempt(device.api.synchronize);
+  device.attempt([&] { return device.api.unloadModule(module); });
+}
+
+Kernel &DriverModule::kernel(std::string_view name) {
+  std::unique_ptr<Kernel> &kernel = kernels[std::string(name)];
+  if (!kernel)
+    kernel = makeKernel(module, std::string(name));
+  return *kernel;
+}
+
+} // namespace heddle

@@ -1,0 +1,102 @@
+// All that a CUDA device and a HIP device do alike: memory, streams, events and faults.
+#pragma once
+
+#include "devices/Device.h"
+#include "devices/driver/DriverApi.h"
+
+#include <deque>
+#include <map>
+
+namespace heddle {
+
+class DriverDevice : public Device {
+public:
+  DriverDevice(const DriverApi &api, std::string name, const Target &target)
+      : api(api), ownName(std::move(name)), ownTarget(target) {}
+
+  std::string name() const override { return ownName; }
+  const Target &target() const override { return ownTarget; }
+  bool isLost() const override { return hasFaulted; }
+
+  std::optional<Memory> memoryAt(const void *address) override;
+  void *allocate(size_t bytes, Memory memory) override;
+  void deallocate(void *address) override;
+  void registerHostMemory(void *address, size_t bytes) override;
+  void unregisterHostMemory(void *address) override;
+  void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override;
+
+  Stream createStream() override;
+  void destroyStream(Stream stream) override;
+  Event record(Stream stream) override;
+  void destroyEvent(Event event) override;
+  void waitOnDevice(Stream stream, Event event) override;
+  void waitOnHost(Event event) override;
+  double secondsBetween(Event start, Event stop) override;
+  void synchronize() override;
+
+  /// Makes a driver call with this device current, and returns its status.
+  virtual int attempt(llvm::function_ref<int()> call) = 0;
+  /// The same, but throws a failure. `action` completes "could not ...".
+  void perform(std::string_view action, llvm::function_ref<int()> call);
+
+  /// A fault shows only later, and is then laid at the launches since the last wait.
+  void noteLaunch(const std::string &kernel, const SourceRange &site);
+
+  const DriverApi &api;
+
+protected:
+  virtual std::string describeError(int status) const = 0;
+  /// For memory that this object did not hand out, such as another library's.
+  virtual std::optional<Memory> foreignMemoryAt(const void *address) = 0;
+
+private:
+  struct Range {
+    size_t bytes;
+    Memory memory;
+  };
+
+  Error fault(Code code, std::string_view what);
+
+  std::string ownName;
+  const Target &ownTarget;
+  std::map<const std::byte *, Range> ranges;
+  std::deque<Note> recentLaunches;
+  bool hasFaulted = false;
+};
+
+/// A function of a loaded module.
+class DriverKernel : public Kernel {
+public:
+  DriverKernel(DriverDevice &device, void *module, std::string name);
+  void launch(const Launch &launch, void **arguments) override;
+  KernelResources resources() const override;
+
+protected:
+  void submit(const Launch &launch, llvm::function_ref<int()> call);
+
+  DriverDevice &device;
+  std::string name;
+  void *function = nullptr;
+
+private:
+  int64_t lastDynamicBytes = 0;
+};
+
+/// Owns a loaded module.
+class DriverModule : public KernelModule {
+public:
+  using MakeKernel = std::function<std::unique_ptr<Kernel>(void *module, std::string name)>;
+
+  DriverModule(DriverDevice &device, void *module, MakeKernel makeKernel)
+      : device(device), module(module), makeKernel(std::move(makeKernel)) {}
+  ~DriverModule() override;
+  Kernel &kernel(std::string_view name) override;
+
+private:
+  DriverDevice &device;
+  void *module;
+  MakeKernel makeKernel;
+  std::map<std::string, std::unique_ptr<Kernel>> kernels;
+};
+
+} // namespace heddle

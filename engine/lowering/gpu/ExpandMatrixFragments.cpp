@@ -1,0 +1,355 @@
+// A !gpu.mma_matrix is opaque, so its layout is ours to choose. A matrix that feeds one of the
+// target's matrix instructions is tiled with that instruction's fragments. Any other is dealt out
+// to the lanes in row-major order, and multiplied with plain arithmetic. So every shape and type
+// runs on every target, and the CPU device holds each element where the GPU does.
+#include "dialects/Diagnostics.h"
+#include "dialects/ElementTypes.h"
+#include "lowering/gpu/Expansions.h"
+#include "lowering/gpu/ThreadBuilder.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
+
+using namespace mlir;
+using gpu::MMAMatrixType;
+
+namespace heddle {
+namespace {
+
+Type signless(Type type) {
+  return type.isInteger() ? IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth())
+                          : type;
+}
+
+MMAMatrixType typeOf(Value matrix) { return cast<MMAMatrixType>(matrix.getType()); }
+
+std::array<MMAMatrixType, 3> operandTypes(gpu::SubgroupMmaComputeOp op) {
+  return {typeOf(op.getOpA()), typeOf(op.getOpB()), typeOf(op.getOpC())};
+}
+
+/// The layout of each kind of matrix in one module.
+class Tilings {
+public:
+  explicit Tilings(const Target &target) : target(target) {}
+
+  /// Null for row-major order.
+  const Layout *of(MMAMatrixType type) const { return chosen.lookup(key(type)); }
+
+  /// Picks the deepest instruction that fits the product and the layouts picked so far.
+  const Intrinsic *choose(gpu::SubgroupMmaComputeOp op) {
+    std::array types = operandTypes(op);
+    const Intrinsic *best = nullptr;
+    for (const Intrinsic *product : productsFor(target, inputType(types[0]), inputType(types[1]),
+                                                *toElementType(types[2].getElementType())))
+      if (fits(*product, types) && (!best || product->k > best->k))
+        best = product;
+    for (int operand = 0; best && operand < 3; ++operand)
+      chosen[key(types[operand])] = &*best->operands[operand].layout;
+    return best;
+  }
+
+  VectorType registersOf(MMAMatrixType type) const {
+    return VectorType::get(llvm::product_of(type.getShape()) / target.subgroupSize,
+                           signless(type.getElementType()));
+  }
+
+private:
+  /// Without the element type, so that extf moves nothing between lanes.
+  using Key = std::tuple<StringRef, int64_t, int64_t>;
+  static Key key(MMAMatrixType type) {
+    return {type.getOperand(), type.getShape()[0], type.getShape()[1]};
+  }
+
+  /// NVIDIA's own wmma also takes f32 inputs as tf32.
+  ElementType inputType(MMAMatrixType type) const {
+    ElementType element = *toElementType(type.getElementType());
+    return element == ElementType::F32 && target.isNvidia() ? ElementType::TF32 : element;
+  }
+
+  bool fits(const Intrinsic &product, const std::array<MMAMatrixType, 3> &types) const {
+    if (product.subgroups != 1 || product.subgroupSize != target.subgroupSize || product.base ||
+        product.isScaled())
+      return false;
+    for (auto [operand, type] : llvm::zip(product.operands, types)) {
+      const Layout &layout = *operand.layout;
+      if (layout.copies() != 1 || type.getShape()[0] % layout.shape()[0] ||
+          type.getShape()[1] % layout.shape()[1] || (of(type) && *of(type) != layout))
+        return false;
+    }
+    return true;
+  }
+
+  const Target &target;
+  DenseMap<Key, const Layout *> chosen;
+};
+
+class Expansion {
+public:
+  Expansion(Operation *op, const Target &target, const Tilings &tilings)
+      : b(op, target), tilings(tilings) {}
+
+  Value expand(gpu::SubgroupMmaLoadMatrixOp op) {
+    MMAMatrixType type = typeOf(op);
+    SmallVector<Value> elements;
+    forEachAddress(op, op.getSrcMemref(), type, [&](Value memory, ValueRange indices, int64_t) {
+      elements.push_back(memref::LoadOp::create(b, memory, indices));
+    });
+    return matrix(type, vector::FromElementsOp::create(b, tilings.registersOf(type), elements));
+  }
+
+  Value expand(gpu::SubgroupMmaStoreMatrixOp op) {
+    forEachAddress(op, op.getDstMemref(), typeOf(op.getSrc()),
+                   [&](Value memory, ValueRange indices, int64_t reg) {
+                     memref::StoreOp::create(b, element(op.getSrc(), reg), memory, indices);
+                   });
+    return {};
+  }
+
+  Value expand(gpu::SubgroupMmaConstantMatrixOp op) {
+    VectorType type = tilings.registersOf(typeOf(op));
+    return matrix(typeOf(op), vector::BroadcastOp::create(
+                                  b, type, b.reinterpret(op.getValue(), type.getElementType())));
+  }
+
+  Value expand(gpu::SubgroupMmaExtractThreadLocalOp op) {
+    Value scalar = vector::ExtractOp::create(b, registers(op.getMatrix()),
+                                             position(op.getMatrix(), op.getIndices()));
+    return b.reinterpret(scalar, op.getType());
+  }
+
+  Value expand(gpu::SubgroupMmaInsertThreadLocalOp op) {
+    Value scalar = b.reinterpret(op.getValue(), signless(op.getValue().getType()));
+    return matrix(typeOf(op), vector::InsertOp::create(b, scalar, registers(op.getMatrix()),
+                                                       position(op.getMatrix(), op.getIndices())));
+  }
+
+  Value expand(gpu::SubgroupMmaElementwiseOp op) {
+    using enum gpu::MMAElementwiseOp;
+    static const std::map<gpu::MMAElementwiseOp, StringRef> names = {
+        {ADDF, "arith.addf"},     {MULF, "arith.mulf"},     {SUBF, "arith.subf"},
+        {MAXF, "arith.maximumf"}, {MINF, "arith.minimumf"}, {DIVF, "arith.divf"},
+        {ADDI, "arith.addi"},     {MULI, "arith.muli"},     {SUBI, "arith.subi"},
+        {DIVS, "arith.divsi"},    {DIVU, "arith.divui"},    {NEGATEF, "arith.negf"},
+        {NEGATES, "arith.subi"},  {EXTF, "arith.extf"}};
+    Type type = tilings.registersOf(typeOf(op));
+    SmallVector<Value> operands;
+    if (op.getOpType() == NEGATES)
+      operands.push_back(arith::ConstantOp::create(b, b.getZeroAttr(type)));
+    for (Value argument : op.getArgs())
+      operands.push_back(registers(argument));
+    OperationState state(b.getLoc(), names.at(op.getOpType()), operands, type);
+    return matrix(typeOf(op), static_cast<OpBuilder &>(b).create(state)->getResult(0));
+  }
+
+  Value multiplyWith(const Intrinsic &product, gpu::SubgroupMmaComputeOp op) {
+    auto [a, right, c] = operandTypes(op);
+    int64_t rows = c.getShape()[0] / product.m, columns = c.getShape()[1] / product.n;
+    int64_t depth = a.getShape()[1] / product.k;
+    auto tile = [&](Value whole, const IntrinsicOperand &operand, int64_t number) -> Value {
+      return vector::ExtractStridedSliceOp::create(b, registers(whole), number * operand.length(),
+                                                   operand.length(), 1);
+    };
+    Value result = registers(op.getOpC());
+    for (int64_t number = 0; number < rows * columns; ++number) {
+      Value sum = tile(op.getOpC(), product.c(), number);
+      for (int64_t step = 0; step < depth; ++step)
+        sum = emitMatrixInstruction(
+            b, b.getLoc(), product,
+            {tile(op.getOpA(), product.a(), number / columns * depth + step),
+             tile(op.getOpB(), product.b(), step * columns + number % columns), sum});
+      result =
+          vector::InsertStridedSliceOp::create(b, sum, result, number * product.c().length(), 1);
+    }
+    return matrix(c, result);
+  }
+
+  /// The lanes pool A and B in workgroup memory, and each sums its own elements of C.
+  Value multiplyPlainly(gpu::SubgroupMmaComputeOp op) {
+    auto [aType, bType, cType] = operandTypes(op);
+    Type result = cType.getElementType();
+    Type wide = result.isF16() ? b.getF32Type() : result;
+    Value left = pool(op.getOpA(), wide), right = pool(op.getOpB(), wide);
+    b.subgroupBarrier();
+    SmallVector<Value> sums;
+    int64_t count = tilings.registersOf(cType).getNumElements();
+    for (int64_t reg = 0; reg < count; ++reg)
+      sums.push_back(convert(element(op.getOpC(), reg), result, wide));
+    auto loop = scf::ForOp::create(b, b.index(0), b.index(aType.getShape()[1]), b.index(1), sums);
+    b.setInsertionPointToStart(loop.getBody());
+    for (auto [reg, sum] : llvm::enumerate(loop.getRegionIterArgs())) {
+      auto [row, column] = coordinates(cType, reg);
+      Value x = memref::LoadOp::create(b, left, ValueRange{row, loop.getInductionVar()});
+      Value y = memref::LoadOp::create(b, right, ValueRange{loop.getInductionVar(), column});
+      sums[reg] = wide.isInteger() ? b.make<arith::AddIOp>(b.make<arith::MulIOp>(x, y), sum)
+                                   : b.make<math::FmaOp>(x, y, sum);
+    }
+    scf::YieldOp::create(b, sums);
+    b.setInsertionPointAfter(loop);
+    b.subgroupBarrier();
+    for (auto [sum, total] : llvm::zip(sums, loop.getResults()))
+      sum = convert(total, wide, result);
+    return matrix(cType, vector::FromElementsOp::create(b, tilings.registersOf(cType), sums));
+  }
+
+private:
+  Value registers(Value whole) { return b.reinterpret(whole, tilings.registersOf(typeOf(whole))); }
+  Value matrix(MMAMatrixType type, Value values) { return b.reinterpret(values, type); }
+  Value element(Value whole, int64_t reg) {
+    return vector::ExtractOp::create(b, registers(whole), reg);
+  }
+
+  OpFoldResult position(Value whole, ValueRange indices) {
+    Value linear = b.index(0);
+    for (Value index : indices)
+      linear = b.make<arith::AddIOp>(
+          b.make<arith::MulIOp>(linear, b.index(typeOf(whole).getShape()[1])), index);
+    return linear;
+  }
+
+  Value convert(Value value, Type from, Type to) {
+    if (from == to)
+      return value;
+    if (from.isInteger())
+      return from.isUnsignedInteger() ? b.make<arith::ExtUIOp>(to, value)
+                                      : b.make<arith::ExtSIOp>(to, value);
+    return from.getIntOrFloatBitWidth() < to.getIntOrFloatBitWidth()
+               ? b.make<arith::ExtFOp>(to, value)
+               : b.make<arith::TruncFOp>(to, value);
+  }
+
+  Value pool(Value whole, Type wide) {
+    MMAMatrixType type = typeOf(whole);
+    Value buffer = b.bufferPerGroup(type.getShape(), wide, b.target.subgroupSize);
+    for (int64_t reg = 0; reg < tilings.registersOf(type).getNumElements(); ++reg)
+      memref::StoreOp::create(b, convert(element(whole, reg), type.getElementType(), wide), buffer,
+                              coordinates(type, reg));
+    return buffer;
+  }
+
+  /// The row and column of the element that this lane holds in register `reg`.
+  std::array<Value, 2> coordinates(MMAMatrixType type, int64_t reg) {
+    Value lane = gpu::LaneIdOp::create(b, IntegerAttr());
+    const Layout *tile = tilings.of(type);
+    if (!tile) {
+      Value number = b.make<arith::AddIOp>(lane, b.index(reg * b.target.subgroupSize));
+      Value width = b.index(type.getShape()[1]);
+      return {b.make<arith::DivUIOp>(number, width), b.make<arith::RemUIOp>(number, width)};
+    }
+    int64_t length = tile->size(Axis::Register);
+    int64_t tilesAcross = type.getShape()[1] / tile->shape()[1];
+    Coordinates first = tile->apply({.reg = reg % length});
+    std::array at = {b.index(first[0] + reg / length / tilesAcross * tile->shape()[0]),
+                     b.index(first[1] + reg / length % tilesAcross * tile->shape()[1])};
+    for (const Digit &digit : tile->digits(Axis::Lane)) {
+      Value steps = b.make<arith::RemUIOp>(lane, b.index(digit.extent));
+      at[digit.dim] =
+          b.make<arith::AddIOp>(b.make<arith::MulIOp>(steps, b.index(digit.stride)), at[digit.dim]);
+      lane = b.make<arith::DivUIOp>(lane, b.index(digit.extent));
+    }
+    return at;
+  }
+
+  template <typename Op>
+  void forEachAddress(Op op, TypedValue<MemRefType> memory, MMAMatrixType type,
+                      function_ref<void(Value, ValueRange, int64_t)> access) {
+    bool isTransposed = op.getTranspose().value_or(false);
+    int64_t pitch = op.getLeadDimension().getSExtValue();
+    SmallVector<int64_t> strides = memory.getType().getStridesAndOffset().first;
+    // The memref's own indices are better where they will do, since their bounds can be checked.
+    bool hasOwnRows = strides.size() >= 2 && strides.end()[-2] == pitch;
+    int64_t span = (type.getShape()[isTransposed] - 1) * pitch + type.getShape()[!isTransposed];
+    Value source = hasOwnRows ? memory : flatView(memory, op.getIndices(), span);
+    for (int64_t reg = 0; reg < tilings.registersOf(type).getNumElements(); ++reg) {
+      std::array at = coordinates(type, reg);
+      Value row = at[isTransposed], column = at[!isTransposed];
+      SmallVector<Value> indices(op.getIndices());
+      if (hasOwnRows) {
+        indices.end()[-2] = b.make<arith::AddIOp>(row, indices.end()[-2]);
+        indices.back() = b.make<arith::AddIOp>(column, indices.back());
+      } else {
+        indices = {b.make<arith::AddIOp>(b.make<arith::MulIOp>(row, b.index(pitch)), column)};
+      }
+      access(source, indices, reg);
+    }
+  }
+
+  /// The `size` elements from `memory[indices]` on.
+  Value flatView(TypedValue<MemRefType> memory, ValueRange indices, int64_t size) {
+    auto parts = memref::ExtractStridedMetadataOp::create(b, memory);
+    Value offset = parts.getOffset();
+    for (auto [index, stride] : llvm::zip(indices, parts.getStrides()))
+      offset = b.make<arith::AddIOp>(offset, b.make<arith::MulIOp>(index, stride));
+    auto layout = StridedLayoutAttr::get(b.getContext(), ShapedType::kDynamic, {1});
+    MemRefType type = MemRefType::Builder(memory.getType()).setShape(size).setLayout(layout);
+    return memref::ReinterpretCastOp::create(b, type, parts.getBaseBuffer(), OpFoldResult(offset),
+                                             ArrayRef<OpFoldResult>(b.getIndexAttr(size)),
+                                             ArrayRef<OpFoldResult>(b.getIndexAttr(1)));
+  }
+
+  ThreadBuilder b;
+  const Tilings &tilings;
+};
+
+LogicalResult check(Operation *op, const Target &target) {
+  SmallVector<Type> types(op->getOperandTypes());
+  llvm::append_range(types, op->getResultTypes());
+  auto matrix = cast<MMAMatrixType>(*llvm::find_if(types, llvm::IsaPred<MMAMatrixType>));
+  for (Type type : types) {
+    if (auto each = dyn_cast<MMAMatrixType>(type);
+        each && llvm::product_of(each.getShape()) % target.subgroupSize != 0)
+      return emitError(op->getLoc(), Code::Unsupported)
+             << "the " << target.subgroupSize << " lanes of target " << target.name
+             << " cannot share out a " << type;
+    if (auto memory = dyn_cast<MemRefType>(type);
+        memory &&
+        (memory.getElementType() != signless(matrix.getElementType()) || !memory.isStrided()))
+      return emitError(op->getLoc(), Code::Unsupported)
+             << "a " << matrix << " needs a strided memref of its own element type, not a " << type;
+  }
+  return success();
+}
+
+} // namespace
+
+LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &target) {
+  Tilings tilings(target);
+  SmallVector<std::pair<Operation *, const Intrinsic *>> ops;
+  kernels.walk([&](Operation *op) {
+    auto product = dyn_cast<gpu::SubgroupMmaComputeOp>(op);
+    if (op->getName().getStringRef().starts_with("gpu.subgroup_mma_"))
+      ops.emplace_back(op, product ? tilings.choose(product) : nullptr);
+  });
+  if (ops.empty())
+    return success();
+
+  for (auto [op, intrinsic] : ops) {
+    if (failed(check(op, target)))
+      return failure();
+    Expansion expansion(op, target, tilings);
+    Value result =
+        TypeSwitch<Operation *, Value>(op)
+            .Case([&](gpu::SubgroupMmaComputeOp product) {
+              return intrinsic ? expansion.multiplyWith(*intrinsic, product)
+                               : expansion.multiplyPlainly(product);
+            })
+            .Case<gpu::SubgroupMmaLoadMatrixOp, gpu::SubgroupMmaStoreMatrixOp,
+                  gpu::SubgroupMmaConstantMatrixOp, gpu::SubgroupMmaElementwiseOp,
+                  gpu::SubgroupMmaExtractThreadLocalOp, gpu::SubgroupMmaInsertThreadLocalOp>(
+                [&](auto typed) { return expansion.expand(typed); });
+    if (result)
+      op->getResult(0).replaceAllUsesWith(result);
+    op->erase();
+  }
+
+  // Loops, branches and calls carry matrices too. Then the casts have nothing left to do.
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](MMAMatrixType type) -> Type { return tilings.registersOf(type); });
+  replacer.recursivelyReplaceElementsIn(kernels, true, false, true);
+  kernels.walk([](UnrealizedConversionCastOp cast) {
+    if (cast.getOperandTypes() == cast.getResultTypes()) {
+      cast->replaceAllUsesWith(cast.getOperands());
+      cast.erase();
+    }
+  });
+  return success();
+}
+
+} // namespace heddle
