@@ -1,23 +1,60 @@
 #include "source/Parse.h"
 
 #include "dialects/Diagnostics.h"
+#include "source/SourceFile.h"
+#include "source/text/Encoding.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 
 namespace heddle {
+namespace {
 
-OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view text,
+/// Every error of a text that does not parse or verify, as the editor would show them.
+Diagnostics allErrors(MLIRContext &context, const std::string &text, std::string_view file) {
+  bool allowed = context.allowsUnregisteredDialects();
+  context.allowUnregisteredDialects();
+  llvm::scope_exit restore([&] { context.allowUnregisteredDialects(allowed); });
+  SourceFile source(context, std::string(file), /*hasChunks=*/false);
+  source.update(text);
+  Diagnostics all = source.diagnostics();
+  for (Diagnostic &diagnostic : all)
+    if (diagnostic.code == Code::UnknownDialect && !allowed) {
+      diagnostic.severity = Severity::Error;
+      auto [cause, consequence] = StringRef(diagnostic.message).split(", so ");
+      size_t advice = std::min(consequence.find(';'), consequence.size());
+      diagnostic.message = (cause + consequence.drop_front(advice)).str();
+    }
+  return all;
+}
+
+} // namespace
+
+OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view bytes,
                                    std::string_view file) {
-  DiagnosticCollector syntax(&context, Code::Syntax);
-  ParserConfig unverified(&context, /*verifyAfterParse=*/false);
-  // The lexer needs a final NUL.
-  auto program = parseSourceString<ModuleOp>(std::string(text), unverified, file);
-  syntax.require(success(bool(program)));
-  DiagnosticCollector(&context, Code::InvalidIr).require(verify(*program));
-  return program;
+  bool isText = !isBytecode(bytes);
+  std::string text = isText ? decodeSource(bytes) : std::string(bytes);
+  if (isText)
+    if (Diagnostics errors = SourceFile(context, std::string(file), false).exceededLimits(text);
+        !errors.empty())
+      throw Error(std::move(errors));
+
+  DiagnosticCollector syntax(&context, isText ? Code::Syntax : Code::File);
+  auto program = parseSourceString<ModuleOp>(text, {&context, /*verifyAfterParse=*/false}, file);
+  Diagnostics first = syntax.take();
+  if (program) {
+    DiagnosticCollector invalid(&context, Code::InvalidIr);
+    if (succeeded(verify(*program)))
+      return program;
+    first = invalid.take();
+  }
+  if (isText)
+    if (Diagnostics all = allErrors(context, text, file); hasErrors(all))
+      throw Error(std::move(all));
+  throw Error(std::move(first));
 }
 
 } // namespace heddle

@@ -8,8 +8,9 @@
 
 namespace heddle {
 
-/// Parses and verifies a whole program, whose locations will name `file`. Throws its errors.
-mlir::OwningOpRef<mlir::ModuleOp> parseProgram(mlir::MLIRContext &context, std::string_view text,
+/// Parses and verifies a whole program, whose locations will name `file`. Takes bytecode, or text
+/// in any encoding that decodeSource reads. Throws all its errors, as the editor would show them.
+mlir::OwningOpRef<mlir::ModuleOp> parseProgram(mlir::MLIRContext &context, std::string_view bytes,
                                                std::string_view file);
 
 } // namespace heddle

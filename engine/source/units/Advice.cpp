@@ -1,0 +1,136 @@
+#include "source/units/Advice.h"
+
+#include "source/text/Encoding.h"
+#include "source/units/Attempt.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+void adviseOpName(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &context) {
+  std::string_view name = unquoted(unit.syntax().spelling(token));
+  std::string_view dialect = name.find('.') == std::string_view::npos ? "func" : dialectOf(name);
+  context.getOrLoadDialect(dialect);
+  std::vector<std::string> candidates;
+  for (RegisteredOperationName op : context.getRegisteredOperationsByDialect(dialect))
+    candidates.push_back(op.getStringRef().str());
+  if (!unit.syntax().tokens[token].is(TokenKind::Word))
+    return;
+  diagnostic.range = unit.rangeOf(token);
+  // Compared without the dialect, which would make any two short names look alike.
+  std::vector<std::string> shortNames;
+  for (const std::string &candidate : candidates)
+    shortNames.push_back(candidate.substr(dialect.size() + 1));
+  std::string nearest = nearestName(name.substr(name.find('.') + 1), shortNames);
+  if (nearest.empty())
+    return;
+  std::string replacement = concat(dialect, ".", nearest);
+  diagnostic.message += concat("; did you mean '", replacement, "'?");
+  diagnostic.fixes.push_back({"Change to '" + replacement + "'", diagnostic.range, replacement});
+}
+
+/// The message ends in "'the type that is written' vs 'the type of the value'".
+void adviseType(Diagnostic &diagnostic, const Unit &unit, int token) {
+  auto [written, actual] = StringRef(diagnostic.message).split("uses: '").second.split("' vs '");
+  const Syntax &syntax = unit.syntax();
+  std::vector<Span> places;
+  syntax.forOwnTokens(syntax.statements[syntax.owners[token]], [&](int index) {
+    uint32_t begin = syntax.tokens[index].begin, end = begin + written.size();
+    if (index > token && !written.empty() && syntax.text.substr(begin).starts_with(written) &&
+        (syntax.tokens[index - 1].isAnyOf(":,(") &&
+         syntax.tokens[syntax.tokenBefore(end - 1)].end == end))
+      places.push_back({begin, end});
+  });
+  if (places.size() == 1 && actual.consume_back("'"))
+    diagnostic.fixes.push_back(
+        {"Change the type to '" + actual.str() + "'", unit.rangeOf(places[0]), actual.str()});
+}
+
+} // namespace
+
+void suggest(Diagnostic &diagnostic, std::string_view name,
+             const std::vector<std::string> &candidates) {
+  std::string nearest = nearestName(name, candidates);
+  // Any name of one letter is one edit away from any other.
+  if (nearest.empty() || nearest == name || name.size() < 3)
+    return;
+  diagnostic.message += concat("; did you mean '", nearest, "'?");
+  diagnostic.fixes.push_back({"Change to '" + nearest + "'", diagnostic.range, nearest});
+}
+
+void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &context) {
+  const Token &place = unit.syntax().tokens[token];
+  StringRef message = diagnostic.message;
+  if (place.is(TokenKind::Foreign))
+    diagnostic = foreignCharacterError(unit, {place.begin, place.end});
+  else if (message.starts_with("custom op '") && message.contains("' is unknown"))
+    adviseOpName(diagnostic, unit, token, context);
+  else if (message.contains("expects different type than prior uses"))
+    adviseType(diagnostic, unit, token);
+  else if (message.starts_with("undefined symbol alias id")) {
+    // The parser points at whatever follows the alias.
+    StringRef name = message.split('\'').second.drop_back();
+    for (int at = token; at >= std::max(0, token - 1); --at)
+      if (unit.syntax().spelling(at).substr(1) == std::string_view(name))
+        diagnostic.range = unit.rangeOf(at);
+  } else if (StringRef wanted = message.rsplit("expected '").second;
+             wanted.size() >= 2 && wanted[1] == '\'' && StringRef(")]>").contains(wanted[0]) &&
+             !wanted.contains(" or "))
+    diagnostic.fixes.push_back(
+        {concat("Insert '", wanted[0], "'"), diagnostic.range, std::string(1, wanted[0])});
+}
+
+Diagnostic undefinedValueError(const Unit &unit, int use) {
+  const Syntax &syntax = unit.syntax();
+  std::string_view name = syntax.spelling(use);
+  Diagnostic error{Severity::Error, Code::Syntax, concat(kUndeclaredValue, " '", name, "'"),
+                   unit.rangeOf(use)};
+  std::vector<std::string> candidates;
+  for (int definition : valuesInScope(syntax, syntax.tokens[use].begin))
+    candidates.emplace_back(syntax.spelling(definition));
+  for (int token = use - 1; token >= 0; --token)
+    if (syntax.definitions[token] == token && syntax.spelling(token) == name) {
+      error.notes.push_back({"this definition is not visible there", unit.rangeOf(token)});
+      return error;
+    }
+  suggest(error, name, candidates);
+  return error;
+}
+
+Diagnostic foreignCharacterError(const Unit &unit, Span character) {
+  std::string_view text = std::string_view(unit.text).substr(character.begin);
+  Diagnostic error{Severity::Error, Code::Encoding,
+                   describeCharacter(text) + " is allowed only in strings and comments",
+                   unit.rangeOf(character)};
+  if (const char *ascii = asciiLookalike(text))
+    error.fixes.push_back(
+        {*ascii ? concat("Change to '", ascii, "'") : "Remove it", error.range, ascii});
+  return error;
+}
+
+std::vector<int> valuesInScope(const Syntax &syntax, uint32_t offset) {
+  std::vector<int> found;
+  auto addDefinitions = [&](int first, int end) {
+    for (int token = end - 1; token >= first; --token)
+      if (syntax.definitions[token] == token && syntax.tokens[token].is(TokenKind::Value) &&
+          syntax.owners[token] == syntax.owners[first])
+        found.push_back(token);
+  };
+  for (int index = syntax.regionAt(offset);;) {
+    const TextRegion &region = syntax.regions[index];
+    for (int sibling : llvm::reverse(region.statements)) {
+      const Statement &statement = syntax.statements[sibling];
+      if (syntax.tokens[statement.end - 1].end < offset)
+        addDefinitions(statement.first, statement.name == kNone ? statement.end : statement.name);
+    }
+    if (region.owner == kNone)
+      return found;
+    const Statement &owner = syntax.statements[region.owner];
+    addDefinitions(owner.name, region.open);
+    index = owner.parent;
+  }
+}
+
+} // namespace heddle
