@@ -3,6 +3,7 @@
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Compiler.h"
 #include "devices/cpu/runtime/Grid.h"
+#include "devices/cpu/sanitizer/Sanitizer.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "support/Text.h"
@@ -38,7 +39,28 @@ public:
             narrow(launch.cluster),
             size_t(launch.dynamicSharedBytes),
             arguments};
-    runGrid(job, {});
+    std::optional<Sanitizer> sanitizer;
+    if (device.sanitize) {
+      checkPromises(launch);
+      sanitizer.emplace(device.allocations);
+    }
+    auto observe = [&](Cluster &cluster) {
+      if (sanitizer)
+        sanitizer->observe(cluster);
+    };
+    std::optional<Error> failure;
+    try {
+      runGrid(job, {observe, /*oneCore=*/device.sanitize});
+    } catch (const Error &error) {
+      failure = error;
+    }
+    for (Diagnostic &finding : sanitizer ? sanitizer->findings() : Diagnostics())
+      addFinding(std::move(finding));
+    if (failure) {
+      // What was found on the way often explains the failure.
+      llvm::append_range(device.findings, failure->diagnostics());
+      throw Error(std::exchange(device.findings, {}));
+    }
   }
 
   KernelResources resources() const override {
@@ -52,6 +74,35 @@ private:
     if (auto violation = checkLaunch(device.target, {launch.grid, launch.block, launch.cluster,
                                                      staticBytes + launch.dynamicSharedBytes}))
       throw Error(violation->code, violation->message, launch.site);
+  }
+
+  /// Unless an earlier launch has found the same at the same places.
+  void addFinding(Diagnostic finding) {
+    auto other = [](const Diagnostic &of) {
+      return of.notes.empty() ? SourceRange() : of.notes.front().range;
+    };
+    if (llvm::none_of(device.findings, [&](const Diagnostic &known) {
+          return known.code == finding.code && known.range == finding.range &&
+                 other(known) == other(finding);
+        }))
+      device.findings.push_back(std::move(finding));
+  }
+
+  void checkPromises(const Launch &launch) {
+    std::pair<const char *, Extent3> promises[] = {{"known_block_size", launch.block},
+                                                   {"known_grid_size", launch.grid},
+                                                   {"known_cluster_size", launch.cluster}};
+    for (auto [name, actual] : promises)
+      for (const std::string &spelling : {std::string(name), concat("gpu.", name)}) {
+        auto promised = function->getAttrOfType<DenseI32ArrayAttr>(spelling);
+        if (promised && !llvm::equal(promised.asArrayRef(), actual))
+          addFinding({.code = Code::BrokenPromise,
+                      .message = concat("kernel '", function.getName().str(), "' has a ", name,
+                                        " of (", heddle::join(promised.asArrayRef(), ", "),
+                                        "), but is launched with ", toText(narrow(actual))),
+                      .range = sourceRange(function.getLoc()),
+                      .notes = {{"it is launched here", launch.site}}});
+      }
   }
 
   const Program &programFor(const Coordinates &block) {

@@ -7,10 +7,12 @@
 #include "devices/cpu/compile/Scheduling.h"
 #include "devices/cpu/compile/SharedMemory.h"
 #include "devices/cpu/runtime/Traps.h"
+#include "devices/cpu/sanitizer/Instrument.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "support/Text.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -48,6 +50,13 @@ public:
   }
 };
 
+void runPass(ModuleOp module, std::unique_ptr<Pass> pass) {
+  DiagnosticCollector diagnostics(module.getContext(), Code::Unsupported);
+  PassManager passes(module.getContext());
+  passes.addPass(std::move(pass));
+  diagnostics.require(passes.run(module));
+}
+
 bool hasNvgpuOps(ModuleOp module) {
   return module
       .walk([](Operation *op) {
@@ -74,13 +83,12 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
       builder, module.getLoc(), threadFunctionName,
       LLVM::LLVMFunctionType::get(LLVM::LLVMPointerType::get(context, registerSpace), {}));
 
+  if (compilation.sanitize)
+    checkIndices(module, compilation, converter);
   Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/true);
   // A GPU gets these through the same pass, so what it makes of them is tested here too.
   if (hasNvgpuOps(module)) {
-    DiagnosticCollector diagnostics(context, Code::Unsupported);
-    PassManager passes(context);
-    passes.addPass(createConvertNVGPUToNVVMPass());
-    diagnostics.require(passes.run(module));
+    runPass(module, createConvertNVGPUToNVVMPass());
     Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/false);
   }
   expandCoreOps(module, Math::Portable);
@@ -237,6 +245,7 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
                     memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
   OwningOpRef<ModuleOp> source = extractKernel(kernel, options.target);
   refuseExternalFunctions(*source);
+  runPass(*source, createLowerAffinePass());
   lowerToLlvmDialect(*source, compilation);
 
   llvm::LLVMContext context;
@@ -244,9 +253,14 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   module->setDataLayout(compiled->jit.machine().createDataLayout());
   llvm::Function &entry = *createEntry(*module->getFunction(program.kernel));
   inlineUserFunctions(entry);
-  runPasses(*module, "instsimplify");
+  // Observers see a masked access as the plain ones that it comes to.
+  runPasses(*module, options.sanitize || options.profile
+                         ? "instsimplify,scalarize-masked-mem-intrin"
+                         : "instsimplify");
   addSchedulingPoints(*module, compilation);
   addReconvergence(*module, compilation);
+  if (options.sanitize)
+    checkAccesses(*module, compilation);
   passThreadAsArgument(entry);
   load(*module, *compiled, globals);
   return compiled;

@@ -48,7 +48,7 @@ void emulate(NVVM::CpAsyncMBarrierArriveOp op, Emitter &emit) {
 void emulate(NVVM::MBarrierInitOp op, Emitter &emit) {
   emit.when(op.getPredicate(), [&] {
     emit.call([](Thread &thread, void *address,
-                 int32_t count) { Mbarrier::at(thread, address).initialize(thread, count); },
+                 int32_t count) { Mbarrier::at(thread, address, true).initialize(thread, count); },
               op.getAddr(), op.getCount());
   });
 }

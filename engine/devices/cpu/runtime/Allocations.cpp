@@ -119,6 +119,12 @@ const Allocation *Allocations::find(const void *address) const {
   return byte < allocation.limit ? &allocation : nullptr;
 }
 
+std::span<const std::byte> Allocations::gapAround(const std::byte *address) const {
+  auto after = byAddress.upper_bound(address);
+  const std::byte *begin = after == byAddress.begin() ? nullptr : std::prev(after)->second.limit;
+  return {begin, after == byAddress.end() ? address + largest : after->first};
+}
+
 void Allocations::check(const void *address, size_t bytes, const char *action) const {
   const Allocation *allocation = find(address);
   if (!allocation || bytes == 0)

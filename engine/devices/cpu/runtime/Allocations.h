@@ -53,6 +53,8 @@ public:
   void deallocate(void *address);
   /// The allocation that holds `address`, or has it in its slack. Null for the host's own memory.
   const Allocation *find(const void *address) const;
+  /// All the memory around such an address that no allocation has.
+  std::span<const std::byte> gapAround(const std::byte *address) const;
   /// Throws if the range is freed, or runs past the end of its allocation.
   void check(const void *address, size_t bytes, const char *action) const;
 

@@ -17,9 +17,11 @@ void Transfer::land(Cluster &cluster) const {
   cluster.notify(&Observer::asyncLanded, to, data->size());
 }
 
-Mbarrier &Mbarrier::at(Thread &thread, void *address) {
+Mbarrier &Mbarrier::at(Thread &thread, void *address, bool initializes) {
   thread.requireShared(address, 8, "an mbarrier op");
   thread.requireAligned(address, 8, "an mbarrier op");
+  thread.cluster().notify(&Observer::usedMbarrier, thread, static_cast<std::byte *>(address),
+                          initializes);
   Mbarrier &barrier = thread.cluster().mbarriers[address];
   barrier.offset = *thread.cluster().sharedOffset(address);
   return barrier;
@@ -44,8 +46,6 @@ void Mbarrier::initialize(Thread &thread, int32_t count) {
 void Mbarrier::awaitInitialization(Thread &thread) {
   if (initialized)
     return;
-  thread.cluster().notify(&Observer::misused, thread, Code::Race,
-                          "uses an mbarrier that no barrier has shown it to be initialised");
   waiters.push_back(&thread);
   thread.cluster().wait(thread, *this);
 }

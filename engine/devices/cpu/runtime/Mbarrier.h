@@ -22,7 +22,7 @@ struct Transfer {
 class Mbarrier : public Waitable {
 public:
   /// The one at `address`, which has to be 8 aligned bytes of shared memory.
-  static Mbarrier &at(Thread &thread, void *address);
+  static Mbarrier &at(Thread &thread, void *address, bool initializes = false);
 
   void initialize(Thread &thread, int32_t count);
   void invalidate() { initialized = false; }

@@ -59,6 +59,7 @@ public:
   virtual void advanced(const void *object, bool keepsEarlierPhases) {}
   virtual void acquired(Lanes lanes, const void *object) {}
 
+  virtual void usedMbarrier(Thread &thread, const std::byte *address, bool initializes) {}
   virtual void movedRows(CollectiveLanes &lanes, const RowMove &move) {}
 
   /// A cp.async, which belongs to its thread from the wait on.

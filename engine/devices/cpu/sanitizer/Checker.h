@@ -1,0 +1,128 @@
+// The sanitizer's observer of one cluster. Checker.cpp follows memory and synchronisation,
+// Taints.cpp follows undefined values, and Findings.cpp puts what they find into words.
+#pragma once
+
+#include "devices/cpu/runtime/Cluster.h"
+#include "devices/cpu/sanitizer/Hooks.h"
+#include "devices/cpu/sanitizer/Sanitizer.h"
+
+namespace heddle::cpu {
+
+/// The memref element that a thread named last.
+struct NamedElement {
+  const ElementSite *site = nullptr;
+  /// Whether it was out of bounds, so that the access must not happen.
+  bool isRefused = false;
+  /// The last axis is always at the end.
+  std::array<int64_t, maxCheckedRank> indices{}, extents{};
+};
+
+class Checker final : public Observer {
+public:
+  Checker(Sanitizer &sanitizer, Cluster &cluster);
+  /// The sanitizer is always the first observer.
+  static Checker &of(const Thread &thread) {
+    return static_cast<Checker &>(*thread.cluster().observers.front());
+  }
+
+  void started() override;
+  void resumed() override { ordering.resume(); }
+  void gathered(const Collective &op, CollectiveLanes &lanes, LaneMask required) override;
+  void executed(const Collective &op, CollectiveLanes &lanes) override;
+  void completed(const Barrier &barrier) override;
+  void released(Lanes lanes, const void *object, Fences fences) override {
+    ordering.release(lanes, object, fences);
+  }
+  void advanced(const void *object, bool keepsEarlierPhases) override {
+    ordering.advance(object, keepsEarlierPhases);
+  }
+  void acquired(Lanes lanes, const void *object) override { ordering.acquire(lanes, object); }
+  void usedMbarrier(Thread &thread, const std::byte *address, bool initializes) override;
+  void movedRows(CollectiveLanes &lanes, const RowMove &move) override;
+  void copyIssued(Thread &thread, std::byte *to, size_t bytes, const std::byte *from,
+                  size_t bytesRead) override;
+  void copyLanded(Thread &thread, std::byte *to, size_t bytes, SiteId site) override;
+  void asyncAccess(Thread &thread, const void *agent, const std::byte *address, size_t bytes,
+                   AsyncAccess access) override;
+  void asyncLanded(std::byte *to, size_t bytes) override;
+  void committed(Moment &moment) override { moment = ordering.tick(); }
+  void retired(Lanes lanes, const void *agent, Moment moment) override {
+    ordering.retire(lanes, agent, moment);
+  }
+  void proxyFenced(Thread &thread) override { ordering.fenceProxy(thread); }
+  void misused(Thread &thread, Code code, const std::string &what) override;
+
+  // For the hooks. A `width` of 0 takes it from the site.
+  template <size_t width, AccessKind kind>
+  void *access(Thread &thread, const AccessSite &site, std::byte *address, std::byte *scratch);
+  void blockWrite(Thread &thread, std::byte *to, const std::byte *from, size_t bytes);
+  NamedElement &elementOf(const Thread &thread) { return elements[thread.indexInCluster]; }
+  void reportIndex(Thread &thread, int axis, int64_t count);
+  void reportTaint(Thread &thread, Taint taint, TaintUse use);
+  /// Null for global memory, which holds no taints: storing one there is a finding.
+  Taint *taintsAt(const void *address) {
+    if (auto offset = size_t(static_cast<const std::byte *>(address) - cluster.shared.data());
+        offset < cluster.shared.size())
+      return &sharedTaints[offset / sharedWindowBytes * sharedBytes + offset % sharedWindowBytes];
+    auto offset = size_t(static_cast<const std::byte *>(address) - cluster.stacks.data());
+    return offset < cluster.stacks.size() ? reinterpret_cast<Taint *>(privateTaints.data()) + offset
+                                          : nullptr;
+  }
+
+private:
+  /// A load of unwritten memory.
+  struct Origin {
+    SiteId site = 0;
+    int64_t cluster = 0;
+    Agent thread = 0;
+    const std::byte *address = nullptr;
+    NamedElement element;
+  };
+
+  AccessRecord recordOf(Agent agent, SiteId site, AccessKind kind) const {
+    return {ordering.now(), agent % AccessRecord::agentLimit,
+            site < AccessRecord::siteLimit ? site : 0, kind};
+  }
+  bool isValidShared(size_t offset, size_t bytes) const {
+    return offset + bytes <= sharedBytes && inVariable[offset] && inVariable[offset + bytes - 1];
+  }
+  bool validateGlobal(Thread &thread, ShadowPage &page, const std::byte *address, size_t bytes,
+                      bool writes);
+  /// Checks an access against the earlier ones, and remembers it. `value` is what a plain store
+  /// writes. Returns false, with a finding, if the memory is not valid.
+  bool track(Thread &thread, AccessRecord record, const std::byte *address, size_t bytes,
+             const std::byte *value = nullptr);
+  template <Region region>
+  void trackInPage(Thread &thread, AccessRecord record, ShadowPage &page, const std::byte *address,
+                   size_t bytes, const std::byte *value);
+
+  /// Replaces unwrittenTaint by the taint of the thread's current site.
+  void blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
+  void readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes);
+  void propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint);
+
+  std::string nameOf(int64_t clusterIndex, Agent agent) const;
+  std::string nameOf(const NamedElement &element, SiteId site, const std::byte *address) const;
+  void reportConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
+                      const std::byte *address);
+  void reportMissingFence(Thread &thread, AccessRecord write, const std::byte *address);
+  void reportInvalid(Thread &thread, const std::byte *address, size_t bytes, bool writes);
+  void reportMisaligned(Thread &thread, const AccessSite &site, const std::byte *address);
+  void reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask absent);
+
+  Sanitizer &sanitizer;
+  Cluster &cluster;
+  Ordering ordering;
+  const size_t sharedBytes;
+  /// For each byte of a block's shared memory; false in the gaps between variables.
+  std::vector<uint8_t> inVariable;
+  std::vector<Taint> sharedTaints;
+  Pages privateTaints;
+  std::vector<NamedElement> elements;
+  std::array<Origin, 7> origins;
+  size_t nextOrigin = 0;
+  /// Of the shared memory that the running wgmma has read.
+  Taint operandTaint = 0;
+};
+
+} // namespace heddle::cpu

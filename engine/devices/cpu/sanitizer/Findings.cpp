@@ -1,0 +1,263 @@
+#include "devices/cpu/sanitizer/Checker.h"
+#include "support/Text.h"
+
+#include <algorithm>
+#include <set>
+
+namespace heddle::cpu {
+namespace {
+
+const char *verbFor(AccessKind kind) {
+  switch (kind) {
+  case AccessKind::Atomic:
+    return "atomically updates";
+  case AccessKind::AsyncRead:
+    return "starts an asynchronous read of";
+  case AccessKind::Write:
+    return "writes";
+  case AccessKind::CopyInFlight:
+  case AccessKind::AsyncWrite:
+    return "starts a copy to";
+  default:
+    return "reads";
+  }
+}
+
+bool isAsynchronous(AccessKind kind) {
+  return kind == AccessKind::AsyncRead || kind == AccessKind::AsyncWrite ||
+         kind == AccessKind::CopyInFlight;
+}
+
+std::span<const int64_t> lastAxes(const std::array<int64_t, maxCheckedRank> &all, int rank) {
+  return std::span(all).last(rank);
+}
+
+std::string plural(size_t count, const char *noun) { return concat(noun, count == 1 ? " " : "s "); }
+
+} // namespace
+
+void Sanitizer::observe(Cluster &cluster) {
+  cluster.observers.insert(cluster.observers.begin(), std::make_unique<Checker>(*this, cluster));
+}
+
+Diagnostics Sanitizer::findings() const {
+  // A read that comes too early sees unwritten memory on some schedules only. The race is the
+  // fault.
+  std::set<SiteId> racing;
+  for (const auto &[key, index] : reported)
+    if (auto [code, site, other] = key; code == Code::Race || code == Code::AsyncHazard)
+      racing.insert({site, other});
+  std::set<size_t> kept;
+  for (const auto &[key, index] : reported)
+    if (std::get<Code>(key) != Code::Uninitialized || !racing.contains(std::get<1>(key)))
+      kept.insert(index);
+  Diagnostics all;
+  for (size_t index : kept)
+    all.push_back(found[index]);
+  return all;
+}
+
+std::string Checker::nameOf(int64_t clusterIndex, Agent agent) const {
+  const Job &job = cluster.job;
+  if (agent >= cluster.threads.size())
+    return clusterIndex == cluster.index
+               ? "a thread"
+               : "a thread of block " + toText(job.blockId(clusterIndex, 0));
+  int64_t threads = volume(job.block);
+  return concat("thread ", toText(pointAt(agent % threads, job.block)), " of block ",
+                toText(job.blockId(clusterIndex, agent / threads)));
+}
+
+std::string Checker::nameOf(const NamedElement &element, SiteId site,
+                            const std::byte *address) const {
+  if (element.site && element.site->site == site)
+    return concat("element [", join(lastAxes(element.indices, element.site->rank), ", "), "] of ",
+                  element.site->type);
+  if (std::optional<size_t> offset = cluster.sharedOffset(address)) {
+    size_t dynamic = cluster.job.program.dynamicSharedOffset;
+    return *offset >= dynamic ? concat("byte ", *offset - dynamic, " of dynamic workgroup memory")
+                              : concat("byte ", *offset, " of workgroup memory");
+  }
+  if (const Allocation *allocation = sanitizer.allocations.find(address))
+    return concat("byte ", address - allocation->begin, " of an allocation of ", allocation->bytes);
+  return size_t(address - cluster.stacks.data()) < cluster.stacks.size() ? "private memory"
+                                                                         : "global memory";
+}
+
+void Checker::reportConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
+                             const std::byte *address) {
+  bool isHazard = isAsynchronous(earlier.kind);
+  Code code = isHazard ? Code::AsyncHazard : Code::Race;
+  sanitizer.report(code, current.site, earlier.site, [&] {
+    int64_t otherCluster = sanitizer.timeline.turnAt(earlier.time).cluster;
+    std::string other = nameOf(otherCluster, earlier.agent);
+    std::string why =
+        !isHazard ? concat(", and ", otherCluster == cluster.index ? "no barrier" : "nothing",
+                           " orders that with ", earlier.writes() ? "a write" : "an access", " by ",
+                           other)
+        : earlier.writes() ? " before the wait that completes a copy to it"
+                           : " before the wait that completes an asynchronous read of it";
+    Diagnostic finding =
+        cluster.diagnostic(code, thread.site(),
+                           concat(thread.name(), " ", verbFor(current.kind), " ",
+                                  nameOf(elementOf(thread), thread.site(), address), why));
+    finding.notes.push_back({concat(other, " ", verbFor(earlier.kind), " it here"),
+                             cluster.job.program.sites[earlier.site]});
+    return finding;
+  });
+}
+
+void Checker::reportMissingFence(Thread &thread, AccessRecord write, const std::byte *address) {
+  sanitizer.report(Code::AsyncHazard, thread.site(), write.site, [&] {
+    Diagnostic finding = cluster.diagnostic(
+        Code::AsyncHazard, thread.site(),
+        concat(thread.name(), " reads ", nameOf({}, 0, address),
+               " through the async proxy, but no proxy fence follows the write to it"));
+    finding.notes.push_back({nameOf(cluster.index, write.agent) +
+                                 " writes it here, and needs an 'nvvm.fence.proxy' of "
+                                 "kind async before the barrier",
+                             cluster.job.program.sites[write.site]});
+    return finding;
+  });
+}
+
+void Checker::reportInvalid(Thread &thread, const std::byte *address, size_t bytes, bool writes) {
+  const Allocation *allocation = sanitizer.allocations.find(address);
+  Code code = allocation && allocation->freed ? Code::UseAfterFree : Code::OutOfBounds;
+  sanitizer.report(code, thread.site(), thread.site(), [&] {
+    std::string why;
+    if (code == Code::UseAfterFree)
+      why = "was freed";
+    else if (allocation)
+      why = concat("reaches byte ", address + bytes - 1 - allocation->begin,
+                   " of an allocation of ", allocation->bytes);
+    else if (size_t offset = *cluster.sharedOffset(address),
+             dynamic = cluster.job.program.dynamicSharedOffset;
+             offset >= dynamic && (cluster.job.dynamicSharedBytes || !dynamic))
+      why = concat("reaches byte ", offset - dynamic + bytes - 1, " of the launch's ",
+                   cluster.job.dynamicSharedBytes, " bytes of dynamic workgroup memory");
+    else
+      why = "lies outside every workgroup buffer";
+    return cluster.diagnostic(code, thread.site(),
+                              concat(thread.name(), writes ? " writes " : " reads ",
+                                     nameOf(elementOf(thread), thread.site(), address), ", which ",
+                                     why));
+  });
+}
+
+void Checker::reportMisaligned(Thread &thread, const AccessSite &site, const std::byte *address) {
+  sanitizer.report(Code::Misaligned, site.site, site.site, [&] {
+    return cluster.diagnostic(Code::Misaligned, site.site,
+                              concat(thread.name(), site.writes ? " writes " : " reads ",
+                                     nameOf(elementOf(thread), site.site, address),
+                                     " at an address that is ",
+                                     reinterpret_cast<uintptr_t>(address) % site.alignment,
+                                     " bytes past a multiple of ", site.alignment));
+  });
+}
+
+void Checker::reportIndex(Thread &thread, int axis, int64_t count) {
+  const NamedElement &element = elementOf(thread);
+  const ElementSite &site = *element.site;
+  sanitizer.report(Code::OutOfBounds, site.site, site.site, [&] {
+    return cluster.diagnostic(
+        Code::OutOfBounds, site.site,
+        concat(thread.name(), site.writes ? " writes " : " reads ",
+               count > 1 ? concat(count, " elements from ") : "",
+               nameOf(element, site.site, nullptr), site.isSource ? " through a view" : "",
+               ", but ",
+               site.rank > 1 ? concat("axis ", axis - (maxCheckedRank - site.rank)) : "it", " has ",
+               element.extents[axis], " elements"));
+  });
+}
+
+void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
+  constexpr std::array uses{"decides a branch", "goes into an address or an index",
+                            "is printed, or steers an instruction,", "is stored to global memory"};
+  for (int bit : EachLane{LaneMask(taint & ~unwrittenTaint)}) {
+    const Origin &origin = origins[bit];
+    sanitizer.report(Code::Uninitialized, origin.site, origin.site, [&] {
+      Diagnostic finding =
+          cluster.diagnostic(Code::Uninitialized, origin.site,
+                             concat(nameOf(origin.cluster, origin.thread), " reads ",
+                                    nameOf(origin.element, origin.site, origin.address),
+                                    ", which nothing has written"));
+      finding.notes.push_back(
+          {concat("a value that depends on it ", uses[size_t(use)], " here, in ", thread.name()),
+           cluster.job.program.sites[thread.site()]});
+      return finding;
+    });
+  }
+}
+
+void Checker::reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask absent) {
+  sanitizer.report(Code::DivergentBarrier, op.site, op.site, [&] {
+    const Subgroup &subgroup = lanes.subgroup;
+    Diagnostic finding = cluster.diagnostic(
+        Code::DivergentBarrier, op.site,
+        concat("this '", op.name, "' needs ", plural(std::popcount(absent), "lane"),
+               toRanges(absent), " of subgroup ", subgroup.index, " of block ",
+               toText(subgroup.block->registers.id), ", but is reached only by ",
+               plural(std::popcount(lanes.mask), "lane"), toRanges(lanes.mask)));
+    if (LaneMask waiting = absent & subgroup.live) {
+      Thread &other = Lanes{lanes.subgroup, waiting}.first();
+      finding.notes.push_back({concat("lane ", other.lane(), " waits here instead"),
+                               cluster.job.program.sites[other.site()]});
+    } else {
+      finding.notes.push_back({"the others have returned", {}});
+    }
+    return finding;
+  });
+}
+
+void Checker::completed(const Barrier &barrier) {
+  if (!barrier.use.uniform)
+    return;
+  const Barrier::Arrival &first = barrier.arrivals.front();
+  SiteId site = Lanes{*first.subgroup, first.lanes}.first().site();
+  auto siteOf = [](const Subgroup &subgroup, int lane) {
+    return subgroup.live & laneBit(lane) ? std::optional(subgroup.threads[lane]->site())
+                                         : std::nullopt;
+  };
+  if (std::ranges::all_of(barrier.scope, [&](const Subgroup &subgroup) {
+        for (int lane : EachLane{subgroup.present})
+          if (siteOf(subgroup, lane) != site)
+            return false;
+        return true;
+      }))
+    return;
+
+  sanitizer.report(Code::DivergentBarrier, site, site, [&] {
+    std::map<std::optional<SiteId>, std::vector<int>> threadsAt;
+    int count = 0;
+    for (const Subgroup &subgroup : barrier.scope)
+      for (int lane : EachLane{subgroup.present})
+        threadsAt[siteOf(subgroup, lane)].push_back(count++);
+    const BlockRegisters &block = first.subgroup->block->registers;
+    Diagnostic finding = cluster.diagnostic(
+        Code::DivergentBarrier, site,
+        concat("only ", threadsAt[site].size(), " of the ", count, " threads of ",
+               &barrier == &cluster.barrier ? "cluster " + toText(block.clusterId)
+                                            : "block " + toText(block.id),
+               " reach this barrier"));
+    threadsAt.erase(site);
+    for (const auto &[other, threads] : threadsAt) {
+      bool one = threads.size() == 1;
+      std::string who = plural(threads.size(), "thread") + toRanges(threads);
+      if (other)
+        finding.notes.push_back({who + (one ? " waits" : " wait") + " at this one instead",
+                                 cluster.job.program.sites[*other]});
+      else
+        finding.notes.push_back({who + (one ? " has" : " have") + " returned", {}});
+    }
+    return finding;
+  });
+}
+
+void Checker::misused(Thread &thread, Code code, const std::string &what) {
+  sanitizer.report(code, thread.site(), thread.site(), [&] {
+    return cluster.diagnostic(code, thread.site(), concat(thread.name(), " ", what));
+  });
+}
+
+} // namespace heddle::cpu

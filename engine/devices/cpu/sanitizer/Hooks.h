@@ -1,0 +1,75 @@
+// What a kernel that was compiled for --sanitize calls.
+//
+// Beside each byte of a value or of memory goes a taint. 0 means that the byte is defined. The top
+// bit marks memory that nothing has written; a load turns it into one of the other seven, which
+// stands for the site of that load. Ops OR their operands' taints, so a taint that reaches a
+// branch, an address or global memory still says where it came from.
+#pragma once
+
+#include "devices/cpu/runtime/Thread.h"
+
+namespace heddle::cpu {
+
+using Taint = uint8_t;
+constexpr Taint unwrittenTaint = 0x80;
+
+inline Taint combined(const Taint *taints, size_t bytes) {
+  Taint all = 0;
+  for (size_t byte = 0; byte < bytes; ++byte)
+    all |= taints[byte];
+  return all;
+}
+
+/// One load, store or atomic of the kernel.
+struct AccessSite {
+  SiteId site = 0;
+  uint32_t bytes = 0;
+  uint32_t alignment = 1;
+  bool writes = false;
+  bool isAtomic = false;
+  /// Whether what it reads makes any difference.
+  bool dependsOnMemory = false;
+  bool resultIsUsed = false;
+};
+
+/// `scratch` has room for the value and then for its taints. The kernel puts both there before a
+/// write, and finds the taints there after a read. The result is the address to use: `scratch`
+/// itself if the real one is not valid.
+using AccessHook = void *(Thread &thread, const AccessSite *access, std::byte *address,
+                          std::byte *scratch);
+AccessHook *hookFor(const AccessSite &access);
+
+/// For memcpy and memset. `from` may be null.
+void checkBlockWrite(Thread &thread, SiteId site, std::byte *to, const std::byte *from,
+                     size_t bytes);
+void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes);
+
+enum class TaintUse : uint8_t { Branch, Address, Operand, Result };
+void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use);
+
+constexpr int maxCheckedRank = 8;
+
+/// One access to a memref, or to the memref that it is a view of.
+struct ElementSite {
+  SiteId site = 0;
+  /// Such as "memref<8x9xi32>".
+  std::string type;
+  int rank = 0;
+  bool writes = false;
+  /// Whether this is for a memref further out than the one that the op names.
+  bool isSource = false;
+  /// Whether a vector may run on from one row into the next.
+  bool isContiguous = false;
+  /// Whether `count` is a mask of the elements that take part.
+  bool isMasked = false;
+  /// How far the access reaches along each axis but the last.
+  std::array<int64_t, maxCheckedRank> spans{};
+};
+
+/// Gives one of the axes before the last two.
+void noteAxis(Thread &thread, int axis, int64_t index, int64_t extent);
+/// For `count` elements along the last axis. A memref of lower rank is padded with axes of 1.
+void checkElement(Thread &thread, const ElementSite *element, int64_t row, int64_t rows,
+                  int64_t column, int64_t columns, int64_t count);
+
+} // namespace heddle::cpu

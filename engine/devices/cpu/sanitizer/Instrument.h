@@ -1,0 +1,17 @@
+// Makes a kernel call the sanitizer's hooks (Hooks.h).
+#pragma once
+
+#include "devices/cpu/compile/Emitter.h"
+
+namespace heddle::cpu {
+
+/// Checks the indices of memref accesses, against the memref and against those that it is a view
+/// of. Runs while the views are still there.
+void checkIndices(mlir::ModuleOp module, Compilation &compilation,
+                  const mlir::LLVMTypeConverter &converter);
+
+/// Reports every access by its address, and computes a taint beside every value. Runs before LLVM
+/// optimises any access away.
+void checkAccesses(llvm::Module &module, Compilation &compilation);
+
+} // namespace heddle::cpu

@@ -1,0 +1,144 @@
+#include "devices/cpu/sanitizer/Checker.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace heddle::cpu {
+namespace {
+
+/// The taints of bytes in a thread's Exchange.
+Taint *taintsOf(const std::byte *values) {
+  return reinterpret_cast<Taint *>(const_cast<std::byte *>(values)) + offsetof(Exchange, taints);
+}
+
+const std::byte *wordOf(const std::byte *address) {
+  return address - reinterpret_cast<uintptr_t>(address) % sizeof unwrittenWord;
+}
+
+} // namespace
+
+void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes) {
+  std::memset(taints, 0, bytes);
+  for (const std::byte *word = wordOf(address); word < address + bytes;
+       word += sizeof unwrittenWord) {
+    if (loadAs<uint32_t>(word) != unwrittenWord) [[likely]]
+      continue;
+    for (const std::byte *byte = std::max(word, address);
+         byte < std::min(word + sizeof unwrittenWord, address + bytes); ++byte) {
+      const ShadowPage &page = sanitizer.shadow.pageOf(byte);
+      size_t cell = reinterpret_cast<uintptr_t>(byte) % ShadowPage::bytes >> page.cellShift;
+      if (page.isAllocation && !(page.writes && page.writes[cell].time))
+        taints[byte - address] = unwrittenTaint;
+    }
+  }
+}
+
+void Checker::blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
+  if (!(combined(taints, bytes) & unwrittenTaint))
+    return;
+  auto origin = std::ranges::find(origins, thread.site(), &Origin::site);
+  if (origin == origins.end())
+    origin = origins.begin() + nextOrigin++ % origins.size();
+  *origin = {thread.site(), cluster.index, Agent(thread.indexInCluster), address,
+             elementOf(thread)};
+  for (Taint &taint : std::span(taints, bytes))
+    if (taint & unwrittenTaint)
+      taint = 1 << (origin - origins.begin());
+}
+
+void Checker::asyncLanded(std::byte *to, size_t bytes) {
+  if (!isValidShared(*cluster.sharedOffset(to), bytes))
+    return;
+  // What was unwritten in global memory is still so.
+  Taint *taints = taintsAt(to);
+  for (size_t done = 0; done < bytes; done += sizeof unwrittenWord)
+    std::memset(taints + done, loadAs<uint32_t>(to + done) == unwrittenWord ? unwrittenTaint : 0,
+                sizeof unwrittenWord);
+}
+
+void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
+  std::array<std::array<Taint, RowMove::rowBytes>, RowMove::lanes> loaded;
+  std::array<Taint *, RowMove::lanes> rows;
+  Taint any = 0;
+  for (int row = 0; row < move.rows; ++row) {
+    Thread &thread = lanes.thread(row);
+    auto *address = loadAs<const std::byte *>(lanes.input(row));
+    reportTaint(thread, combined(taintsOf(lanes.input(row)), sizeof address), TaintUse::Address);
+    track(thread,
+          recordOf(thread.indexInCluster, thread.site(),
+                   move.isStore ? AccessKind::Write : AccessKind::Read),
+          address, RowMove::rowBytes);
+    rows[row] = taintsAt(address);
+    if (move.isStore)
+      continue;
+    std::memcpy(loaded[row].data(), rows[row], RowMove::rowBytes);
+    rows[row] = loaded[row].data();
+    blameLoad(thread, address, rows[row], RowMove::rowBytes);
+    any |= combined(rows[row], RowMove::rowBytes);
+  }
+  // All lanes finish the instruction together, whichever of them gave the row.
+  ordering.synchronize(lanes, {});
+  if (!move.isStore && !any)
+    return;
+
+  size_t perLane = move.pieces.size() / RowMove::lanes;
+  for (size_t index = 0; index < move.pieces.size(); ++index) {
+    Taint *memory = rows[move.pieces[index].row] + move.pieces[index].byte;
+    Taint *registers =
+        taintsOf(move.registersOf(lanes, index / perLane)) + index % perLane * move.pieceBytes;
+    std::memcpy(move.isStore ? memory : registers, move.isStore ? registers : memory,
+                move.pieceBytes);
+  }
+}
+
+/// Runs the op again with other bytes in place of the tainted ones, and taints what changes. That
+/// is exact for a shuffle, and keeps the padding rows of a product away from the real ones.
+void Checker::propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint) {
+  size_t size = op.outputOffset + op.outputBytes;
+  std::vector<std::byte> original(maxLanes * size);
+  for (int lane : lanes)
+    std::memcpy(&original[lane * size], lanes.input(lane), size);
+  for (std::byte trial : {std::byte{0}, std::byte{1}}) {
+    for (int lane : lanes)
+      for (size_t byte = 0; byte < op.inputBytes; ++byte)
+        if (taintsOf(lanes.input(lane))[byte])
+          lanes.input(lane)[byte] = trial;
+    op.run(lanes);
+    for (int lane : lanes)
+      for (size_t byte = op.outputOffset; byte < size; ++byte)
+        if (lanes.input(lane)[byte] != original[lane * size + byte])
+          taintsOf(lanes.input(lane))[byte] = taint;
+  }
+  for (int lane : lanes)
+    std::memcpy(lanes.input(lane), &original[lane * size], size);
+}
+
+void Checker::executed(const Collective &op, CollectiveLanes &lanes) {
+  if (!op.outputBytes || op.kind == Collective::Kind::Barrier)
+    return;
+  Taint taint = operandTaint;
+  for (int lane : lanes)
+    taint |= combined(taintsOf(lanes.input(lane)), op.inputBytes);
+  if (!taint)
+    return;
+  if (op.kind == Collective::Kind::Pure)
+    return propagateByTrial(op, lanes, taint);
+  // A product of shared memory cannot be tried again. But what is unwritten there is a NaN, which
+  // spreads to just the sums that it goes into.
+  if (op.operations)
+    for (int lane : lanes)
+      for (size_t byte = 0; byte < op.outputBytes; byte += sizeof(float))
+        if (std::isnan(loadAs<float>(lanes.output(lane) + byte)))
+          std::memset(taintsOf(lanes.output(lane)) + byte, taint, sizeof(float));
+}
+
+void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes) {
+  std::memset(Checker::of(thread).taintsAt(privateMemory), unwrittenTaint, bytes);
+}
+
+void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use) {
+  thread.registers.site = site;
+  Checker::of(thread).reportTaint(thread, taint, use);
+}
+
+} // namespace heddle::cpu
