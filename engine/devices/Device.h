@@ -83,6 +83,8 @@ public:
   /// As --device spells it, such as "cuda:0".
   virtual std::string name() const = 0;
   virtual const Target &target() const = 0;
+  /// How many blocks can run side by side with a unit each: SMs, or compute units.
+  virtual int units() const { return 8; }
   /// Whether host code may touch Memory::Device, so that nothing needs to be copied.
   virtual bool sharesHostMemory() const { return false; }
   /// Whether host code should take its buffers from allocate(), for the device to check their use.

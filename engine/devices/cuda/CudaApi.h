@@ -38,6 +38,7 @@ struct CudaApi : DriverApi {
                          const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
                          int interleave, int swizzle, int promotion, int fill);
 
+  static constexpr int unitsAttribute = 16;
   static constexpr int majorVersionAttribute = 75;
   static constexpr int minorVersionAttribute = 76;
   static constexpr int printfBufferLimit = 1;

@@ -19,6 +19,7 @@ struct Card {
   int generation = 0;
   /// Null if it is too old.
   const Target *target = nullptr;
+  int units = 0;
 };
 
 int cardCount() {
@@ -30,11 +31,12 @@ int cardCount() {
 Card describeCard(int index) {
   const CudaApi &cuda = cudaApi();
   std::array<char, 256> name{};
-  int major = 0, minor = 0;
+  int major = 0, minor = 0, units = 0;
+  cuda.getDeviceAttribute(&units, cuda.unitsAttribute, index);
   cuda.getDeviceName(name.data(), name.size() - 1, index);
   cuda.getDeviceAttribute(&major, cuda.majorVersionAttribute, index);
   cuda.getDeviceAttribute(&minor, cuda.minorVersionAttribute, index);
-  return {name.data(), major * 10 + minor, targetOfComputeCapability(major, minor)};
+  return {name.data(), major * 10 + minor, targetOfComputeCapability(major, minor), units};
 }
 
 /// PTX runs on later cards, unless it is for one architecture alone, as sm_90a is.
@@ -107,6 +109,8 @@ public:
     if (int status = cuda.retainPrimaryContext(&context, index))
       throw Error(Code::Device, concat("cannot open cuda:", index, ": ", errorText(status)));
   }
+
+  int units() const override { return card.units; }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
     return loadImage(compileForNvidia(kernels, target()).assembly(), kernels.getLoc());

@@ -14,6 +14,7 @@ namespace {
 struct HipApi : DriverApi {
   const char *(*getErrorString)(int status);
   int (*getDeviceProperties)(void *properties, int device);
+  int (*getDeviceAttribute)(int *value, int attribute, int device);
   int (*getDevice)(int *device);
   int (*setDevice)(int device);
   int (*loadModule)(void **module, const void *image);
@@ -22,6 +23,7 @@ struct HipApi : DriverApi {
   int (*getAddressRange)(void **base, size_t *bytes, const void *address);
 
   static constexpr int inferDirection = 4;
+  static constexpr int unitsAttribute = 63;
 };
 
 HipApi loadHip() {
@@ -57,6 +59,7 @@ HipApi loadHip() {
   }};
   api.getErrorString = hip["hipGetErrorString"];
   api.getDeviceProperties = hip["hipGetDeviceProperties"];
+  api.getDeviceAttribute = hip["hipDeviceGetAttribute"];
   api.getDevice = hip["hipGetDevice"];
   api.setDevice = hip["hipSetDevice"];
   api.loadModule = hip["hipModuleLoadData"];
@@ -128,6 +131,12 @@ class HipDevice : public DriverDevice {
 public:
   HipDevice(int index, const Target &target)
       : DriverDevice(hipApi(), concat("hip:", index), target), hip(hipApi()), index(index) {}
+
+  int units() const override {
+    int count = 1;
+    hip.getDeviceAttribute(&count, hip.unitsAttribute, index);
+    return count;
+  }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
     AmdCode compiled = compileForAmd(kernels, target());

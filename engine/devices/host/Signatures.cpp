@@ -15,6 +15,14 @@ std::string text(Type type) { return llvm::formatv("{0}", type); }
 
 bool isBuffer(Type type) { return isa<BaseMemRefType, TensorType>(type); }
 
+/// An address that only ends in comparisons, as in a test of alignment, reaches no memory.
+bool mayBecomePointer(Value address) {
+  return llvm::any_of(address.getUsers(), [](Operation *user) {
+    return !isa<arith::CmpIOp>(user) && (!isa<arith::ArithDialect>(user->getDialect()) ||
+                                         llvm::any_of(user->getResults(), mayBecomePointer));
+  });
+}
+
 class UseTracer {
 public:
   explicit UseTracer(Parameter &parameter) : parameter(parameter) {}
@@ -77,7 +85,8 @@ private:
     } else if (isa<gpu::AsyncOpInterface, nvgpu::TmaCreateDescriptorOp>(op)) {
       parameter.usedOnDevice = parameter.mayBeWritten = true;
     } else if (isa<memref::ExtractAlignedPointerAsIndexOp>(op)) {
-      usedHere = parameter.usedOnDevice = parameter.mayBeWritten = true;
+      if (mayBecomePointer(op->getResult(0)))
+        usedHere = parameter.usedOnDevice = parameter.mayBeWritten = true;
     } else if (!isa<RegionBranchOpInterface, gpu::HostRegisterOp, gpu::HostUnregisterOp>(op) &&
                !isMemoryEffectFree(op)) {
       usedHere = true;

@@ -50,7 +50,7 @@ const RequestHandler emitProgram("emit", [](const Json &request) -> Json {
   EmitFormat format = request.at("format");
   const Target &target = targetFor(format, request, *program.module);
   Activity activity("the back end for " + target.name);
-  throw Error(Code::Unsupported, "this build has no back end for " + target.name);
+  return emit(*program.module, target, format, {.lineMarkers = request.at("lineMarkers")});
 });
 
 const RequestHandler target("target", [](const Json &request) -> Json {
