@@ -1,0 +1,99 @@
+// Every op that multiplies fragments in registers, run from the catalogue's layouts.
+#include "devices/cpu/compile/Emitter.h"
+#include "devices/cpu/matrix/MatrixProduct.h"
+#include "lowering/matrix/RecognizeIntrinsic.h"
+
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace heddle::cpu {
+namespace {
+
+/// An op's operands in the order that MatrixProduct reads, and its modifiers.
+struct Issue {
+  SmallVector<Value> operands;
+  ProductModifiers modifiers;
+};
+
+Value chosenScale(Emitter &emit, Value scales, int64_t index) {
+  if (!isa<VectorType>(scales.getType()))
+    return scales;
+  return vector::ExtractOp::create(emit.builder, scales, index);
+}
+
+Issue issueOf(Operation *op, const Intrinsic &intrinsic, Emitter &emit) {
+  Issue issue{op->getOperands()};
+  ProductModifiers &modifiers = issue.modifiers;
+  if (auto mfma = dyn_cast<amdgpu::MFMAOp>(op)) {
+    if (mfma.getCbsz() || mfma.getAbid() || mfma.getBlgp() != amdgpu::MFMAPermB::none)
+      emit.unsupported("with cbsz, abid or blgp");
+    modifiers = {
+        .negateA = mfma.getNegateA(), .negateB = mfma.getNegateB(), .negateC = mfma.getNegateC()};
+  } else if (auto scaled = dyn_cast<amdgpu::ScaledMFMAOp>(op)) {
+    issue.operands[3] = chosenScale(emit, scaled.getScalesA(), scaled.getScalesIdxA());
+    issue.operands[4] = chosenScale(emit, scaled.getScalesB(), scaled.getScalesIdxB());
+    modifiers.hasScales = true;
+  } else if (auto wmma = dyn_cast<amdgpu::WMMAOp>(op)) {
+    // A type with a sign outranks the flag, as in upstream's lowering.
+    auto isUnsigned = [](Value input, bool flag) {
+      Type type = getElementTypeOrSelf(input);
+      return type.isUnsignedInteger() || (flag && !type.isSignedInteger());
+    };
+    modifiers = {.saturates = wmma.getClamp(),
+                 .unsignedA = isUnsigned(wmma.getSourceA(), wmma.getUnsignedA()),
+                 .unsignedB = isUnsigned(wmma.getSourceB(), wmma.getUnsignedB()),
+                 .half = int(wmma.getSubwordOffset())};
+  } else if (auto mma = dyn_cast<NVVM::MmaOp>(op)) {
+    modifiers.saturates = mma.getIntOverflowBehavior() == NVVM::MMAIntOverflow::satfinite;
+  } else if (isa<nvgpu::MmaSyncOp>(op)) {
+    modifiers.saturates = true;
+  } else if (op->getName().getDialectNamespace() == "rocdl") {
+    bool isPlain = intrinsic.family == Family::Mfma &&
+                   !op->getName().getStringRef().contains("scale") &&
+                   llvm::all_of(op->getOperands().drop_front(3),
+                                [](Value modifier) { return matchPattern(modifier, m_Zero()); });
+    if (!isPlain)
+      emit.unsupported("directly; the amdgpu op for it does run");
+    issue.operands.truncate(3);
+  }
+  return issue;
+}
+
+bool emulateProduct(Operation *op, Emitter &emit) {
+  const Intrinsic *intrinsic = recognizeIntrinsic(op, &emit.target);
+  if (!intrinsic || !intrinsic->isProduct() || !intrinsic->b().layout)
+    return false;
+  Issue issue = issueOf(op, *intrinsic, emit);
+  const MatrixProduct *product = emit.compilation.keep(MatrixProduct(*intrinsic, issue.modifiers));
+  auto run = [product, count = intrinsic->subgroupSize](CollectiveLanes &lanes) {
+    // The absence of a lane is reported elsewhere. Here it gives zeros, and its sums are dropped.
+    static constexpr std::byte zeros[256]{};
+    std::byte dropped[256];
+    std::array<const std::byte *, MatrixProduct::maxLanes> inputs;
+    std::array<std::byte *, MatrixProduct::maxLanes> outputs;
+    std::fill_n(inputs.begin(), count, std::data(zeros));
+    std::fill_n(outputs.begin(), count, std::data(dropped));
+    for (int lane : lanes) {
+      inputs[lane] = lanes.input(lane);
+      outputs[lane] = lanes.output(lane);
+    }
+    product->run(inputs.data(), outputs.data());
+  };
+  emit.replace(
+      emit.collective({.run = run, .operations = 2 * intrinsic->m * intrinsic->n * intrinsic->k},
+                      issue.operands, op->getResultTypes()));
+  return true;
+}
+
+const EmulationRegistration registration([](Emulations &table) {
+  table.addFamily(emulateProduct);
+});
+
+} // namespace
+} // namespace heddle::cpu
