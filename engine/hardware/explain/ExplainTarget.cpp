@@ -1,4 +1,4 @@
-#include "hardware/IreeFlags.h"
+#include "hardware/IreeEnums.h"
 #include "hardware/explain/Explain.h"
 #include "hardware/explain/Page.h"
 #include "support/Text.h"
@@ -58,10 +58,10 @@ json asJson(const Target &target, const Product *product) {
                  {"registers_per_unit", target.registersPerUnit},
                  {"max_registers_per_thread", target.maxRegistersPerThread},
                  {"features", featureNames(target.features)},
-                 {"compute", namesOfFlags(target.iree.compute, computeFlagNames)},
-                 {"storage", namesOfFlags(target.iree.storage, storageFlagNames)},
-                 {"subgroup", namesOfFlags(target.iree.subgroup, subgroupFlagNames)},
-                 {"dot", namesOfFlags(target.iree.dot, dotFlagNames)},
+                 {"compute", ireeEnum("ComputeBitwidths").spellingsIn(target.iree.compute)},
+                 {"storage", ireeEnum("StorageBitwidths").spellingsIn(target.iree.storage)},
+                 {"subgroup", ireeEnum("SubgroupOps").spellingsIn(target.iree.subgroup)},
+                 {"dot", ireeEnum("DotProductOps").spellingsIn(target.iree.dot)},
                  {"dma_sizes", target.iree.dmaBits}};
   result["products"] = json::object();
   for (const Product &each : target.products)
@@ -104,10 +104,10 @@ std::string asPage(const Target &target, const PictureOptions &options) {
   if (target.ptxVersion)
     page.fact("PTX", concat(target.ptxVersion / 10, ".", target.ptxVersion % 10));
   page.fact("features", join(featureNames(target.features), ", "));
-  page.fact("compute", join(namesOfFlags(target.iree.compute, computeFlagNames), ", "));
-  page.fact("storage", join(namesOfFlags(target.iree.storage, storageFlagNames), ", "));
-  page.fact("subgroup ops", join(namesOfFlags(target.iree.subgroup, subgroupFlagNames), ", "));
-  page.fact("dot products", join(namesOfFlags(target.iree.dot, dotFlagNames), ", "));
+  page.fact("compute", join(ireeEnum("ComputeBitwidths").spellingsIn(target.iree.compute), ", "));
+  page.fact("storage", join(ireeEnum("StorageBitwidths").spellingsIn(target.iree.storage), ", "));
+  page.fact("subgroup ops", join(ireeEnum("SubgroupOps").spellingsIn(target.iree.subgroup), ", "));
+  page.fact("dot products", join(ireeEnum("DotProductOps").spellingsIn(target.iree.dot), ", "));
 
   std::map<Family, int> counts;
   for (const Intrinsic *intrinsic : intrinsicsOf(target))
