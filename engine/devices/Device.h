@@ -76,6 +76,14 @@ struct TensorMapSpec {
 };
 using TensorMap = std::array<std::byte, 128>;
 
+struct Writer {
+  std::string kernel;
+  Extent3 block;
+  int subgroup = 0;
+  int lane = 0;
+  SourceRange site;
+};
+
 class Device {
 public:
   virtual ~Device() = default;
@@ -130,6 +138,8 @@ public:
 
   /// What --sanitize found since the last call.
   virtual Diagnostics takeFindings() { return {}; }
+  /// Under --sanitize: the thread of a recent launch that last wrote this byte.
+  virtual std::optional<Writer> lastWriter(const void *address) { return std::nullopt; }
   /// What --profile measured since the last call.
   virtual std::vector<KernelProfile> takeProfiles() { return {}; }
 };

@@ -141,6 +141,8 @@ void expandCoreOps(Operation *module, Math math) {
   DiagnosticCollector diagnostics(context, Code::Unsupported);
   if (hasLinalgOps(module)) {
     PassManager passes(module->getName());
+    // Host code launches kernels that are not in its module.
+    passes.enableVerifier(false);
     passes.addPass(createConvertLinalgToLoopsPass());
     diagnostics.require(passes.run(module));
   }

@@ -1,5 +1,6 @@
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/Expansions.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/PrintfFormat.h"
 #include "lowering/gpu/ThreadBuilder.h"
@@ -57,6 +58,18 @@ Value expandedId(Operation *op, const Target &target) {
       .Default([](Operation *) { return Value(); });
 }
 
+/// Leaves an upper_bound where --sanitize can check it. A size may reach its bound; an id may not.
+Value keepPromise(Operation *op, Value value, const Target &target) {
+  auto bound = op->getAttrOfType<IntegerAttr>("upper_bound");
+  if (!bound)
+    return value;
+  ThreadBuilder b(op, target);
+  bool isId = op->getName().getStringRef().ends_with("_id");
+  auto carrier = arith::AddIOp::create(b, value, b.index(0));
+  carrier->setAttr(promisedBelowAttr, b.getIndexAttr(bound.getInt() + !isId));
+  return carrier;
+}
+
 Value castForPrintf(ThreadBuilder &b, Value value, PrintfConversion conversion) {
   Type type = value.getType();
   if (conversion.argument == PrintfArgument::Double)
@@ -98,7 +111,7 @@ LogicalResult expandIdsAndPrints(gpu::GPUModuleOp kernels, const Target &target)
     if (auto print = dyn_cast<gpu::PrintfOp>(op))
       return matchArgumentsToFormat(print, target);
     if (Value id = expandedId(op, target)) {
-      op->getResult(0).replaceAllUsesWith(id);
+      op->getResult(0).replaceAllUsesWith(keepPromise(op, id, target));
       op->erase();
     }
     return WalkResult::advance();
