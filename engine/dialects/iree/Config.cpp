@@ -136,7 +136,8 @@ std::optional<Translation> readTranslation(Attribute attribute) {
                           .transposeWorkgroups =
                               options.record("reorder_workgroups_strategy").text("strategy") ==
                               "Transpose",
-                          .codegenSpec = cast_if_present<SymbolRefAttr>(record["codegen_spec"])};
+                          .codegenSpec = cast_if_present<SymbolRefAttr>(record["codegen_spec"]),
+                          .hasLaterSpelling = record.text("pipeline").empty()};
   if (!translation.prefetchStages && options["prefetch_shared_memory"])
     translation.prefetchStages = options.isTrue("prefetch_shared_memory") ? 2 : 0;
   Record denormals =

@@ -49,6 +49,8 @@ struct Translation {
   bool transposeWorkgroups = false;
   Denormals denormals = Denormals::None;
   mlir::SymbolRefAttr codegenSpec;
+  /// Whether the pipeline is an attribute, as it is from IREE 3.11 on.
+  bool hasLaterSpelling = false;
 
   /// Saturates. 0 if the size is not set.
   int64_t threads() const;

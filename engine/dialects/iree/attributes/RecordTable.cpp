@@ -188,6 +188,12 @@ std::string verifyNotZero(Record record) {
              : "the counts of XCDs and of compute units have to be at least 1";
 }
 
+std::string verifyConstantCount(Record record) {
+  return uint64_t(record.integer("constants").value_or(0)) <= 4096
+             ? ""
+             : "a layout has at most 4096 constants";
+}
+
 std::vector<RecordSpec> makeSpecs() {
   const Field columnMajor{"col_major", F::Boolean, Defaulted};
   const Field extra{"extra", F::Dictionary, Optional};
@@ -259,7 +265,8 @@ std::vector<RecordSpec> makeSpecs() {
       {"hal.pipeline.binding", {descriptorType, {"flags", F::QuotedFlags, Positional | Defaulted, {"ReadOnly", "Indirect"}}}},
       {"hal.pipeline.layout",
        {{"constants", F::Unsigned, Defaulted}, {"bindings", F::NestedList, Required, {}, "hal.pipeline.binding"},
-        {"flags", F::QuotedFlags, Defaulted, {"Indirect"}}}},
+        {"flags", F::QuotedFlags, Defaulted, {"Indirect"}}},
+       verifyConstantCount},
       {"util.int.assumption", {{"umin", F::Unsigned, Optional}, {"umax", F::Unsigned, Optional}, {"udiv", F::Unsigned, Optional}}},
   };
   // clang-format on

@@ -175,6 +175,14 @@ LogicalResult SubspanOp::verify() {
       getDynamicDims());
 }
 
+LogicalResult ConstantLoadOp::verify() {
+  uint64_t count = Record::from(getLayout()).integer("constants").value_or(0);
+  if (getOrdinal().uge(count))
+    return emitOpError("asks for constant ")
+           << getOrdinal().getSExtValue() << ", but the layout has " << count;
+  return success();
+}
+
 LogicalResult TensorLoadOp::verify() { return verifySlice(*this); }
 
 LogicalResult TensorStoreOp::verify() { return verifySlice(*this); }

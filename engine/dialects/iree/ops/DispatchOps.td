@@ -70,6 +70,7 @@ def Hal_ConstantLoadOp : Op<Hal_Dialect, "interface.constant.load", [Pure]> {
     `layout` `(` custom<Record>($layout, "\"hal.pipeline.layout\"") `)` `ordinal` `(` $ordinal `)`
     (`alignment` `(` $alignment^ `)`)? (`values` `(` $values^ `)`)? attr-dict `:` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 class WorkgroupQuery<string what, string brief>

@@ -1,0 +1,100 @@
+#include "lowering/iree/LowerIreeOps.h"
+
+#include "lowering/iree/ops/Lowerings.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
+#include "support/Text.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+
+namespace heddle::iree {
+namespace {
+
+/// Outside a kernel there is nobody to wait for.
+void waitForWorkgroup(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  if (op->getParentOfType<gpu::LaunchOp>() || op->getParentOfType<gpu::GPUModuleOp>())
+    gpu::BarrierOp::create(rewriter, op->getLoc());
+}
+
+LogicalResult lower(Operation *op, const Target &target) {
+  IRRewriter rewriter(op);
+  if (auto tiled = dyn_cast<InnerTiledOp>(op))
+    return lowerInnerTiled(tiled);
+  if (auto gather = dyn_cast<CoalescedGatherDmaOp>(op))
+    return lowerGatherDma(gather, target);
+  if (auto region = dyn_cast<BarrierRegionOp>(op)) {
+    Operation *yield = region.getBody()->getTerminator();
+    waitForWorkgroup(rewriter, op);
+    rewriter.inlineBlockBefore(region.getBody(), op, region.getInputs());
+    waitForWorkgroup(rewriter, op);
+    rewriter.replaceOp(op, yield->getOperands());
+    rewriter.eraseOp(yield);
+  } else if (isa<ValueBarrierOp, BufferResourceCastOp, WorkloadOrdinalOp, AssumeIntOp,
+                 OptimizationBarrierOp>(op)) {
+    if (isa<ValueBarrierOp>(op))
+      waitForWorkgroup(rewriter, op);
+    rewriter.replaceOp(op, op->getOperands().take_front(op->getNumResults()));
+  } else if (isa<WorkgroupIdOp, WorkgroupCountOp>(op)) {
+    return cannotRun(op) << "or any dispatch that IREE has already split into workgroups";
+  }
+  return success();
+}
+
+struct LowerIreeOps : PassWrapper<LowerIreeOps, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerIreeOps)
+
+  LowerIreeOps() = default;
+  LowerIreeOps(const LowerIreeOps &other) : PassWrapper(other) {}
+
+  StringRef getArgument() const override { return "lower-iree-ops"; }
+  StringRef getDescription() const override {
+    return "Turn IREE's dispatches into functions, and its ops into upstream's";
+  }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    insertMatrixDialects(registry);
+    registry.insert<affine::AffineDialect, bufferization::BufferizationDialect, gpu::GPUDialect,
+                    linalg::LinalgDialect, memref::MemRefDialect, scf::SCFDialect,
+                    tensor::TensorDialect>();
+  }
+
+  void runOnOperation() override {
+    ModuleOp program = getOperation();
+    const Target *target = lookUpTarget(targetName.getValue());
+    if (!target) {
+      heddle::emitError(program.getLoc(), Code::UnknownName)
+          << "no target is named '" << targetName << "'"
+          << didYouMean(targetName.getValue(), targetNames());
+      return signalPassFailure();
+    }
+    program.walk([&](ExecutableOp executable) { unwrapExecutable(executable, *target); });
+    bool allFine = true;
+    program.walk([&](func::FuncOp function) { allFine &= succeeded(bindArguments(function)); });
+    program.walk([&](Operation *op) { allFine &= succeeded(lower(op, *target)); });
+    if (!allFine)
+      signalPassFailure();
+  }
+
+  Option<std::string> targetName{*this, "target", llvm::cl::desc("The GPU to lower for"),
+                                 llvm::cl::init("sm_90a")};
+};
+
+PassRegistration<LowerIreeOps> registration;
+
+} // namespace
+
+std::unique_ptr<Pass> createLowerIreeOpsPass(const Target &target) {
+  auto pass = std::make_unique<LowerIreeOps>();
+  pass->targetName = target.name;
+  return pass;
+}
+
+} // namespace heddle::iree

@@ -1,0 +1,320 @@
+// The rules for configs that use a matrix instruction, and for what they put in shared memory.
+#include "dialects/ElementTypes.h"
+#include "hardware/IntrinsicSearch.h"
+#include "lowering/iree/rules/Rules.h"
+
+using namespace mlir;
+
+namespace heddle::iree {
+namespace {
+
+constexpr int64_t dynamic = ShapedType::kDynamic;
+
+std::string kindText(const Intrinsic &intrinsic) {
+  return intrinsic.isScaled() ? "" : concat("#iree_gpu.mma_layout<", intrinsic.name, ">");
+}
+
+bool offers(const Limits &limits, const Intrinsic &intrinsic) {
+  const Intrinsic &real = intrinsic.base ? *intrinsic.base : intrinsic;
+  if (limits.intrinsics && real.ireeValue)
+    return llvm::is_contained(*limits.intrinsics, real.name);
+  return !limits.hardware || real.runsOn(*limits.hardware);
+}
+
+/// Ends a finding with the best of the target's instructions for `wanted`.
+void suggestInstead(const Review &review, ConfigFinding &finding, const ProductSignature &wanted) {
+  if (!review.limits || !review.limits->hardware)
+    return;
+  for (const Intrinsic *near : nearestProducts(*review.limits->hardware, wanted)) {
+    if (!offers(*review.limits, *near))
+      continue;
+    finding.message += concat("; the nearest on ", review.limits->name, " is ", near->name);
+    if (near->a().type == wanted.a && near->b().type == wanted.b)
+      finding.replacement = kindText(*near);
+    return;
+  }
+}
+
+/// `types` are those of A, B and C. A null one is not compared.
+void checkKind(Review &review, const MmaKind &kind, std::array<Type, 3> types, const Entry &entry) {
+  const Intrinsic &named = *kind.named;
+  ProductSignature wanted = signatureOf(named);
+  std::array<Type, 3> taken{kind.elementType(0), kind.elementType(1),
+                            kind.elementType(kind.operandCount() - 1)};
+  for (auto [type, field] : llvm::zip(types, std::array{&wanted.a, &wanted.b, &wanted.c}))
+    *field = (type ? toElementType(type) : std::nullopt).value_or(*field);
+  // A narrow float result may be summed in f32.
+  if (types[2] && isa<FloatType>(types[2]) && types[2].getIntOrFloatBitWidth() < 32 &&
+      taken[2].isF32())
+    types[2] = nullptr;
+
+  if (review.limits && !offers(*review.limits, named)) {
+    ConfigFinding &finding =
+        review.error(entry, review.limits->name, " does not have ", named.name);
+    finding.code = Code::IntrinsicTarget;
+    return suggestInstead(review, finding, wanted);
+  }
+  if (!kind.instruction()) {
+    review.error(entry, named.name, " cannot multiply ", typeText(taken[0]), " by ",
+                 typeText(taken[1]), " into ", typeText(taken[2]), ". ", named.note);
+    return;
+  }
+  for (auto [role, type, needed] : llvm::zip(std::array{"A", "B", "C"}, types, taken))
+    if (type && type != needed)
+      return suggestInstead(review,
+                            review.error(entry, named.name, " takes ", role, " as ",
+                                         typeText(needed), ", but here it is ", typeText(type)),
+                            wanted);
+}
+
+void checkThreads(Review &review, const Schedule &schedule, const Intrinsic &intrinsic,
+                  ArrayRef<int64_t> counts, const Entry &source) {
+  const std::optional<Translation> &translation = schedule.translation;
+  int64_t lanes = intrinsic.subgroupSize, needed = times(productOf(counts), lanes);
+  if (translation && translation->subgroupSize && translation->subgroupSize != lanes) {
+    review
+        .error(review.translation / "subgroup_size", intrinsic.name, " runs on ", lanes,
+               " lanes, but subgroup_size is ", translation->subgroupSize)
+        .replacement = std::to_string(lanes);
+    return;
+  }
+  auto factors = llvm::filter_to_vector(counts, [](int64_t count) { return count > 1; });
+  std::string sum = concat(factors.empty() ? "1" : heddle::join(factors, "×"),
+                           factors.empty() ? " subgroup × " : " subgroups × ", lanes,
+                           " lanes = ", needed, " threads");
+  if (review.limits && needed > review.limits->threads)
+    review
+        .error(source, "the config needs ", sum, ", but ", review.limits->name, " allows ",
+               review.limits->threads)
+        .code = Code::LaunchLimit;
+  else if (translation && translation->threads() && translation->threads() != needed)
+    review
+        .error(review.translation / "workgroup_size", "the config needs ", sum,
+               ", but workgroup_size gives ", translation->threads())
+        .replacement = listText({needed, 1, 1});
+}
+
+/// The multiple of `step` nearest to `tile` that divides `bound`, unless that is dynamic; or 0.
+int64_t nearestTile(int64_t tile, int64_t step, int64_t bound) {
+  constexpr int64_t searched = 4096;
+  int64_t best = 0;
+  for (int64_t count = 1; count <= searched && step <= INT32_MAX; ++count)
+    if ((bound == dynamic || bound % (count * step) == 0) &&
+        (!best || std::abs(count * step - tile) < std::abs(best - tile)))
+      best = count * step;
+  return best;
+}
+
+/// The list that sets a loop's tile, with that changed to `elements`.
+std::string withTile(const Schedule &schedule, size_t index, int64_t elements) {
+  const Loop &loop = schedule.loops[index];
+  SmallVector<int64_t> list = *readIntegers(schedule.config[loop.tileKey]);
+  list[index] = elements / (schedule.countsInstructions(loop.tileKey) ? loop.instruction : 1);
+  return listText(list);
+}
+
+/// A tile has to be a multiple of `step`, which `reason` works out, and divide `bound`.
+void checkTile(Review &review, const Schedule &schedule, size_t index, int64_t step,
+               const std::string &reason, int64_t bound) {
+  const Loop &loop = schedule.loops[index];
+  if (loop.tile == dynamic || loop.tile == 0)
+    return;
+  bool isMultiple = loop.tile % step == 0;
+  if (isMultiple && (bound == dynamic || bound % loop.tile == 0))
+    return;
+  std::string tile = std::to_string(loop.tile);
+  if (schedule.countsInstructions(loop.tileKey) && loop.instruction > 1)
+    tile = concat(loop.tile / loop.instruction, " instructions × ", loop.instruction, " = ", tile);
+  ConfigFinding &finding =
+      review.error(loop.tileKey.empty() ? review.config : review.config / loop.tileKey,
+                   "the tile of ", tile, " along ", schedule.nameOf(index),
+                   isMultiple ? concat(" does not divide the loop's ", loop.bound)
+                              : " is no multiple of " + reason);
+  int64_t nearest = nearestTile(loop.tile, step, bound);
+  if (nearest && !loop.tileKey.empty()) {
+    finding.replacement = withTile(schedule, index, nearest);
+    finding.message += concat("; the nearest that fits is ", finding.replacement);
+  } else if (isMultiple) {
+    finding.message += "; it needs 'padding'";
+  }
+}
+
+std::string stepText(int64_t count, std::string_view what, int64_t extent) {
+  if (count == 1)
+    return concat("the instruction's ", extent);
+  return extent == 1 ? concat(count, " ", what)
+                     : concat(count, " ", what, " × ", extent, " = ", times(count, extent));
+}
+
+void checkContraction(Review &review, const Schedule &schedule) {
+  const LoweringConfig &config = schedule.config;
+  checkKind(review, config.kind,
+            {schedule.operands[0].elementType, schedule.operands[1].elementType,
+             schedule.operands.back().elementType},
+            review.config / "mma_kind");
+  if (review.hasErrors() || config.kind.isDataTiled() ||
+      config.workgroup.size() > schedule.loops.size())
+    return;
+  std::optional<Basis> basis = Basis::read(config["subgroup_basis"]);
+  if (schedule.isVectorDistribute && !basis) {
+    if (!config["subgroup_m_count"])
+      review.error(review.config, "VectorDistribute needs a 'subgroup_basis' with its 'mma_kind'");
+    return;
+  }
+
+  bool isPadded = config["padding"] || config["padding_conv"];
+  for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
+    int64_t count = schedule.isVectorDistribute      ? loop.subgroups
+                    : index < config.subgroup.size() ? std::max<int64_t>(config.subgroup[index], 1)
+                                                     : 1;
+    // TileAndFuse pads a loop to whole instructions by itself.
+    int64_t bound = isPadded || loop.bound == dynamic ? dynamic
+                    : schedule.isVectorDistribute     ? loop.bound
+                                                      : llvm::alignTo(loop.bound, loop.instruction);
+    if (schedule.isVectorDistribute && loop.tile == dynamic)
+      review.error(review.config, "VectorDistribute needs a static tile, but ",
+                   schedule.nameOf(index), " is dynamic and not tiled");
+    checkTile(review, schedule, index, times(count, loop.instruction),
+              stepText(count, schedule.isVectorDistribute ? "subgroups" : "to a subgroup",
+                       loop.instruction),
+              bound);
+    if (index < config.padding.size() && config.padding[index] % loop.instruction)
+      review.error(review.config / "padding", "padding ", schedule.nameOf(index),
+                   " to a multiple of ", config.padding[index],
+                   " does not give whole instructions of ", loop.instruction);
+  }
+  if (review.hasErrors() || schedule.subgroupCount() == dynamic)
+    return;
+  auto counts =
+      llvm::map_to_vector(schedule.loops, [](const Loop &loop) { return loop.subgroups; });
+  checkThreads(review, schedule, *config.kind.named,
+               schedule.isVectorDistribute ? basis->counts : counts,
+               review.config / (schedule.isVectorDistribute ? "subgroup_basis" : "subgroup"));
+}
+
+/// `roles` name the loops that are the product's m, n and k.
+void checkAttentionProduct(Review &review, const Schedule &schedule, StringRef key,
+                           std::array<StringRef, 3> roles, std::array<Type, 3> types) {
+  std::optional<LoweringConfig> config = productConfig(review.op, key);
+  Entry where = Entry{review.op} / "decomposition_config" / key / "lowering_config";
+  if (config)
+    checkEntries(review, *config, where);
+  if (!config || !config->kind.named || review.hasErrors())
+    return;
+  const Intrinsic &intrinsic = *config->kind.named;
+  checkKind(review, config->kind, types, where / "mma_kind");
+  std::optional<Basis> basis = Basis::read((*config)["subgroup_basis"]);
+  if (!basis || review.hasErrors())
+    return;
+
+  SmallVector<size_t> own;
+  for (auto [index, loop] : llvm::enumerate(schedule.loops))
+    if (loop.role == "batch" || llvm::is_contained(roles, loop.role))
+      own.push_back(index);
+  if (own.size() != basis->mapping.size()) {
+    review.error(where / "subgroup_basis", "'subgroup_basis' maps ", basis->mapping.size(),
+                 " loops, but this product has ", own.size());
+    return;
+  }
+  for (auto [role, extent] : llvm::zip(roles, std::array{intrinsic.m, intrinsic.n, intrinsic.k})) {
+    auto innermost = llvm::find_if(
+        llvm::reverse(own), [&](size_t index) { return schedule.loops[index].role == role; });
+    if (innermost == own.rend())
+      continue;
+    int64_t count = config->subgroupCounts[own.rend() - innermost - 1];
+    if (count > 1 && role != "m")
+      review.error(where / "subgroup_basis", "attention can spread only m over subgroups, but ",
+                   count, " share ", schedule.nameOf(*innermost));
+    // Later versions of IREE mask what is left over of a loop.
+    else if (!schedule.loops[*innermost].tileKey.empty())
+      checkTile(review, schedule, *innermost, times(count, extent),
+                stepText(count, "subgroups", extent), dynamic);
+  }
+  if (!review.hasErrors())
+    checkThreads(review, schedule, intrinsic, basis->counts, where / "subgroup_basis");
+}
+
+void checkAttention(Review &review, const Schedule &schedule) {
+  auto typeOf = [&](size_t operand) { return schedule.operands[operand].elementType; };
+  checkAttentionProduct(review, schedule, "qk_attrs", {"m", "k2", "k1"}, {typeOf(0), typeOf(1)});
+  checkAttentionProduct(review, schedule, "pv_attrs", {"m", "n", "k2"}, {typeOf(2), typeOf(2)});
+  auto first = productConfig(review.op, "qk_attrs"), second = productConfig(review.op, "pv_attrs");
+  if (!review.hasErrors() && first && second && first->intrinsic && second->intrinsic &&
+      first->intrinsic->c().layout != second->intrinsic->c().layout)
+    review.error(Entry{review.op} / "decomposition_config" / "pv_attrs" / "lowering_config" /
+                     "mma_kind",
+                 "both products need one accumulator layout, but those of ", first->intrinsic->name,
+                 " and ", second->intrinsic->name, " differ");
+}
+
+/// The promoted tiles that are alive together, and their bytes written out as a sum.
+struct Footprint {
+  int64_t bytes = 0;
+  std::vector<std::string> terms;
+};
+
+Footprint footprintOf(const Schedule &schedule) {
+  // Attention is done with Q's buffer before its loop begins, and results come after the loop.
+  std::array<Footprint, 2> phases;
+  for (size_t operand = 0; operand < schedule.operands.size(); ++operand) {
+    std::optional<Shape> tile = schedule.tileOf(operand);
+    if (!tile || !llvm::is_contained(schedule.config.promoteOperands, operand))
+      continue;
+    Type type = schedule.operands[operand].elementType;
+    Footprint &phase =
+        phases[operand >= schedule.inputCount || (schedule.isAttention && operand == 0)];
+    phase.bytes += bytesOf(*tile, type);
+    std::erase(*tile, 1);
+    phase.terms.push_back(
+        concat(tile->empty() ? "1" : join(*tile, "×"), "×", bytesOf({8}, type) / 8.0));
+  }
+  return phases[phases[1].bytes > phases[0].bytes];
+}
+
+} // namespace
+
+void checkProducts(Review &review, const Schedule &schedule) {
+  const MmaKind &kind = schedule.config.kind;
+  if (schedule.isAttention)
+    checkAttention(review, schedule);
+  else if (kind.named && schedule.isContraction && kind.operandCount() == schedule.operands.size())
+    checkContraction(review, schedule);
+  else if (kind.named && schedule.isContraction)
+    review.error(review.config / "mma_kind", kind.name().str(), " takes ", kind.operandCount() - 1,
+                 " inputs, but the op has ", schedule.inputCount);
+  else if (kind.named)
+    checkKind(review, kind, {}, review.config / "mma_kind");
+}
+
+void checkPromotedBytes(Review &review, const Schedule &schedule) {
+  // The operands of inner_tiled have inner tiles, which its maps do not cover.
+  if (!review.limits || schedule.config["expand_dims"] ||
+      (!isa<linalg::LinalgOp>(review.op) && !schedule.isAttention))
+    return;
+  int64_t limit = review.limits->sharedBytes;
+  Footprint footprint = footprintOf(schedule);
+  if (footprint.bytes <= limit)
+    return;
+  ConfigFinding &finding = review.error(
+      review.config / "promote_operands", "the promoted tiles take ", join(footprint.terms, " + "),
+      " = ", footprint.bytes, " bytes, but ", review.limits->name, " has ", limit);
+  finding.code = Code::SharedMemoryLimit;
+
+  // A shorter step along the reduction leaves the rest of the config as it is.
+  for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
+    if (!loop.isReduction || loop.tileKey.empty())
+      continue;
+    Schedule shorter = schedule;
+    for (int64_t &tile = shorter.loops[index].tile; tile % (2 * loop.instruction) == 0;) {
+      tile /= 2;
+      if (footprintOf(shorter).bytes > limit)
+        continue;
+      finding.entry = review.config / loop.tileKey;
+      finding.replacement = withTile(schedule, index, tile);
+      finding.message += concat("; ", loop.tileKey.str(), " = ", finding.replacement, " would fit");
+      return;
+    }
+  }
+}
+
+} // namespace heddle::iree
