@@ -2,6 +2,7 @@
 
 #include "Subcommand.h"
 #include "support/Report.h"
+#include "support/Reproducer.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
 
@@ -102,7 +103,9 @@ void readFlags(const Subcommand &subcommand, const std::vector<std::string> &wor
   }
 }
 
-void run(const Subcommand &subcommand, Invocation &invocation) {
+void run(const Subcommand &subcommand, const std::vector<std::string> &words) {
+  Invocation invocation;
+  readFlags(subcommand, words, invocation);
   if (invocation.has("--help"))
     return printHelp(subcommand);
   if (invocation.has("--version"))
@@ -112,7 +115,13 @@ void run(const Subcommand &subcommand, Invocation &invocation) {
     throw UsageError{"--format is text or json, not '" + invocation.value("--format") + "'"};
   try {
     subcommand.run(invocation);
-  } catch (const Failure &failure) {
+  } catch (Failure &failure) {
+    std::string flags;
+    for (const std::string &word : words)
+      flags += word == invocation.inputPath ? "" : " " + shellQuoted(word);
+    if (!invocation.inputPath.empty())
+      leaveReproducer(failure, ".mlir", [&] { return invocation.input.text; },
+                      concat("heddle ", subcommand.name), flags);
     report(failure.diagnostics);
     if (invocation.result.is_null())
       invocation.result = Json::object();
@@ -128,9 +137,7 @@ void run(const Subcommand &subcommand, Invocation &invocation) {
 int runProgram(std::vector<std::string> words) {
   const Subcommand &subcommand = takeSubcommand(words);
   try {
-    Invocation invocation;
-    readFlags(subcommand, words, invocation);
-    run(subcommand, invocation);
+    run(subcommand, words);
   } catch (const UsageError &error) {
     std::fprintf(stderr, "heddle: error: %s\nusage: %s  (see --help)\n", error.message.c_str(),
                  synopsis(subcommand).c_str());

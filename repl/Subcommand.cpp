@@ -41,9 +41,14 @@ const std::string &Invocation::onlyOperand(std::string_view what) const {
   return operands[0];
 }
 
+const Source &Invocation::read(const std::string &path) {
+  inputPath = path;
+  return input = readSource(path);
+}
+
 Module Invocation::load(const std::string &path) {
   heddle_session *current = session();
-  Source source = readSource(path);
+  const Source &source = read(path);
   Module module;
   check(heddle_module_parse(current, source.text.data(), source.text.size(), source.name.c_str(),
                             module.out()));

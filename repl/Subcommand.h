@@ -1,7 +1,7 @@
 // `heddle NAME ...`. A subcommand is one file that defines a SubcommandRegistration.
 #pragma once
 
-#include "support/Library.h"
+#include "support/Report.h"
 
 #include <map>
 
@@ -31,6 +31,8 @@ public:
 
   /// For --device and --target. It reports warnings, and prints what programs print.
   heddle_session *session();
+  /// Reads the subcommand's input, and keeps it for the reproducer of a crash.
+  const Source &read(const std::string &path);
   /// Reads and parses a file in that session.
   Module load(const std::string &path);
 
@@ -42,6 +44,9 @@ public:
   Json result;
   /// Set to keep what programs print, instead of printing it.
   std::optional<std::string> capturedOutput;
+  /// What `read` was last given, and what it found.
+  std::string inputPath;
+  Source input;
 
 private:
   Session opened;

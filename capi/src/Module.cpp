@@ -87,10 +87,7 @@ heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
                                      heddle_text **steps) {
   return guarded([&] {
     heddle_text *&out = result(steps, "steps");
-    std::string lines;
-    for (const Json &step : ask(module, "pipeline", levelArgument(level), Needs::Target))
-      lines += step.get<std::string>() + "\n";
-    out = new heddle_text{lines};
+    out = new heddle_text{ask(module, "pipeline", levelArgument(level), Needs::Target)};
   });
 }
 

@@ -70,6 +70,15 @@ heddle_error *heddle_session_list(heddle_session *session, const char *kind, hed
   });
 }
 
+heddle_error *heddle_session_split_pipeline(heddle_session *session, const char *pipeline,
+                                            heddle_text **steps) {
+  return guarded([&] {
+    heddle_text *&text = result(steps, "steps");
+    text = new heddle_text{
+        enter(session, "session").compile("split", {{"pipeline", &required(pipeline, "pipeline")}})};
+  });
+}
+
 void heddle_session_interrupt(const heddle_session *session) {
   if (session)
     session->session->interrupt.raise();

@@ -24,7 +24,7 @@ std::string takeInput(std::vector<std::string> &words) {
 
 void opt(Invocation &invocation) {
   std::vector<std::string> flags = invocation.operands;
-  Source source = readSource(takeInput(flags));
+  const Source &source = invocation.read(takeInput(flags));
   std::vector<const char *> words(flags.size());
   std::ranges::transform(flags, words.begin(), &std::string::c_str);
   Text output;

@@ -4,6 +4,7 @@
 #include "support/Strings.h"
 
 #include <cstring>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
   throw Failure("file", concat("cannot ", verb, " '", path, "': ", std::strerror(errno)));
 }
 
-bool writeAll(std::FILE *file, std::initializer_list<std::string_view> pieces) {
+bool writeAll(std::FILE *file, const std::vector<std::string_view> &pieces) {
   for (std::string_view piece : pieces)
     if (std::fwrite(piece.data(), 1, piece.size(), file) != piece.size())
       return false;
@@ -57,7 +58,35 @@ std::string readFile(const std::string &path) {
   return contents;
 }
 
-void writeFile(const std::string &path, std::initializer_list<std::string_view> pieces) {
+std::string readInputLine() {
+  std::string line;
+  for (int c = 0; c != '\n' && (c = getchar_unlocked()) != EOF;) {
+    line += char(c);
+    if (line.size() > kMaxStreamBytes)
+      throw Failure("input-limit", concat("a line is longer than ", byteSize(kMaxStreamBytes)));
+  }
+  return line;
+}
+
+MappedFile::MappedFile(const std::string &path) {
+  File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0)
+    fail("read", path);
+  if (status.st_size == 0)
+    return;
+  void *start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (start == MAP_FAILED)
+    fail("read", path);
+  bytes = {static_cast<const char *>(start), size_t(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes.empty())
+    munmap(const_cast<char *>(bytes.data()), bytes.size());
+}
+
+void writeFile(const std::string &path, const std::vector<std::string_view> &pieces) {
   struct stat old{};
   bool exists = stat(path.c_str(), &old) == 0;
   if (path == "-" || (exists && !S_ISREG(old.st_mode))) {
@@ -83,6 +112,24 @@ void writeFile(const std::string &path, std::initializer_list<std::string_view> 
     errno = cause;
     fail("write", path);
   }
+}
+
+std::string decodeText(std::string_view bytes) {
+  bool hasTwo = bytes.size() >= 2;
+  bool isLittle = bytes.starts_with("\xFF\xFE") || (hasTwo && bytes[0] && !bytes[1]);
+  bool isBig = bytes.starts_with("\xFE\xFF") || (hasTwo && !bytes[0] && bytes[1]);
+  std::string text = isLittle || isBig ? "" : std::string(bytes);
+  auto unit = [&](size_t at) { return uint8_t(bytes[at + isBig]) | uint8_t(bytes[at + isLittle]) << 8; };
+  for (size_t at = 0; (isLittle || isBig) && at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if (code >> 10 == 0x36 && at + 3 < bytes.size())
+      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at += 2) & 0x3FF));
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    text += char(more ? 0xFF80 >> more | code >> 6 * more : code);
+    while (more--)
+      text += char(0x80 | (code >> 6 * more & 0x3F));
+  }
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
 std::string expandHome(std::string_view path) {

@@ -2,18 +2,34 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace repl {
 
 /// "-" is standard input.
 std::string readFile(const std::string &path);
 
+/// The next line of standard input, with its line end. Empty at the end.
+std::string readInputLine();
+
+/// A regular file, of which only the parts that are looked at take memory.
+class MappedFile {
+public:
+  explicit MappedFile(const std::string &path);
+  MappedFile(const MappedFile &) = delete;
+  ~MappedFile();
+
+  std::string_view bytes;
+};
+
 /// Writes the pieces one after the other. The file appears whole or not at all: a failure leaves
 /// what was there before. "-" is standard output.
-void writeFile(const std::string &path, std::initializer_list<std::string_view> pieces);
+void writeFile(const std::string &path, const std::vector<std::string_view> &pieces);
+
+/// Text as the engine reads it: UTF-16 becomes UTF-8, and a byte order mark is dropped.
+std::string decodeText(std::string_view bytes);
 
 /// Replaces a leading "~/".
 std::string expandHome(std::string_view path);

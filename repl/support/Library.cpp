@@ -46,6 +46,20 @@ const Diagnostic &Failure::cause() const {
   return *std::ranges::find(diagnostics, HEDDLE_SEVERITY_ERROR, &Diagnostic::severity);
 }
 
+void Failure::placeAt(const Range &range) {
+  if (std::exchange(isPlaced, true))
+    return;
+  for (Diagnostic &diagnostic : diagnostics) {
+    if (diagnostic.severity != HEDDLE_SEVERITY_ERROR)
+      continue;
+    bool isElsewhere = diagnostic.range.file != range.file || diagnostic.range.line < range.line;
+    if (diagnostic.code == "argument" && diagnostic.range.line && isElsewhere)
+      diagnostic.notes.push_back({"it is defined here", std::exchange(diagnostic.range, range)});
+    else if (diagnostic.range.file.empty())
+      diagnostic.range = range;
+  }
+}
+
 void check(heddle_error *error) {
   if (error)
     throw Failure(

@@ -84,8 +84,13 @@ struct Failure {
 
   /// The first error.
   const Diagnostic &cause() const;
+  /// Says which words of a statement led to it. An error about those words moves there.
+  void placeAt(const Range &range);
 
   std::vector<Diagnostic> diagnostics;
+
+private:
+  bool isPlaced = false;
 };
 
 /// Throws a Failure, unless the call succeeded.

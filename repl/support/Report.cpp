@@ -11,12 +11,7 @@ namespace {
 constexpr size_t kMaxQuotedBytes = 200;
 constexpr const char *kSeverityNames[] = {"error", "warning", "remark"};
 
-struct Lines {
-  std::string text;
-  std::vector<std::string_view> lines;
-};
-
-std::map<std::string, Lines> sources;
+std::map<std::string, std::vector<std::string>> sources;
 std::vector<Diagnostic> reported;
 
 bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
@@ -65,18 +60,19 @@ Source readSource(const std::string &path) {
   return source;
 }
 
-void rememberSource(const Source &source) { sources[source.name] = {source.text}; }
+void rememberSource(const Source &source) {
+  std::string text = decodeText(source.text);
+  std::vector<std::string_view> lines = splitLines(text);
+  sources[source.name] = {lines.begin(), lines.end()};
+}
+
+void rememberLine(const std::string &file, std::string_view line) { sources[file].emplace_back(line); }
 
 std::optional<std::string_view> sourceLine(const std::string &file, int line) {
   auto found = sources.find(file);
-  if (found == sources.end())
+  if (found == sources.end() || line < 1 || size_t(line) > found->second.size())
     return std::nullopt;
-  auto &[text, lines] = found->second;
-  if (lines.empty())
-    lines = splitLines(text);
-  if (line < 1 || size_t(line) > lines.size())
-    return std::nullopt;
-  return lines[line - 1];
+  return found->second[line - 1];
 }
 
 void report(const Diagnostic &diagnostic) {
@@ -94,6 +90,11 @@ void report(const Diagnostic &diagnostic) {
 void report(const std::vector<Diagnostic> &diagnostics) {
   for (const Diagnostic &diagnostic : diagnostics)
     report(diagnostic);
+}
+
+void reportAsExpected(const std::vector<Diagnostic> &diagnostics) {
+  report(diagnostics);
+  reported.resize(reported.size() - diagnostics.size());
 }
 
 Json reportedAsJson() {
@@ -114,6 +115,8 @@ Json reportedAsJson() {
   }
   return all;
 }
+
+void forgetReported() { reported.clear(); }
 
 bool hasReportedErrors() {
   return std::ranges::count(reported, HEDDLE_SEVERITY_ERROR, &Diagnostic::severity) > 0;

@@ -16,14 +16,21 @@ Source readSource(const std::string &path);
 
 /// Keeps a text, so that diagnostics can quote it after the file has changed or gone.
 void rememberSource(const Source &source);
+/// Adds to the end of one.
+void rememberLine(const std::string &file, std::string_view line);
 /// Nothing if the text is unknown or shorter.
 std::optional<std::string_view> sourceLine(const std::string &file, int line);
 
 void report(const Diagnostic &diagnostic);
 void report(const std::vector<Diagnostic> &diagnostics);
 
+/// Shows errors that do not count as a failure.
+void reportAsExpected(const std::vector<Diagnostic> &diagnostics);
+
 /// What has been reported so far, for --format json and for the exit status.
 Json reportedAsJson();
 bool hasReportedErrors();
+/// For errors that someone at the prompt has seen and moved on from.
+void forgetReported();
 
 } // namespace repl

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdarg>
+#include <cstring>
 
 namespace repl {
 namespace {
@@ -84,6 +85,16 @@ std::string takeWord(std::string_view &text) {
   }
   text = trim(text);
   return word;
+}
+
+std::string shellQuoted(std::string_view word) {
+  auto isPlain = [](unsigned char c) { return std::isalnum(c) || (c && std::strchr("-_./=:,+@", c)); };
+  if (!word.empty() && std::ranges::all_of(word, isPlain))
+    return std::string(word);
+  std::string quoted = "'";
+  for (char c : word)
+    quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
 }
 
 std::optional<double> toNumber(std::string_view text) { return parseWhole<double>(text); }

@@ -38,6 +38,9 @@ std::vector<std::string_view> splitLines(std::string_view text);
 /// Takes the first word off `text`. A word in quotes may hold spaces.
 std::string takeWord(std::string_view &text);
 
+/// As one word of a shell command.
+std::string shellQuoted(std::string_view word);
+
 /// The whole of `text` as a number, whatever the locale.
 std::optional<double> toNumber(std::string_view text);
 std::optional<int64_t> toInteger(std::string_view text);

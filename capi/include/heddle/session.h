@@ -48,6 +48,10 @@ HEDDLE_API heddle_error *heddle_session_device(heddle_session *session, heddle_t
 HEDDLE_API heddle_error *heddle_session_list(heddle_session *session, const char *kind,
                                              heddle_text **json);
 
+/* The passes of a pipeline, one a line, each a pipeline of its own. */
+HEDDLE_API heddle_error *heddle_session_split_pipeline(heddle_session *session, const char *pipeline,
+                                                       heddle_text **steps);
+
 /* Makes the session's call in progress, if there is one, fail with the code "interrupted". Safe
  * from any thread, and in a signal handler. */
 HEDDLE_API void heddle_session_interrupt(const heddle_session *session);
@@ -205,7 +209,7 @@ typedef enum heddle_value_kind {
 } heddle_value_kind;
 
 /* An argument or a result. Only the field that the kind names counts. A number is converted to its
- * parameter's type, but never a real to an integer. */
+ * parameter's type, but never a real to an integer. These come in arrays, so the struct will never grow. */
 typedef struct heddle_value {
   heddle_value_kind kind;
   int64_t integer;

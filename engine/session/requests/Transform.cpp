@@ -18,6 +18,8 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+constexpr int kMaxNestings = 1000;
+
 /// Cuts at the commas and spaces that are outside all brackets and quotes.
 std::vector<StringRef> splitPipeline(StringRef text) {
   std::vector<StringRef> elements;
@@ -58,15 +60,26 @@ struct Element {
   bool isNested;
 };
 
-/// One entry a pass, each inside its own copy of the nesting.
-void flatten(StringRef pipeline, const std::string &open, const std::string &close,
-             std::vector<std::string> &steps) {
+/// One line a pass, each inside its own copy of the nesting.
+std::string flatten(StringRef pipeline, const std::string &open = "", const std::string &close = "") {
+  std::string lines;
   for (StringRef text : splitPipeline(pipeline)) {
     if (Element element(text); element.isNested)
-      flatten(element.inside, open + element.name.str() + "(", close + ")", steps);
+      lines += flatten(element.inside, open + element.name.str() + "(", close + ")");
     else
-      steps.push_back(concat(open, text.str(), close));
+      lines += concat(open, llvm::join(llvm::split(text, '\n'), " "), close, "\n");
   }
+  return lines;
+}
+
+/// mlir-opt wants "builtin.module(...)" around a pipeline, so that means the program itself.
+StringRef pipelineOf(const Json &request) {
+  StringRef pipeline = request.at("pipeline").get_ref<const std::string &>();
+  if (llvm::count(pipeline, '(') > kMaxNestings)
+    throw Error(Code::InputLimit, concat("a pipeline has at most ", kMaxNestings, " nested parts"));
+  std::vector<StringRef> elements = splitPipeline(pipeline);
+  bool isWrapped = elements.size() == 1 && Element(elements[0]).name == ModuleOp::getOperationName();
+  return isWrapped ? Element(elements[0]).inside : pipeline;
 }
 
 void requireKnownPasses(StringRef pipeline) {
@@ -148,14 +161,16 @@ Json change(const Json &request, llvm::function_ref<LogicalResult(ModuleOp)> act
 
 const RequestHandler transform("transform", [](const Json &request) {
   return change(request, [&](ModuleOp module) {
-    StringRef pipeline = request.at("pipeline").get_ref<const std::string &>();
+    StringRef pipeline = pipelineOf(request);
     requireKnownPasses(pipeline);
     std::vector<StringRef> elements = splitPipeline(pipeline);
-    if (elements.size() == 1 && Element(elements[0]).name == ModuleOp::getOperationName())
-      elements = splitPipeline(Element(elements[0]).inside);
     return success(llvm::all_of(
         elements, [&](StringRef element) { return succeeded(runElement(element, module)); }));
   });
+});
+
+const RequestHandler split("split", [](const Json &request) -> Json {
+  return flatten(pipelineOf(request));
 });
 
 const RequestHandler script("script", [](const Json &request) {
@@ -184,12 +199,12 @@ const RequestHandler pipeline("pipeline", [](const Json &request) -> Json {
   Program program = loadProgram(request.at("program"));
   PassManager passes(program.context.get());
   buildPipeline(passes, chooseTarget(request, *program.module), request.at("level"));
-  std::vector<std::string> steps;
+  std::string steps;
   for (Pass &pass : passes) {
     std::string text;
     llvm::raw_string_ostream stream(text);
     pass.printAsTextualPipeline(stream);
-    flatten(text, "", "", steps);
+    steps += flatten(text);
   }
   return steps;
 });

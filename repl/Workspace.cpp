@@ -1,0 +1,139 @@
+#include "Workspace.h"
+
+#include "language/Syntax.h"
+#include "support/Files.h"
+#include "support/Report.h"
+#include "support/Strings.h"
+
+namespace repl {
+namespace {
+
+constexpr size_t kRecentCalls = 4;
+
+} // namespace
+
+Workspace::Workspace(Invocation &invocation)
+    : invocation(invocation), deviceName(invocation.value("--device")),
+      targetName(invocation.value("--target")) {}
+
+void Workspace::select(const std::string &device, const std::string &target) {
+  check(heddle_session_select(session(), device.c_str(), target.c_str()));
+  deviceName = device;
+  targetName = target;
+}
+
+VersionPointer Workspace::current() {
+  // Made on demand, so that the prompt does not wait for a worker.
+  if (history.empty()) {
+    Version empty{.label = "start", .isDefinition = true};
+    check(heddle_module_parse(session(), "", 0, "<start>", empty.module.out()));
+    history.push_back(std::make_shared<Version>(empty));
+  }
+  return history[position];
+}
+
+void Workspace::advanceTo(VersionPointer version) {
+  current();
+  history.resize(++position);
+  history.push_back(std::move(version));
+}
+
+void Workspace::commit(Version version) {
+  version.parent = current();
+  advanceTo(std::make_shared<Version>(std::move(version)));
+}
+
+std::string Workspace::define(const std::string &text, const std::string &file, std::string label) {
+  Version version{.statement = std::string(trim(decodeText(text))), .isDefinition = true};
+  check(heddle_module_define(module(), text.data(), text.size(), file.c_str(), version.module.out()));
+  if (text.starts_with("ML\xEFR"))
+    version.statement = ":reset\n" + printModule(version.module);
+
+  Text all;
+  check(heddle_module_symbols(version.module, all.out()));
+  int firstLine = 1 + std::min(text.find_first_not_of('\n'), text.size());
+  std::vector<std::string> names;
+  for (const Json &symbol : toJson(all))
+    if (const Json &range = symbol.at("range");
+        symbol.at("kind") != "other" && range.at("file") == file && range.at("line") >= firstLine)
+      names.push_back(shortName(symbol.at("name")));
+  std::string summary = names.empty() ? "" : "defined " + join(names, ", ");
+  version.label = !label.empty() ? std::move(label) : names.empty() ? "a definition" : summary;
+  commit(std::move(version));
+  return summary;
+}
+
+Json Workspace::symbols() {
+  if (history.empty())
+    return Json::array();
+  Text all;
+  check(heddle_module_symbols(module(), all.out()));
+  return toJson(all);
+}
+
+std::vector<std::string> Workspace::functionNames() {
+  std::vector<std::string> names;
+  for (const Json &symbol : symbols()) {
+    if (symbol.at("kind") != "other")
+      names.push_back(shortName(symbol.at("name")));
+    if (symbol.at("kind") == "kernel")
+      names.push_back(symbol.at("name"));
+  }
+  return names;
+}
+
+void Workspace::assign(const std::string &name, Variable variable) {
+  if (const auto *array = std::get_if<Array>(&variable.value))
+    check(heddle_array_set_name(*array, name.c_str()));
+  drop(name);
+  variables.emplace(name, std::move(variable));
+}
+
+void Workspace::drop(const std::string &name) {
+  auto old = variables.extract(name);
+  // A remembered call must not keep the array in memory.
+  if (const auto *array = old ? std::get_if<Array>(&old.mapped().value) : nullptr)
+    std::erase_if(recentCalls, [&](const Call &call) { return call.positionOf(*array).has_value(); });
+}
+
+std::vector<std::string> Workspace::variableNames() const {
+  std::vector<std::string> names;
+  for (const auto &[name, variable] : variables)
+    names.push_back(name);
+  return names;
+}
+
+void Workspace::noteCall(const Call &call) {
+  recentCalls.push_front(call);
+  recentCalls.resize(std::min(recentCalls.size(), kRecentCalls));
+}
+
+std::string Workspace::findFile(const std::string &path) const {
+  std::string expanded = expandHome(path);
+  std::error_code ignored;
+  if (!scripts.empty())
+    if (auto neighbour = scripts.back().parent_path() / expanded; exists(neighbour, ignored))
+      return neighbour;
+  return expanded;
+}
+
+Range Workspace::placeOf(std::string_view part) const {
+  if (part.data() < statement.data() || part.data() > statement.data() + statement.size())
+    return statementStart;
+  Range place = advance(statementStart, statement.substr(0, part.data() - statement.data()));
+  Range end = advance(place, part);
+  place.endLine = end.line;
+  place.endColumn = end.column;
+  return place;
+}
+
+std::string printModule(heddle_module *module, const std::string &symbol, bool withLocations) {
+  heddle_print_options options{sizeof options, symbol.c_str(), withLocations};
+  Text text;
+  check(heddle_module_print(module, &options, text.out()));
+  return toString(text);
+}
+
+std::string shortName(const std::string &symbol) { return symbol.substr(symbol.rfind(':') + 1); }
+
+} // namespace repl

@@ -1,0 +1,102 @@
+// Everything that the REPL remembers. None of it lives in a worker, so no crash can take it.
+#pragma once
+
+#include "Command.h"
+#include "Subcommand.h"
+#include "language/Call.h"
+
+#include <deque>
+#include <filesystem>
+
+namespace repl {
+
+/// The definitions at one moment, and how they came about.
+struct Version {
+  Module module;
+  std::shared_ptr<const Version> parent;
+  /// For :history, such as ":load a.mlir".
+  std::string label;
+  /// What a script has to say to get here from the parent.
+  std::string statement;
+  /// The passes among that, for :bisect.
+  std::vector<std::string> passes;
+  bool isDefinition = false;
+  /// What :step has still to run, if it made this version.
+  std::optional<std::vector<std::string>> remainingSteps;
+};
+using VersionPointer = std::shared_ptr<const Version>;
+
+struct Variable {
+  Value value;
+  /// The statement that made it, if that needs nothing else, and the seed that it would be given.
+  std::string recipe;
+  int64_t seed = 0;
+};
+
+class Workspace {
+public:
+  explicit Workspace(Invocation &invocation);
+
+  heddle_session *session() { return invocation.session(); }
+  /// As the user chose them. Empty for the default.
+  const std::string &device() const { return deviceName; }
+  const std::string &target() const { return targetName; }
+  void select(const std::string &device, const std::string &target);
+  bool wantsJson() const { return invocation.wantsJson(); }
+  std::optional<std::string> &capturedOutput() { return invocation.capturedOutput; }
+
+  VersionPointer current();
+  heddle_module *module() { return current()->module; }
+  /// Makes a version the current one. :undo leads back from there.
+  void advanceTo(VersionPointer version);
+  /// The same for a new one, whose parent is filled in.
+  void commit(Version version);
+  /// Adds MLIR definitions. `file` is what diagnostics call them. Returns a line that names them.
+  std::string define(const std::string &text, const std::string &file, std::string label = "");
+
+  /// As heddle_module_symbols gives them.
+  Json symbols();
+  /// What can be called. A kernel is there both with its module's name and without.
+  std::vector<std::string> functionNames();
+
+  void assign(const std::string &name, Variable variable);
+  void drop(const std::string &name);
+  std::vector<std::string> variableNames() const;
+  void noteCall(const Call &call);
+
+  /// A script finds its neighbours wherever it is run from.
+  std::string findFile(const std::string &path) const;
+  /// Where a part of the statement being run is.
+  Range placeOf(std::string_view part) const;
+
+  std::vector<VersionPointer> history;
+  size_t position = 0;
+  std::map<std::string, VersionPointer> checkpoints;
+  std::map<std::string, Variable> variables;
+  int64_t nextSeed = 0;
+  /// The latest first. A failed :compare looks among them for who wrote the wrong elements.
+  std::deque<Call> recentCalls;
+  /// The file that :edit and :watch take by default.
+  std::string lastFile;
+  /// What :edit left when it could not be defined.
+  std::string draft;
+  bool wantsToQuit = false;
+
+  std::string_view statement;
+  Range statementStart;
+  /// The scripts that are running, the outermost first.
+  std::vector<std::filesystem::path> scripts;
+
+private:
+  Invocation &invocation;
+  std::string deviceName, targetName;
+};
+
+/// The whole module, or one function, as MLIR.
+std::string printModule(heddle_module *module, const std::string &symbol = "",
+                        bool withLocations = false);
+
+/// A kernel's name without its module's.
+std::string shortName(const std::string &symbol);
+
+} // namespace repl

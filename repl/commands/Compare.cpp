@@ -1,0 +1,118 @@
+#include "data/Compare.h"
+
+#include "commands/Operands.h"
+#include "data/HeatMap.h"
+#include "data/Print.h"
+#include "support/Strings.h"
+#include "support/Terminal.h"
+
+namespace repl {
+namespace {
+
+constexpr size_t kListedElements = 3;
+constexpr int kMapRows = 16;
+
+/// A number counts as an array without axes, or as one full of it.
+Array toArray(Workspace &workspace, const Value &value, const Value &other, const Range &range) {
+  if (const auto *array = std::get_if<Array>(&value))
+    return *array;
+  const auto *model = std::get_if<Array>(&other);
+  bool areWhole = std::holds_alternative<int64_t>(value) &&
+                  (model ? model->isInteger() : std::holds_alternative<int64_t>(other));
+  Array array(workspace.session(), areWhole ? "i64" : model ? "f64" : "f32",
+              model ? model->shape() : Shape());
+  fill(array, value, range);
+  return array;
+}
+
+std::string elementText(const Array &array, size_t number) {
+  return array.isInteger() ? array.integerText(number) : formatReal(array.get(number));
+}
+
+std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got, const Array &wanted) {
+  std::vector<std::set<int64_t>> indices(got.shape().size());
+  Shape shape = got.shape();
+  for (size_t number : comparison.wrong)
+    for (size_t axis = shape.size(); axis-- > 0; number /= shape[axis])
+      indices[axis].insert(number % shape[axis]);
+  std::vector<std::string> axes;
+  for (size_t axis = 0; axis < indices.size(); ++axis)
+    axes.push_back(concat(indices.size() == 2   ? (axis ? "columns " : "rows ")
+                          : indices.size() == 1 ? "elements "
+                                                : concat("axis ", axis, ": "),
+                          describeNumbers(indices[axis])));
+  std::vector<Note> notes;
+  if (!axes.empty())
+    notes.push_back({"they lie in " + join(axes, "; ")});
+  for (size_t number : std::span(comparison.wrong).first(std::min(kListedElements, comparison.wrong.size())))
+    notes.push_back({concat(indexText(got.indexOf(number)), " is ", elementText(got, number), ", not ",
+                            elementText(wanted, number))});
+  return notes;
+}
+
+void drawErrors(const Comparison &comparison, const Array &got, const Array &wanted) {
+  Array errors = got.sibling("f32", got.shape());
+  auto next = comparison.wrong.begin();
+  errors.generate([&](size_t first, std::span<double> values) {
+    std::vector<double> a = got.piece(first, values.size()), b = wanted.piece(first, values.size());
+    std::ranges::fill(values, 0);
+    for (; next != comparison.wrong.end() && *next < first + values.size(); ++next)
+      values[*next - first] = std::abs(a[*next - first] - b[*next - first]);
+  });
+  print(drawInTerminal(errors, kMapRows, terminalSize().columns));
+}
+
+void compare(Workspace &workspace, std::string_view text) {
+  Operands operands(workspace, text, {"--atol=", "--rtol=", "--json"});
+  std::vector<Expression> sides = operands.expressions(2);
+  Value left = evaluate(workspace, sides[0]), right = evaluate(workspace, sides[1]);
+  Array got = toArray(workspace, left, right, sides[0].range);
+  Array wanted = toArray(workspace, right, left, sides[1].range);
+  std::optional<double> absolute = operands.number("--atol"), relative = operands.number("--rtol");
+  Tolerance tolerance = absolute || relative ? Tolerance{absolute.value_or(0), relative.value_or(0)}
+                                             : defaultTolerance(got, wanted);
+  Comparison comparison(got, wanted, tolerance);
+
+  std::string figures = concat(
+      formatted("largest error %.3g", comparison.largestError),
+      comparison.largestError && got.count() > 1 ? " at " + indexText(got.indexOf(comparison.largestAt)) : "",
+      formatted(", relative error %.3g", comparison.relativeError),
+      tolerance.absolute || tolerance.relative
+          ? formatted(" (tolerance %.2g + %.2g |x|)", tolerance.absolute, tolerance.relative)
+          : "",
+      comparison.sharedNans ? concat("; ", comparison.sharedNans, " are NaN in both") : "");
+  if (operands.wantsJson())
+    printLine(dump({{"elements", got.count()},
+                    {"mismatches", comparison.wrong.size()},
+                    {"largest_error", comparison.largestError},
+                    {"relative_error", comparison.relativeError},
+                    {"atol", tolerance.absolute},
+                    {"rtol", tolerance.relative}}));
+  else if (comparison.wrong.empty())
+    printLine(styled(Style::Green, "match") + ": " + figures);
+  else if (got.shape().size() > 1)
+    drawErrors(comparison, got, wanted);
+  if (comparison.wrong.empty())
+    return;
+
+  Failure failure("mismatch", concat(comparison.wrong.size(), " of ", counted(got.count(), "element"),
+                                     comparison.wrong.size() == 1 ? " differs: " : " differ: ", figures));
+  failure.diagnostics[0].notes = whereErrorsLie(comparison, got, wanted);
+  throw Failure(failure);
+}
+
+const CommandRegistration registration({
+    .name = "compare",
+    .operands = "GOT WANTED [--atol A] [--rtol R] [--json]",
+    .summary = "check that two arrays agree, and show where they do not",
+    .example = ":compare c matmul_reference(a, b)",
+    .section = Section::Data,
+    .run = compare,
+    .completes = Completes::Expressions,
+    .keywords = "--atol --rtol --json",
+    .details = "An element agrees within A + R |wanted|. By default R suits the coarser type, and A is\n"
+               "R times half the mean |wanted|. A mismatch fails a script.",
+});
+
+} // namespace
+} // namespace repl

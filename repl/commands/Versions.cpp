@@ -1,0 +1,160 @@
+// Looking at the definitions, and moving between their versions.
+
+#include "commands/Operands.h"
+#include "support/Diff.h"
+#include "support/Files.h"
+#include "support/Highlight.h"
+#include "support/Report.h"
+#include "support/Strings.h"
+#include "support/Terminal.h"
+
+#include <unistd.h>
+
+namespace repl {
+namespace {
+
+void showIr(Workspace &workspace, std::string_view text) {
+  Operands operands(workspace, text, {"--locations"});
+  std::vector<std::string> names = operands.words(0, 1);
+  page(highlight(
+      printModule(workspace.module(), names.empty() ? "" : names[0], operands.has("--locations"))));
+}
+
+/// Completes each marker, a comment "FILE:LINE", with the text of that line.
+std::string withSourceLines(std::string_view assembly) {
+  std::string text;
+  for (std::string_view line : splitLines(assembly)) {
+    std::string_view comment = trim(line);
+    size_t colon = comment.rfind(':'), start = comment.find(' ') + 1;
+    std::optional<int64_t> number = toInteger(comment.substr(colon + 1));
+    std::optional<std::string_view> source;
+    if ((comment.starts_with("// ") || comment.starts_with("; ")) && number && colon >= start)
+      source = sourceLine(std::string(comment.substr(start, colon - start)), *number);
+    text += source ? concat(comment, ": ", trim(*source), "\n") : concat(line, "\n");
+  }
+  return text;
+}
+
+void emit(Workspace &workspace, std::string_view text) {
+  Operands operands(workspace, text, {"--source", "-o="});
+  std::string format = toLower(operands.words(1, 1)[0]);
+  if ((format == "cubin" || format == "hsaco" || format == "spirv") && !operands.has("-o"))
+    throw UsageError{format + " is a binary format; name a file with -o"};
+  if (operands.has("--source") && format != "ptx" && format != "isa")
+    throw UsageError{"--source goes with ptx and isa"};
+  heddle_emit_options options{sizeof options, operands.has("--source")};
+  Text output;
+  check(heddle_module_emit(workspace.module(), format.c_str(), &options, output.out()));
+  std::string code = options.line_markers ? withSourceLines(toString(output)) : toString(output);
+  if (operands.has("-o"))
+    writeFile(expandHome(operands.word("-o")), {code});
+  else
+    page(highlight(code));
+}
+
+VersionPointer findCheckpoint(const Workspace &workspace, const std::string &name) {
+  std::vector<std::string> names;
+  for (const auto &[other, version] : workspace.checkpoints) {
+    if (other == name)
+      return version;
+    names.push_back(other);
+  }
+  throw Failure("unknown-name", concat("there is no checkpoint '", name, "'", didYouMean(name, names)));
+}
+
+void diff(Workspace &workspace, std::string_view text) {
+  std::vector<std::string> names = Operands(workspace, text).words(0, 2);
+  VersionPointer after = names.size() == 2 ? findCheckpoint(workspace, names[1]) : workspace.current();
+  if (names.empty() && workspace.position == 0)
+    throw Failure("argument", "there is no earlier version to compare with");
+  VersionPointer before =
+      names.empty() ? workspace.history[workspace.position - 1] : findCheckpoint(workspace, names[0]);
+  Diff changes(printModule(before->module), printModule(after->module));
+  page(changes.text.empty() ? changes.summary() + "\n" : changes.text);
+}
+
+size_t stepCount(Workspace &workspace, std::string_view text, size_t available, const char *verb) {
+  std::optional<int64_t> count = text.empty() ? 1 : toInteger(text);
+  if (!count || *count < 1)
+    throw UsageError{"expected a number of steps"};
+  if (size_t(*count) > available)
+    throw Failure("argument", available ? concat("there ", available == 1 ? "is" : "are", " only ",
+                                                 counted(available, "step"), " to ", verb)
+                                        : concat("there is nothing to ", verb));
+  return *count;
+}
+
+void undo(Workspace &workspace, std::string_view text) {
+  for (size_t count = stepCount(workspace, text, workspace.position, "undo"); count; --count)
+    printLine(styled(Style::Dim, "undid " + workspace.history[workspace.position--]->label));
+}
+
+void redo(Workspace &workspace, std::string_view text) {
+  workspace.current();
+  size_t available = workspace.history.size() - 1 - workspace.position;
+  for (size_t count = stepCount(workspace, text, available, "redo"); count; --count)
+    printLine(styled(Style::Dim, "redid " + workspace.history[++workspace.position]->label));
+}
+
+void showHistory(Workspace &workspace, std::string_view text) {
+  Operands(workspace, text).words(0, 0);
+  workspace.current();
+  std::string lines;
+  for (size_t index = 0; index < workspace.history.size(); ++index) {
+    lines += concat(index == workspace.position ? "> " : "  ", workspace.history[index]->label);
+    for (const auto &[name, version] : workspace.checkpoints)
+      lines += version == workspace.history[index] ? styled(Style::Yellow, "  (" + name + ")") : "";
+    lines += '\n';
+  }
+  page(lines);
+}
+
+void checkpoint(Workspace &workspace, std::string_view text) {
+  if (text.empty()) {
+    for (const auto &[name, version] : workspace.checkpoints)
+      printLine(padded(name, 16) + " " + version->label);
+    return;
+  }
+  if (text.find_first_of(" \t\"'") != std::string_view::npos)
+    throw UsageError{"a checkpoint's name is one word"};
+  workspace.checkpoints[std::string(text)] = workspace.current();
+}
+
+void restore(Workspace &workspace, std::string_view text) {
+  workspace.advanceTo(findCheckpoint(workspace, Operands(workspace, text).words(1, 1)[0]));
+}
+
+void reset(Workspace &workspace, std::string_view text) {
+  Operands(workspace, text).words(0, 0);
+  workspace.current();
+  workspace.advanceTo(workspace.history[0]);
+}
+
+// clang-format off
+const CommandRegistration commands[] = {
+    CommandRegistration({"ir", "[NAME] [--locations]", "print the definitions, or one function",
+                         ":ir matmul", Section::Defining, showIr, Completes::Symbols, "--locations"}),
+    CommandRegistration({"reset", "", "drop all definitions; the arrays stay",
+                         ":reset", Section::Defining, reset}),
+    CommandRegistration({"emit", "FORMAT [--source] [-o FILE]", "compile for the target, and show the result",
+                         ":emit ptx --source", Section::Transforming, emit, Completes::Nothing,
+                         "tiles threads llvm ptx cubin isa hsaco spirv --source",
+                         "FORMAT is tiles, threads, llvm, ptx, cubin, isa, hsaco or spirv. --source puts each\n"
+                         "source line above the PTX or ISA that it became."}),
+    CommandRegistration({"diff", "[CHECKPOINT [CHECKPOINT]]", "what the last change did, or all since a checkpoint",
+                         ":diff", Section::Transforming, diff, Completes::Checkpoints}),
+    CommandRegistration({"undo", "[COUNT]", "take back a definition or a transformation",
+                         ":undo", Section::Transforming, undo}),
+    CommandRegistration({"redo", "[COUNT]", "do again what :undo took back",
+                         ":redo", Section::Transforming, redo}),
+    CommandRegistration({"history", "", "list what :undo and :redo move through",
+                         ":history", Section::Transforming, showHistory}),
+    CommandRegistration({"checkpoint", "[NAME]", "name this version, or list the names",
+                         ":checkpoint before", Section::Transforming, checkpoint}),
+    CommandRegistration({"restore", "CHECKPOINT", "go back to a named version",
+                         ":restore before", Section::Transforming, restore, Completes::Checkpoints}),
+};
+// clang-format on
+
+} // namespace
+} // namespace repl

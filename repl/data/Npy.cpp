@@ -1,0 +1,135 @@
+#include "data/ArrayFiles.h"
+#include "support/Files.h"
+#include "support/Strings.h"
+
+#include <cstring>
+
+namespace repl {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr size_t kHeaderAlignment = 64;
+
+/// NumPy's kind and size, and Heddle's type. Writing takes the first match.
+constexpr std::pair<std::string_view, std::string_view> kTypes[] = {
+    {"b1", "i1"},   {"i1", "i8"},   {"i2", "i16"},  {"i4", "i32"},  {"i8", "i64"},
+    {"u1", "ui8"},  {"u2", "ui16"}, {"u4", "ui32"}, {"u8", "ui64"}, {"f2", "f16"},
+    {"f4", "f32"},  {"f4", "tf32"}, {"f8", "f64"},  {"V2", "bf16"}, {"f1", "f8E5M2"}};
+
+struct Header {
+  std::string descr;
+  bool isFortran = false;
+  Shape shape;
+};
+
+/// What follows a key in the header, which is a Python dictionary.
+std::optional<std::string_view> field(std::string_view header, std::string_view key) {
+  for (char quote : {'\'', '"'}) {
+    if (size_t at = header.find(concat(quote, key, quote)); at != std::string_view::npos) {
+      std::string_view rest = trim(header.substr(at + key.size() + 2));
+      if (rest.starts_with(':'))
+        return trim(rest.substr(1));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Header> parseHeader(std::string_view text) {
+  auto descr = field(text, "descr"), order = field(text, "fortran_order"),
+       shape = field(text, "shape");
+  if (!descr || descr->empty() || !order || !shape || !shape->starts_with('(') ||
+      shape->find(')') == std::string_view::npos ||
+      !(order->starts_with("True") || order->starts_with("False")))
+    return std::nullopt;
+  Header header{descr->starts_with('[') ? "a record"
+                                        : std::string(descr->substr(1, descr->find(descr->front(), 1) - 1)),
+                order->starts_with("True")};
+  std::string_view extents = shape->substr(1, shape->find(')') - 1);
+  while (!trim(extents).empty()) {
+    std::string_view word = extents.substr(0, extents.find(','));
+    extents.remove_prefix(std::min(word.size() + 1, extents.size()));
+    word = trim(word);
+    // Python 2 wrote "3L".
+    std::optional<int64_t> extent = toInteger(word.substr(0, word.size() - word.ends_with('L')));
+    if (!extent)
+      return std::nullopt;
+    header.shape.push_back(*extent);
+  }
+  return header;
+}
+
+} // namespace
+
+std::optional<uint64_t> bytesOf(const Shape &shape, uint64_t elementSize) {
+  for (int64_t extent : shape)
+    if (extent < 0 || __builtin_mul_overflow(elementSize, extent, &elementSize))
+      return std::nullopt;
+  return elementSize;
+}
+
+Array readNpy(heddle_session *session, const std::string &path, const std::string &rawType) {
+  auto bad = [&](const std::string &why) { return Failure("file", concat("'", path, "' ", why)); };
+  MappedFile file(path);
+  std::string_view rest = file.bytes;
+  if (rest.size() < kMagic.size() + 6 || !rest.starts_with(kMagic))
+    throw bad("is not a .npy file");
+  int version = rest[kMagic.size()];
+  if (version < 1 || version > 3)
+    throw bad(concat("has .npy version ", version, ", and Heddle reads 1 to 3"));
+  uint32_t headerSize = 0;
+  size_t sizeBytes = version == 1 ? 2 : 4;
+  std::memcpy(&headerSize, rest.data() + kMagic.size() + 2, sizeBytes);
+  rest.remove_prefix(kMagic.size() + 2 + sizeBytes);
+  std::optional<Header> header =
+      headerSize <= rest.size() ? parseHeader(rest.substr(0, headerSize)) : std::nullopt;
+  if (!header)
+    throw bad("has a damaged header");
+  rest.remove_prefix(headerSize);
+
+  std::string_view code = header->descr;
+  code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
+  const auto *known = std::ranges::find(kTypes, code, [](auto entry) { return entry.first; });
+  std::string type = !rawType.empty() ? rawType : known != std::end(kTypes) ? std::string(known->second) : "";
+  if (code == "V1" && type.empty())
+    throw bad("holds raw bytes; name their type, as in load(FILE, f8E4M3FN)");
+  if (known == std::end(kTypes) && code != "V1")
+    throw bad("holds " + header->descr + ", which is not a type of integer or real number");
+  size_t size = code[1] - '0';
+  if (Array(session, type, {}).elementSize() != size)
+    throw bad(concat("holds ", header->descr, ", which is not as wide as ", type));
+  std::optional<uint64_t> bytes = bytesOf(header->shape, size);
+  if (!bytes || *bytes > rest.size())
+    throw Failure(bytes && *bytes < uint64_t(1) << 40 ? "file" : "input-limit",
+                  concat("'", path, "' claims to hold ", typeText(header->shape, type),
+                         ", but has only ", byteSize(rest.size()), " of data"));
+
+  Array array(session, type, header->shape);
+  char *elements = array.bytesToChange();
+  if (header->isFortran) {
+    Shape strides = rowMajorStrides({header->shape.rbegin(), header->shape.rend()});
+    gather(rest.data(), {0, header->shape, {strides.rbegin(), strides.rend()}}, array);
+  } else {
+    rest.copy(elements, *bytes);
+  }
+  if (header->descr.starts_with('>'))
+    for (size_t at = 0; at < *bytes; at += size)
+      std::reverse(elements + at, elements + at + size);
+  return array;
+}
+
+void writeNpy(const std::string &path, const Array &array) {
+  const auto *known =
+      std::ranges::find(kTypes, array.type(), [](auto entry) { return entry.second; });
+  // NumPy itself cannot read the "f1" that ml_dtypes writes.
+  std::string_view code = known == std::end(kTypes) || known->first == "f1" ? "V1" : known->first;
+  Shape shape = array.shape();
+  std::string header = concat("{'descr': '", array.elementSize() == 1 ? '|' : '<', code,
+                              "', 'fortran_order': False, 'shape': (", join(shape, ", "),
+                              shape.size() == 1 ? ",), }" : "), }");
+  size_t before = kMagic.size() + 4;
+  header.append(kHeaderAlignment - 1 - (before + header.size()) % kHeaderAlignment, ' ') += '\n';
+  std::string versionAndSize{1, 0, char(header.size()), char(header.size() >> 8)};
+  writeFile(path, {kMagic, versionAndSize, header, array.bytes()});
+}
+
+} // namespace repl

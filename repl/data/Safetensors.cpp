@@ -1,0 +1,100 @@
+#include "data/ArrayFiles.h"
+#include "support/Files.h"
+#include "support/Strings.h"
+
+#include <cstring>
+
+namespace repl {
+namespace {
+
+/// The format's own limit.
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+/// The metadata keeps a type that the format lacks under this and the tensor's name.
+constexpr std::string_view kTypeKey = "heddle.type.";
+
+const std::map<std::string, std::string> kTypes{
+    {"BOOL", "i1"},  {"I8", "i8"},    {"I16", "i16"},          {"I32", "i32"},
+    {"I64", "i64"},  {"U8", "ui8"},   {"U16", "ui16"},         {"U32", "ui32"},
+    {"U64", "ui64"}, {"F16", "f16"},  {"BF16", "bf16"},        {"F32", "f32"},
+    {"F64", "f64"},  {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"}, {"F8_E8M0", "f8E8M0FNU"}};
+
+Array readTensor(heddle_session *session, const Json &header, const std::string &name,
+                 std::string_view data, const std::string &path) {
+  auto bad = [&](const std::string &why) {
+    return Failure("file", concat("tensor '", name, "' in '", path, "' ", why));
+  };
+  const Json &entry = header.at(name);
+  std::string dtype = entry.at("dtype");
+  if (!kTypes.contains(dtype))
+    throw bad("has type " + dtype + ", which Heddle does not read");
+  std::string type = kTypes.at(dtype);
+  if (auto metadata = header.find("__metadata__"); metadata != header.end() && metadata->is_object())
+    type = metadata->value(concat(kTypeKey, name), type);
+  Shape shape = entry.at("shape");
+  uint64_t begin = entry.at("data_offsets").at(0), end = entry.at("data_offsets").at(1);
+  if (begin > end || end > data.size())
+    throw bad("lies outside the file");
+  if (bytesOf(shape, Array(session, type, {}).elementSize()) != end - begin)
+    throw bad(concat("is ", typeText(shape, type), ", but takes ", counted(end - begin, "byte")));
+  Array array(session, type, shape);
+  data.copy(array.bytesToChange(), end - begin, begin);
+  return array;
+}
+
+} // namespace
+
+NamedArrays readSafetensors(heddle_session *session, const std::string &path,
+                            const std::string &name) {
+  MappedFile file(path);
+  uint64_t size = UINT64_MAX;
+  if (file.bytes.size() >= sizeof size)
+    std::memcpy(&size, file.bytes.data(), sizeof size);
+  if (size > kMaxHeaderBytes || size > file.bytes.size() - sizeof size)
+    throw Failure("file", "'" + path + "' is not a .safetensors file, or is cut short");
+  NamedArrays arrays;
+  std::vector<std::string> names;
+  try {
+    const Json header = Json::parse(file.bytes.substr(sizeof size, size));
+    for (const auto &[key, entry] : header.get_ref<const Json::object_t &>()) {
+      if (key == "__metadata__")
+        continue;
+      names.push_back(key);
+      if (name.empty() || name == key)
+        arrays.emplace(key, readTensor(session, header, key, file.bytes.substr(sizeof size + size), path));
+    }
+  } catch (const Json::exception &) {
+    throw Failure("file", "'" + path + "' has a damaged header");
+  }
+  if (!name.empty() && arrays.empty())
+    throw Failure("unknown-name",
+                  concat("'", path, "' has no tensor '", name, "'", didYouMean(name, names)));
+  return arrays;
+}
+
+void writeSafetensors(const std::string &path, const NamedArrays &arrays) {
+  // The widest first keeps every tensor aligned, with no gaps.
+  std::vector<std::pair<std::string, Array>> ordered(arrays.begin(), arrays.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto &entry) { return entry.second.elementSize(); });
+  Json header = Json::object();
+  std::vector<std::string_view> pieces(2);
+  uint64_t offset = 0;
+  for (const auto &[name, array] : ordered) {
+    std::string dtype = array.elementSize() == 1 ? "U8" : "F32";
+    for (const auto &[theirs, ours] : kTypes)
+      dtype = ours == array.type() ? theirs : dtype;
+    if (kTypes.at(dtype) != array.type())
+      header["__metadata__"][concat(kTypeKey, name)] = array.type();
+    uint64_t end = offset + pieces.emplace_back(array.bytes()).size();
+    header[name] = {{"dtype", dtype}, {"shape", array.shape()}, {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = dump(header);
+  uint64_t size = (text.size() + 7) / 8 * 8;
+  text.resize(size, ' ');
+  pieces[0] = {reinterpret_cast<const char *>(&size), sizeof size};
+  pieces[1] = text;
+  writeFile(path, pieces);
+}
+
+} // namespace repl
