@@ -18,7 +18,8 @@ constexpr size_t kMaxScriptDepth = 32;
 template <typename T>
 class Restore {
 public:
-  Restore(T &variable, T value) : variable(variable), old(std::exchange(variable, std::move(value))) {}
+  Restore(T &variable, T value)
+      : variable(variable), old(std::exchange(variable, std::move(value))) {}
   ~Restore() { variable = std::move(old); }
 
 private:
@@ -93,7 +94,8 @@ private:
     if (echo && pending.empty() && trim(line).empty())
       printLine("");
     else if (echo)
-      printLine(styled(Style::Bold, pending.empty() ? kPrompt : kContinuationPrompt) + highlight(line));
+      printLine(styled(Style::Bold, pending.empty() ? kPrompt : kContinuationPrompt) +
+                highlight(line));
     return Read::Line;
   }
 
@@ -148,7 +150,9 @@ std::string_view withoutComment(std::string_view text) {
 void runCommand(Workspace &workspace, std::string_view text) {
   std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
   std::string name(word.substr(1));
-  auto found = allCommands().find(name == "q" || name == "exit" ? "quit" : name == "?" ? "help" : name);
+  auto found = allCommands().find(name == "q" || name == "exit" ? "quit"
+                                  : name == "?"                 ? "help"
+                                                                : name);
   if (found == allCommands().end()) {
     std::vector<std::string> names;
     for (const auto &[other, command] : allCommands())
@@ -247,7 +251,8 @@ void execute(Workspace &workspace, const Statement &statement, Input *input) {
 
 void runScript(Workspace &workspace, const std::string &path, bool echo) {
   if (workspace.scripts.size() == kMaxScriptDepth)
-    throw Failure("input-limit", concat("scripts load each other more than ", kMaxScriptDepth, " deep"));
+    throw Failure("input-limit",
+                  concat("scripts load each other more than ", kMaxScriptDepth, " deep"));
   Script script(path, echo);
   std::vector<std::filesystem::path> running = workspace.scripts;
   running.emplace_back(path);

@@ -120,8 +120,9 @@ void run(const Subcommand &subcommand, const std::vector<std::string> &words) {
     for (const std::string &word : words)
       flags += word == invocation.inputPath ? "" : " " + shellQuoted(word);
     if (!invocation.inputPath.empty())
-      leaveReproducer(failure, ".mlir", [&] { return invocation.input.text; },
-                      concat("heddle ", subcommand.name), flags);
+      leaveReproducer(
+          failure, ".mlir", [&] { return invocation.input.text; },
+          concat("heddle ", subcommand.name), flags);
     report(failure.diagnostics);
     if (invocation.result.is_null())
       invocation.result = Json::object();

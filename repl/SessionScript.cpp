@@ -71,7 +71,8 @@ void saveSession(Workspace &workspace, const std::string &path) {
   for (const auto &[name, variable] : workspace.variables) {
     const auto *array = std::get_if<Array>(&variable.value);
     try {
-      std::string line = array ? validRecipe(workspace, variable) : scalarAssignment(name, variable.value);
+      std::string line =
+          array ? validRecipe(workspace, variable) : scalarAssignment(name, variable.value);
       if (line.empty()) {
         array->bytes();
         stored.emplace(name, *array);

@@ -45,7 +45,8 @@ void Workspace::commit(Version version) {
 
 std::string Workspace::define(const std::string &text, const std::string &file, std::string label) {
   Version version{.statement = std::string(trim(decodeText(text))), .isDefinition = true};
-  check(heddle_module_define(module(), text.data(), text.size(), file.c_str(), version.module.out()));
+  check(
+      heddle_module_define(module(), text.data(), text.size(), file.c_str(), version.module.out()));
   if (text.starts_with("ML\xEFR"))
     version.statement = ":reset\n" + printModule(version.module);
 
@@ -93,7 +94,8 @@ void Workspace::drop(const std::string &name) {
   auto old = variables.extract(name);
   // A remembered call must not keep the array in memory.
   if (const auto *array = old ? std::get_if<Array>(&old.mapped().value) : nullptr)
-    std::erase_if(recentCalls, [&](const Call &call) { return call.positionOf(*array).has_value(); });
+    std::erase_if(recentCalls,
+                  [&](const Call &call) { return call.positionOf(*array).has_value(); });
 }
 
 std::vector<std::string> Workspace::variableNames() const {
@@ -120,8 +122,8 @@ std::string Workspace::findFile(const std::string &path) const {
 Range Workspace::placeOf(std::string_view part) const {
   if (part.data() < statement.data() || part.data() > statement.data() + statement.size())
     return statementStart;
-  Range place = advance(statementStart, statement.substr(0, part.data() - statement.data()));
-  Range end = advance(place, part);
+  Range place = placeAfter(statementStart, statement.substr(0, part.data() - statement.data()));
+  Range end = placeAfter(place, part);
   place.endLine = end.line;
   place.endColumn = end.column;
   return place;

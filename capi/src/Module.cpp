@@ -105,6 +105,13 @@ heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **j
   });
 }
 
+heddle_error *heddle_module_tile_report(heddle_module *module, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    out = jsonText(ask(module, "tileReport", Json::object(), Needs::Target));
+  });
+}
+
 heddle_error *heddle_module_print(heddle_module *module, const heddle_print_options *options,
                                   heddle_text **text) {
   return guarded([&] {

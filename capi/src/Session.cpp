@@ -63,10 +63,11 @@ heddle_error *heddle_session_list(heddle_session *session, const char *kind, hed
     std::string wanted = &required(kind, "kind");
     if (wanted == "devices")
       text = jsonText(enter(session, "session").run("devices", Json::object()));
-    else if (wanted == "passes")
-      text = jsonText(enter(session, "session").compile("passes", Json::object()));
+    else if (wanted == "passes" || wanted == "variants")
+      text = jsonText(enter(session, "session").compile(wanted, Json::object()));
     else
-      throw Error(Code::UnknownName, "a session lists devices and passes, not '" + wanted + "'");
+      throw Error(Code::UnknownName,
+                  "a session lists devices, passes and variants, not '" + wanted + "'");
   });
 }
 
@@ -74,8 +75,8 @@ heddle_error *heddle_session_split_pipeline(heddle_session *session, const char 
                                             heddle_text **steps) {
   return guarded([&] {
     heddle_text *&text = result(steps, "steps");
-    text = new heddle_text{
-        enter(session, "session").compile("split", {{"pipeline", &required(pipeline, "pipeline")}})};
+    text = new heddle_text{enter(session, "session")
+                               .compile("split", {{"pipeline", &required(pipeline, "pipeline")}})};
   });
 }
 

@@ -1,5 +1,7 @@
 #include "session/Module.h"
 
+#include "source/DeclaredTarget.h"
+
 namespace heddle {
 
 Module Module::parse(Session &session, std::string_view text, const std::string &file,
@@ -14,11 +16,14 @@ Module Module::parse(Session &session, std::string_view text, const std::string 
     module.symbols = session.compile("parse", {{"program", source}}).at("symbols");
     module.program = std::move(source);
   }
+  if (std::string_view target = targetNameInComments(text); !target.empty())
+    module.program["commentTarget"] = target;
   module.aliases.learn(text);
   return module;
 }
 
 Module Module::derive(Json reply) const {
+  reply["program"]["commentTarget"] = program.value("commentTarget", "");
   return {std::move(reply.at("program")), std::move(reply.at("symbols")), aliases};
 }
 

@@ -49,14 +49,18 @@ Session::Session(std::string_view device, std::string_view target)
     : choice(device, target), runner(makeWorker(choice.sshDestination)), compiler(makeWorker("")) {}
 
 std::unique_ptr<Worker> Session::makeWorker(const std::string &sshDestination) {
-  return std::make_unique<Worker>(
-      WorkerOptions{.sshDestination = sshDestination,
-                    .sharedMemory = memory.descriptor(),
-                    .interrupt = interrupt.descriptor(),
-                    .onOutput = [this](Channel channel, std::string_view text) {
-                      if (listener.onOutput)
-                        listener.onOutput(channel, text);
-                    }});
+  WorkerOptions options{sshDestination, memory.descriptor(), interrupt.descriptor()};
+  options.onOutput = [this](Channel channel, std::string_view text) {
+    if (listener.onOutput)
+      listener.onOutput(channel, text);
+  };
+  options.onQuestion = [this](const Json &question) { return onQuestion(question); };
+  return std::make_unique<Worker>(std::move(options));
+}
+
+Json Session::ask(Worker &worker, std::string_view request, Json arguments, double timeoutSeconds) {
+  worker.extensions = extensions;
+  return worker.request(request, std::move(arguments), timeoutSeconds);
 }
 
 void Session::select(std::string_view device, std::string_view target) {
@@ -97,22 +101,21 @@ Json Session::reportDiagnostics(Json reply) const {
 }
 
 Json Session::compile(std::string_view request, Json arguments) {
+  arguments["target"] = choice.target;
   bool spareRunner = runner->isRemote() || llvm::any_of(liveArrays(), [](const auto &array) {
                        return array->place == Array::Place::InWorker;
                      });
-  return reportDiagnostics(
-      (spareRunner ? compiler : runner)->request(request, std::move(arguments)));
+  return reportDiagnostics(ask(spareRunner ? *compiler : *runner, request, std::move(arguments)));
 }
 
 Json Session::compileForTarget(std::string_view request, Json arguments) {
-  arguments["target"] = choice.target;
   if (choice.target.empty() && choice.device != "cpu" && openedDevice().at("name") != "cpu")
     arguments["deviceTarget"] = openedDevice().at("target");
   return compile(request, std::move(arguments));
 }
 
 Json Session::compileAlone(std::string_view request, Json arguments) {
-  return makeWorker("")->request(request, std::move(arguments));
+  return ask(*makeWorker(""), request, std::move(arguments));
 }
 
 Json Session::run(std::string_view request, Json arguments, double timeoutSeconds) {
@@ -127,7 +130,7 @@ Json Session::run(std::string_view request, Json arguments, double timeoutSecond
     return entry.second.expired();
   });
   try {
-    return reportDiagnostics(runner->request(request, std::move(arguments), timeoutSeconds));
+    return reportDiagnostics(ask(*runner, request, std::move(arguments), timeoutSeconds));
   } catch (const Error &error) {
     Diagnostics all = error.diagnostics();
     llvm::append_range(all, noticeLosses());

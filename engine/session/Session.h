@@ -51,6 +51,10 @@ public:
 
   SessionListener listener;
   Interrupt interrupt;
+  /// What the caller has added to the compiler, such as variants. Workers see it as
+  /// callerExtensions(), and reach the caller's code through `onQuestion`.
+  Json extensions;
+  std::function<Json(const Json &)> onQuestion;
 
 private:
   struct Choice {
@@ -61,6 +65,7 @@ private:
   };
 
   std::unique_ptr<Worker> makeWorker(const std::string &sshDestination);
+  Json ask(Worker &worker, std::string_view request, Json arguments, double timeoutSeconds = 0);
   const Json &openedDevice();
   Json reportDiagnostics(Json reply) const;
   std::vector<std::shared_ptr<Array>> liveArrays() const;

@@ -19,7 +19,10 @@ Array toArray(Workspace &workspace, const Value &value, const Value &other, cons
   const auto *model = std::get_if<Array>(&other);
   bool areWhole = std::holds_alternative<int64_t>(value) &&
                   (model ? model->isInteger() : std::holds_alternative<int64_t>(other));
-  Array array(workspace.session(), areWhole ? "i64" : model ? "f64" : "f32",
+  Array array(workspace.session(),
+              areWhole ? "i64"
+              : model  ? "f64"
+                       : "f32",
               model ? model->shape() : Shape());
   fill(array, value, range);
   return array;
@@ -29,7 +32,8 @@ std::string elementText(const Array &array, size_t number) {
   return array.isInteger() ? array.integerText(number) : formatReal(array.get(number));
 }
 
-std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got, const Array &wanted) {
+std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got,
+                                 const Array &wanted) {
   std::vector<std::set<int64_t>> indices(got.shape().size());
   Shape shape = got.shape();
   for (size_t number : comparison.wrong)
@@ -44,9 +48,10 @@ std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got,
   std::vector<Note> notes;
   if (!axes.empty())
     notes.push_back({"they lie in " + join(axes, "; ")});
-  for (size_t number : std::span(comparison.wrong).first(std::min(kListedElements, comparison.wrong.size())))
-    notes.push_back({concat(indexText(got.indexOf(number)), " is ", elementText(got, number), ", not ",
-                            elementText(wanted, number))});
+  for (size_t number :
+       std::span(comparison.wrong).first(std::min(kListedElements, comparison.wrong.size())))
+    notes.push_back({concat(indexText(got.indexOf(number)), " is ", elementText(got, number),
+                            ", not ", elementText(wanted, number))});
   return notes;
 }
 
@@ -73,14 +78,16 @@ void compare(Workspace &workspace, std::string_view text) {
                                              : defaultTolerance(got, wanted);
   Comparison comparison(got, wanted, tolerance);
 
-  std::string figures = concat(
-      formatted("largest error %.3g", comparison.largestError),
-      comparison.largestError && got.count() > 1 ? " at " + indexText(got.indexOf(comparison.largestAt)) : "",
-      formatted(", relative error %.3g", comparison.relativeError),
-      tolerance.absolute || tolerance.relative
-          ? formatted(" (tolerance %.2g + %.2g |x|)", tolerance.absolute, tolerance.relative)
-          : "",
-      comparison.sharedNans ? concat("; ", comparison.sharedNans, " are NaN in both") : "");
+  std::string figures =
+      concat(formatted("largest error %.3g", comparison.largestError),
+             comparison.largestError && got.count() > 1
+                 ? " at " + indexText(got.indexOf(comparison.largestAt))
+                 : "",
+             formatted(", relative error %.3g", comparison.relativeError),
+             tolerance.absolute || tolerance.relative
+                 ? formatted(" (tolerance %.2g + %.2g |x|)", tolerance.absolute, tolerance.relative)
+                 : "",
+             comparison.sharedNans ? concat("; ", comparison.sharedNans, " are NaN in both") : "");
   if (operands.wantsJson())
     printLine(dump({{"elements", got.count()},
                     {"mismatches", comparison.wrong.size()},
@@ -95,8 +102,9 @@ void compare(Workspace &workspace, std::string_view text) {
   if (comparison.wrong.empty())
     return;
 
-  Failure failure("mismatch", concat(comparison.wrong.size(), " of ", counted(got.count(), "element"),
-                                     comparison.wrong.size() == 1 ? " differs: " : " differ: ", figures));
+  Failure failure("mismatch",
+                  concat(comparison.wrong.size(), " of ", counted(got.count(), "element"),
+                         comparison.wrong.size() == 1 ? " differs: " : " differ: ", figures));
   failure.diagnostics[0].notes = whereErrorsLie(comparison, got, wanted);
   throw Failure(failure);
 }
@@ -110,8 +118,9 @@ const CommandRegistration registration({
     .run = compare,
     .completes = Completes::Expressions,
     .keywords = "--atol --rtol --json",
-    .details = "An element agrees within A + R |wanted|. By default R suits the coarser type, and A is\n"
-               "R times half the mean |wanted|. A mismatch fails a script.",
+    .details =
+        "An element agrees within A + R |wanted|. By default R suits the coarser type, and A is\n"
+        "R times half the mean |wanted|. A mismatch fails a script.",
 });
 
 } // namespace

@@ -33,12 +33,20 @@ void stats(Workspace &workspace, std::string_view text) {
   });
   double deviation = std::sqrt(squares / finite);
   if (operands.wantsJson())
-    return printLine(dump({{"type", array.type()}, {"shape", array.shape()}, {"min", low}, {"max", high},
-                           {"mean", finite ? mean : NAN}, {"std", deviation}, {"zeros", zeros},
-                           {"nans", nans}, {"infinities", infinities}}));
-  printLine(concat(array.typeText(), ": ",
-                   finite ? formatted("min %.6g, max %.6g, mean %.6g, std %.6g; ", low, high, mean, deviation) : "",
-                   zeros, " zero, ", nans, " NaN, ", infinities, " infinite"));
+    return printLine(dump({{"type", array.type()},
+                           {"shape", array.shape()},
+                           {"min", low},
+                           {"max", high},
+                           {"mean", finite ? mean : NAN},
+                           {"std", deviation},
+                           {"zeros", zeros},
+                           {"nans", nans},
+                           {"infinities", infinities}}));
+  printLine(concat(
+      array.typeText(), ": ",
+      finite ? formatted("min %.6g, max %.6g, mean %.6g, std %.6g; ", low, high, mean, deviation)
+             : "",
+      zeros, " zero, ", nans, " NaN, ", infinities, " infinite"));
 }
 
 void show(Workspace &workspace, std::string_view text) {
@@ -55,11 +63,13 @@ void list(Workspace &workspace, std::string_view text) {
   std::vector<std::pair<std::string, std::string>> rows;
   for (const Json &symbol : workspace.symbols())
     if (symbol.at("kind") != "other")
-      rows.emplace_back(shortName(symbol.at("name")), concat(symbol.at("kind").get<std::string>(), " ",
-                                                             symbol.at("type").get<std::string>()));
+      rows.emplace_back(
+          shortName(symbol.at("name")),
+          concat(symbol.at("kind").get<std::string>(), " ", symbol.at("type").get<std::string>()));
   for (const auto &[name, variable] : workspace.variables) {
     const auto *array = std::get_if<Array>(&variable.value);
-    rows.emplace_back(name, array ? concat(array->typeText(), ", ", byteSize(array->count() * array->elementSize()))
+    rows.emplace_back(name, array ? concat(array->typeText(), ", ",
+                                           byteSize(array->count() * array->elementSize()))
                                   : formatValue(variable.value));
   }
   size_t width = 0;

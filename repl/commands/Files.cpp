@@ -52,7 +52,8 @@ void loadFile(Workspace &workspace, const std::string &path) {
 void load(Workspace &workspace, std::string_view text) {
   // A path with spaces needs no quotes.
   std::error_code ignored;
-  if (std::string whole = workspace.findFile(std::string(text)); fs::is_regular_file(whole, ignored))
+  if (std::string whole = workspace.findFile(std::string(text));
+      fs::is_regular_file(whole, ignored))
     return loadFile(workspace, whole);
   for (const std::string &path : Operands(workspace, text).words(1, SIZE_MAX))
     loadFile(workspace, workspace.findFile(path));
@@ -75,7 +76,8 @@ void save(Workspace &workspace, std::string_view text) {
     return writeSafetensors(path, arrays);
   }
   if (!text.empty() || (!path.ends_with(".hd") && !path.ends_with(".mlir")))
-    throw UsageError{"the file's name has to end in .hd or .mlir, or for arrays in .npy or .safetensors"};
+    throw UsageError{
+        "the file's name has to end in .hd or .mlir, or for arrays in .npy or .safetensors"};
   if (path.ends_with(".hd"))
     return saveSession(workspace, path);
   writeFile(path, {printModule(workspace.module())});
@@ -84,9 +86,10 @@ void save(Workspace &workspace, std::string_view text) {
 void runEditor(const std::string &path, int line) {
   std::fflush(stdout);
   // Not every editor knows "+LINE".
-  std::string command = concat(
-      "editor=${VISUAL:-${EDITOR:-vi}}; case ${editor##*/} in vi|vim|nvim|nano|emacs*|hx|kak|micro) ",
-      "set -- +", line, ";; esac; eval \"$editor\" '\"$@\"' ", shellQuoted(shellQuoted(path)));
+  std::string command = concat("editor=${VISUAL:-${EDITOR:-vi}}; case ${editor##*/} in "
+                               "vi|vim|nvim|nano|emacs*|hx|kak|micro) ",
+                               "set -- +", line, ";; esac; eval \"$editor\" '\"$@\"' ",
+                               shellQuoted(shellQuoted(path)));
   if (std::system(command.c_str()) != 0) // NOLINT(bugprone-command-processor): the user's own
     throw Failure("file", "the editor failed, so nothing was loaded; $EDITOR chooses it");
 }
@@ -123,7 +126,8 @@ std::string textOf(Workspace &workspace, const std::string &name, const std::str
   for (VersionPointer version = workspace.current(); version; version = version->parent)
     isAsTyped &= version->isDefinition;
   std::string typed;
-  for (int line = 1; isAsTyped && file != "<stdin>" && file.starts_with('<') && sourceLine(file, line); ++line)
+  for (int line = 1;
+       isAsTyped && file != "<stdin>" && file.starts_with('<') && sourceLine(file, line); ++line)
     typed.append(*sourceLine(file, line)) += '\n';
   if (!typed.empty())
     return typed;
@@ -200,8 +204,9 @@ const CommandRegistration loadCommand({
     .section = Section::Defining,
     .run = load,
     .completes = Completes::Paths,
-    .details = "Definitions replace those of the same names. A .hd file is run. A .npy file becomes an\n"
-               "array named after it, and each tensor of a .safetensors file one of its own name.",
+    .details =
+        "Definitions replace those of the same names. A .hd file is run. A .npy file becomes an\n"
+        "array named after it, and each tensor of a .safetensors file one of its own name.",
 });
 
 const CommandRegistration saveCommand({
@@ -212,8 +217,10 @@ const CommandRegistration saveCommand({
     .section = Section::Data,
     .run = save,
     .completes = Completes::Paths,
-    .details = "A .hd file is a script that rebuilds the session; arrays that were computed go into\n"
-               "FILE.safetensors. A .mlir file gets the current IR. A file is replaced whole or not at all.",
+    .details =
+        "A .hd file is a script that rebuilds the session; arrays that were computed go into\n"
+        "FILE.safetensors. A .mlir file gets the current IR. A file is replaced whole or not at "
+        "all.",
 });
 
 const CommandRegistration editCommand({
@@ -224,8 +231,9 @@ const CommandRegistration editCommand({
     .section = Section::Defining,
     .run = edit,
     .completes = Completes::Symbols,
-    .details = "A function from a file is edited in that file. With no operand it opens a text that\n"
-               "failed, else the last file loaded, else all definitions.",
+    .details =
+        "A function from a file is edited in that file. With no operand it opens a text that\n"
+        "failed, else the last file loaded, else all definitions.",
 });
 
 const CommandRegistration watchCommand({

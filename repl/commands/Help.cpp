@@ -8,12 +8,11 @@ namespace {
 
 constexpr const char *kSections[] = {"Defining", "Transforming", "Running", "Data", "Learning"};
 
-constexpr std::string_view kStatements =
-    "Type MLIR to define functions, or a statement:\n"
-    "  a = randn(512x512xbf16)       an array (:help arrays)\n"
-    "  a[0, 0:4]                     print it, or a slice\n"
-    "  matmul(a, b, c)               call a host function\n"
-    "  scale<<<4, 128>>>(x, 2.0)     launch a kernel\n";
+constexpr std::string_view kStatements = "Type MLIR to define functions, or a statement:\n"
+                                         "  a = randn(512x512xbf16)       an array (:help arrays)\n"
+                                         "  a[0, 0:4]                     print it, or a slice\n"
+                                         "  matmul(a, b, c)               call a host function\n"
+                                         "  scale<<<4, 128>>>(x, 2.0)     launch a kernel\n";
 
 constexpr std::string_view kKeys =
     "\n:help COMMAND gives its operands and an example. Tab completes, Ctrl-R searches\n"
@@ -51,7 +50,8 @@ void help(Workspace &, std::string_view topic) {
     std::vector<std::string> names{"arrays"};
     for (const auto &[other, command] : allCommands())
       names.push_back(other);
-    throw Failure("unknown-name", concat("there is no command '", name, "'", didYouMean(name, names)));
+    throw Failure("unknown-name",
+                  concat("there is no command '", name, "'", didYouMean(name, names)));
   }
   const Command &command = found->second;
   std::string text = concat(styled(Style::Bold, concat(":", name, " ", command.operands)), "\n",

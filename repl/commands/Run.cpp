@@ -20,10 +20,10 @@ size_t bytesOfArrays(const Call &call) {
 
 std::string formatTiming(const Json &timing) {
   auto time = [&](const char *name) { return duration(timing.at(name)); };
-  std::string text =
-      concat(styled(Style::Bold, time("median_seconds")), " on ", timing.at("device").get<std::string>(),
-             " (median of ", timing.at("repeats").get<int64_t>(), "; middle half ",
-             time("lower_quartile_seconds"), " to ", time("upper_quartile_seconds"), ")");
+  std::string text = concat(
+      styled(Style::Bold, time("median_seconds")), " on ", timing.at("device").get<std::string>(),
+      " (median of ", timing.at("repeats").get<int64_t>(), "; middle half ",
+      time("lower_quartile_seconds"), " to ", time("upper_quartile_seconds"), ")");
   if (timing.contains("tflops"))
     text += formatted(", %.4g TFLOPS", timing.at("tflops").get<double>());
   if (timing.at("bytes") > 0)
@@ -98,13 +98,14 @@ void printSelection(Workspace &workspace) {
   Text device, target;
   check(heddle_session_device(workspace.session(), device.out()));
   check(heddle_module_target(workspace.module(), target.out()));
-  printLine(workspace.wantsJson() ? dump({{"device", toString(device)}, {"target", toString(target)}})
-                                  : concat("device ", toString(device), ", target ", toString(target)));
+  printLine(workspace.wantsJson()
+                ? dump({{"device", toString(device)}, {"target", toString(target)}})
+                : concat("device ", toString(device), ", target ", toString(target)));
 }
 
 void device(Workspace &workspace, std::string_view text) {
   if (std::vector<std::string> words = Operands(workspace, text).words(0, 2); !words.empty())
-    workspace.select(words[0], words.size() == 1   ? workspace.target()
+    workspace.select(words[0], words.size() == 1    ? workspace.target()
                                : words[1] == "auto" ? ""
                                                     : words[1]);
   printSelection(workspace);
@@ -125,8 +126,10 @@ const CommandRegistration timeCommand({
     .run = time,
     .completes = Completes::Expressions,
     .keywords = "--flops --bytes --repeats --flush --json",
-    .details = "Compiling and copying are not counted, and the arrays end as after one call. GB/s counts\n"
-               "each array once, unless --bytes says otherwise. --flush empties the caches before each repeat.",
+    .details =
+        "Compiling and copying are not counted, and the arrays end as after one call. GB/s counts\n"
+        "each array once, unless --bytes says otherwise. --flush empties the caches before each "
+        "repeat.",
 });
 
 const CommandRegistration sanitizeCommand({
@@ -138,7 +141,8 @@ const CommandRegistration sanitizeCommand({
     .run = sanitize,
     .completes = Completes::Expressions,
     .keywords = "--expect",
-    .details = "With --expect, a script goes on after a finding of that code, and fails without one.",
+    .details =
+        "With --expect, a script goes on after a finding of that code, and fails without one.",
 });
 
 const CommandRegistration profileCommand({
@@ -160,7 +164,8 @@ const CommandRegistration deviceCommand({
     .section = Section::Running,
     .run = device,
     .completes = Completes::Devices,
-    .details = "DEVICE is auto, cpu, cuda[:N], vulkan[:N], hip[:N] or ssh://[USER@]HOST[:PORT][/DEVICE].",
+    .details =
+        "DEVICE is auto, cpu, cuda[:N], vulkan[:N], hip[:N] or ssh://[USER@]HOST[:PORT][/DEVICE].",
 });
 
 const CommandRegistration targetCommand({

@@ -59,7 +59,8 @@ void pass(Workspace &workspace, std::string_view text) {
     throw UsageError{"PIPELINE is missing; `heddle list passes` shows the passes"};
   std::string pipeline(text), statement = ":pass " + pipeline;
   Step step = runPasses(workspace.module(), pipeline);
-  commitAndSummarize(workspace, {step.module, {}, statement, statement, stepsOf(workspace, pipeline)},
+  commitAndSummarize(workspace,
+                     {step.module, {}, statement, statement, stepsOf(workspace, pipeline)},
                      " in " + duration(step.seconds));
 }
 
@@ -67,12 +68,15 @@ void transform(Workspace &workspace, std::string_view text) {
   bool isInline = text.find('{') != std::string_view::npos;
   Range place = workspace.placeOf(text);
   // Padded, so that the script's places are those of the statement.
-  Source script = isInline ? Source{place.file, concat(std::string(place.line - 1, '\n'),
-                                                       std::string(place.column - 1, ' '), text)}
-                           : readSource(workspace.findFile(Operands(workspace, text).words(1, 1)[0]));
-  Version version{.label = isInline ? ":transform" : concat(":transform ", text),
-                  .statement = isInline ? concat(":transform ", text)
-                                        : concat(":transform \"", absolute(std::filesystem::path(script.name)).string(), "\"")};
+  Source script = isInline
+                      ? Source{place.file, concat(std::string(place.line - 1, '\n'),
+                                                  std::string(place.column - 1, ' '), text)}
+                      : readSource(workspace.findFile(Operands(workspace, text).words(1, 1)[0]));
+  Version version{
+      .label = isInline ? ":transform" : concat(":transform ", text),
+      .statement = isInline ? concat(":transform ", text)
+                            : concat(":transform \"",
+                                     absolute(std::filesystem::path(script.name)).string(), "\"")};
   check(heddle_module_run_script(workspace.module(), script.text.data(), script.text.size(),
                                  script.name.c_str(), version.module.out()));
   commitAndSummarize(workspace, version);
@@ -94,8 +98,8 @@ void lower(Workspace &workspace, std::string_view text) {
 /// Runs passes until one changes something. False at the end of the pipeline.
 bool stepOnce(Workspace &workspace, bool showDiff) {
   VersionPointer from = workspace.current();
-  std::vector<std::string> steps = from->remainingSteps ? *from->remainingSteps
-                                                        : pipelineOf(from->module, HEDDLE_LEVEL_THREADS);
+  std::vector<std::string> steps =
+      from->remainingSteps ? *from->remainingSteps : pipelineOf(from->module, HEDDLE_LEVEL_THREADS);
   std::string before = printModule(from->module);
   for (auto step = steps.begin(); step != steps.end(); ++step) {
     Step done = runPasses(from->module, *step);
@@ -106,7 +110,12 @@ bool stepOnce(Workspace &workspace, bool showDiff) {
                                  alignedRight(duration(done.seconds), 9), "  ", changes.summary());
     if (int64_t skipped = step - steps.begin())
       heading += styled(Style::Dim, concat("  (skipped ", counted(skipped, "pass"), ")"));
-    workspace.commit({done.module, {}, ":step " + passName(*step), ":pass " + *step, {*step}, false,
+    workspace.commit({done.module,
+                      {},
+                      ":step " + passName(*step),
+                      ":pass " + *step,
+                      {*step},
+                      false,
                       std::vector(step + 1, steps.end())});
     page(heading + "\n" + (showDiff ? changes.text : ""));
     return true;
@@ -183,7 +192,8 @@ void bisect(Workspace &workspace, std::string_view text) {
   while (!versions.front()->isDefinition)
     versions.push_front(versions.front()->parent);
   if (versions.size() == 1)
-    throw Failure("argument", "no pass has run since the last definition, so there is none to blame");
+    throw Failure("argument",
+                  "no pass has run since the last definition, so there is none to blame");
 
   Module module = versions[0]->module;
   Behaviour first(workspace, call, module);
@@ -198,10 +208,12 @@ void bisect(Workspace &workspace, std::string_view text) {
   auto isCulprit = [&](const std::string &name, const Module &next) {
     ++number;
     Diff changes(printModule(std::exchange(module, next)), printModule(next));
-    std::string change =
-        changes.text.empty() ? "" : Behaviour(workspace, call, next).differenceFrom(first, tolerance);
+    std::string change = changes.text.empty()
+                             ? ""
+                             : Behaviour(workspace, call, next).differenceFrom(first, tolerance);
     if (!change.empty())
-      page(concat("after ", styled(Style::Bold, name), " (step ", number, "), ", change, "\n", changes.text));
+      page(concat("after ", styled(Style::Bold, name), " (step ", number, "), ", change, "\n",
+                  changes.text));
     return !change.empty();
   };
   for (auto version = versions.begin() + 1; version != versions.end(); ++version) {
@@ -266,9 +278,11 @@ const CommandRegistration bisectCommand({
     .run = bisect,
     .completes = Completes::Expressions,
     .keywords = "--atol --rtol",
-    .details = "It replays, one at a time, the passes run since the last definition, and calls on copies\n"
-               "of the arrays. Results, arrays and printed text have to stay exactly the same, unless you\n"
-               "give a tolerance.",
+    .details =
+        "It replays, one at a time, the passes run since the last definition, and calls on copies\n"
+        "of the arrays. Results, arrays and printed text have to stay exactly the same, unless "
+        "you\n"
+        "give a tolerance.",
 });
 
 } // namespace

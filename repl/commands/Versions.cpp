@@ -59,16 +59,18 @@ VersionPointer findCheckpoint(const Workspace &workspace, const std::string &nam
       return version;
     names.push_back(other);
   }
-  throw Failure("unknown-name", concat("there is no checkpoint '", name, "'", didYouMean(name, names)));
+  throw Failure("unknown-name",
+                concat("there is no checkpoint '", name, "'", didYouMean(name, names)));
 }
 
 void diff(Workspace &workspace, std::string_view text) {
   std::vector<std::string> names = Operands(workspace, text).words(0, 2);
-  VersionPointer after = names.size() == 2 ? findCheckpoint(workspace, names[1]) : workspace.current();
+  VersionPointer after =
+      names.size() == 2 ? findCheckpoint(workspace, names[1]) : workspace.current();
   if (names.empty() && workspace.position == 0)
     throw Failure("argument", "there is no earlier version to compare with");
-  VersionPointer before =
-      names.empty() ? workspace.history[workspace.position - 1] : findCheckpoint(workspace, names[0]);
+  VersionPointer before = names.empty() ? workspace.history[workspace.position - 1]
+                                        : findCheckpoint(workspace, names[0]);
   Diff changes(printModule(before->module), printModule(after->module));
   page(changes.text.empty() ? changes.summary() + "\n" : changes.text);
 }

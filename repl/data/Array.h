@@ -24,7 +24,9 @@ public:
   Array(heddle_session *session, heddle_array *handle) : session(session), handle(handle) {}
 
   /// Another array in the same session.
-  Array sibling(const std::string &type, const Shape &shape) const { return {session, type, shape}; }
+  Array sibling(const std::string &type, const Shape &shape) const {
+    return {session, type, shape};
+  }
   Array copy() const;
 
   operator heddle_array *() const { return handle; }

@@ -65,8 +65,8 @@ std::string describeNumbers(const std::set<int64_t> &numbers) {
   constexpr size_t kMostRuns = 8;
   std::vector<int64_t> sorted(numbers.begin(), numbers.end());
   int64_t step = sorted.size() > 3 ? sorted[1] - sorted[0] : 1;
-  if (step > 1 && std::ranges::adjacent_find(sorted, [&](auto a, auto b) { return b - a != step; }) ==
-                      sorted.end())
+  if (step > 1 && std::ranges::adjacent_find(
+                      sorted, [&](auto a, auto b) { return b - a != step; }) == sorted.end())
     return concat(sorted.front(), "-", sorted.back(), " in steps of ", step);
   std::vector<std::string> runs;
   for (size_t first = 0, last = 0; first < sorted.size(); first = ++last) {

@@ -67,7 +67,8 @@ struct Grid {
   }
 
   char shade(double value) const {
-    return std::isfinite(value) ? kShades[std::lround(fraction(value) * (kShades.size() - 1))] : '!';
+    return std::isfinite(value) ? kShades[std::lround(fraction(value) * (kShades.size() - 1))]
+                                : '!';
   }
 
   int64_t rows, columns;
@@ -152,7 +153,8 @@ std::string drawAsPng(const Array &array) {
   packed.resize(size);
   std::string eightBitRgb{8, 2, 0, 0, 0};
   return "\x89PNG\r\n\x1A\n" +
-         pngChunk("IHDR", bigEndian(grid.columns * zoom) + bigEndian(grid.rows * zoom) + eightBitRgb) +
+         pngChunk("IHDR",
+                  bigEndian(grid.columns * zoom) + bigEndian(grid.rows * zoom) + eightBitRgb) +
          pngChunk("IDAT", packed) + pngChunk("IEND", "");
 }
 

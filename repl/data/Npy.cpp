@@ -12,9 +12,9 @@ constexpr size_t kHeaderAlignment = 64;
 
 /// NumPy's kind and size, and Heddle's type. Writing takes the first match.
 constexpr std::pair<std::string_view, std::string_view> kTypes[] = {
-    {"b1", "i1"},   {"i1", "i8"},   {"i2", "i16"},  {"i4", "i32"},  {"i8", "i64"},
-    {"u1", "ui8"},  {"u2", "ui16"}, {"u4", "ui32"}, {"u8", "ui64"}, {"f2", "f16"},
-    {"f4", "f32"},  {"f4", "tf32"}, {"f8", "f64"},  {"V2", "bf16"}, {"f1", "f8E5M2"}};
+    {"b1", "i1"},  {"i1", "i8"},   {"i2", "i16"},  {"i4", "i32"},  {"i8", "i64"},
+    {"u1", "ui8"}, {"u2", "ui16"}, {"u4", "ui32"}, {"u8", "ui64"}, {"f2", "f16"},
+    {"f4", "f32"}, {"f4", "tf32"}, {"f8", "f64"},  {"V2", "bf16"}, {"f1", "f8E5M2"}};
 
 struct Header {
   std::string descr;
@@ -41,8 +41,9 @@ std::optional<Header> parseHeader(std::string_view text) {
       shape->find(')') == std::string_view::npos ||
       !(order->starts_with("True") || order->starts_with("False")))
     return std::nullopt;
-  Header header{descr->starts_with('[') ? "a record"
-                                        : std::string(descr->substr(1, descr->find(descr->front(), 1) - 1)),
+  Header header{descr->starts_with('[')
+                    ? "a record"
+                    : std::string(descr->substr(1, descr->find(descr->front(), 1) - 1)),
                 order->starts_with("True")};
   std::string_view extents = shape->substr(1, shape->find(')') - 1);
   while (!trim(extents).empty()) {
@@ -89,7 +90,9 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   std::string_view code = header->descr;
   code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
   const auto *known = std::ranges::find(kTypes, code, [](auto entry) { return entry.first; });
-  std::string type = !rawType.empty() ? rawType : known != std::end(kTypes) ? std::string(known->second) : "";
+  std::string type = !rawType.empty()            ? rawType
+                     : known != std::end(kTypes) ? std::string(known->second)
+                                                 : "";
   if (code == "V1" && type.empty())
     throw bad("holds raw bytes; name their type, as in load(FILE, f8E4M3FN)");
   if (known == std::end(kTypes) && code != "V1")

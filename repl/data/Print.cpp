@@ -30,8 +30,8 @@ std::vector<std::string> formatReals(const std::vector<double> &values, int digi
     int most = std::clamp(digits - 1 - int(std::floor(std::log10(smallest))), 0, digits + 1);
     auto isExact = [&](double value) {
       double scaled = value * std::pow(10.0, decimals);
-      return !std::isfinite(value) ||
-             std::abs(scaled - std::round(scaled)) <= std::abs(scaled) * std::pow(10.0, -digits - 1);
+      return !std::isfinite(value) || std::abs(scaled - std::round(scaled)) <=
+                                          std::abs(scaled) * std::pow(10.0, -digits - 1);
     };
     for (decimals = 0; decimals < most && !std::ranges::all_of(values, isExact);)
       ++decimals;
@@ -126,7 +126,8 @@ std::string formatReal(double value) {
 }
 
 std::string formatArray(const Array &array) {
-  return (array.count() ? Printer(array).text : "[]") + styled(Style::Dim, " : " + array.typeText());
+  return (array.count() ? Printer(array).text : "[]") +
+         styled(Style::Dim, " : " + array.typeText());
 }
 
 } // namespace repl

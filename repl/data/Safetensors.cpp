@@ -13,9 +13,9 @@ constexpr uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr std::string_view kTypeKey = "heddle.type.";
 
 const std::map<std::string, std::string> kTypes{
-    {"BOOL", "i1"},  {"I8", "i8"},    {"I16", "i16"},          {"I32", "i32"},
-    {"I64", "i64"},  {"U8", "ui8"},   {"U16", "ui16"},         {"U32", "ui32"},
-    {"U64", "ui64"}, {"F16", "f16"},  {"BF16", "bf16"},        {"F32", "f32"},
+    {"BOOL", "i1"},  {"I8", "i8"},          {"I16", "i16"},          {"I32", "i32"},
+    {"I64", "i64"},  {"U8", "ui8"},         {"U16", "ui16"},         {"U32", "ui32"},
+    {"U64", "ui64"}, {"F16", "f16"},        {"BF16", "bf16"},        {"F32", "f32"},
     {"F64", "f64"},  {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"}, {"F8_E8M0", "f8E8M0FNU"}};
 
 Array readTensor(heddle_session *session, const Json &header, const std::string &name,
@@ -28,7 +28,8 @@ Array readTensor(heddle_session *session, const Json &header, const std::string 
   if (!kTypes.contains(dtype))
     throw bad("has type " + dtype + ", which Heddle does not read");
   std::string type = kTypes.at(dtype);
-  if (auto metadata = header.find("__metadata__"); metadata != header.end() && metadata->is_object())
+  if (auto metadata = header.find("__metadata__");
+      metadata != header.end() && metadata->is_object())
     type = metadata->value(concat(kTypeKey, name), type);
   Shape shape = entry.at("shape");
   uint64_t begin = entry.at("data_offsets").at(0), end = entry.at("data_offsets").at(1);
@@ -60,7 +61,8 @@ NamedArrays readSafetensors(heddle_session *session, const std::string &path,
         continue;
       names.push_back(key);
       if (name.empty() || name == key)
-        arrays.emplace(key, readTensor(session, header, key, file.bytes.substr(sizeof size + size), path));
+        arrays.emplace(
+            key, readTensor(session, header, key, file.bytes.substr(sizeof size + size), path));
     }
   } catch (const Json::exception &) {
     throw Failure("file", "'" + path + "' has a damaged header");
@@ -73,13 +75,14 @@ NamedArrays readSafetensors(heddle_session *session, const std::string &path,
 
 void writeSafetensors(const std::string &path, const NamedArrays &arrays) {
   // The widest first keeps every tensor aligned, with no gaps.
-  std::vector<std::pair<std::string, Array>> ordered(arrays.begin(), arrays.end());
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto &entry) { return entry.second.elementSize(); });
+  std::multimap<size_t, std::string, std::greater<>> ordered;
+  for (const auto &[name, array] : arrays)
+    ordered.emplace(array.elementSize(), name);
   Json header = Json::object();
   std::vector<std::string_view> pieces(2);
   uint64_t offset = 0;
-  for (const auto &[name, array] : ordered) {
+  for (const auto &[size, name] : ordered) {
+    const Array &array = arrays.at(name);
     std::string dtype = array.elementSize() == 1 ? "U8" : "F32";
     for (const auto &[theirs, ours] : kTypes)
       dtype = ours == array.type() ? theirs : dtype;

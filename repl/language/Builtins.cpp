@@ -134,7 +134,8 @@ Array reshape(Workspace &, Arguments &arguments) {
   ArrayType type = arguments.takeType();
   if (bytesOf(type.shape, 1) != array.count() ||
       (!type.element.empty() && type.element != array.type()))
-    throw Failure("argument", concat(array.typeText(), " cannot be reshaped to ", formatValue(type)),
+    throw Failure("argument",
+                  concat(array.typeText(), " cannot be reshaped to ", formatValue(type)),
                   arguments.call);
   Array reshaped = array.sibling(array.type(), type.shape);
   array.bytes().copy(reshaped.bytesToChange(), array.bytes().size());
@@ -204,7 +205,8 @@ std::optional<Arguments::Entry> Arguments::takeIfGiven(std::string_view keyword)
 Arguments::Entry Arguments::take(std::string_view keyword) {
   if (std::optional<Entry> given = takeIfGiven(keyword))
     return *given;
-  throw Failure("argument", concat("the argument '", keyword, "' is missing; see :help arrays"), call);
+  throw Failure("argument", concat("the argument '", keyword, "' is missing; see :help arrays"),
+                call);
 }
 
 ArrayType Arguments::takeType() {
@@ -237,7 +239,9 @@ BuiltinRegistration::BuiltinRegistration(std::initializer_list<Builtin> builtins
   registered().insert(registered().end(), builtins);
 }
 
-BuiltinRegistration::BuiltinRegistration(const Builtin &builtin) { registered().push_back(builtin); }
+BuiltinRegistration::BuiltinRegistration(const Builtin &builtin) {
+  registered().push_back(builtin);
+}
 
 std::span<const Builtin> allBuiltins() { return registered(); }
 

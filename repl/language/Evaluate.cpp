@@ -29,8 +29,9 @@ ArrayType parseType(std::string_view text, const Range &range) {
 
 bool looksLikeElementType(std::string_view name) {
   std::string_view letters = name.substr(0, name.find_first_of("0123456789"));
-  return name == "index" || (letters != name && (letters == "i" || letters == "ui" ||
-                                                 letters == "f" || letters == "bf" || letters == "tf"));
+  return name == "index" ||
+         (letters != name && (letters == "i" || letters == "ui" || letters == "f" ||
+                              letters == "bf" || letters == "tf"));
 }
 
 Value lookUp(Workspace &workspace, const Expression &expression) {
@@ -73,7 +74,8 @@ Array literal(Workspace &workspace, const Expression &list) {
   flatten(workspace, list, shape, elements);
   ArrayType type = parseType(list.text, list.range);
   if (!type.shape.empty() && type.shape != shape)
-    throw Failure("argument", concat("the list is ", join(shape, "x"), ", not ", list.text), list.range);
+    throw Failure("argument", concat("the list is ", join(shape, "x"), ", not ", list.text),
+                  list.range);
   auto isInteger = [](auto &element) { return std::holds_alternative<int64_t>(element.first); };
   if (type.element.empty())
     type.element = std::ranges::all_of(elements, isInteger) ? "i32" : "f32";
@@ -120,7 +122,7 @@ heddle_call readLaunch(Workspace &workspace, const Expression &call) {
   for (size_t position = 0; position < call.launch.size(); ++position) {
     const Expression &item = call.launch[position];
     const Expression &value = item.kind == Kind::Keyword ? item.operands[0] : item;
-    std::string keyword = item.kind == Kind::Keyword  ? item.text
+    std::string keyword = item.kind == Kind::Keyword   ? item.text
                           : position < keywords.size() ? keywords[position]
                                                        : "";
     if (!std::ranges::count(keywords, keyword))
@@ -129,7 +131,9 @@ heddle_call readLaunch(Workspace &workspace, const Expression &call) {
       launch.dynamic_shared_bytes = asInteger(evaluate(workspace, value), value.range);
     else
       readExtent(workspace, value,
-                 keyword == "grid" ? launch.grid : keyword == "block" ? launch.block : launch.cluster);
+                 keyword == "grid"    ? launch.grid
+                 : keyword == "block" ? launch.block
+                                      : launch.cluster);
   }
   if (!call.launch.empty() && (!launch.grid[0] || !launch.block[0]))
     throw Failure("argument", "a launch needs a grid and a block, as in <<<4, 128>>>", call.range);
@@ -141,7 +145,8 @@ Array callBuiltin(Workspace &workspace, const Builtin &builtin, const Expression
   for (const Expression &item : call.operands) {
     bool hasKeyword = item.kind == Kind::Keyword;
     arguments.entries.push_back({hasKeyword ? item.text : "",
-                                 evaluate(workspace, hasKeyword ? item.operands[0] : item), item.range});
+                                 evaluate(workspace, hasKeyword ? item.operands[0] : item),
+                                 item.range});
   }
   Array array = builtin.make(workspace, arguments);
   arguments.finish();
@@ -179,7 +184,8 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
     Value first = evaluate(workspace, operands[0]);
     if (operands.size() == 1)
       return {calculate('*', int64_t(-1), first, expression.range)};
-    return {calculate(expression.text[0], first, evaluate(workspace, operands[1]), expression.range)};
+    return {
+        calculate(expression.text[0], first, evaluate(workspace, operands[1]), expression.range)};
   }
   case Kind::Call: {
     if (const Builtin *builtin = findBuiltin(workspace, expression))
@@ -198,9 +204,10 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
 
 /// Whether evaluating it again would only make the same array anew.
 bool isRecipe(Workspace &workspace, const Expression &expression) {
-  bool isOutside = expression.kind == Kind::String ||
-                   (expression.kind == Kind::Name && workspace.variables.contains(expression.text)) ||
-                   (expression.kind == Kind::Call && !findBuiltin(workspace, expression));
+  bool isOutside =
+      expression.kind == Kind::String ||
+      (expression.kind == Kind::Name && workspace.variables.contains(expression.text)) ||
+      (expression.kind == Kind::Call && !findBuiltin(workspace, expression));
   return !isOutside && std::ranges::all_of(expression.operands, [&](const Expression &operand) {
     return isRecipe(workspace, operand);
   });
@@ -221,10 +228,12 @@ Call prepareCall(Workspace &workspace, const Expression &expression) {
   if (expression.kind != Kind::Call || findBuiltin(workspace, expression))
     throw Failure("argument", "expected a call of one of your functions, such as f(a, b)",
                   expression.range);
-  if (std::vector<std::string> names = workspace.functionNames(); !std::ranges::count(names, name)) {
+  if (std::vector<std::string> names = workspace.functionNames();
+      !std::ranges::count(names, name)) {
     for (const Builtin &builtin : allBuiltins())
       names.emplace_back(builtin.name);
-    throw Failure("unknown-name", concat("there is no function '", name, "'", didYouMean(name, names)),
+    throw Failure("unknown-name",
+                  concat("there is no function '", name, "'", didYouMean(name, names)),
                   expression.range);
   }
   Call call{workspace.session(), name, {}, readLaunch(workspace, expression)};
@@ -256,7 +265,8 @@ void runStatement(Workspace &workspace, std::string_view text, const Range &star
       // Each name has an array of its own, so that a kernel's writes surprise nobody.
       if (const auto *array = std::get_if<Array>(&values[index]); array && value.kind == Kind::Name)
         values[index] = array->copy();
-      workspace.assign(target.text, {values[index], isRepeatable ? std::string(trim(text)) : "", seed});
+      workspace.assign(target.text,
+                       {values[index], isRepeatable ? std::string(trim(text)) : "", seed});
     }
   }
 }

@@ -49,21 +49,22 @@ private:
     if (rest.starts_with("\xC2\xA0"))
       throw Failure("encoding", "this is a no-break space (U+00A0); type a plain one", here);
     if (!rest.empty() && (rest[0] & 0x80))
-      throw Failure("encoding", "only comments and strings may hold characters outside ASCII", here);
+      throw Failure("encoding", "only comments and strings may hold characters outside ASCII",
+                    here);
     throw Failure("syntax", concat("expected ", expected), here);
   }
 
   /// Takes a token, and the spaces and comments after it.
   std::string take(size_t size) {
     std::string token(rest.substr(0, size));
-    tokenEnd = advance(here, token);
+    tokenEnd = placeAfter(here, token);
     size_t end = size;
     while ((end = rest.find_first_not_of(" \t\r\n", end)) < rest.size() &&
            rest.substr(end).starts_with("//"))
       end = rest.find('\n', end);
     end = std::min(end, rest.size());
     followsSpace = end > size;
-    here = advance(here, rest.substr(0, end));
+    here = placeAfter(here, rest.substr(0, end));
     rest.remove_prefix(end);
     return token;
   }
@@ -92,7 +93,8 @@ private:
   }
 
   /// Up to and including `close`. An empty `close` ends the list where its commas do.
-  std::vector<Expression> list(std::string_view close, Expression (Parser::*item)() = &Parser::expression) {
+  std::vector<Expression> list(std::string_view close,
+                               Expression (Parser::*item)() = &Parser::expression) {
     std::vector<Expression> items;
     ++brackets;
     while (close.empty() || !rest.starts_with(close)) {
@@ -250,7 +252,7 @@ bool isName(std::string_view text) {
   return !text.empty() && startsName(text[0]) && std::ranges::all_of(text, continuesName);
 }
 
-Range advance(Range start, std::string_view passed) {
+Range placeAfter(Range start, std::string_view passed) {
   for (char c : passed) {
     start.line += c == '\n';
     start.column = c == '\n' ? 1 : start.column + 1;

@@ -53,6 +53,6 @@ std::vector<Expression> parseExpressions(std::string_view text, const Range &sta
 bool isName(std::string_view text);
 
 /// The place after `passed`, which begins at `start`.
-Range advance(Range start, std::string_view passed);
+Range placeAfter(Range start, std::string_view passed);
 
 } // namespace repl

@@ -18,7 +18,8 @@ std::string_view lastWord(std::string_view text, std::string_view separators) {
 
 /// Those that begin with `word`, in any letter case if none does in its own.
 Completions matching(std::string_view word, std::vector<std::string> candidates) {
-  bool anyExact = std::ranges::any_of(candidates, [&](auto &name) { return name.starts_with(word); });
+  bool anyExact =
+      std::ranges::any_of(candidates, [&](auto &name) { return name.starts_with(word); });
   std::erase_if(candidates, [&](const std::string &name) {
     return anyExact ? !name.starts_with(word) : !toLower(name).starts_with(toLower(word));
   });
@@ -31,7 +32,8 @@ std::vector<std::string> pathsLike(std::string_view word) {
   std::string folder(word.substr(0, word.rfind('/') + 1));
   std::vector<std::string> paths;
   std::error_code ignored;
-  for (const auto &entry : fs::directory_iterator(folder.empty() ? "." : expandHome(folder), ignored))
+  for (const auto &entry :
+       fs::directory_iterator(folder.empty() ? "." : expandHome(folder), ignored))
     if (std::string name = entry.path().filename(); name[0] != '.' || word.size() > folder.size())
       paths.push_back(folder + name + (entry.is_directory(ignored) ? "/" : ""));
   return paths;
@@ -54,7 +56,8 @@ Completions Completer::complete(std::string_view text) {
   }
   if (text.starts_with(':')) {
     auto found = allCommands().find(std::string(first.substr(1)));
-    return found == allCommands().end() ? Completions() : inCommand(found->second, text.substr(first.size()));
+    return found == allCommands().end() ? Completions()
+                                        : inCommand(found->second, text.substr(first.size()));
   }
   if (isDefinition(text))
     return inDefinition(text);
@@ -163,7 +166,7 @@ Completions Completer::inDefinition(std::string_view text) {
     if (version->isDefinition)
       context.insert(0, version->statement + "\n");
   context += text;
-  Range cursor = advance({"", 1, 1}, context);
+  Range cursor = placeAfter({"", 1, 1}, context);
   heddle_document_options options{sizeof options, workspace.target().c_str()};
   Owned<heddle_document, heddle_document_destroy> document;
   check(heddle_document_create(analysis, context.data(), context.size(), "<input>", &options,

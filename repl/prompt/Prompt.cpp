@@ -30,7 +30,8 @@ bool hasTypeahead() {
 std::string inColumns(const Completions &completions, std::string_view typed) {
   // Paths are listed without the folder that they share.
   size_t hidden = typed.rfind('/') + 1, width = 0;
-  auto shown = std::span(completions.candidates).first(std::min(completions.candidates.size(), kMostListed));
+  auto shown =
+      std::span(completions.candidates).first(std::min(completions.candidates.size(), kMostListed));
   for (const std::string &candidate : shown)
     width = std::max(width, displayWidth(candidate.substr(hidden)) + 2);
   size_t columns = std::max<size_t>(1, terminalSize().columns / width);
@@ -62,17 +63,21 @@ public:
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, entries);
-    el_set(editor, EL_PROMPT_ESC, +[](EditLine *editor) { return of(editor).prompt.c_str(); }, kInvisible);
+    el_set(
+        editor, EL_PROMPT_ESC, +[](EditLine *editor) { return of(editor).prompt.c_str(); },
+        kInvisible);
     addKey("\t", "heddle-complete", [](EditLine *editor, int) { return of(editor).complete(); });
     for (const char *key : {"\033[A", "\033OA"})
-      addKey(key, "heddle-up", [](EditLine *editor, int) { return of(editor).moveVertically(true); });
+      addKey(key, "heddle-up",
+             [](EditLine *editor, int) { return of(editor).moveVertically(true); });
     for (const char *key : {"\033[B", "\033OB"})
-      addKey(key, "heddle-down", [](EditLine *editor, int) { return of(editor).moveVertically(false); });
+      addKey(key, "heddle-down",
+             [](EditLine *editor, int) { return of(editor).moveVertically(false); });
     constexpr std::pair<const char *, const char *> bindings[] = {
-        {"^R", "em-inc-search-prev"},     {"^W", "ed-delete-prev-word"},
+        {"^R", "em-inc-search-prev"},       {"^W", "ed-delete-prev-word"},
         {"\033[3~", "ed-delete-next-char"}, {"\033[1~", "ed-move-to-beg"},
-        {"\033[4~", "ed-move-to-end"},     {"\033[1;5C", "em-next-word"},
-        {"\033[1;5D", "ed-prev-word"},     {"\033[90~", "ed-prev-line"},
+        {"\033[4~", "ed-move-to-end"},      {"\033[1;5C", "em-next-word"},
+        {"\033[1;5D", "ed-prev-word"},      {"\033[90~", "ed-prev-line"},
         {"\033[91~", "ed-next-line"}};
     for (auto [key, action] : bindings)
       el_set(editor, EL_BIND, key, action, nullptr);
@@ -101,9 +106,10 @@ private:
     pending = soFar;
     // libedit drops a code that ends the prompt, so the last space comes after it.
     std::string_view words = pending.empty() ? kPrompt : kContinuationPrompt;
-    prompt = hasColour() ? concat(kInvisible, "\033[1;32m", kInvisible, words.substr(0, words.size() - 1),
-                                  kInvisible, "\033[0m", kInvisible, " ")
-                         : std::string(words);
+    prompt = hasColour()
+                 ? concat(kInvisible, "\033[1;32m", kInvisible, words.substr(0, words.size() - 1),
+                          kInvisible, "\033[0m", kInvisible, " ")
+                 : std::string(words);
     std::fflush(stdout);
     int size = 0;
     const char *typed = el_gets(editor, &size);

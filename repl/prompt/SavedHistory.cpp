@@ -39,7 +39,8 @@ void appendToHistory(const std::string &entry) {
   line += '\n';
   std::error_code ignored;
   create_directories(stateFolder(), ignored);
-  int file = open((stateFolder() / "history").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+  int file =
+      open((stateFolder() / "history").c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0)
     return;
   std::ignore = write(file, line.data(), line.size());

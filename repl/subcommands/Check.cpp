@@ -11,8 +11,9 @@ namespace {
 using Document = Owned<heddle_document, heddle_document_destroy>;
 
 /// A file that fails does not stop the others.
-void forEachDocument(Invocation &invocation,
-                     const std::function<void(const std::string &path, const Source &, Document)> &action) {
+void forEachDocument(
+    Invocation &invocation,
+    const std::function<void(const std::string &path, const Source &, Document)> &action) {
   if (invocation.operands.empty())
     throw UsageError{"FILE is missing"};
   // A wrong target is wrong usage here too.
@@ -46,7 +47,8 @@ void checkFiles(Invocation &invocation) {
 void formatFiles(Invocation &invocation) {
   if (invocation.has("--check") && invocation.has("--write"))
     throw UsageError{"--check and --write exclude each other"};
-  forEachDocument(invocation, [&](const std::string &path, const Source &source, const Document &document) {
+  forEachDocument(invocation, [&](const std::string &path, const Source &source,
+                                  const Document &document) {
     Text formatted;
     check(heddle_document_format(document, nullptr, formatted.out()));
     std::string text = toString(formatted);

@@ -29,7 +29,8 @@ void interact(Invocation &invocation) {
   if (!invocation.operands.empty())
     invocation.onlyOperand("script");
   if (path.ends_with(".mlir"))
-    throw UsageError{concat("to run that, use `heddle run ", path, "`; in the REPL, `:load ", path, "`")};
+    throw UsageError{
+        concat("to run that, use `heddle run ", path, "`; in the REPL, `:load ", path, "`")};
 
   Workspace workspace(invocation);
   InterruptionCatcher catcher(workspace.session());

@@ -119,7 +119,9 @@ std::string decodeText(std::string_view bytes) {
   bool isLittle = bytes.starts_with("\xFF\xFE") || (hasTwo && bytes[0] && !bytes[1]);
   bool isBig = bytes.starts_with("\xFE\xFF") || (hasTwo && !bytes[0] && bytes[1]);
   std::string text = isLittle || isBig ? "" : std::string(bytes);
-  auto unit = [&](size_t at) { return uint8_t(bytes[at + isBig]) | uint8_t(bytes[at + isLittle]) << 8; };
+  auto unit = [&](size_t at) {
+    return uint8_t(bytes[at + isBig]) | uint8_t(bytes[at + isLittle]) << 8;
+  };
   for (size_t at = 0; (isLittle || isBig) && at + 1 < bytes.size(); at += 2) {
     uint32_t code = unit(at);
     if (code >> 10 == 0x36 && at + 3 < bytes.size())

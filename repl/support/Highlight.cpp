@@ -30,8 +30,9 @@ bool isType(std::string_view word) {
   std::string_view letters = word.substr(0, word.find_first_of("0123456789"));
   if (letters.size() < word.size())
     return letters == "i" || letters == "ui" || letters == "f" || letters == "bf" ||
-           letters == "tf" || (isDigit(word[0]) && word.find('x', 1) != std::string_view::npos &&
-                               !word.starts_with("0x"));
+           letters == "tf" ||
+           (isDigit(word[0]) && word.find('x', 1) != std::string_view::npos &&
+            !word.starts_with("0x"));
   return word == "index" || word == "memref" || word == "tensor" || word == "vector";
 }
 

@@ -66,7 +66,9 @@ void rememberSource(const Source &source) {
   sources[source.name] = {lines.begin(), lines.end()};
 }
 
-void rememberLine(const std::string &file, std::string_view line) { sources[file].emplace_back(line); }
+void rememberLine(const std::string &file, std::string_view line) {
+  sources[file].emplace_back(line);
+}
 
 std::optional<std::string_view> sourceLine(const std::string &file, int line) {
   auto found = sources.find(file);

@@ -88,7 +88,9 @@ std::string takeWord(std::string_view &text) {
 }
 
 std::string shellQuoted(std::string_view word) {
-  auto isPlain = [](unsigned char c) { return std::isalnum(c) || (c && std::strchr("-_./=:,+@", c)); };
+  auto isPlain = [](unsigned char c) {
+    return std::isalnum(c) || (c && std::strchr("-_./=:,+@", c));
+  };
   if (!word.empty() && std::ranges::all_of(word, isPlain))
     return std::string(word);
   std::string quoted = "'";

@@ -43,14 +43,14 @@ HEDDLE_API heddle_error *heddle_session_select(heddle_session *session, const ch
 /* Opens the device, and gives its full name, such as "cuda:0". */
 HEDDLE_API heddle_error *heddle_session_device(heddle_session *session, heddle_text **name);
 
-/* A JSON array. For the kind "devices" it holds {name, description, target}, and for "passes"
- * {name, summary, options: [{name, summary, values}]}. */
+/* A JSON array. For the kind "devices" it holds {name, description, target}, for "passes"
+ * {name, summary, options: [{name, summary, values}]}, and for "variants" {op, name, priority}. */
 HEDDLE_API heddle_error *heddle_session_list(heddle_session *session, const char *kind,
                                              heddle_text **json);
 
 /* The passes of a pipeline, one a line, each a pipeline of its own. */
-HEDDLE_API heddle_error *heddle_session_split_pipeline(heddle_session *session, const char *pipeline,
-                                                       heddle_text **steps);
+HEDDLE_API heddle_error *heddle_session_split_pipeline(heddle_session *session,
+                                                       const char *pipeline, heddle_text **steps);
 
 /* Makes the session's call in progress, if there is one, fail with the code "interrupted". Safe
  * from any thread, and in a signal handler. */
@@ -110,6 +110,11 @@ HEDDLE_API heddle_error *heddle_module_target(heddle_module *module, heddle_text
 /* A JSON array of {name, kind, op, type, range}. The kind is "function", "kernel" or "other", and
  * a kernel's name is "module::kernel". */
 HEDDLE_API heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json);
+
+/* What the tile compiler decides for each op, as a JSON array of {op, range, layouts, variants}.
+ * `layouts` has the text of each result's layout, or null. `variants` has {name, priority, chosen,
+ * reason} for each implementation, in the order in which they were tried. */
+HEDDLE_API heddle_error *heddle_module_tile_report(heddle_module *module, heddle_text **json);
 
 typedef struct heddle_print_options {
   size_t size;
@@ -209,7 +214,8 @@ typedef enum heddle_value_kind {
 } heddle_value_kind;
 
 /* An argument or a result. Only the field that the kind names counts. A number is converted to its
- * parameter's type, but never a real to an integer. These come in arrays, so the struct will never grow. */
+ * parameter's type, but never a real to an integer. These come in arrays, so the struct will never
+ * grow. */
 typedef struct heddle_value {
   heddle_value_kind kind;
   int64_t integer;

@@ -7,6 +7,8 @@
 #include "session/worker/Handler.h"
 #include "support/Text.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace heddle {
 namespace {
 
@@ -97,8 +99,19 @@ Json encodeProfile(const KernelProfile &profile) {
 Json perform(const Json &request, Device &device, Executable &executable) {
   std::string name = request.at("name");
   const Signature &signature = executable.signature(name);
-  Activity activity(concat(signature.isKernel ? "kernel '" : "function '", name, "'"),
-                    signature.site, Code::Fault);
+  std::string culprit = concat(signature.isKernel ? "kernel '" : "function '", name, "'");
+  Activity activity(culprit, signature.site, Code::Fault);
+  std::string running;
+  executable.onLaunch = [&](std::string_view kernel, const SourceRange &site) {
+    if (kernel == running)
+      return;
+    running = kernel;
+    if (kernel.empty())
+      activity.change(culprit, signature.site, Code::Fault);
+    else
+      activity.change(concat("kernel '", kernel, "'"), site, Code::Fault);
+  };
+  llvm::scope_exit stopListening([&] { executable.onLaunch = nullptr; });
   Bound bound = bind(request, signature, device);
   Launch launch{.site = signature.site};
   if (signature.isKernel) {
@@ -125,6 +138,7 @@ Json perform(const Json &request, Device &device, Executable &executable) {
     reply["profile"].push_back(encodeProfile(profile));
 
   if (request.contains("timing")) {
+    executable.onLaunch = nullptr;
     Json &timing = reply["timing"] = measure(device, run, bound.written, request.at("timing"));
     timing["kernels"] = Json::array();
     for (const auto &[kernel, resources] : executable.lastKernels())
@@ -142,11 +156,9 @@ Json perform(const Json &request, Device &device, Executable &executable) {
 
 /// Leaves the device clean for the next call. A GPU that has faulted never is again.
 Diagnostics recover(Device &device) {
-  try {
-    device.synchronize();
-  } catch (const Error &) {
+  ignoringErrors([&] { device.synchronize(); });
+  if (device.isLost())
     retireWorker();
-  }
   device.takeProfiles();
   return device.takeFindings();
 }

@@ -1,6 +1,7 @@
 // Parsing a program, and adding definitions to one.
 
 #include "dialects/Diagnostics.h"
+#include "hardware/Target.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
@@ -102,6 +103,20 @@ void requireDistinctNames(ModuleOp definitions) {
                     sourceRange(op.getLoc()));
 }
 
+/// The definitions are valid, and the target may yet change, so findings do not keep them out.
+/// What a text lacks when it is read alone is no finding.
+Diagnostics staticWarnings(const Json &request) {
+  const Target *target = lookUpTarget(request.at("target").get<std::string>());
+  Diagnostics findings = checkStatically(request.at("source"), target);
+  std::erase_if(findings, [](const Diagnostic &found) {
+    return found.severity == Severity::Remark ||
+           llvm::is_contained({Code::Syntax, Code::InvalidIr, Code::UnknownName}, found.code);
+  });
+  for (Diagnostic &found : findings)
+    found.severity = Severity::Warning;
+  return findings;
+}
+
 const RequestHandler parse("parse", [](const Json &request) -> Json {
   return {{"symbols", listSymbols(*loadProgram(request.at("program")).module)}};
 });
@@ -121,7 +136,9 @@ const RequestHandler defineAll("define", [](const Json &request) -> Json {
   Activity activity("the verifier");
   DiagnosticCollector diagnostics(module.getContext(), Code::InvalidIr);
   diagnostics.require(verify(module));
-  return storeProgram(module);
+  Json reply = storeProgram(module);
+  reply["diagnostics"] = staticWarnings(request);
+  return reply;
 });
 
 } // namespace

@@ -95,12 +95,30 @@ void keepOnlyReachable(ModuleOp module, Operation &entry) {
       op.erase();
 }
 
+/// Only text as the user wrote it can be checked. The sanitizer is left to show what it can see
+/// happening, since it names the threads and the elements.
+void requireNoStaticErrors(const Json &request, const Target &target) {
+  constexpr Code kSeenWhenRunning[] = {
+      Code::Race,     Code::OutOfBounds,      Code::Uninitialized, Code::AsyncHazard,
+      Code::Deadlock, Code::DivergentBarrier, Code::UseAfterFree,  Code::Misaligned};
+  if (!request.at("program").contains("file"))
+    return;
+  Diagnostics errors = checkStatically(request.at("program"), &target);
+  std::erase_if(errors, [&](const Diagnostic &found) {
+    return found.severity != Severity::Error ||
+           (request.at("sanitize") && llvm::is_contained(kSeenWhenRunning, found.code));
+  });
+  if (!errors.empty())
+    throw Error(errors);
+}
+
 Entry compile(const Json &request, Json key) {
   std::string name = request.at("name");
   Program program = loadProgram(request.at("program"));
   Operation &function = findSymbol(*program.module, name);
   Entry entry{std::move(key), "", &deviceFor(request, *program.module), program.context};
   Activity activity(concat("the compilation of '", name, "'"), sourceRange(function.getLoc()));
+  requireNoStaticErrors(request, entry.device->target());
   if (!hasVariables(*program.module)) {
     keepOnlyReachable(*program.module, function);
     entry.onlyFunction = name;
@@ -141,7 +159,7 @@ const RequestHandler prepare("prepare", [](const Json &request) -> Json {
 } // namespace
 
 Compiled compiledFor(const Json &request) {
-  Json key = Json::array();
+  Json key = Json::array({callerExtensions()});
   for (const char *field : {"device", "target", "sanitize", "profile", "program"})
     key.push_back(request.at(field));
   auto found = llvm::find_if(entries, [&](const Entry &entry) {

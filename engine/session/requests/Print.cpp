@@ -20,7 +20,7 @@ const Target &targetFor(EmitFormat format, const Json &request, ModuleOp module)
   if ((format == EmitFormat::Ptx || format == EmitFormat::Cubin) && !target.isNvidia())
     return findTarget("sm_90a");
   if ((format == EmitFormat::Isa || format == EmitFormat::Hsaco) && !target.isAmd()) {
-    const Target &own = chooseTarget(Json::object(), module);
+    const Target &own = chooseTarget({{"program", request.at("program")}}, module);
     return own.isAmd() ? own : format == EmitFormat::Isa ? target : findTarget("gfx942");
   }
   if (format == EmitFormat::Spirv && (target.isNvidia() || target.isAmd()))

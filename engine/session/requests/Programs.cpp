@@ -1,14 +1,17 @@
 #include "session/requests/Programs.h"
 
+#include "analysis/Document.h"
 #include "dialects/Context.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
 #include "session/worker/Handler.h"
+#include "source/DeclaredTarget.h"
 #include "source/Parse.h"
 #include "support/Text.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 
@@ -33,24 +36,15 @@ Json describeSymbol(Operation *op, const std::string &name) {
           {"range", sourceRange(op->getLoc())}};
 }
 
-/// From the target attributes of its gpu.modules, else from a vendor's ops.
-const Target *declaredTarget(ModuleOp module) {
-  const Target *named = nullptr, *implied = nullptr;
-  module.walk([&](Operation *op) {
+/// A program that names no target, but uses AMD's ops, is for AMD.
+const Target *ownTarget(ModuleOp module) {
+  if (const Target *declared = firstDeclaredTarget(module))
+    return declared;
+  WalkResult search = module.walk([](Operation *op) {
     StringRef dialect = op->getName().getDialectNamespace();
-    if (dialect == "amdgpu" || dialect == "rocdl")
-      implied = lookUpTarget("gfx942");
-    auto kernels = dyn_cast<gpu::GPUModuleOp>(op);
-    if (!kernels || !kernels.getTargetsAttr())
-      return;
-    for (Attribute target : kernels.getTargetsAttr()) {
-      if (auto nvidia = dyn_cast<NVVM::NVVMTargetAttr>(target); nvidia && !named)
-        named = lookUpTarget(nvidia.getChip());
-      if (auto amd = dyn_cast<ROCDL::ROCDLTargetAttr>(target); amd && !named)
-        named = lookUpTarget(amd.getChip());
-    }
+    return WalkResult(failure(dialect == "amdgpu" || dialect == "rocdl"));
   });
-  return named ? named : implied;
+  return search.wasInterrupted() ? &findTarget("gfx942") : nullptr;
 }
 
 } // namespace
@@ -130,12 +124,25 @@ Operation &findSymbol(ModuleOp module, StringRef name) {
               concat("there is no function '", name.str(), "'", didYouMean(name, names)));
 }
 
+Diagnostics checkStatically(const Json &source, const Target *target) {
+  std::string file = source.at("file");
+  Activity activity("the static checks", {file});
+  std::shared_ptr<MLIRContext> context = sharedContext();
+  context->allowUnregisteredDialects();
+  llvm::scope_exit strictAgain([&] { context->allowUnregisteredDialects(false); });
+  Document document(*context, file);
+  document.configure({target, /*overrideTarget=*/true});
+  document.update(source.at("text").get_ref<const std::string &>());
+  return document.diagnostics();
+}
+
 const Target &chooseTarget(const Json &request, ModuleOp module) {
   for (const char *key : {"target", "deviceTarget"})
     if (std::string name = request.value(key, ""); !name.empty())
       return findTarget(name);
-  const Target *declared = declaredTarget(module);
-  return declared ? *declared : findTarget("sm_90a");
+  const Target *own = lookUpTarget(request.at("program").value("commentTarget", ""));
+  own = own ? own : ownTarget(module);
+  return own ? *own : findTarget("sm_90a");
 }
 
 } // namespace heddle

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/worker/Protocol.h"
+#include "support/Diagnostic.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -29,6 +30,9 @@ Json listSymbols(mlir::ModuleOp module);
 
 /// A top-level symbol, or a kernel called "kernel" or "module::kernel". Throws if there is none.
 mlir::Operation &findSymbol(mlir::ModuleOp module, llvm::StringRef name);
+
+/// What `heddle check` would say of {text, file}. The target may be null.
+Diagnostics checkStatically(const Json &source, const Target *target);
 
 /// The request's "target", else its "deviceTarget", else the module's own, else sm_90a.
 const Target &chooseTarget(const Json &request, mlir::ModuleOp module);

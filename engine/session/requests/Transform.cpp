@@ -61,7 +61,8 @@ struct Element {
 };
 
 /// One line a pass, each inside its own copy of the nesting.
-std::string flatten(StringRef pipeline, const std::string &open = "", const std::string &close = "") {
+std::string flatten(StringRef pipeline, const std::string &open = "",
+                    const std::string &close = "") {
   std::string lines;
   for (StringRef text : splitPipeline(pipeline)) {
     if (Element element(text); element.isNested)
@@ -78,7 +79,8 @@ StringRef pipelineOf(const Json &request) {
   if (llvm::count(pipeline, '(') > kMaxNestings)
     throw Error(Code::InputLimit, concat("a pipeline has at most ", kMaxNestings, " nested parts"));
   std::vector<StringRef> elements = splitPipeline(pipeline);
-  bool isWrapped = elements.size() == 1 && Element(elements[0]).name == ModuleOp::getOperationName();
+  bool isWrapped =
+      elements.size() == 1 && Element(elements[0]).name == ModuleOp::getOperationName();
   return isWrapped ? Element(elements[0]).inside : pipeline;
 }
 

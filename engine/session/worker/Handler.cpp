@@ -53,27 +53,13 @@ private:
 };
 
 std::optional<Caller> caller;
-Json currentActivity;
+Json currentActivity, extensions;
 bool retired = false;
 
 void announce(Json activity) {
   currentActivity = std::move(activity);
   if (caller)
     caller->send(FrameKind::Activity, currentActivity);
-}
-
-Frame answer(const std::function<Json()> &handle) {
-  Diagnostics failure;
-  try {
-    return {FrameKind::Reply, handle()};
-  } catch (const Error &error) {
-    failure = error.diagnostics();
-  } catch (const std::bad_alloc &) {
-    failure = Error(Code::OutOfMemory, "the worker ran out of memory").diagnostics();
-  } catch (const std::exception &error) {
-    failure = Error(Code::Internal, error.what()).diagnostics();
-  }
-  return {FrameKind::Failure, {{"diagnostics", failure}, {"spent", retired}}};
 }
 
 [[noreturn]] void serve() {
@@ -95,12 +81,15 @@ Frame answer(const std::function<Json()> &handle) {
   caller.emplace(link, link);
   for (;;) {
     Json request = caller->receive().body;
-    Frame reply = answer([&] {
+    extensions = std::move(request["extensions"]);
+    Frame reply = answerWith([&] {
       auto handler = handlers().find(request.at("name").get<std::string>());
       if (handler == handlers().end())
         throw Error(Code::Internal, "the worker has no request " + request.at("name").dump());
       return handler->second(request.at("arguments"));
     });
+    if (reply.kind == FrameKind::Failure)
+      reply.body["spent"] = retired;
     llvm::outs().flush();
     std::fflush(stdout);
     caller->send(reply.kind, reply.body);
@@ -116,12 +105,14 @@ Frame answer(const std::function<Json()> &handle) {
                      [](Channel channel, std::string_view text) {
                        caller->send(FrameKind::Output, {{"channel", channel}, {"text", text}});
                      },
-                 .onActivity = announce});
+                 .onActivity = announce,
+                 .onQuestion = askCaller});
   for (uint64_t epoch = worker.epoch();;) {
     Frame request = caller->receive();
     if (request.kind != FrameKind::Request)
       continue;
-    Frame reply = answer([&] {
+    worker.extensions = std::move(request.body["extensions"]);
+    Frame reply = answerWith([&] {
       if (caller->hasUnreadBytes())
         throw Error(Code::Interrupted, "the request was withdrawn");
       if (worker.epoch() != epoch)
@@ -144,6 +135,10 @@ RequestHandler::RequestHandler(const char *name, Json (*answer)(const Json &)) {
 }
 
 Activity::Activity(std::string what, const SourceRange &site, Code code) : outer(currentActivity) {
+  change(std::move(what), site, code);
+}
+
+void Activity::change(std::string what, const SourceRange &site, Code code) {
   announce({{"what", std::move(what)}, {"site", site}, {"code", code}});
 }
 
@@ -161,6 +156,15 @@ void reportPasses(mlir::MLIRContext &context) {
         run();
       });
 }
+
+Json askCaller(const Json &question) {
+  if (!caller)
+    throw Error(Code::Internal, "only a worker has a caller to ask");
+  caller->send(FrameKind::Question, question);
+  return unwrapAnswer(caller->receive());
+}
+
+const Json &callerExtensions() { return extensions; }
 
 void retireWorker() { retired = true; }
 

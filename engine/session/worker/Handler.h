@@ -24,12 +24,20 @@ public:
   Activity(const Activity &) = delete;
   ~Activity();
 
+  /// Puts another culprit in the place of this one.
+  void change(std::string what, const SourceRange &site, Code code);
+
 private:
   Json outer;
 };
 
 /// Makes each pass that runs in the context an Activity.
 void reportPasses(mlir::MLIRContext &context);
+
+/// Waits for the caller's onQuestion, and returns what it returned or throws what it threw.
+Json askCaller(const Json &question);
+/// What came with the current request as Worker::extensions. Null if nothing did.
+const Json &callerExtensions();
 
 /// Has the worker replaced if the current request fails, as it must be after a GPU fault.
 void retireWorker();

@@ -100,6 +100,28 @@ private:
 
 std::string_view greeting() { return "heddle-worker " HEDDLE_VERSION; }
 
+Frame answerWith(const std::function<Json()> &handle) {
+  Diagnostics failure;
+  try {
+    return {FrameKind::Reply, handle()};
+  } catch (const Error &error) {
+    failure = error.diagnostics();
+  } catch (const std::bad_alloc &) {
+    failure = Error(Code::OutOfMemory, "there is not enough memory").diagnostics();
+  } catch (const std::exception &error) {
+    failure = Error(Code::Internal, error.what()).diagnostics();
+  }
+  return {FrameKind::Failure, {{"diagnostics", failure}, {"spent", false}}};
+}
+
+Json unwrapAnswer(Frame answer) {
+  if (answer.kind == FrameKind::Stop)
+    throw Error(Code::Interrupted, "the request was withdrawn");
+  if (answer.kind != FrameKind::Reply)
+    throw Error(answer.body.at("diagnostics").get<Diagnostics>());
+  return std::move(answer.body);
+}
+
 std::string encodeFrame(FrameKind kind, const Json &body) {
   std::string frame(sizeof(uint64_t), '\0');
   frame += static_cast<char>(kind);

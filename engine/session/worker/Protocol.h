@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -17,7 +18,7 @@ namespace heddle {
 using Json = nlohmann::json;
 
 enum class FrameKind : uint8_t {
-  /// {name, arguments}
+  /// {name, arguments, extensions}
   Request,
   /// What the handler returned.
   Reply,
@@ -29,6 +30,8 @@ enum class FrameKind : uint8_t {
   Output,
   /// To a relay: give the current request up.
   Stop,
+  /// From a worker that needs the caller's help, which answers with a Reply or a Failure.
+  Question,
 };
 
 struct Frame {
@@ -42,6 +45,11 @@ inline constexpr std::string_view kGreetingPrefix = "heddle-worker ";
 
 /// Where a local worker finds the memory that it shares with its caller.
 inline constexpr int kSharedMemoryDescriptor = 3;
+
+/// What `handle` returns as a Reply, or what it throws as a Failure.
+Frame answerWith(const std::function<Json()> &handle);
+/// The other way round.
+Json unwrapAnswer(Frame answer);
 
 std::string encodeFrame(FrameKind kind, const Json &body);
 

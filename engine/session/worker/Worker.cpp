@@ -58,6 +58,8 @@ public:
       while (std::optional<Frame> frame = nextFrame()) {
         if (frame->kind == FrameKind::Activity)
           noteActivity(std::move(frame->body));
+        else if (frame->kind == FrameKind::Question)
+          answer(frame->body);
         else if (frame->kind == FrameKind::Output)
           print(frame->body.at("channel"), frame->body.at("text").get<std::string>());
         else
@@ -141,6 +143,11 @@ private:
     return takeFrame(received);
   }
 
+  void answer(const Json &question) {
+    Frame frame = answerWith([&] { return options.onQuestion(question); });
+    unsent += encodeFrame(frame.kind, frame.body);
+  }
+
   void noteActivity(Json current) {
     if (options.onActivity)
       options.onActivity(current);
@@ -221,7 +228,7 @@ private:
 
 Json Worker::request(std::string_view name, Json arguments, double timeoutSeconds) {
   start();
-  Json body{{"name", name}, {"arguments", std::move(arguments)}};
+  Json body{{"name", name}, {"arguments", std::move(arguments)}, {"extensions", extensions}};
   Frame answer;
   try {
     answer = Exchange(*this, encodeFrame(FrameKind::Request, body), timeoutSeconds).run();
@@ -229,16 +236,14 @@ Json Worker::request(std::string_view name, Json arguments, double timeoutSecond
     stop();
     throw;
   }
-  if (answer.kind == FrameKind::Reply)
-    return std::move(answer.body);
-  if (answer.body.at("spent").get<bool>()) {
+  if (answer.kind == FrameKind::Failure && answer.body.at("spent")) {
     // A relay replaces its own worker.
     if (isRemote())
       ++deaths;
     else
       stop();
   }
-  throw Error(answer.body.at("diagnostics").get<Diagnostics>());
+  return unwrapAnswer(std::move(answer));
 }
 
 void Worker::start() {

@@ -24,6 +24,8 @@ struct WorkerOptions {
   /// What the worker prints.
   std::function<void(Channel, std::string_view)> onOutput;
   std::function<void(const Json &)> onActivity;
+  /// Answers askCaller.
+  std::function<Json(const Json &)> onQuestion;
 };
 
 /// For one thread at a time.
@@ -41,6 +43,9 @@ public:
   /// Changes whenever the worker has lost all that it held.
   uint64_t epoch();
   bool isRemote() const { return !options.sshDestination.empty(); }
+
+  /// Goes with every request, for callerExtensions.
+  Json extensions;
 
 private:
   class Exchange;
