@@ -2,6 +2,7 @@
 
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Compiler.h"
+#include "devices/cpu/profiler/Profiler.h"
 #include "devices/cpu/runtime/Grid.h"
 #include "devices/cpu/sanitizer/Sanitizer.h"
 #include "dialects/Diagnostics.h"
@@ -13,15 +14,11 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
+/// A kernel that is launched with more block sizes than this is not compiled for each.
+constexpr size_t mostBlockSizes = 8;
+
 Coordinates narrow(const Extent3 &extent) {
   return {int32_t(extent[0]), int32_t(extent[1]), int32_t(extent[2])};
-}
-
-size_t staticSharedBytes(const Program &program) {
-  size_t bytes = 0;
-  for (ByteRange variable : program.sharedVariables)
-    bytes += variable.end - variable.begin;
-  return bytes;
 }
 
 class CpuKernel : public Kernel {
@@ -30,49 +27,56 @@ public:
       : function(function), device(device), globals(globals) {}
 
   void launch(const Launch &launch, void **arguments) override {
-    requireWithinLimits(launch, 0);
+    requireWithinLimits(launch);
     const Program &program = programFor(narrow(launch.block));
-    requireWithinLimits(launch, staticSharedBytes(program));
+    requireWithinLimits(launch);
     Job job{program,
             narrow(launch.grid),
             narrow(launch.block),
             narrow(launch.cluster),
             size_t(launch.dynamicSharedBytes),
             arguments};
+
     std::optional<Sanitizer> sanitizer;
-    if (device.sanitize) {
-      checkPromises(launch);
+    std::optional<Profiler> profiler;
+    if (device.sanitize)
       sanitizer.emplace(device.allocations);
-    }
+    if (device.profile)
+      profiler.emplace(job, device.target);
     auto observe = [&](Cluster &cluster) {
       if (sanitizer)
         sanitizer->observe(cluster);
+      if (profiler)
+        profiler->observe(cluster);
     };
-    std::optional<Error> failure;
+    Diagnostics failure;
     try {
       runGrid(job, {observe, /*oneCore=*/device.sanitize});
     } catch (const Error &error) {
-      failure = error;
+      failure = error.diagnostics();
     }
-    for (Diagnostic &finding : sanitizer ? sanitizer->findings() : Diagnostics())
-      addFinding(std::move(finding));
-    if (failure) {
+
+    if (sanitizer) {
+      for (Diagnostic &finding : sanitizer->findings())
+        addFinding(std::move(finding));
+      device.writes.add(job, std::move(*sanitizer));
+    }
+    if (!failure.empty()) {
       // What was found on the way often explains the failure.
-      llvm::append_range(device.findings, failure->diagnostics());
+      llvm::append_range(device.findings, failure);
       throw Error(std::exchange(device.findings, {}));
     }
+    if (profiler)
+      profiler->addTo(device.profiles);
   }
 
-  KernelResources resources() const override {
-    return {.sharedBytes = variants.empty()
-                               ? 0
-                               : int64_t(staticSharedBytes(variants.begin()->second->program))};
-  }
+  KernelResources resources() const override { return {.sharedBytes = staticSharedBytes}; }
 
 private:
-  void requireWithinLimits(const Launch &launch, int64_t staticBytes) const {
-    if (auto violation = checkLaunch(device.target, {launch.grid, launch.block, launch.cluster,
-                                                     staticBytes + launch.dynamicSharedBytes}))
+  void requireWithinLimits(const Launch &launch) const {
+    if (auto violation =
+            checkLaunch(device.target, {launch.grid, launch.block, launch.cluster,
+                                        staticSharedBytes + launch.dynamicSharedBytes}))
       throw Error(violation->code, violation->message, launch.site);
   }
 
@@ -88,36 +92,28 @@ private:
       device.findings.push_back(std::move(finding));
   }
 
-  void checkPromises(const Launch &launch) {
-    std::pair<const char *, Extent3> promises[] = {{"known_block_size", launch.block},
-                                                   {"known_grid_size", launch.grid},
-                                                   {"known_cluster_size", launch.cluster}};
-    for (auto [name, actual] : promises)
-      for (const std::string &spelling : {std::string(name), concat("gpu.", name)}) {
-        auto promised = function->getAttrOfType<DenseI32ArrayAttr>(spelling);
-        if (promised && !llvm::equal(promised.asArrayRef(), actual))
-          addFinding({.code = Code::BrokenPromise,
-                      .message = concat("kernel '", function.getName().str(), "' has a ", name,
-                                        " of (", heddle::join(promised.asArrayRef(), ", "),
-                                        "), but is launched with ", toText(narrow(actual))),
-                      .range = sourceRange(function.getLoc()),
-                      .notes = {{"it is launched here", launch.site}}});
-      }
-  }
-
   const Program &programFor(const Coordinates &block) {
+    if (auto found = forBlockSize.find(block); found != forBlockSize.end())
+      return found->second->program;
+    if (forAnyBlock)
+      return forAnyBlock->program;
     CompileOptions options{device.target, device.sanitize, device.profile};
-    auto found = variants.find(options.loopOver);
-    if (found == variants.end())
-      found = variants.emplace(options.loopOver, compileKernel(function, options, globals)).first;
-    return found->second->program;
+    if (!device.sanitize && !device.profile && forBlockSize.size() < mostBlockSizes)
+      options.loopOver = block;
+    std::unique_ptr<CompiledKernel> compiled = compileKernel(function, options, globals);
+    const Program &program = compiled->program;
+    (program.runsWholeBlock ? forBlockSize[block] : forAnyBlock) = std::move(compiled);
+    staticSharedBytes = program.staticSharedBytes();
+    return program;
   }
 
   FunctionOpInterface function;
   DeviceState &device;
   GlobalAddresses &globals;
-  /// By the block size that they are for, if they are for only one.
-  std::map<std::optional<Coordinates>, std::unique_ptr<CompiledKernel>> variants;
+  std::map<Coordinates, std::unique_ptr<CompiledKernel>> forBlockSize;
+  std::unique_ptr<CompiledKernel> forAnyBlock;
+  /// Known once the kernel is compiled.
+  int64_t staticSharedBytes = 0;
 };
 
 class CpuModule : public KernelModule {

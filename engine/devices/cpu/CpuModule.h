@@ -3,6 +3,7 @@
 
 #include "devices/Device.h"
 #include "devices/cpu/runtime/Allocations.h"
+#include "devices/cpu/sanitizer/WriteHistory.h"
 
 namespace heddle::cpu {
 
@@ -13,6 +14,7 @@ struct DeviceState {
   bool profile;
   Allocations allocations{sanitize};
   Diagnostics findings;
+  WriteHistory writes;
   std::vector<KernelProfile> profiles;
 };
 

@@ -1,11 +1,13 @@
 #include "devices/cpu/compile/Compiler.h"
 
+#include "backends/cpu/ThreadLoops.h"
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Conventions.h"
 #include "devices/cpu/compile/Extract.h"
 #include "devices/cpu/compile/LineTable.h"
 #include "devices/cpu/compile/Scheduling.h"
 #include "devices/cpu/compile/SharedMemory.h"
+#include "devices/cpu/profiler/Instrument.h"
 #include "devices/cpu/runtime/Traps.h"
 #include "devices/cpu/sanitizer/Instrument.h"
 #include "dialects/Diagnostics.h"
@@ -237,7 +239,6 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   program.kernel = kernel.getName();
   program.sites = {sourceRange(kernel.getLoc())};
   program.subgroupSize = options.target.subgroupSize;
-  program.runsWholeBlock = options.loopOver.has_value();
   Compilation compilation(program, options.target, options.sanitize, options.profile);
 
   kernel.getContext()
@@ -246,6 +247,9 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   OwningOpRef<ModuleOp> source = extractKernel(kernel, options.target);
   refuseExternalFunctions(*source);
   runPass(*source, createLowerAffinePass());
+  if (auto function = source->lookupSymbol<func::FuncOp>(program.kernel);
+      function && options.loopOver)
+    program.runsWholeBlock = loopOverThreads(function, *options.loopOver, program.subgroupSize);
   lowerToLlvmDialect(*source, compilation);
 
   llvm::LLVMContext context;
@@ -257,7 +261,10 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   runPasses(*module, options.sanitize || options.profile
                          ? "instsimplify,scalarize-masked-mem-intrin"
                          : "instsimplify");
+  declareThreadsIndependent(*module);
   addSchedulingPoints(*module, compilation);
+  if (options.profile)
+    addCounters(*module, compilation);
   addReconvergence(*module, compilation);
   if (options.sanitize)
     checkAccesses(*module, compilation);

@@ -18,7 +18,7 @@ struct CompileOptions {
   const Target &target;
   bool sanitize = false;
   bool profile = false;
-  /// Compiles for this one block size, as loops over the threads. Needs canLoopOverThreads().
+  /// If the kernel allows, compiles it for this one block size, as loops over the threads.
   std::optional<Coordinates> loopOver;
 };
 

@@ -6,6 +6,11 @@ using namespace llvm;
 
 namespace heddle::cpu {
 
+Value *emitThread(IRBuilder<> &builder) {
+  return builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      threadFunctionName, builder.getPtrTy(registerSpace)));
+}
+
 Constant *addressConstant(LLVMContext &context, const void *address) {
   return ConstantExpr::getIntToPtr(
       ConstantInt::get(Type::getInt64Ty(context), reinterpret_cast<uintptr_t>(address)),
@@ -20,13 +25,11 @@ const void *runtimeCallee(const CallBase &call) {
 
 CallInst *callRuntimeAt(IRBuilder<> &builder, const void *function, Type *result,
                         ArrayRef<Value *> arguments) {
-  Module &module = *builder.GetInsertBlock()->getModule();
-  SmallVector<Value *> values{builder.CreateCall(
-      module.getOrInsertFunction(threadFunctionName, builder.getPtrTy(registerSpace)))};
+  SmallVector<Value *> values{emitThread(builder)};
   values.append(arguments.begin(), arguments.end());
   auto types = map_to_vector(values, [](Value *value) { return value->getType(); });
   return builder.CreateCall(FunctionType::get(result ? result : builder.getVoidTy(), types, false),
-                            addressConstant(module.getContext(), function), values);
+                            addressConstant(builder.getContext(), function), values);
 }
 
 std::optional<MemoryOperation> MemoryOperation::of(Instruction &instruction) {

@@ -33,6 +33,7 @@ inline bool isUserFunction(const llvm::Function &function) {
   return !function.isDeclaration() && function.getSubprogram();
 }
 
+llvm::Value *emitThread(llvm::IRBuilder<> &builder);
 llvm::Constant *addressConstant(llvm::LLVMContext &context, const void *address);
 /// The C++ function that `call` calls, or null.
 const void *runtimeCallee(const llvm::CallBase &call);

@@ -68,7 +68,9 @@ std::optional<AtomicRMWInst::BinOp> commutingClass(const Instruction &instructio
 
 void guardAllocation(AllocaInst &allocation, Program &program) {
   const DataLayout &layout = allocation.getDataLayout();
-  if (allocation.isStaticAlloca()) {
+  if (isa<ConstantInt>(allocation.getArraySize())) {
+    // In a loop, it would take more of the stack each time.
+    allocation.moveBefore(allocation.getFunction()->front().begin());
     program.privateBytes += *allocation.getAllocationSize(layout) + allocation.getAlign().value();
     return;
   }

@@ -1,5 +1,6 @@
 // cp.async, mbarriers, and the bulk copies of TMA.
 #include "devices/cpu/compile/Emitter.h"
+#include "devices/cpu/profiler/Profiler.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "devices/cpu/runtime/TensorMap.h"
 
@@ -17,6 +18,15 @@ Argument valueOr(Value value, int64_t fallback) {
 }
 
 void emulate(NVVM::CpAsyncOp op, Emitter &emit) {
+  auto count = [&](Value address, Value bytes) {
+    emit.collective(countAccess(emit.compilation.siteOf(op.getLoc()), op.getSize()),
+                    {address, emit.cast(bytes, emit.builder.getI64Type())}, {},
+                    {.required = emit.constant(0)});
+  };
+  if (emit.compilation.profile) {
+    count(op.getSrc(), op.getCpSize() ? op.getCpSize() : emit.constant(op.getSize()));
+    count(op.getDst(), emit.constant(op.getSize()));
+  }
   emit.call(
       [](Thread &thread, std::byte *to, uint32_t bytes, const std::byte *from, uint32_t bytesRead) {
         thread.cluster().asyncWork.copy(thread, to, bytes, from, bytesRead);

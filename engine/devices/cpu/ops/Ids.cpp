@@ -108,13 +108,13 @@ const EmulationRegistration registration([](Emulations &table) {
   table.add<gpu::DynamicSharedMemoryOp>([](gpu::DynamicSharedMemoryOp op, Emitter &emit) {
     // A variable of no size, which placeSharedMemory puts after all the others.
     auto module = op->getParentOfType<ModuleOp>();
-    auto empty = MemRefType::Builder(op.getType()).setShape({0});
+    MemRefType empty = MemRefType::Builder(op.getType()).setShape({0});
     OpBuilder detached(op.getContext());
     auto global = memref::GlobalOp::create(detached, op.getLoc(), "dynamic",
-                                           detached.getStringAttr("private"), MemRefType(empty),
-                                           Attribute(), /*constant=*/false, IntegerAttr());
-    Value start = memref::GetGlobalOp::create(emit.builder, MemRefType(empty),
-                                              SymbolTable(module).insert(global));
+                                           detached.getStringAttr("private"), empty, Attribute(),
+                                           /*constant=*/false, IntegerAttr());
+    Value start =
+        memref::GetGlobalOp::create(emit.builder, empty, SymbolTable(module).insert(global));
     Value bytes = emit.cast(emit.blockRegister(offsetof(BlockRegisters, dynamicSharedBytes)),
                             emit.builder.getIndexType());
     emit.replace({memref::ReinterpretCastOp::create(

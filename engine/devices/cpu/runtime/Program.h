@@ -50,6 +50,14 @@ struct Program {
   std::function<std::optional<SiteId>(const void *)> siteOfInstruction;
   /// Whatever the generated code points to.
   std::vector<std::shared_ptr<void>> constants;
+
+  /// Without the padding between the variables.
+  size_t staticSharedBytes() const {
+    size_t bytes = 0;
+    for (ByteRange variable : sharedVariables)
+      bytes += variable.end - variable.begin;
+    return bytes;
+  }
 };
 
 struct Job {

@@ -89,12 +89,15 @@ void Checker::reportConflict(Thread &thread, AccessRecord current, AccessRecord 
   bool isHazard = isAsynchronous(earlier.kind);
   Code code = isHazard ? Code::AsyncHazard : Code::Race;
   sanitizer.report(code, current.site, earlier.site, [&] {
-    int64_t otherCluster = sanitizer.timeline.turnAt(earlier.time).cluster;
+    int64_t otherCluster = turnAt(sanitizer.timeline.turns, earlier.time).cluster;
     std::string other = nameOf(otherCluster, earlier.agent);
     std::string why =
         !isHazard ? concat(", and ", otherCluster == cluster.index ? "no barrier" : "nothing",
-                           " orders that with ", earlier.writes() ? "a write" : "an access", " by ",
-                           other)
+                           " orders that with ",
+                           earlier.writes()                   ? "a write"
+                           : earlier.kind == AccessKind::Read ? "a read"
+                                                              : "an atomic",
+                           " by ", other)
         : earlier.writes() ? " before the wait that completes a copy to it"
                            : " before the wait that completes an asynchronous read of it";
     Diagnostic finding =

@@ -23,8 +23,8 @@ void Clock::join(const Clock &other) {
                  [](Moment a, Moment b) { return std::max(a, b); });
 }
 
-const Timeline::Turn &Timeline::turnAt(Moment time) const {
-  return *std::prev(std::ranges::upper_bound(turns, time, {}, &Turn::start));
+const Timeline::Turn &turnAt(const std::vector<Timeline::Turn> &turns, Moment time) {
+  return *std::prev(std::ranges::upper_bound(turns, time, {}, &Timeline::Turn::start));
 }
 
 Ordering::Ordering(Timeline &timeline, Cluster &cluster)
@@ -73,7 +73,7 @@ Agent Ordering::agentOf(const void *object) {
 
 bool Ordering::coversEarlierTurn(const Thread &thread, Agent agent, Region region,
                                  Moment time) const {
-  const Timeline::Turn &turn = timeline.turnAt(time);
+  const Timeline::Turn &turn = turnAt(timeline.turns, time);
   const Clock &clock = clockOf(thread);
   if (turn.cluster == cluster.index)
     return agent == Agent(thread.indexInCluster) || clock.covers(agent, region, time);

@@ -55,13 +55,13 @@ struct Timeline {
     Moment earlier = 0;
   };
 
-  const Turn &turnAt(Moment time) const;
-
   Moment now = 1;
   uint64_t versions = 0;
   std::vector<Turn> turns;
   llvm::DenseMap<const void *, Publication> publications;
 };
+
+const Timeline::Turn &turnAt(const std::vector<Timeline::Turn> &turns, Moment time);
 
 class Ordering {
 public:

@@ -63,6 +63,11 @@ public:
     return *recent.page;
   }
 
+  /// Of kind None if there was none.
+  AccessRecord lastWrite(const void *address);
+  void forgetReads();
+  size_t bytesOfWrites() const;
+
 private:
   struct Recent {
     uintptr_t number = ~uintptr_t{0};

@@ -25,9 +25,8 @@ void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t b
       continue;
     for (const std::byte *byte = std::max(word, address);
          byte < std::min(word + sizeof unwrittenWord, address + bytes); ++byte) {
-      const ShadowPage &page = sanitizer.shadow.pageOf(byte);
-      size_t cell = reinterpret_cast<uintptr_t>(byte) % ShadowPage::bytes >> page.cellShift;
-      if (page.isAllocation && !(page.writes && page.writes[cell].time))
+      if (sanitizer.shadow.pageOf(byte).isAllocation &&
+          sanitizer.shadow.lastWrite(byte).kind == AccessKind::None)
         taints[byte - address] = unwrittenTaint;
     }
   }
