@@ -2,9 +2,12 @@
 
 #include "backends/amd/Amd.h"
 #include "backends/nvidia/Nvidia.h"
+#include "backends/vulkan/Vulkan.h"
+#include "backends/xe/Xe.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "support/Text.h"
 
 using namespace mlir;
@@ -60,6 +63,32 @@ gpu::GPUModuleOp mergeKernels(ModuleOp program) {
   return modules.front();
 }
 
+/// SPIR-V fixes a kernel's block size and workgroup memory. Its first launch with constants says
+/// what they are, unless the kernel does.
+void fixLaunchShape(ModuleOp program, gpu::GPUFuncOp kernel) {
+  std::optional<Extent3> block = promisedSize(kernel, "known_block_size");
+  int64_t dynamicBytes = 0;
+  program.walk([&](gpu::LaunchFuncOp launch) {
+    if (SymbolTable::lookupSymbolIn(program, launch.getKernel()) != kernel)
+      return;
+    auto sizes = getConstantIntValues(
+        {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()});
+    if (sizes && !block)
+      block = {(*sizes)[0], (*sizes)[1], (*sizes)[2]};
+    if (Value bytes = launch.getDynamicSharedMemorySize())
+      dynamicBytes = std::max(dynamicBytes, getConstantIntValue(bytes).value_or(0));
+  });
+  if (!block)
+    throw Error(
+        Code::Unsupported,
+        "target vulkan needs the kernel's known_block_size, or a launch with a constant block",
+        sourceRange(kernel.getLoc()));
+  kernel.setKnownBlockSize(llvm::to_vector_of<int32_t>(*block));
+  auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr);
+  kernel->setAttr(reservedSharedBytesAttr, Builder(kernel).getI64IntegerAttr(
+                                               dynamicBytes + (reserved ? reserved.getInt() : 0)));
+}
+
 std::string emitKernels(gpu::GPUModuleOp kernels, const Target &target, EmitFormat format,
                         bool keepLines) {
   if (target.isNvidia()) {
@@ -74,7 +103,12 @@ std::string emitKernels(gpu::GPUModuleOp kernels, const Target &target, EmitForm
            : format == EmitFormat::Isa ? code.assembly()
                                        : linkHsaco(code.object());
   }
-  throw Error(Code::Unsupported, "there is no back end for target " + target.name);
+  if (target.kind == TargetKind::Xe) {
+    GpuCode code = compileForXe(kernels, target);
+    return format == EmitFormat::Llvm ? code.llvmText() : code.object();
+  }
+  std::vector<uint32_t> words = compileForVulkan(kernels, target).words;
+  return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
 }
 
 } // namespace
@@ -90,6 +124,11 @@ std::string emit(ModuleOp program, const Target &target, EmitFormat format,
   lower(program, target, format == EmitFormat::Tiles ? Level::Tiles : Level::Threads);
   if (format == EmitFormat::Tiles || format == EmitFormat::Threads)
     return StringRef(llvm::formatv("{0}", *program).str()).rtrim().str() + "\n";
+  if (target.kind == TargetKind::Vulkan)
+    for (auto module : program.getOps<gpu::GPUModuleOp>())
+      for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+        if (kernel.isKernel())
+          fixLaunchShape(program, kernel);
   return emitKernels(mergeKernels(program), target, format, options.lineMarkers);
 }
 

@@ -126,6 +126,8 @@ void GpuCode::finish() {
   optimize(*translated, *machine, 3);
 }
 
+void GpuCode::simplify() { optimize(*translated, *machine, 1); }
+
 std::string GpuCode::llvmText() const { return llvm::formatv("{0}", *translated); }
 
 std::string GpuCode::assembly() {

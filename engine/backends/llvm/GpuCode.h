@@ -26,6 +26,8 @@ public:
 
   /// Links in the math functions that are still called, and optimizes.
   void finish();
+  /// Instead of that, only inlines and tidies up, for a driver that optimizes by itself.
+  void simplify();
 
   std::string llvmText() const;
   /// These two change the module, so one of them may be called, once.

@@ -1,0 +1,168 @@
+#include "backends/xe/Xe.h"
+
+#include "dialects/Diagnostics.h"
+#include "dialects/gpu/NewerOps.h"
+#include "lowering/gpu/ThreadBuilder.h"
+
+#include "mlir/Conversion/GPUToLLVMSPV/GPUToLLVMSPVPass.h"
+#include "mlir/Conversion/XeVMToLLVM/XeVMToLLVM.h"
+
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+// OpenCL's address spaces.
+constexpr unsigned privateSpace = 0, globalSpace = 1, genericSpace = 4;
+constexpr int localAndGlobalFence = 3;
+
+MemRefType inSpace(Type type, unsigned space) {
+  return MemRefType::Builder(cast<MemRefType>(type))
+      .setMemorySpace(IntegerAttr::get(IntegerType::get(type.getContext(), 64), space));
+}
+
+/// Gives a generic memref the space where it really is, and casts it back for its users.
+void placeInGlobalMemory(Value memref) {
+  auto type = dyn_cast<MemRefType>(memref.getType());
+  if (!type || type != inSpace(type, genericSpace))
+    return;
+  OpBuilder builder(memref.getContext());
+  builder.setInsertionPointAfterValue(memref);
+  memref.setType(inSpace(type, globalSpace));
+  auto cast = memref::MemorySpaceCastOp::create(builder, memref.getLoc(), type, memref);
+  memref.replaceAllUsesExcept(cast, cast);
+}
+
+/// Space 0 is private in OpenCL. A memref that names no space may be anywhere, so it is generic.
+void assignAddressSpaces(gpu::GPUModuleOp kernels) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](MemRefType type) -> Type {
+    auto number = dyn_cast_or_null<IntegerAttr>(type.getMemorySpace());
+    return !type.getMemorySpace() || (number && number.getInt() == 5) ? inSpace(type, genericSpace)
+                                                                      : type;
+  });
+  replacer.recursivelyReplaceElementsIn(kernels, true, false, true);
+  kernels.walk([](memref::GetGlobalOp use) { placeInGlobalMemory(use.getResult()); });
+  for (auto global : kernels.getOps<memref::GlobalOp>())
+    if (global.getType() == inSpace(global.getType(), genericSpace))
+      global.setType(inSpace(global.getType(), globalSpace));
+  for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
+    if (!kernel.isKernel())
+      continue;
+    ValueRange arguments = kernel.getArguments().take_front(kernel.getNumArguments());
+    llvm::for_each(arguments, placeInGlobalMemory);
+    kernel.setFunctionType(FunctionType::get(kernel.getContext(), arguments.getTypes(), {}));
+  }
+  placePrivateMemory(kernels, privateSpace);
+}
+
+/// Upstream has no ballot or scoped barrier, and only shuffles of a whole subgroup.
+class BuiltinCalls {
+public:
+  BuiltinCalls(Operation *op, const Target &target)
+      : b(op, target), kernels(op->getParentOfType<gpu::GPUModuleOp>()) {}
+
+  SmallVector<Value> lower(gpu::ShuffleOp op) {
+    auto [source, valid] = b.shuffleSource(op);
+    Type type = op.getValue().getType();
+    return {call(type.isF32() ? "_Z17sub_group_shufflefj" : "_Z17sub_group_shuffleij", type,
+                 {op.getValue(), source}),
+            valid};
+  }
+
+  SmallVector<Value> lower(BallotOp op) {
+    Value words = call("_Z16sub_group_balloti", VectorType::get(4, b.getI32Type()),
+                       {b.resize(op.getPredicate(), b.getI32Type())});
+    return {b.resize(vector::ExtractOp::create(b, words, 0), op.getType())};
+  }
+
+  SmallVector<Value> lower(ScopedBarrierOp op) {
+    call(op.getScope() == BarrierScope::Subgroup ? "_Z17sub_group_barrierj" : "_Z7barrierj", {},
+         {b.i32(localAndGlobalFence)});
+    return {};
+  }
+
+  SmallVector<Value> lower(gpu::BarrierOp) {
+    call("_Z7barrierj", {}, {b.i32(localAndGlobalFence)});
+    return {};
+  }
+
+private:
+  Value call(StringRef name, Type result, ArrayRef<Value> operands) {
+    auto function = kernels.lookupSymbol<LLVM::LLVMFuncOp>(name);
+    if (!function) {
+      OpBuilder top = OpBuilder::atBlockBegin(kernels.getBody());
+      auto type = LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
+                                              llvm::to_vector(ValueRange(operands).getTypes()));
+      function = LLVM::LLVMFuncOp::create(top, b.getLoc(), name, type);
+      function.setConvergent(true);
+    }
+    auto op = LLVM::CallOp::create(b, function, operands);
+    return result ? op.getResult() : Value();
+  }
+
+  ThreadBuilder b;
+  gpu::GPUModuleOp kernels;
+};
+
+void convertToXevm(gpu::GPUModuleOp kernels, const Target &target) {
+  MLIRContext *context = kernels.getContext();
+  // The math library's names are OpenCL's, so unlinked they become its instructions.
+  expandCoreOps(kernels, Math::Portable);
+  assignAddressSpaces(kernels);
+  IRRewriter rewriter(context);
+  kernels.walk([&](Operation *op) {
+    if (isa<memref::AllocOp>(op))
+      throw Error(Code::Unsupported, "target xe has no heap for kernels; use memref.alloca",
+                  sourceRange(op->getLoc()));
+    TypeSwitch<Operation *>(op).Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp>(
+        [&](auto typed) { rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed)); });
+  });
+  CoreTypeConverter converter(context, {.global = globalSpace, .threadPrivate = privateSpace});
+  auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
+    populateGpuToLLVMSPVConversionPatterns(converter, patterns);
+    populateXeVMToLLVMConversionPatterns(legal, patterns);
+  };
+  convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
+}
+
+void followCallingConvention(llvm::Module &module, const Target &target) {
+  llvm::LLVMContext &context = module.getContext();
+  for (llvm::Function &function : module) {
+    if (function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL) {
+      auto *size = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), target.subgroupSize);
+      function.setMetadata("intel_reqd_sub_group_size",
+                           llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(size)));
+    } else if (!function.isIntrinsic()) {
+      function.setCallingConv(llvm::CallingConv::SPIR_FUNC);
+      for (llvm::User *user : function.users())
+        if (auto *call = dyn_cast<llvm::CallInst>(user))
+          call->setCallingConv(llvm::CallingConv::SPIR_FUNC);
+    }
+  }
+}
+
+} // namespace
+
+GpuCode compileForXe(gpu::GPUModuleOp source, const Target &target) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeSPIRVTargetInfo();
+    LLVMInitializeSPIRVTarget();
+    LLVMInitializeSPIRVTargetMC();
+    LLVMInitializeSPIRVAsmPrinter();
+  });
+  refuseExternalCalls(source, {});
+  OwningOpRef<ModuleOp> holder = cloneKernels(source);
+  auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
+  convertToXevm(kernels, target);
+  GpuCode code("spirv64v1.4-unknown-unknown", "", "");
+  code.translate(kernels, /*keepLines=*/false);
+  followCallingConvention(code.module(), target);
+  code.simplify();
+  return code;
+}
+
+} // namespace heddle
