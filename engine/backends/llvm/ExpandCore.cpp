@@ -127,8 +127,20 @@ void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
   populateMathCallPatterns(patterns, math);
 }
 
-bool hasLinalgOps(Operation *module) {
-  return module->walk([](linalg::LinalgOp) { return WalkResult::interrupt(); }).wasInterrupted();
+/// Runs a pass if the module has an op of one of these kinds.
+template <typename... Ops>
+void lowerWith(Operation *module, std::unique_ptr<Pass> pass) {
+  auto find = [](Operation *op) {
+    return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  if (!module->walk(find).wasInterrupted())
+    return;
+  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
+  PassManager passes(module->getName());
+  // Host code launches kernels that are not in its module.
+  passes.enableVerifier(false);
+  passes.addPass(std::move(pass));
+  diagnostics.require(passes.run(module));
 }
 
 } // namespace
@@ -138,14 +150,9 @@ void expandCoreOps(Operation *module, Math math) {
   context->loadDialect<affine::AffineDialect, arith::ArithDialect, LLVM::LLVMDialect,
                        math::MathDialect, memref::MemRefDialect, scf::SCFDialect, ub::UBDialect,
                        vector::VectorDialect>();
-  DiagnosticCollector diagnostics(context, Code::Unsupported);
-  if (hasLinalgOps(module)) {
-    PassManager passes(module->getName());
-    // Host code launches kernels that are not in its module.
-    passes.enableVerifier(false);
-    passes.addPass(createConvertLinalgToLoopsPass());
-    diagnostics.require(passes.run(module));
-  }
+  lowerWith<linalg::LinalgOp>(module, createConvertLinalgToLoopsPass());
+  // Its patterns need a parent to be rewritten before its terminator.
+  lowerWith<affine::AffineParallelOp>(module, createLowerAffinePass());
 
   // Merging blocks would merge barriers, and the places that faults are reported at.
   GreedyRewriteConfig config;

@@ -70,6 +70,11 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   };
   convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
   runPass(kernels, createConvertNVVMToLLVMPass());
+  // NVVM refuses this attribute on a gpu.func.
+  for (auto function : kernels.getOps<LLVM::LLVMFuncOp>())
+    for (unsigned index = 0; index < function.getNumArguments(); ++index)
+      if (function.removeArgAttr(index, "heddle.tensor_map"))
+        function.setArgAttr(index, "nvvm.grid_constant", UnitAttr::get(context));
 }
 
 /// exp(x) = 2^t * 2^r, where t is x * log2(e) rounded and r is the small rest.

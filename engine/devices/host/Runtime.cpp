@@ -71,6 +71,10 @@ void Runtime::dispatch(int64_t index, int64_t *slots) {
 void Runtime::execute(const Frame &frame) {
   if (auto assertion = dyn_cast<cf::AssertOp>(frame.op()))
     throw Error(Code::Assertion, "assertion failed: " + assertion.getMsg().str());
+  if (isSparseOp(frame.op())) {
+    sparse.run(frame, streamFor(frame));
+    return finish(frame, /*isObservable=*/true);
+  }
   if (!runMemoryOrLaunchOp(*this, frame) && !runPrintOrHelper(*this, frame))
     throw Error(Code::Unsupported,
                 "host code cannot run '" + frame.op()->getName().getStringRef().str() + "'");

@@ -3,6 +3,7 @@
 
 #include "devices/host/Frame.h"
 #include "devices/host/KernelTable.h"
+#include "devices/sparse/SparseOps.h"
 
 #include <unordered_map>
 
@@ -51,6 +52,7 @@ private:
   void execute(const Frame &frame);
   Stream nextStream();
 
+  SparseOps sparse{device};
   std::unordered_map<void *, Allocation> allocations;
   std::set<std::byte *> registered;
   std::vector<Stream> streams;

@@ -7,7 +7,7 @@ namespace heddle {
 
 struct Target;
 
-/// Makes the passes below, and gpu-lower-to-rocdl-pipeline, known by name.
+/// Makes the passes below known by name.
 void registerGpuPasses();
 
 /// Applies an embedded transform script, turns mapped scf.forall and scf.parallel loops into
