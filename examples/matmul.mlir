@@ -6,23 +6,24 @@
 func.func @matmul(%a: !matrix, %b: !matrix, %c: !matrix) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c64 = arith.constant 64 : index
-  %c128 = arith.constant 128 : index
-  %c256 = arith.constant 256 : index
+  %tile_m = arith.constant 128 : index
+  %tile_n = arith.constant 256 : index
+  %tile_k = arith.constant 64 : index
+  %threads = arith.constant 256 : index
   %m = memref.dim %c, %c0 : !matrix
   %n = memref.dim %c, %c1 : !matrix
   %depth = memref.dim %a, %c1 : !matrix
-  %rows = arith.ceildivui %m, %c128 : index
-  %columns = arith.ceildivui %n, %c256 : index
+  %rows = arith.ceildivui %m, %tile_m : index
+  %columns = arith.ceildivui %n, %tile_n : index
 
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %rows, %gy = %columns, %gz = %c1)
-             threads(%tx, %ty, %tz) in (%sx = %c256, %sy = %c1, %sz = %c1) {
-    %row = arith.muli %bx, %c128 : index
-    %column = arith.muli %by, %c256 : index
+             threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {
+    %row = arith.muli %bx, %tile_m : index
+    %column = arith.muli %by, %tile_n : index
     %sa = tile.alloc : !stage_a
     %sb = tile.alloc : !stage_b
     %zero = arith.constant dense<0.0> : tensor<128x256xf32>
-    %acc = scf.for %k = %c0 to %depth step %c64 iter_args(%sum = %zero) -> tensor<128x256xf32> {
+    %acc = scf.for %k = %c0 to %depth step %tile_k iter_args(%sum = %zero) -> tensor<128x256xf32> {
       // What lies outside a matrix reads as zero, so ragged sizes need no code.
       tile.copy %a[%row, %k] to %sa : !matrix to !stage_a
       tile.copy %b[%k, %column] to %sb : !matrix to !stage_b

@@ -1,8 +1,10 @@
 #include "devices/host/KernelTable.h"
 
 #include "devices/host/Signatures.h"
+#include "devices/host/SpecializedLaunch.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/gpu/Specialization.h"
 #include "support/Text.h"
 
 using namespace mlir;
@@ -78,7 +80,8 @@ private:
 
 void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target &target) {
   LaunchShape shape{launch.grid, launch.block, launch.cluster,
-                    kernel.staticSharedBytes + launch.dynamicSharedBytes};
+                    kernel.staticSharedBytes + kernel.reservedSharedBytes +
+                        launch.dynamicSharedBytes};
   if (std::optional<LimitViolation> violation = checkLaunch(target, shape))
     throw Error(violation->code, violation->message, launch.site);
   if (!kernel.function)
@@ -99,18 +102,14 @@ void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target 
 
 } // namespace
 
-const LoadedKernel &KernelTable::load(SymbolRefAttr name) {
+LoadedKernel &KernelTable::load(SymbolRefAttr name) {
   if (auto known = kernels.find(name); known != kernels.end())
     return *known->second;
   Operation *container = program.lookupSymbol(name.getRootReference());
   auto source = dyn_cast<gpu::GPUModuleOp>(container);
-  std::unique_ptr<KernelModule> &module = modules[container];
-  if (!module)
-    module = source ? device.load(source) : device.loadBinary(cast<gpu::BinaryOp>(container));
-
   auto loaded = std::make_unique<LoadedKernel>();
   loaded->name = name.getLeafReference().str();
-  loaded->kernel = &module->kernel(loaded->name);
+  loaded->container = container;
   if (source) {
     Operation *function = loaded->function = source.lookupSymbol(loaded->name);
     loaded->signature = analyzeSignature(cast<FunctionOpInterface>(function));
@@ -121,13 +120,26 @@ const LoadedKernel &KernelTable::load(SymbolRefAttr name) {
     walkWithCallees(function, [&](Operation *op) {
       loaded->speaks |= isa<gpu::PrintfOp, cf::AssertOp, LLVM::CallOp>(op);
     });
+    if (auto copy = function->getAttrOfType<SymbolRefAttr>(specializedAttr))
+      loaded->specialized = &load(copy);
   }
+  if (!loaded->specialized)
+    compile(*loaded);
   return *(kernels[name] = std::move(loaded));
 }
 
-bool KernelTable::launch(const LoadedKernel &kernel, Launch launch,
+void KernelTable::compile(LoadedKernel &kernel) {
+  if (kernel.kernel)
+    return;
+  std::unique_ptr<KernelModule> &module = modules[kernel.container];
+  if (auto source = dyn_cast<gpu::GPUModuleOp>(kernel.container); !module)
+    module =
+        source ? device.load(source) : device.loadBinary(cast<gpu::BinaryOp>(kernel.container));
+  kernel.kernel = &module->kernel(kernel.name);
+}
+
+bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
                          std::vector<KernelArgument> arguments) {
-  launch.dynamicSharedBytes += kernel.reservedSharedBytes;
   checkLimits(kernel, launch, device.target());
 
   bool isObservable = kernel.speaks;
@@ -155,10 +167,21 @@ bool KernelTable::launch(const LoadedKernel &kernel, Launch launch,
     else
       addresses.push_back(std::get<void *>(argument));
   }
-  launched.insert(&kernel);
+  std::optional<SpecializedLaunch> special;
+  if (kernel.specialized)
+    special = specializeLaunch(*kernel.specialized, launch, arguments, device);
+  if (special) {
+    launch = special->launch;
+    llvm::append_range(addresses, llvm::make_pointer_range(special->grid));
+    llvm::append_range(addresses, llvm::make_pointer_range(special->maps));
+  }
+  LoadedKernel &chosen = special ? *kernel.specialized : kernel;
+  compile(chosen);
+  launch.dynamicSharedBytes += chosen.reservedSharedBytes;
+  launched.insert(&chosen);
   if (listener)
     listener(kernel.name, launch.site);
-  kernel.kernel->launch(launch, addresses.data());
+  chosen.kernel->launch(launch, addresses.data());
   if (!staging.empty())
     staging.copyBack(launch.stream);
   if (!staging.empty() || device.sharesHostMemory())

@@ -13,7 +13,11 @@ using KernelArgument = std::variant<MemrefView, void *>;
 
 struct LoadedKernel {
   std::string name;
+  /// Null until it is compiled.
   Kernel *kernel = nullptr;
+  mlir::Operation *container = nullptr;
+  /// The faster copy that most launches can take, if there is one.
+  LoadedKernel *specialized = nullptr;
   /// Null for a kernel of a gpu.binary, of which nothing else below is known either.
   mlir::Operation *function = nullptr;
   Signature signature;
@@ -29,11 +33,11 @@ public:
       : program(program), device(device), listener(listener) {}
 
   /// `name` is @module::@kernel.
-  const LoadedKernel &load(mlir::SymbolRefAttr name);
+  LoadedKernel &load(mlir::SymbolRefAttr name);
 
   /// Host memory that the device cannot reach is copied there and back, which waits for the
   /// kernel. Returns whether the host could tell if the kernel were still running.
-  bool launch(const LoadedKernel &kernel, Launch launch, std::vector<KernelArgument> arguments);
+  bool launch(LoadedKernel &kernel, Launch launch, std::vector<KernelArgument> arguments);
 
   /// Tells the listener that no kernel is running.
   void noteIdle() const;
@@ -42,6 +46,8 @@ public:
   llvm::SetVector<const LoadedKernel *> launched;
 
 private:
+  void compile(LoadedKernel &kernel);
+
   mlir::ModuleOp program;
   Device &device;
   const LaunchListener &listener;

@@ -14,6 +14,8 @@ void buildInference(OpPassManager &passes, const Target &target) {
 void buildScheduling(OpPassManager &passes, const Target &target) {
   // Before pipelining, which takes as many stages as the scratch leaves room for.
   passes.addPass(createReserveScratchPass(target));
+  if (target.features.tma && target.features.wgmma)
+    passes.addPass(createSpecializeWarpsPass(target));
   passes.addPass(createPipelineLoopsPass(target));
   // Before barriers, since buffers that share memory need one between them.
   passes.addPass(createPackBuffersPass(target));
@@ -26,8 +28,8 @@ void buildDispatch(OpPassManager &passes, const Target &target) {
 
 void registerTilePasses() {
   for (auto create : {createPreparePass, createInferLayoutsPass, createReserveScratchPass,
-                      createPipelineLoopsPass, createPackBuffersPass, createInsertBarriersPass,
-                      createDispatchPass})
+                      createSpecializeWarpsPass, createPipelineLoopsPass, createPackBuffersPass,
+                      createInsertBarriersPass, createDispatchPass})
     registerPass([create] { return create(findTarget("sm_90a")); });
 }
 

@@ -1,5 +1,7 @@
 #include "lowering/tile/analysis/Buffers.h"
 
+#include "dialects/tile/Hopper.h"
+
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
@@ -123,7 +125,8 @@ int64_t bytesOf(AllocOp buffer) {
 SmallVector<Access> accessesOf(Operation *op) {
   SmallVector<Access> accesses;
   auto declared = dyn_cast<MemoryEffectOpInterface>(op);
-  if (!declared && op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
+  if (op->hasTrait<SelfOrdering>() ||
+      (!declared && op->hasTrait<OpTrait::HasRecursiveMemoryEffects>()))
     return accesses;
   SmallVector<MemoryEffects::EffectInstance> effects;
   if (declared)

@@ -22,7 +22,7 @@ struct Access {
   bool writes = false;
 };
 
-/// What the op itself touches, leaving out its regions.
+/// What the op itself touches, leaving out its regions, and what goes through a pipe.
 llvm::SmallVector<Access> accessesOf(mlir::Operation *op);
 
 /// Places in workgroup memory for each tile.alloc, and for each op that has scratch.

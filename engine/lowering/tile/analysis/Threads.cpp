@@ -1,5 +1,7 @@
 #include "lowering/tile/analysis/Threads.h"
 
+#include "dialects/tile/Hopper.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -71,7 +73,10 @@ std::optional<AxisRange> rangeOf(const char *axis, const std::set<int64_t> &ids)
 ThreadAnalysis::ThreadAnalysis(gpu::GPUFuncOp kernel, const Target &target)
     : lanes(target.subgroupSize) {
   llvm::copy(*kernel.getKnownBlockSize(), block.begin());
+  auto team = kernel->getAttrOfType<IntegerAttr>(kTeamThreads);
   threads = block[0] * block[1] * block[2];
+  if (team)
+    threads = std::clamp<int64_t>(team.getInt(), 1, threads);
   kernel.walk([&](Operation *op) {
     if (std::optional<Table> table = evaluate(op)) {
       grades[op->getResult(0)] = agreementOfTable(*table);

@@ -5,6 +5,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/hopper/Hardware.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -102,15 +103,20 @@ struct History {
 
 class BarrierPlacement {
 public:
-  explicit BarrierPlacement(const ThreadAnalysis &threads) : threads(threads) {}
+  explicit BarrierPlacement(KernelState &state) : threads(state.threads) {
+    state.kernel.walk([&](MmaOp product) {
+      if (isWarpgroupProduct(product, state))
+        for (const Access &access : accessesOf(product))
+          readByWgmma.insert(access.root);
+    });
+  }
 
   void visit(Block &block, History &history) {
     Scope together = threads.convergence(&block);
     for (Operation &op : block) {
       if (needsBarrier(&op, history, together)) {
         OpBuilder builder(&op);
-        BarrierOp::create(builder, op.getLoc(), together);
-        history.passBarrier(together);
+        step(BarrierOp::create(builder, op.getLoc(), together), history);
       }
       step(&op, history);
     }
@@ -128,11 +134,24 @@ private:
     return !history.unordered.empty() && op->walk(find).wasInterrupted();
   }
 
+  /// A barrier alone does not show ordinary writes to wgmma.
+  void fenceBefore(Operation *barrier, const History &history) const {
+    auto isUnseen = [&](const Touch &touch) {
+      return touch.writes && readByWgmma.contains(touch.root);
+    };
+    if (llvm::none_of(history.unordered, isUnseen) ||
+        isa_and_nonnull<NVVM::FenceProxyOp>(barrier->getPrevNode()))
+      return;
+    Builder builder(barrier->getLoc(), barrier);
+    fenceAsyncProxy(builder);
+  }
+
   void step(Operation *op, History &history) {
-    if (auto barrier = dyn_cast<BarrierOp>(op))
-      return history.passBarrier(barrier.getScope());
-    if (isa<gpu::BarrierOp>(op))
-      return history.passBarrier(Scope::Cta);
+    if (isa<BarrierOp, gpu::BarrierOp>(op)) {
+      fenceBefore(op, history);
+      auto barrier = dyn_cast<BarrierOp>(op);
+      return history.passBarrier(barrier ? barrier.getScope() : Scope::Cta);
+    }
     if (auto wait = dyn_cast<WaitOp>(op)) {
       History::add(history.unordered, history.inFlight);
       if (wait.getPending() == 0)
@@ -157,6 +176,7 @@ private:
   }
 
   const ThreadAnalysis &threads;
+  DenseSet<Value> readByWgmma;
 };
 
 struct InsertBarriers : TilePass<InsertBarriers> {
@@ -165,7 +185,7 @@ struct InsertBarriers : TilePass<InsertBarriers> {
 
   static LogicalResult runOnKernel(KernelState &state) {
     History history;
-    BarrierPlacement(state.threads).visit(state.kernel.front(), history);
+    BarrierPlacement(state).visit(state.kernel.front(), history);
     return success();
   }
 };

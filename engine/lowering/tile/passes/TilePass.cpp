@@ -1,6 +1,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/ptx/PtxDialect.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -23,9 +24,9 @@ bool holdsTiles(Operation *root) {
 }
 
 void insertTileDialects(DialectRegistry &registry) {
-  registry.insert<TileDialect, arith::ArithDialect, gpu::GPUDialect, memref::MemRefDialect,
-                  nvgpu::NVGPUDialect, NVVM::NVVMDialect, scf::SCFDialect, vector::VectorDialect,
-                  math::MathDialect>();
+  registry.insert<TileDialect, ptx::PtxDialect, LLVM::LLVMDialect, arith::ArithDialect,
+                  gpu::GPUDialect, memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect,
+                  scf::SCFDialect, vector::VectorDialect, math::MathDialect>();
   insertMatrixDialects(registry);
 }
 

@@ -1,0 +1,143 @@
+// The last step for ptx.wgmma and ptx.pin: inline assembly whose outputs are tied to its inputs.
+#include "dialects/ptx/Wgmma.h"
+
+#include "dialects/Context.h"
+#include "hardware/Intrinsic.h"
+#include "support/Text.h"
+
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+class Assembly {
+public:
+  /// The outputs come first, and are the registers of `type`.
+  Assembly(OpBuilder &builder, Location location, VectorType type)
+      : b(location, builder), type(type), words(wordsOf(type)),
+        constraints(words.getNumElements(), words.getElementType().isF32() ? "=f" : "=r") {}
+
+  std::string outputs() const { return list(0, words.getNumElements()); }
+
+  std::string input(Value value) {
+    size_t first = constraints.size();
+    if (!isa<VectorType>(value.getType())) {
+      add(value, "l");
+      return concat("$", first);
+    }
+    for (Value word : split(value, b.getI32Type()))
+      add(word, "r");
+    return list(first, constraints.size());
+  }
+
+  /// Makes these the starting values of the outputs.
+  void tie(Value registers) {
+    for (auto [number, word] : llvm::enumerate(split(registers, words.getElementType())))
+      add(word, std::to_string(number));
+  }
+
+  Value emit(const std::string &text) {
+    SmallVector<Type> fields(words.getNumElements(), words.getElementType());
+    Type all = fields.size() == 1 ? fields.front()
+                                  : LLVM::LLVMStructType::getLiteral(b.getContext(), fields);
+    Value results = LLVM::InlineAsmOp::create(b, all, operands, text,
+                                              heddle::join(constraints, ",") + ",~{memory}",
+                                              /*has_side_effects=*/true, /*is_align_stack=*/false,
+                                              LLVM::TailCallKind::None, nullptr, nullptr)
+                        .getRes();
+    Value packed = LLVM::PoisonOp::create(b, words);
+    for (int64_t word = 0; word < fields.size(); ++word) {
+      Value result = fields.size() == 1 ? results : LLVM::ExtractValueOp::create(b, results, word);
+      packed = LLVM::InsertElementOp::create(b, packed, result, number(word));
+    }
+    return b.createOrFold<LLVM::BitcastOp>(type, packed);
+  }
+
+private:
+  VectorType wordsOf(VectorType vector) {
+    return vector.getElementType().isF32()
+               ? vector
+               : VectorType::get(vector.getNumElements() * vector.getElementTypeBitWidth() / 32,
+                                 b.getI32Type());
+  }
+
+  SmallVector<Value> split(Value vector, Type word) {
+    VectorType whole = wordsOf(cast<VectorType>(vector.getType())).clone(word);
+    vector = b.createOrFold<LLVM::BitcastOp>(whole, vector);
+    SmallVector<Value> parts;
+    for (int64_t index = 0; index < whole.getNumElements(); ++index)
+      parts.push_back(LLVM::ExtractElementOp::create(b, vector, number(index)));
+    return parts;
+  }
+
+  Value number(int64_t value) { return LLVM::ConstantOp::create(b, b.getI32Type(), value); }
+
+  void add(Value value, std::string constraint) {
+    operands.push_back(value);
+    constraints.push_back(std::move(constraint));
+  }
+
+  static std::string list(size_t first, size_t end) {
+    return "{$" + heddle::join(llvm::seq(first, end), ", $") + "}";
+  }
+
+  ImplicitLocOpBuilder b;
+  VectorType type, words;
+  std::vector<std::string> constraints;
+  SmallVector<Value> operands;
+};
+
+struct LowerWgmma : ConvertOpToLLVMPattern<ptx::WgmmaOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(ptx::WgmmaOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    const Intrinsic &entry = *intrinsicNamed(op.getIntrinsic());
+    Assembly assembly(rewriter, op.getLoc(), op.getType());
+    std::string a = assembly.input(operands.getA()), b = assembly.input(operands.getB());
+    if (op.getC())
+      assembly.tie(operands.getC());
+    std::string text =
+        concat(entry.mnemonic, " ", assembly.outputs(), ", ", a, ", ", b, ", ", op.getC() ? 1 : 0);
+    if (isFloat(entry.a().type))
+      text += ", 1, 1";
+    if (bitWidth(entry.a().type) == 16 && !isa<VectorType>(op.getA().getType()))
+      text += concat(", ", op.getTransposeA());
+    if (bitWidth(entry.a().type) == 16)
+      text += concat(", ", op.getTransposeB());
+    rewriter.replaceOp(op, assembly.emit(text + ";"));
+    return success();
+  }
+};
+
+struct LowerPin : ConvertOpToLLVMPattern<ptx::PinOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(ptx::PinOp op, OpAdaptor operands,
+                                ConversionPatternRewriter &rewriter) const override {
+    Assembly assembly(rewriter, op.getLoc(), cast<VectorType>(operands.getRegisters().getType()));
+    assembly.tie(operands.getRegisters());
+    rewriter.replaceOp(op, assembly.emit(""));
+    return success();
+  }
+};
+
+struct PtxToLlvm : ConvertToLLVMPatternInterface {
+  using ConvertToLLVMPatternInterface::ConvertToLLVMPatternInterface;
+
+  void populateConvertToLLVMConversionPatterns(ConversionTarget &, LLVMTypeConverter &converter,
+                                               RewritePatternSet &patterns) const override {
+    patterns.add<LowerWgmma, LowerPin>(converter);
+  }
+};
+
+const DialectRegistration registration([](DialectRegistry &registry) {
+  registry.addExtension(
+      +[](MLIRContext *, ptx::PtxDialect *dialect) { dialect->addInterfaces<PtxToLlvm>(); });
+});
+
+} // namespace
+} // namespace heddle

@@ -1,0 +1,1 @@
+heddle_tablegen(dialects/ptx/WgmmaOps.td ptx h=op-decls cpp=op-defs)

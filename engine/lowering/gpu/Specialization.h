@@ -1,0 +1,24 @@
+// A kernel may have a faster copy that takes only some arguments. The compiler describes it with
+// these attributes, and each launch picks one of the two.
+//
+// The copy is persistent: it runs as one block on each unit of the GPU, and those go through the
+// blocks that the launch asked for. After the kernel's own arguments it takes that grid's three
+// sizes, and then its tensor maps, by value.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace heddle {
+
+/// On the kernel: the copy's symbol.
+constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
+
+/// On the copy: a grid axis whose neighbouring blocks load some tiles alike. If its size is even,
+/// the copy is launched in clusters of two.
+constexpr llvm::StringLiteral pairedAxisAttr = "heddle.paired_axis";
+
+/// On an argument of the copy: the number of the memref argument that the map describes, then the
+/// rows and the columns of its box. The box's rows are swizzled over their whole width.
+constexpr llvm::StringLiteral tensorMapAttr = "heddle.tensor_map";
+
+} // namespace heddle

@@ -1,0 +1,64 @@
+#include "lowering/tile/hopper/Hardware.h"
+
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/DefaultLayouts.h"
+#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/dispatch/Window.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+bool isWarpgroupProduct(Operation *op, KernelState &state) {
+  auto product = dyn_cast<MmaOp>(op);
+  if (!product || !state.target.features.wgmma)
+    return false;
+  for (const Verdict &verdict : judgeVariants(product, DispatchContext(state, product)))
+    if (verdict.objection.empty())
+      return verdict.variant->name == "wgmma";
+  return false;
+}
+
+std::optional<int64_t> slabWidthOf(Value buffer) {
+  std::optional<Layout> layout = sharedLayoutOf(buffer);
+  auto type = cast<ShapedType>(buffer.getType());
+  if (!layout || !layout->swizzle() ||
+      *layout != swizzledLayout(type.getShape(), type.getElementTypeBitWidth()))
+    return std::nullopt;
+  return (16 << layout->swizzle().bits) / elementBytes(type.getElementType());
+}
+
+Value uniformWarp(Builder &b, Value thread) {
+  auto first = gpu::ShuffleOp::create(b, b.i32(b.index(thread) / 32), 0, 32, gpu::ShuffleMode::IDX);
+  return arith::IndexCastUIOp::create(b, b.getIndexType(), first.getShuffleResult());
+}
+
+std::optional<Layout> boxOfWarp(const Layout &tile, Type element) {
+  int64_t bytes = elementBytes(element);
+  if (tile.rank() != 2 || tile.copies() != 1 || (bytes != 2 && bytes != 4) ||
+      element.getIntOrFloatBitWidth() != 8 * bytes)
+    return std::nullopt;
+  // An accumulator of 16 by 8, repeated across a slab.
+  Layout sums(
+      {.shape = {16, 8}, .registers = {{2, 1, 1}, {2, 0, 8}}, .lanes = {{4, 1, 2}, {8, 0, 1}}});
+  for (int64_t rowBytes : {128, 64, 32}) {
+    Layout box = sums.repeat(Axis::Register, 1, rowBytes / bytes / 8);
+    int64_t count = box.size(Axis::Register);
+    auto repeatsBox = [&](int64_t reg) {
+      Coordinates first = tile.apply({reg - reg % count}), step = box.apply({reg % count});
+      return tile.apply({reg}) == Coordinates{first[0] + step[0], first[1] + step[1]};
+    };
+    if (tile.digits(Axis::Lane) == box.digits(Axis::Lane) &&
+        tile.size(Axis::Register) % count == 0 &&
+        llvm::all_of(llvm::seq(tile.size(Axis::Register)), repeatsBox))
+      return box;
+  }
+  return std::nullopt;
+}
+
+void fenceAsyncProxy(Builder &b) {
+  NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
+                             b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+}
+
+} // namespace heddle::tile

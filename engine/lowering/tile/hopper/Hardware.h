@@ -1,0 +1,27 @@
+// What Hopper's passes and variants both need to know about its instructions.
+#pragma once
+
+#include "lowering/tile/dispatch/DispatchContext.h"
+
+namespace heddle::tile {
+
+/// Numbered barriers of a specialised kernel: one for all consumers, then one for each warpgroup's
+/// turn at the tensor cores.
+constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
+
+/// Whether the op is a product that uses wgmma, and so reads memory through the async proxy.
+bool isWarpgroupProduct(mlir::Operation *op, KernelState &state);
+
+/// For a buffer in the layout that TMA and wgmma share: the elements in a row of one slab.
+std::optional<int64_t> slabWidthOf(mlir::Value buffer);
+
+/// If a tile's registers fall into boxes that a warp holds alone and TMA can store: their layout.
+std::optional<Layout> boxOfWarp(const Layout &tile, mlir::Type element);
+
+/// The warp's number, in a form that ptxas knows to be the same for all its lanes.
+mlir::Value uniformWarp(Builder &builder, mlir::Value thread);
+
+/// Lets wgmma and TMA see what this thread has written to workgroup memory.
+void fenceAsyncProxy(Builder &builder);
+
+} // namespace heddle::tile

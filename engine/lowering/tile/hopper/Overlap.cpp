@@ -1,0 +1,254 @@
+#include "lowering/tile/hopper/Overlap.h"
+
+#include "dialects/tile/Hopper.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/hopper/Hardware.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+/// Which of the loop's values a product's result becomes, if that is its only use.
+std::optional<unsigned> yieldedAs(MmaOp product, scf::ForOp loop) {
+  if (!product->hasOneUse() || *product->user_begin() != loop.getBody()->getTerminator())
+    return std::nullopt;
+  return product->use_begin()->getOperandNumber();
+}
+
+/// Whether ops of the loop can change places without any of them seeing other memory.
+bool writesNothing(scf::ForOp loop) {
+  auto find = [](Operation *op) {
+    bool writes = llvm::any_of(accessesOf(op), [](const Access &access) { return access.writes; });
+    return writes || isa<BarrierOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return !loop.walk(find).wasInterrupted();
+}
+
+Condition runsAtAll(Builder &b, scf::ForOp loop) {
+  auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
+  return arith::CmpIOp::create(b, predicate, loop.getLowerBound(), loop.getUpperBound());
+}
+
+void makeAsync(Operation *product) {
+  product->setAttr(kAsyncProduct, UnitAttr::get(product->getContext()));
+}
+
+class Rotation {
+public:
+  Rotation(scf::ForOp loop, MmaOp first, MmaOp last, unsigned position)
+      : loop(loop), first(first), last(last), position(position), b(loop.getLoc(), loop) {}
+
+  /// Sorts the body into the last product with its slots, what has to wait for it, and the rest.
+  bool divide() {
+    Block *body = loop.getBody();
+    for (Value operand : {last.getA(), last.getB()})
+      if (auto slot = operand.getDefiningOp<SlotOp>(); slot && slot->getBlock() == body) {
+        auto acquire = slot.getIndex().getDefiningOp<AcquireOp>();
+        if (!acquire || !acquire->hasOneUse() || !slot->hasOneUse())
+          return false;
+        moved.insert_range(ArrayRef<Operation *>{acquire, slot});
+        for (ReleaseOp release : body->getOps<ReleaseOp>())
+          if (release.getPipe() == acquire.getPipe())
+            releases.push_back(release);
+      } else if (isa<MemRefType>(operand.getType()) && !loop.isDefinedOutsideOfLoop(operand)) {
+        return false;
+      }
+    moved.insert(last);
+    for (Value operand : last->getOperands())
+      if (isa<TensorType>(operand.getType()))
+        carried.push_back(operand);
+
+    // Narrowing the next A waits too: it can then have the registers of the one in flight.
+    for (Operation *op = last.getA().getDefiningOp();
+         isa_and_nonnull<ConvertLayoutOp, arith::TruncFOp>(op) && op->getBlock() == body;
+         op = op->getOperand(0).getDefiningOp())
+      late.insert(op);
+    Value sum = loop.getRegionIterArg(position);
+    for (Operation &op : body->without_terminator()) {
+      bool waits = late.contains(&op), readsMemory = false;
+      op.walk([&](Operation *inner) {
+        for (Value operand : inner->getOperands()) {
+          waits |= operand == sum || late.contains(operand.getDefiningOp());
+          readsMemory |= isa<MemRefType>(operand.getType());
+        }
+      });
+      if (!waits || moved.contains(&op))
+        continue;
+      if (readsMemory || &op == first)
+        return false;
+      late.insert(&op);
+    }
+    return true;
+  }
+
+  void run(function_ref<void(Builder &, function_ref<void()>)> issue) {
+    auto rotated =
+        scf::IfOp::create(b, loop.getResultTypes(), runsAtAll(b, loop), /*withElseRegion=*/true);
+    b.setInsertionPointToStart(rotated.elseBlock());
+    scf::YieldOp::create(b, loop.getInitArgs());
+
+    b.setInsertionPointToStart(rotated.thenBlock());
+    IRMapping opening = enter(loop.getLowerBound(), loop.getInitArgs());
+    for (Operation &op : loop.getBody()->without_terminator())
+      if (stays(&op))
+        b.clone(op, opening);
+    Value second = arith::AddIOp::create(b, loop.getLowerBound(), loop.getStep());
+    auto steady =
+        scf::ForOp::create(b, second, loop.getUpperBound(), loop.getStep(), leave(opening));
+    steady.setUnsignedCmp(loop.getUnsignedCmp());
+
+    b.setInsertionPointToStart(steady.getBody());
+    buildSteadyState(steady, issue);
+
+    b.setInsertionPointAfter(steady);
+    Value sum = startLast(steady.getResults());
+    release();
+    scf::YieldOp::create(b, loopValues(steady.getResults(), sum));
+    loop.replaceAllUsesWith(rotated);
+    loop.erase();
+  }
+
+private:
+  bool stays(Operation *op) const {
+    return !moved.contains(op) && !llvm::is_contained(releases, op);
+  }
+
+  IRMapping enter(Value iteration, ValueRange values) {
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), iteration);
+    mapping.map(loop.getRegionIterArgs(), values);
+    return mapping;
+  }
+
+  /// The new loop carries the old one's values but the sum, and then the last product's operands.
+  SmallVector<Value> leave(const IRMapping &mapping) {
+    SmallVector<Value> values(loop.getYieldedValues());
+    values.erase(values.begin() + position);
+    values.append(carried);
+    return llvm::map_to_vector(values, [&](Value value) { return mapping.lookupOrDefault(value); });
+  }
+
+  SmallVector<Value> loopValues(ValueRange state, Value sum) const {
+    SmallVector<Value> values(state.drop_back(carried.size()));
+    values.insert(values.begin() + position, sum);
+    return values;
+  }
+
+  Value startLast(ValueRange state) {
+    IRMapping mapping;
+    mapping.map(carried, state.take_back(carried.size()));
+    for (Operation &op : *loop.getBody())
+      if (moved.contains(&op))
+        b.clone(op, mapping);
+    return mapping.lookup(last.getResult());
+  }
+
+  void release() {
+    for (Operation *op : releases)
+      b.clone(*op);
+  }
+
+  void buildSteadyState(scf::ForOp steady,
+                        function_ref<void(Builder &, function_ref<void()>)> issue) {
+    ValueRange state = steady.getRegionIterArgs();
+    // Nothing uses the sum before it is mapped again, below.
+    IRMapping mapping = enter(steady.getInductionVar(), loopValues(state, state.back()));
+    Value sum;
+    for (Operation &op : loop.getBody()->without_terminator()) {
+      if (&op == first) {
+        issue(b, [&] {
+          makeAsync(b.clone(op, mapping));
+          sum = startLast(state);
+          makeAsync(sum.getDefiningOp());
+        });
+        mapping.map(first.getResult(),
+                    AwaitOp::create(b, first.getLoc(), mapping.lookup(first.getResult()), 1));
+      } else if (stays(&op) && !late.contains(&op)) {
+        b.clone(op, mapping);
+      }
+    }
+    mapping.map(loop.getRegionIterArg(position), AwaitOp::create(b, last.getLoc(), sum, 0));
+    release();
+    for (Operation &op : loop.getBody()->without_terminator())
+      if (late.contains(&op))
+        b.clone(op, mapping);
+    scf::YieldOp::create(b, leave(mapping));
+  }
+
+  scf::ForOp loop;
+  MmaOp first, last;
+  unsigned position;
+  Builder b;
+  DenseSet<Operation *> moved, late;
+  SmallVector<Operation *> releases;
+  SmallVector<Value> carried;
+};
+
+} // namespace
+
+bool delayWaits(scf::ForOp loop, KernelState &state) {
+  Block *body = loop.getBody();
+  auto products = llvm::to_vector(body->getOps<MmaOp>());
+  auto onlyAccumulates = [&](MmaOp product) {
+    std::optional<unsigned> position = yieldedAs(product, loop);
+    return position && product.getAccumulator() == loop.getRegionIterArg(*position) &&
+           product.getAccumulator().hasOneUse() && isa<MemRefType>(product.getA().getType()) &&
+           isWarpgroupProduct(product, state);
+  };
+  int nested = 0;
+  loop.walk([&](MmaOp) { ++nested; });
+  if (products.empty() || nested != products.size() || !llvm::all_of(products, onlyAccumulates) ||
+      !writesNothing(loop))
+    return false;
+
+  Builder b(loop.getLoc(), body->getTerminator());
+  for (MmaOp product : products) {
+    makeAsync(product);
+    unsigned position = *yieldedAs(product, loop);
+    body->getTerminator()->setOperand(
+        position, AwaitOp::create(b, product.getLoc(), product, products.size()));
+    Builder after(product.getLoc(), loop->getNextNode());
+    auto done = AwaitOp::create(after, loop.getResult(position), 0);
+    loop.getResult(position).replaceAllUsesExcept(done, done);
+  }
+  auto releases = llvm::to_vector(body->getOps<ReleaseOp>());
+  auto releaseAll = [&] {
+    for (ReleaseOp release : releases)
+      b.clone(*release);
+  };
+  b.when(arith::CmpIOp::create(b, arith::CmpIPredicate::ne, loop.getInductionVar(),
+                               loop.getLowerBound()),
+         releaseAll);
+  b.setInsertionPointAfter(loop->getNextNode());
+  b.when(runsAtAll(b, loop), releaseAll);
+  for (ReleaseOp release : releases)
+    release.erase();
+  return true;
+}
+
+bool rotateLastProduct(scf::ForOp loop, KernelState &state,
+                       function_ref<void(Builder &, function_ref<void()>)> issue) {
+  SmallVector<MmaOp> products;
+  loop.walk([&](MmaOp product) { products.push_back(product); });
+  auto suits = [&](MmaOp product) {
+    return product->getParentOp() == loop && isWarpgroupProduct(product, state);
+  };
+  if (products.size() != 2 || !llvm::all_of(products, suits) || !writesNothing(loop))
+    return false;
+  std::optional<unsigned> position = yieldedAs(products.back(), loop);
+  if (!position)
+    return false;
+  // The sum would be needed a whole iteration before it is ready.
+  if (llvm::is_contained(loop.getYieldedValues(), loop.getRegionIterArg(*position)))
+    return false;
+  Rotation rotation(loop, products.front(), products.back(), *position);
+  if (!rotation.divide())
+    return false;
+  rotation.run(issue);
+  return true;
+}
+
+} // namespace heddle::tile

@@ -1,0 +1,258 @@
+// The variants of the ops that move tiles between a producer and its readers.
+//
+// Each side counts the slots that it has been through, in private memory that LLVM turns into a
+// register. Pass n over the ring waits for parity n % 2 of a full barrier. The producer waits for
+// the other parity of an empty one, which a fresh barrier grants at once.
+#include "dialects/tile/Hopper.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/MatrixMoves.h"
+#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/hopper/Hardware.h"
+#include "support/Text.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+enum Side : uint8_t { Full, Empty };
+
+/// How long one try of a wait may sleep, in nanoseconds.
+constexpr int64_t kPatience = 10'000'000;
+
+class Pipe {
+public:
+  Pipe(DispatchContext &context, Value pipe)
+      : context(context), b(context.builder), pipe(pipe), barriers(context, pipe),
+        slots(barriers.shape()[1]) {}
+
+  int64_t size() const { return slots; }
+  Value barrier(Side side, Index slot) const { return barriers.sharedPointer({side, slot}); }
+
+  /// The slot and the parity that one kind of op is at. It moves on by one.
+  std::pair<Index, Index> advance(StringRef kind) const {
+    Value counter = context.atKernelStart(concat(kind.str(), pipe.getAsOpaquePointer()), [&] {
+      Value memory = memref::AllocaOp::create(b, MemRefType::get({}, b.getI32Type()));
+      memref::StoreOp::create(b, b.i32(0), memory);
+      return memory;
+    });
+    // It counts through two passes. In 32 bits, this is a compare and a select.
+    Value count = memref::LoadOp::create(b, counter),
+          next = arith::AddIOp::create(b, count, b.i32(1));
+    Value wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, b.i32(2 * slots));
+    memref::StoreOp::create(b, arith::SelectOp::create(b, wraps, b.i32(0), next), counter);
+    auto widen = [&](Value narrow) {
+      return b.index(arith::IndexCastUIOp::create(b, b.getIndexType(), narrow));
+    };
+    return {widen(arith::RemUIOp::create(b, count, b.i32(slots))),
+            widen(arith::DivUIOp::create(b, count, b.i32(slots)))};
+  }
+
+  void wait(Side side, Index slot, Index parity) const {
+    NVVM::MBarrierTryWaitParityOp::create(b, barrier(side, slot), b.i32(parity), b.i32(kPatience));
+  }
+
+private:
+  DispatchContext &context;
+  Builder &b;
+  Value pipe;
+  Window barriers;
+  int64_t slots;
+};
+
+Index clusterSize(Builder &b) {
+  return b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x));
+}
+
+/// A box's corner as TMA takes it: innermost first.
+SmallVector<Value> corner(Builder &b, ValueRange origin, Index row, Index column) {
+  Indices place = llvm::map_to_vector<3>(origin, [&](Value index) { return b.index(index); });
+  place.end()[-2] += row;
+  place.back() += column;
+  return llvm::map_to_vector(llvm::reverse(place), [&](Index index) { return b.i32(index); });
+}
+
+template <typename Op>
+struct PipeVariant : VariantOf<Op> {
+  explicit PipeVariant(const char *name) : VariantOf<Op>(name, 0) {}
+
+  void check(Op op, const DispatchContext &context, Predicates &require) const override {
+    require("the target has TMA", context.target().features.tma);
+    require("its memrefs are tile.allocs", llvm::all_of(op->getOperands(), [](Value operand) {
+              return !isa<MemRefType>(operand.getType()) || sharedLayoutOf(operand);
+            }));
+  }
+};
+
+struct OpenPipe : PipeVariant<OpenPipeOp> {
+  OpenPipe() : PipeVariant("mbarrier") {}
+
+  Value generate(OpenPipeOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Pipe pipe(context, op.getPipe());
+    for (int64_t slot = 0; slot < pipe.size(); ++slot) {
+      NVVM::MBarrierInitOp::create(b, pipe.barrier(Full, slot), b.i32(1), Value());
+      NVVM::MBarrierInitOp::create(b, pipe.barrier(Empty, slot), b.i32(b.index(op.getReaders())),
+                                   Value());
+    }
+    return nullptr;
+  }
+};
+
+struct Reserve : PipeVariant<ReserveOp> {
+  Reserve() : PipeVariant("mbarrier") {}
+
+  Value generate(ReserveOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Pipe pipe(context, op.getPipe());
+    auto [slot, parity] = pipe.advance("reserve");
+    pipe.wait(Empty, slot, parity ^ 1);
+    NVVM::MBarrierArriveExpectTxOp::create(b, Type(), pipe.barrier(Full, slot),
+                                           b.i32(op.getBytes()), NVVM::MemScopeKind::CTA, false,
+                                           Value());
+    return b.value(slot);
+  }
+};
+
+struct Acquire : PipeVariant<AcquireOp> {
+  Acquire() : PipeVariant("mbarrier") {}
+
+  Value generate(AcquireOp op, DispatchContext &context) const override {
+    Pipe pipe(context, op.getPipe());
+    auto [slot, parity] = pipe.advance("acquire");
+    pipe.wait(Full, slot, parity);
+    return context.builder.value(slot);
+  }
+};
+
+struct Release : PipeVariant<ReleaseOp> {
+  Release() : PipeVariant("mbarrier") {}
+
+  Value generate(ReleaseOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Pipe pipe(context, op.getPipe());
+    Value barrier = pipe.barrier(Empty, pipe.advance("release").first);
+    // A warpgroup's products end together, but a warp's own loads do not.
+    if (op.getThreads() == context.lanes())
+      BarrierOp::create(b, Scope::Warp);
+    Index member = context.thread() % op.getThreads();
+    b.when(b.less(member, op.getMulticast() ? clusterSize(b) : 1), [&] {
+      if (op.getMulticast())
+        barrier =
+            NVVM::MapaOp::create(b, b.getType<LLVM::LLVMPointerType>(7), barrier, b.i32(member));
+      NVVM::MBarrierArriveOp::create(b, Type(), barrier, Value(), NVVM::MemScopeKind::CTA, false);
+    });
+    return nullptr;
+  }
+};
+
+struct TmaLoad : PipeVariant<TmaLoadOp> {
+  TmaLoad() : PipeVariant("tma") {}
+
+  Value generate(TmaLoadOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Window target(context, op.getTarget());
+    std::optional<int64_t> width = slabWidthOf(op.getTarget());
+    int64_t rows = op.getRows(), height = target.shape()[0];
+    if (!width || rows <= 0 || rows % 8 || height % rows || op.getIndices().size() < 2)
+      return context.decline("its boxes do not make up a swizzled tile");
+    int64_t down = height / rows, boxes = down * target.shape()[1] / *width;
+    Value barrier = Pipe(context, op.getPipe()).barrier(Full, b.index(op.getSlot()));
+
+    auto fetch = [&](int64_t first, int64_t end, Value receivers) {
+      for (int64_t box = first; box < end; ++box) {
+        int64_t row = box % down * rows, column = box / down * *width;
+        Value place = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(7),
+                                                    target.sharedPointer({row, column}));
+        NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+            b, place, op.getMap(), corner(b, op.getIndices(), row, column), barrier, ValueRange(),
+            receivers, Value(), NVVM::TMALoadMode::TILE, false, nullptr, Value());
+      }
+    };
+    auto fetchHalf = [&] {
+      Value both = arith::ConstantIntOp::create(b, 0b11, 16);
+      b.when(
+          b.equal(b.index(gpu::ClusterBlockIdOp::create(b, gpu::Dimension::x)), 0),
+          [&] { fetch(0, boxes / 2, both); }, [&] { fetch(boxes / 2, boxes, both); });
+    };
+    b.when(
+        op.getMulticast() ? b.equal(clusterSize(b), 1) : nullptr, [&] { fetch(0, boxes, nullptr); },
+        fetchHalf);
+    return nullptr;
+  }
+};
+
+struct TmaStore : PipeVariant<TmaStoreOp> {
+  TmaStore() : PipeVariant("tma") {}
+
+  Value generate(TmaStoreOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    Window staging(context, op.getStaging());
+    Layout layout = *layoutOf(op.getValue().getType());
+    std::optional<Layout> box = boxOfWarp(layout, staging.elementType());
+    if (!box || op.getIndices().size() < 2 ||
+        staging.shape() != ArrayRef{2 * context.warps() * box->shape()[0], box->shape()[1]})
+      return context.decline("the staging buffer does not hold two of each warp's boxes");
+    SmallVector<Value> registers = b.unpack(context.registers(op.getValue()));
+    int64_t count = box->size(Axis::Register), boxes = registers.size() / count;
+    Indices origin = warpOrigin(context, layout);
+    Condition leads = b.equal(context.lane(), 0);
+
+    for (int64_t number = 0; number < boxes; ++number) {
+      // With an odd number of boxes, the next tile's first one has the last one's buffer.
+      int pending = number == 0 && boxes % 2 ? 0 : 1;
+      b.when(leads, [&] { NVVM::CpAsyncBulkWaitGroupOp::create(b, pending, b.getUnitAttr()); });
+      BarrierOp::create(b, Scope::Warp);
+
+      Window buffer =
+          staging.part({(context.warp() * 2 + number % 2) * box->shape()[0], 0}, box->shape());
+      ArrayRef<Value> mine = ArrayRef(registers).slice(number * count, count);
+      if (elementBytes(staging.elementType()) == 2)
+        storeMatrices(context, buffer, *box, mine);
+      else
+        writeFragment(context, buffer, *box, b.pack(mine));
+      fenceAsyncProxy(b);
+      BarrierOp::create(b, Scope::Warp);
+
+      Coordinates offset = layout.apply({number * count});
+      b.when(leads, [&] {
+        NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
+            b, op.getMap(), buffer.sharedPointer({0, 0}),
+            corner(b, op.getIndices(), origin[0] + offset[0], origin[1] + offset[1]), Value(),
+            NVVM::TMAStoreMode::TILE, Value());
+        NVVM::CpAsyncBulkCommitGroupOp::create(b);
+      });
+    }
+    return nullptr;
+  }
+};
+
+/// The team of a specialised kernel leaves the producers out.
+struct TeamBarrier : VariantOf<BarrierOp> {
+  TeamBarrier() : VariantOf("consumers", 20) {}
+
+  void check(BarrierOp op, const DispatchContext &context, Predicates &require) const override {
+    require("the team is the consumers of a warp-specialised kernel",
+            op.getScope() != Scope::Warp && context.teams() == 1 &&
+                op->getParentOfType<gpu::GPUFuncOp>()->hasAttr(kTeamThreads));
+  }
+
+  Value generate(BarrierOp, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    NVVM::BarrierOp::create(b, Type(), b.i32(kTeamBarrier), b.i32(context.threads()), nullptr,
+                            Value());
+    return nullptr;
+  }
+};
+
+const Register<OpenPipe> openPipe;
+const Register<Reserve> reserve;
+const Register<Acquire> acquire;
+const Register<Release> release;
+const Register<TmaLoad> tmaLoad;
+const Register<TmaStore> tmaStore;
+const Register<TeamBarrier> teamBarrier;
+
+} // namespace
+} // namespace heddle::tile

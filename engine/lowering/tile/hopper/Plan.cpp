@@ -1,0 +1,272 @@
+#include "lowering/tile/hopper/Plan.h"
+
+#include "dialects/Diagnostics.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/analysis/Stages.h"
+#include "lowering/tile/hopper/Hardware.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+constexpr int64_t kLargestBox = 256, kMostConsumers = 512, kRoomForPipes = 1024;
+
+using Slice = DenseSet<Operation *>;
+
+bool usesBlockId(const Slice &slice, std::optional<int> axis = std::nullopt) {
+  return llvm::any_of(slice, [&](Operation *op) {
+    auto id = dyn_cast<gpu::BlockIdOp>(op);
+    return id && (!axis || int(id.getDimension()) == axis);
+  });
+}
+
+class Planner {
+public:
+  explicit Planner(KernelState &state) : state(state), kernel(state.kernel) {
+    kernel.walk([&](Operation *op) {
+      for (const Access &access : accessesOf(op))
+        ++(access.writes ? writes : reads)[access.root];
+    });
+  }
+
+  std::optional<SpecializationPlan> run() {
+    if (!checkKernel() || !findLoopFeeds())
+      return std::nullopt;
+    for (CopyOp copy : kernel.front().getOps<CopyOp>())
+      if (isRefill(copy) && !obstacle(copy))
+        add(copy, /*slots=*/2, /*isInLoop=*/false);
+    for (StoreOp store : kernel.front().getOps<StoreOp>())
+      if (suitsTma(store))
+        plan.stores.push_back(store);
+    if (!fitIntoMemory())
+      return std::nullopt;
+    choosePairs();
+    return std::move(plan);
+  }
+
+private:
+  bool refuse(Operation *op, const Twine &reason) {
+    emitRemark(op->getLoc(), Code::Pipelining) << "the kernel does not use TMA: " << reason;
+    return false;
+  }
+
+  bool checkKernel() {
+    const Extent3 &block = state.threads.blockSize();
+    if (block[1] * block[2] != 1 || block[0] % 128 || block[0] > kMostConsumers)
+      return refuse(kernel, "its block is not one to four warpgroups along x");
+    auto check = [&](Operation *op) {
+      // These mean the same for the consumers as they did for the whole block, or can be made to.
+      bool isKnown = isa<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp,
+                         gpu::LaneIdOp, gpu::SubgroupIdOp, gpu::SubgroupSizeOp, gpu::BarrierOp,
+                         gpu::ShuffleOp, gpu::SubgroupReduceOp, gpu::ReturnOp, gpu::GPUFuncOp>(op);
+      bool needsCare =
+          isa<SymbolUserOpInterface, CommitOp, WaitOp>(op) ||
+          llvm::is_contained({"gpu", "nvgpu", "nvvm", "llvm"}, op->getName().getDialectNamespace());
+      auto tileOp = dyn_cast<TileOp>(op);
+      if ((isKnown || !needsCare) && !(tileOp && tileOp.getScope() == Scope::Cluster))
+        return WalkResult::advance();
+      refuse(op, "it holds this " + op->getName().getStringRef());
+      return WalkResult::interrupt();
+    };
+    return !kernel.walk(check).wasInterrupted();
+  }
+
+  bool findLoopFeeds() {
+    auto take = [&](scf::ForOp loop) {
+      if (stagesOf(loop) > 1)
+        for (CopyOp copy : findEarlyCopies(loop, /*explain=*/false).copies) {
+          if (const char *reason = obstacle(copy)) {
+            refuse(copy, reason);
+            return WalkResult::interrupt();
+          }
+          add(copy, stagesOf(loop), /*isInLoop=*/true);
+        }
+      return WalkResult::advance();
+    };
+    return !kernel.walk(take).wasInterrupted() && !plan.feeds.empty();
+  }
+
+  bool isRefill(CopyOp copy) const {
+    auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
+    auto comesLater = [&](Operation *user) {
+      return !isa<SlotOp>(user) &&
+             !kernel->getRegion(0).front().findAncestorOpInBlock(*user)->isBeforeInBlock(copy);
+    };
+    return buffer && copy.getTargetIndices().empty() && copy.getScope() == Scope::Cta &&
+           isPrivateToTiles(buffer) && llvm::all_of(buffer->getUsers(), comesLater);
+  }
+
+  /// A kernel argument that a tensor map can describe, entered on a multiple of 16 bytes.
+  bool isMappable(TypedValue<MemRefType> memory, ValueRange indices) {
+    auto argument = dyn_cast<BlockArgument>(memory);
+    MemRefType type = memory.getType();
+    int64_t bytes = elementBytes(type.getElementType());
+    return argument && argument.getOwner() == &kernel.front() &&
+           argument.getArgNumber() < kernel.getNumArguments() && !isWorkgroupMemory(type) &&
+           type.getRank() <= 5 && bytes <= 4 &&
+           (indices.empty() || BoundsAnalysis::multipleOf(indices.back()) * bytes % 16 == 0);
+  }
+
+  const char *obstacle(CopyOp copy) {
+    if (copy->hasAttr(TileDialect::kVariant))
+      return "a variant is forced on this copy";
+    if (!slabWidthOf(copy.getTarget()) || copy.getTileShape()[0] > kLargestBox)
+      return "this tile is not a swizzled matrix of at most 256 rows";
+    if (!isMappable(copy.getSource(), copy.getSourceIndices()))
+      return "this copy is not known to start on 16 bytes in an argument of the kernel";
+    if (writes.lookup(copy.getSource()) || writes.lookup(copy.getTarget()) > 1)
+      return "something else writes to the source or the target of this copy";
+    Slice slice;
+    if (!gather(copy.getSourceIndices(), slice) || !gatherControl(copy, slice))
+      return "one thread cannot work out ahead where this copy reads, or how often";
+    return nullptr;
+  }
+
+  bool gather(ValueRange values, Slice &slice) {
+    return llvm::all_of(values, [&](Value value) {
+      if (auto argument = dyn_cast<BlockArgument>(value))
+        return argument.getOwner() == &kernel.front() || scf::getForInductionVarOwner(value);
+      Operation *op = value.getDefiningOp();
+      auto isStable = [&](const Access &access) { return !writes.lookup(access.root); };
+      bool isRepeatable = isMemoryEffectFree(op) || (hasSingleEffect<MemoryEffects::Read>(op) &&
+                                                     llvm::all_of(accessesOf(op), isStable));
+      if (!isRepeatable || op->getNumRegions() ||
+          isa<TileOp, gpu::ThreadIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp>(op))
+        return false;
+      return !slice.insert(op).second || gather(op->getOperands(), slice);
+    });
+  }
+
+  bool gatherControl(Operation *op, Slice &slice) {
+    for (op = op->getParentOp(); op != kernel; op = op->getParentOp()) {
+      slice.insert(op);
+      size_t bounds = isa<scf::ForOp>(op) ? 3 : 1;
+      if (!isa<scf::ForOp, scf::IfOp>(op) || !gather(op->getOperands().take_front(bounds), slice))
+        return false;
+    }
+    return true;
+  }
+
+  void add(CopyOp copy, int64_t slots, bool isInLoop) {
+    Feed feed{{copy}, nullptr, nullptr, slots, isInLoop};
+    for (Operation *user : copy.getTarget().getUsers()) {
+      if (user == copy)
+        continue;
+      Operation *step = copy->getBlock()->findAncestorOpInBlock(*user);
+      if (!feed.firstReader || step->isBeforeInBlock(feed.firstReader))
+        feed.firstReader = step;
+      if (!feed.lastReader || feed.lastReader->isBeforeInBlock(step))
+        feed.lastReader = step;
+      feed.onlyWgmmaReads &= isWarpgroupProduct(user, state);
+    }
+    if (!feed.firstReader)
+      return;
+    gather(copy.getSourceIndices(), plan.producerOps);
+    gatherControl(copy, plan.producerOps);
+    plan.producerOps.insert(copy);
+
+    // Only neighbours, so that the producer keeps the program's order.
+    Feed *previous = plan.feeds.empty() ? nullptr : &plan.feeds.back();
+    if (!previous || previous->firstReader != feed.firstReader ||
+        previous->lastReader != feed.lastReader)
+      return plan.feeds.push_back(feed);
+    previous->copies.push_back(copy);
+    previous->onlyWgmmaReads &= feed.onlyWgmmaReads;
+  }
+
+  bool suitsTma(StoreOp store) {
+    RankedTensorType type = store.getValue().getType();
+    DispatchContext context(state, store);
+    return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
+           isMappable(store.getTarget(), store.getIndices()) &&
+           writes.lookup(store.getTarget()) == 1 && !reads.lookup(store.getTarget()) &&
+           boxOfWarp(*layoutOf(type), type.getElementType()) &&
+           // Unlike a load, a store may not start outside.
+           llvm::all_of(store.getIndices(),
+                        [&](Value index) { return context.rangeOf(index).low >= 0; });
+  }
+
+  int64_t bytesNeeded() const {
+    DenseMap<Operation *, int64_t> fed;
+    int64_t bytes = kRoomForPipes;
+    for (const Feed &feed : plan.feeds)
+      for (CopyOp copy : feed.copies) {
+        auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
+        bytes += llvm::alignTo(feed.slots * bytesOf(buffer), 1024);
+        fed[buffer] = 0;
+      }
+    for (StoreOp store : plan.stores) {
+      MemRefType staging = stagingType(store, state.threads.teamSize(Scope::Cta) / 32);
+      bytes += staging.getNumElements() * elementBytes(staging.getElementType());
+    }
+    return bytes + llvm::alignTo(packBuffers(kernel, state.threads, fed).bytes, 1024);
+  }
+
+  /// Gives up what matters least first.
+  bool fitIntoMemory() {
+    auto fits = [&] { return bytesNeeded() <= sharedBytesAvailable(kernel, state.target); };
+    auto shrink = [&](bool isInLoop, int64_t least) {
+      for (int64_t most = 16; most >= least && !fits(); --most)
+        for (Feed &feed : plan.feeds)
+          if (feed.isInLoop == isInLoop)
+            feed.slots = std::min(feed.slots, most);
+    };
+    shrink(/*isInLoop=*/false, 1);
+    shrink(/*isInLoop=*/true, 3);
+    if (!fits())
+      plan.stores.clear();
+    shrink(/*isInLoop=*/true, 2);
+    return fits() || refuse(kernel, "two stages do not fit in workgroup memory");
+  }
+
+  void choosePairs() {
+    int64_t mostBytes = 0;
+    for (int axis : {0, 1}) {
+      Slice alike;
+      int64_t bytes = 0;
+      for (const Feed &feed : plan.feeds)
+        for (CopyOp copy : feed.copies) {
+          Slice slice;
+          gatherControl(copy, slice);
+          plan.isUneven |= usesBlockId(slice);
+          gather(copy.getSourceIndices(), slice);
+          if (feed.isInLoop && !usesBlockId(slice, axis) && copy.getTileShape()[0] % 16 == 0) {
+            alike.insert(copy);
+            bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
+          }
+        }
+      if (bytes > mostBytes) {
+        mostBytes = bytes;
+        plan.pairedAxis = axis;
+        plan.multicast = alike;
+      }
+    }
+    // A pair moves in step, so it would always wait for the slower block.
+    if (plan.isUneven) {
+      plan.pairedAxis.reset();
+      plan.multicast.clear();
+    }
+  }
+
+  KernelState &state;
+  gpu::GPUFuncOp kernel;
+  DenseMap<Value, int> reads, writes;
+  SpecializationPlan plan;
+};
+
+} // namespace
+
+std::optional<SpecializationPlan> planSpecialization(KernelState &state) {
+  return Planner(state).run();
+}
+
+MemRefType stagingType(StoreOp store, int64_t warps) {
+  RankedTensorType tile = store.getValue().getType();
+  Shape box = boxOfWarp(*layoutOf(tile), tile.getElementType())->shape();
+  return MemRefType::get(
+      {2 * warps * box[0], box[1]}, tile.getElementType(), AffineMap(),
+      gpu::AddressSpaceAttr::get(store.getContext(), gpu::AddressSpace::Workgroup));
+}
+
+} // namespace heddle::tile

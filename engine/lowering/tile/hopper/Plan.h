@@ -1,0 +1,40 @@
+// Whether a kernel can hand its copies to a producer warp, and which ones.
+#pragma once
+
+#include "lowering/tile/dispatch/DispatchContext.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace heddle::tile {
+
+/// Copies that are first needed by the same op, and so share a pipe.
+struct Feed {
+  llvm::SmallVector<CopyOp> copies;
+  /// The first and the last op of the copies' block that read any of the buffers.
+  mlir::Operation *firstReader = nullptr, *lastReader = nullptr;
+  int64_t slots = 1;
+  bool isInLoop = false;
+  bool onlyWgmmaReads = true;
+};
+
+struct SpecializationPlan {
+  llvm::SmallVector<Feed> feeds;
+  /// Those that TMA takes over.
+  llvm::SmallVector<StoreOp> stores;
+  /// The copies, the loops and branches around them, and what computes the operands of all those.
+  llvm::DenseSet<mlir::Operation *> producerOps;
+
+  /// The grid axis along which pairs of blocks share the `multicast` copies.
+  std::optional<int> pairedAxis;
+  llvm::DenseSet<mlir::Operation *> multicast;
+  /// Whether some blocks have more iterations than others.
+  bool isUneven = false;
+};
+
+/// Says in a remark why there is none.
+std::optional<SpecializationPlan> planSpecialization(KernelState &state);
+
+/// The buffer that a tma_store of this tile goes through.
+mlir::MemRefType stagingType(StoreOp store, int64_t warps);
+
+} // namespace heddle::tile

@@ -1,0 +1,165 @@
+// The "wgmma" variant of tile.mma.
+#include "dialects/ptx/Wgmma.h"
+#include "dialects/tile/Hopper.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/Window.h"
+#include "lowering/tile/hopper/Hardware.h"
+
+#include "mlir/IR/Matchers.h"
+
+#include <bit>
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+/// The 64-bit descriptors of an operand's parts, which differ only in their start addresses.
+class Descriptors {
+public:
+  /// This warpgroup's part starts `groups` times `groupExtent` along the axis that is not K.
+  Descriptors(DispatchContext &context, Value buffer, int depthAxis, Index groups,
+              int64_t groupExtent)
+      : b(context.builder), layout(*sharedLayoutOf(buffer)), depthAxis(depthAxis),
+        bytes(elementBytes(getElementTypeOrSelf(buffer))) {
+    int64_t rowBytes = *slabWidthOf(buffer) * bytes, slabBytes = layout.shape()[0] * rowBytes;
+    int64_t leadingOffset = depthAxis == 1 ? 16 : slabBytes, strideOffset = 8 * rowBytes;
+    int64_t swizzle = std::countr_zero(uint64_t(256 / rowBytes));
+    Index address = b.index(Window(context, buffer).sharedAddress({0, 0})) & 0x3FFFF;
+    if (!groups.isConstant())
+      address += groups * bytesTo(groupExtent, 0);
+    first = address / 16 + (leadingOffset / 16 << 16 | strideOffset / 16 << 32 | swizzle << 62);
+  }
+
+  Value at(int64_t along, int64_t depth) const {
+    return arith::IndexCastOp::create(b, b.getI64Type(),
+                                      b.value(first + bytesTo(along, depth) / 16));
+  }
+
+private:
+  /// Parts start on rows that the swizzle leaves as they are.
+  int64_t bytesTo(int64_t along, int64_t depth) const {
+    return bytes *
+           layout.offsetOf(depthAxis == 1 ? Coordinates{along, depth} : Coordinates{depth, along});
+  }
+
+  Builder &b;
+  Layout layout;
+  int depthAxis;
+  int64_t bytes;
+  Index first;
+};
+
+struct Wgmma : VariantOf<MmaOp> {
+  Wgmma() : VariantOf("wgmma", 20) {}
+
+  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
+                                         std::optional<Layout> sums) {
+    std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
+    // With N contiguous, each instruction has to start on a slab.
+    if (int64_t width = *slabWidthOf(op.getB()); !op.getTransposeB())
+      std::erase_if(units, [&](const Intrinsic *unit) { return unit->n % width; });
+    // Whole rows make the widest instructions, which read A the fewest times.
+    return planProduct(op, context, units, {std::move(sums), /*wholeRows=*/true});
+  }
+
+  void check(MmaOp op, const DispatchContext &context, Predicates &require) const override {
+    if (!require("the target has wgmma", context.target().features.wgmma))
+      return;
+    bool inRegisters = isa<TensorType>(op.getA().getType());
+    bool isDepthContiguous = op.getTransposeB() && (inRegisters || !op.getTransposeA());
+    require("it takes these types", !intrinsicsFor(op, context.target(), true).empty());
+    require("the team is made of whole warpgroups", context.warps() % 4 == 0);
+    require("B is in a swizzled tile.alloc", slabWidthOf(op.getB()).has_value());
+    require("A is in one too, or in registers", inRegisters || slabWidthOf(op.getA()));
+    require("the operands have 16 bits, or K contiguous",
+            isDepthContiguous || elementBytes(getElementTypeOrSelf(op.getB())) == 2);
+    if (!require.unmet.empty())
+      return;
+    auto chosen = plan(op, context, layoutOf(op.getType()));
+    if (require("the instruction and the warpgroups divide the tile",
+                chosen && chosen->grid.copies == 1))
+      require.plan = chosen->describe();
+  }
+
+  std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
+                                     const LayoutWishes &wishes) const override {
+    ProductPlan chosen = *plan(op, context, wishes.result);
+    return LayoutNeeds{
+        {asStored(chosen.a(op.getK()), op.getTransposeA()), std::nullopt, chosen.c()}, chosen.c()};
+  }
+
+  Value generate(MmaOp op, DispatchContext &context) const override {
+    Builder &b = context.builder;
+    ProductPlan chosen = *plan(op, context, layoutOf(op.getType()));
+    const Intrinsic &unit = *chosen.intrinsic;
+    auto pinned = [&](Value tile, const IntrinsicOperand &operand) {
+      SmallVector<Value> parts =
+          b.split(b.unpack(context.registers(tile)), fragmentType(b.getContext(), operand));
+      for (Value &part : parts)
+        part = ptx::PinOp::create(b, part);
+      return parts;
+    };
+
+    const WarpGrid &grid = chosen.grid;
+    Index group = b.index(context.atKernelStart("warp of " + stringifyScope(context.scope()), [&] {
+      return uniformWarp(b, b.value(context.thread()));
+    })) / 4;
+    Index row = (grid.mFirst ? group / grid.columns : group) % grid.rows;
+    Index column = (grid.mFirst ? group : group / grid.rows) % grid.columns;
+    Descriptors right(context, op.getB(), op.getTransposeB(), column, chosen.across * unit.n);
+    std::optional<Descriptors> left;
+    SmallVector<Value> registers;
+    if (isa<TensorType>(op.getA().getType()))
+      registers = pinned(op.getA(), unit.a());
+    else
+      left.emplace(context, op.getA(), !op.getTransposeA(), row, chosen.down * unit.m);
+
+    // The first step can overwrite the sums, which saves clearing them.
+    SmallVector<Value> sums(chosen.down * chosen.across);
+    if (!matchPattern(op.getAccumulator(), m_PosZeroFloat()) &&
+        !matchPattern(op.getAccumulator(), m_Zero()))
+      sums = pinned(op.getAccumulator(), unit.c());
+
+    NVVM::WgmmaFenceAlignedOp::create(b);
+    for (int64_t step = 0; step < op.getK() / unit.k; ++step)
+      for (auto [index, sum] : llvm::enumerate(sums)) {
+        int64_t down = index / chosen.across, across = index % chosen.across;
+        Value a =
+            left ? left->at(down * unit.m, step * unit.k) : registers[step * chosen.down + down];
+        sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), unit.c()), unit.name, a,
+                                   right.at(across * unit.n, step * unit.k), sum,
+                                   left && op.getTransposeA(), !op.getTransposeB());
+      }
+    NVVM::WgmmaGroupSyncAlignedOp::create(b);
+
+    SmallVector<Value> elements;
+    for (Value sum : sums)
+      llvm::append_range(elements, b.unpack(sum));
+    if (op->hasAttr(kAsyncProduct))
+      return b.pack(elements);
+    NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+    return ptx::PinOp::create(b, b.pack(elements));
+  }
+};
+
+struct Await : VariantOf<AwaitOp> {
+  Await() : VariantOf("wgmma", 0) {}
+
+  void check(AwaitOp, const DispatchContext &context, Predicates &require) const override {
+    require("the target has wgmma", context.target().features.wgmma);
+  }
+
+  Value generate(AwaitOp op, DispatchContext &context) const override {
+    NVVM::WgmmaWaitGroupSyncOp::create(context.builder, op.getPending());
+    return ptx::PinOp::create(context.builder, context.registers(op.getSum()));
+  }
+};
+
+const Register<Wgmma> wgmma;
+const Register<Await> await;
+
+} // namespace
+} // namespace heddle::tile
