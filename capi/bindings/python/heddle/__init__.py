@@ -1,0 +1,67 @@
+"""Heddle, a workbench for GPU kernels in MLIR.
+
+module = heddle.load("examples/matmul.mlir")
+module.matmul(a, b, c)
+"""
+
+from ._arrays import Array
+from ._catalogue import (
+    ComputeBitwidths,
+    DotProductOps,
+    Intrinsic,
+    Operand,
+    StorageBitwidths,
+    SubgroupLayout,
+    SubgroupOps,
+    Target,
+    intrinsic,
+    intrinsics,
+    target,
+    targets,
+)
+from ._diagnostics import Diagnostic, DiagnosticWarning, Error, Fix, Note, Range
+from ._function import Function, Timing
+from ._layout import BankConflicts, Layout, Place
+from ._library import use_library
+from ._magic import load_ipython_extension
+from ._session import Module, Session, Symbol, compile, default_session, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Array",
+    "BankConflicts",
+    "ComputeBitwidths",
+    "Diagnostic",
+    "DiagnosticWarning",
+    "DotProductOps",
+    "Error",
+    "Fix",
+    "Function",
+    "Intrinsic",
+    "Layout",
+    "Module",
+    "Note",
+    "Operand",
+    "Place",
+    "Range",
+    "Session",
+    "StorageBitwidths",
+    "SubgroupLayout",
+    "SubgroupOps",
+    "Symbol",
+    "Target",
+    "Timing",
+    "compile",
+    "default_session",
+    "intrinsic",
+    "intrinsics",
+    "load",
+    "load_ipython_extension",
+    "target",
+    "targets",
+    "use_library",
+]
+
+# So that tracebacks say heddle.Error, not where it happens to be defined.
+Error.__module__ = DiagnosticWarning.__module__ = __name__

@@ -1,0 +1,209 @@
+"""The way into one heddle_session, which is for one thread at a time.
+
+Python breaks that rule by itself, since any thread may collect garbage. And it runs signal handlers
+only between bytecodes, so a main thread that is inside the library is deaf to Ctrl-C. A Channel
+therefore holds a lock, puts off destructors until that is free, and has the main thread wait in
+Python while a helper thread makes each call that may take long.
+"""
+
+import codecs
+import contextlib
+import ctypes
+import functools
+import os
+import queue
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from . import _abi
+from ._diagnostics import DiagnosticWarning, Sources, produce, raise_if, read_diagnostic
+from ._library import PACKAGE, c_string, lib
+
+Action = Callable[[], object]
+CFunction = Callable[..., Any]
+
+
+@functools.cache
+def _helper(process: int) -> "queue.SimpleQueue[Action]":
+    """The queue of this process's helper thread."""
+    jobs: queue.SimpleQueue[Action] = queue.SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    threading.Thread(target=serve, name="heddle", daemon=True).start()
+    return jobs
+
+
+def _warn(warning: Warning) -> None:
+    """Blames the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(f"{PACKAGE}{os.sep}"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(warning, stacklevel=level)
+
+
+class _Inbox:
+    """What the callbacks leave for the calling thread to do."""
+
+    def __init__(self) -> None:
+        # None only wakes the reader. The bound holds back a program that prints without end.
+        self.actions: queue.Queue[Action | None] = queue.Queue(maxsize=256)
+        self.is_read_elsewhere = False
+        self.warnings: list[DiagnosticWarning] = []
+        self.sources: Sources = {}
+        self.decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
+
+    def on_output(self, context: int, stream: int, text: int, size: int) -> None:
+        decoded = self.decoders[stream].decode(ctypes.string_at(text, size))
+        file = sys.stderr if stream else sys.stdout
+        write = functools.partial(print, decoded, end="", file=file, flush=True)
+        if self.is_read_elsewhere:
+            self.actions.put(write)
+        else:
+            write()
+
+    def on_diagnostic(self, context: int, handle: int) -> None:
+        diagnostic = read_diagnostic(handle, self.sources)
+        if diagnostic.severity == "warning":
+            self.warnings.append(DiagnosticWarning(diagnostic))
+
+
+class Channel:
+    def __init__(self, device: str, target: str | None) -> None:
+        self.handle = 0
+        self.process = os.getpid()
+        self.lock = threading.RLock()
+        self._is_busy = False
+        self._garbage: deque[tuple[CFunction, int]] = deque()
+        self._inbox = _Inbox()
+        self._options = _abi.SessionOptions(
+            device=c_string(device),
+            target=c_string(target),
+            on_output=_abi.OnOutput(self._inbox.on_output),
+            on_diagnostic=_abi.OnDiagnostic(self._inbox.on_diagnostic),
+        )
+        self._destroy = lib.session_destroy
+        self.handle = produce(lib.session_create, ctypes.byref(self._options))
+
+    def __del__(self) -> None:
+        if self.handle:
+            self.release(self._destroy, self.handle)
+
+    def release(
+        self, destroy: CFunction, handle: int, getpid: Callable[[], int] = os.getpid
+    ) -> None:
+        """Destroys a handle, now or after the call in progress. It may run as Python shuts down."""
+        if self.process == getpid():
+            self._garbage.append((destroy, handle))
+            self._sweep()
+
+    def call(
+        self,
+        function: CFunction,
+        *arguments: Any,
+        sources: Sources | None = None,
+        brief: bool = False,
+    ) -> None:
+        """A `brief` call stays on this thread, where Ctrl-C has to wait for it."""
+        if self.process != os.getpid():
+            raise RuntimeError("a forked process cannot use its parent's Heddle session")
+        with self.lock:
+            if self._is_busy:
+                raise RuntimeError("the Heddle session is in the middle of a call")
+            self._is_busy = True
+            self._inbox.sources, self._inbox.warnings = sources or {}, []
+            found = self._inbox.warnings
+            try:
+                if brief or threading.current_thread() is not threading.main_thread():
+                    error = function(*arguments)
+                else:
+                    error = self._call_on_helper(functools.partial(function, *arguments))
+            finally:
+                self._is_busy = False
+        self._sweep()
+        raise_if(error, sources)
+        for warning in found:
+            _warn(warning)
+
+    def produce(self, function: CFunction, *arguments: Any, **options: Any) -> int:
+        """The same, and returns the pointer that the function writes last."""
+        result = ctypes.c_void_p()
+        self.call(function, *arguments, ctypes.byref(result), **options)
+        return result.value or 0
+
+    def _sweep(self) -> None:
+        while self._garbage and self.lock.acquire(blocking=False):
+            try:
+                if self._is_busy or not self._garbage:
+                    return
+                self._is_busy = True
+                destroy, handle = self._garbage.popleft()
+                try:
+                    destroy(handle)
+                finally:
+                    self._is_busy = False
+            finally:
+                self.lock.release()
+
+    def _call_on_helper(self, function: Callable[[], int | None]) -> int | None:
+        inbox = self._inbox
+        outcome: list[int | Exception | None] = []
+        # Whoever takes this first decides whether the call is made at all.
+        claim = threading.Lock()
+
+        def job() -> None:
+            if not claim.acquire(blocking=False):
+                return
+            inbox.is_read_elsewhere = True
+            try:
+                result: int | Exception | None = function()
+            except Exception as error:
+                result = error
+            inbox.is_read_elsewhere = False
+            outcome.append(result)
+            with contextlib.suppress(queue.Full):
+                inbox.actions.put_nowait(None)
+
+        try:
+            _helper(self.process).put(job)
+            while not outcome or not inbox.actions.empty():
+                with contextlib.suppress(queue.Empty):
+                    # A signal that another thread receives does not end this wait.
+                    if action := inbox.actions.get(timeout=0.1):
+                        action()
+        except BaseException:
+            if not claim.acquire(blocking=False):
+                self._abandon(outcome)
+            raise
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    def _abandon(self, outcome: list[int | Exception | None]) -> None:
+        """Stops the helper's call and waits for it, since it uses the caller's memory."""
+        while not outcome or not self._inbox.actions.empty():
+            with contextlib.suppress(queue.Empty, KeyboardInterrupt):
+                if not outcome:
+                    lib.session_interrupt(self.handle)
+                self._inbox.actions.get(timeout=0.02)
+        if isinstance(outcome[0], int):
+            lib.error_destroy(outcome[0])
+
+
+class Owned:
+    """A handle that was made from a session."""
+
+    def __init__(self, channel: Channel, handle: int, destroy: CFunction) -> None:
+        self.channel, self.handle, self._destroy = channel, handle, destroy
+
+    def __del__(self) -> None:
+        self.channel.release(self._destroy, self.handle)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("what belongs to a Heddle session cannot be pickled or copied")

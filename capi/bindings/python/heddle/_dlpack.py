@@ -1,0 +1,86 @@
+"""DLPack capsules, and the streams of the libraries that make them."""
+
+import ctypes
+import sys
+from typing import Any, Protocol
+
+from ._channel import Channel
+from ._library import lib
+
+CPU, CUDA, ROCM, CUDA_MANAGED = 1, 2, 10, 13
+_FRESH, _USED = b"dltensor", b"used_dltensor"
+
+
+class Tensor(Protocol):
+    """An array of PyTorch, JAX, CuPy or any other library that speaks DLPack."""
+
+    def __dlpack__(self, *arguments: Any, **options: Any) -> Any: ...
+    def __dlpack_device__(self) -> Any: ...
+
+
+_Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+
+class _ManagedTensor(ctypes.Structure):
+    _fields_ = (
+        ("dl_tensor", ctypes.c_int64 * 6),
+        ("context", ctypes.c_void_p),
+        ("deleter", _Deleter),
+    )
+
+
+def _capsule_function(name: str, *types: Any) -> Any:
+    """A private prototype, since other packages set their own on those of ctypes.pythonapi."""
+    return ctypes.PYFUNCTYPE(*types)(("PyCapsule_" + name, ctypes.pythonapi))
+
+
+_Address, _Name, _Object = ctypes.c_void_p, ctypes.c_char_p, ctypes.py_object
+_new = _capsule_function("New", _Object, _Address, _Name, _Deleter)
+_pointer = _capsule_function("GetPointer", _Address, _Object, _Name)
+_rename = _capsule_function("SetName", ctypes.c_int, _Object, _Name)
+# A capsule that is being destroyed must not be referenced again, so these take its address.
+_dying_is_valid = _capsule_function("IsValid", ctypes.c_int, _Address, _Name)
+_dying_pointer = _capsule_function("GetPointer", _Address, _Address, _Name)
+
+
+def _drop_if_unused(capsule: int) -> None:
+    if _dying_is_valid(capsule, _FRESH):
+        tensor = _dying_pointer(capsule, _FRESH)
+        _ManagedTensor.from_address(tensor).deleter(tensor)
+
+
+_drop_unused = _Deleter(_drop_if_unused)
+# Capsules point at these, and may outlive this module as Python shuts down.
+ctypes.pythonapi.Py_IncRef(_Object((_drop_unused, _FRESH, _USED)))
+
+
+def wrap(tensor: int) -> object:
+    return _new(tensor, _FRESH, _drop_unused)
+
+
+def is_on_gpu(tensor: Tensor) -> bool:
+    return tensor.__dlpack_device__()[0] in (CUDA, ROCM, CUDA_MANAGED)
+
+
+def current_stream(tensor: Tensor) -> int | None:
+    """The stream on which the tensor's library now works. None if it does not tell, like JAX."""
+    index = tensor.__dlpack_device__()[1]
+    if (torch := sys.modules.get("torch")) and isinstance(tensor, torch.Tensor):
+        return int(torch.cuda.current_stream(index).cuda_stream)
+    if (cupy := sys.modules.get("cupy")) and isinstance(tensor, cupy.ndarray):
+        return int(cupy.cuda.get_current_stream(index).ptr)
+    return None
+
+
+def borrow(channel: Channel, tensor: Tensor, stream: int) -> int:
+    """A heddle_array over the tensor's memory. If that is on a GPU, it is ready on `stream`."""
+    kind = tensor.__dlpack_device__()[0]
+    if kind in (CUDA, CUDA_MANAGED):
+        # DLPack calls CUDA's default stream 1.
+        capsule = tensor.__dlpack__(stream=stream or 1)
+    else:
+        capsule = tensor.__dlpack__(stream=stream) if kind == ROCM else tensor.__dlpack__()
+    address = _pointer(capsule, _FRESH)
+    handle = channel.produce(lib.array_from_dlpack, channel.handle, address, brief=True)
+    _rename(capsule, _USED)
+    return handle
