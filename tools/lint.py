@@ -16,6 +16,8 @@ TOOLS = Path(sys.executable).parent
 CLEAN_RESULTS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "heddle-lint"
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 INCLUDE_FOLDERS = ["engine", "capi/include", "build/generated", "tests", "."]
+NODE_PROJECT = ROOT / "editors/vscode"
+CRATE = ROOT / "capi/bindings/rust"
 
 
 def passes(command: list[str | Path], files: list[Path]) -> bool:
@@ -69,6 +71,38 @@ def are_tidy(files: list[Path]) -> bool:
         return all(list(pool.map(lambda path: is_tidy(path, commands[path]), compiled)))
 
 
+def scripts_pass(files: list[Path], *, rewrite: bool) -> bool:
+    """JavaScript and TypeScript."""
+    if not files:
+        return True
+    subprocess.run([ROOT / "dev", "install", "node"], check=True)
+    tools = NODE_PROJECT / "node_modules/.bin"
+    prettier: list[str | Path] = [tools / "prettier", "--log-level=warn", "--print-width=100"]
+    if rewrite:
+        return passes([*prettier, "--write"], files)
+    results = [
+        passes([*prettier, "--check"], files),
+        passes([tools / "eslint", "--config", NODE_PROJECT / "eslint.config.mjs"], files),
+        passes([tools / "tsc", "--project"], [NODE_PROJECT]),
+    ]
+    return all(results)
+
+
+def rust_passes(files: list[Path], *, rewrite: bool) -> bool:
+    if not files:
+        return True
+    subprocess.run([ROOT / "dev", "install", "rust"], check=True)
+    manifest = [CRATE / "Cargo.toml"]
+    if rewrite:
+        return passes(["cargo", "fmt", "--manifest-path"], manifest)
+    clippy = ["cargo", "clippy", "-q", "--all-targets", "--target-dir=build/rust"]
+    results = [
+        passes(["cargo", "fmt", "--check", "--manifest-path"], manifest),
+        passes([*clippy, "--manifest-path"], manifest),
+    ]
+    return all(results)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
@@ -95,6 +129,11 @@ def main() -> int:
             passes(["shellcheck"], [path for path in files if is_shell_script(path)]),
             are_tidy(native),
         ]
+    scripts = [path for path in files if path.suffix in (".js", ".mjs", ".ts")]
+    results += [
+        scripts_pass(scripts, rewrite=options.format),
+        rust_passes([path for path in files if path.suffix == ".rs"], rewrite=options.format),
+    ]
     return 0 if all(results) else 1
 
 

@@ -11,13 +11,16 @@ const STRING = /"([^"\\\n]|\\.)*"/;
 const FUNCTION_OPS =
   /(func|gpu|llvm|spirv|async|emitc|ml_program|util|tt)\.func|transform\.named_sequence/;
 
+// While a line is being typed, its open bracket must not take the rest of the file with it.
+const close = ($, bracket) => choice(bracket, $.unclosed);
+
 export default grammar({
   name: "mlir",
 
   extras: ($) => [/[\s\uFEFF]/, $.comment],
   word: ($) => $.keyword,
   // The last one is never produced. Where it is allowed, the scanner leaves a `{` alone.
-  externals: ($) => [$._end, $._region_start, $._expecting_dictionary],
+  externals: ($) => [$._end, $._region_start, $.unclosed, $._expecting_dictionary],
 
   rules: {
     source_file: ($) => repeat(choice($._statement, $.alias_definition, $.file_metadata)),
@@ -64,9 +67,9 @@ export default grammar({
     dictionary: ($) => seq("{", optional($.entry), repeat(seq(",", optional($.entry))), "}"),
     entry: ($) => seq(choice(field("name", $.key), $._term), repeat($._term)),
 
-    parentheses: ($) => seq("(", repeat(choice($._term, ",", $.region, ">=", "<=")), ")"),
-    brackets: ($) => seq("[", repeat($._item), "]"),
-    angles: ($) => seq("<", repeat($._item), ">"),
+    parentheses: ($) => seq("(", repeat(choice($._term, ",", $.region, ">=", "<=")), close($, ")")),
+    brackets: ($) => seq("[", repeat($._item), close($, "]")),
+    angles: ($) => seq("<", repeat($._item), close($, ">")),
     _item: ($) => choice($._term, ","),
 
     _term: ($) =>

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum Token { END, REGION_START, EXPECTING_DICTIONARY };
+enum Token { END, REGION_START, UNCLOSED, EXPECTING_DICTIONARY };
 
 typedef struct {
   /// The part after the last dot, cut short if it is long.
@@ -138,6 +138,11 @@ static bool atNextStatement(TSLexer *lexer, bool newLine) {
   }
 }
 
+/// What no bracket but a brace can hold.
+static bool atEndOfBrackets(TSLexer *lexer, bool newLine) {
+  return lexer->lookahead == '}' || lexer->eof(lexer) || (newLine && atResults(lexer, true));
+}
+
 /// After a `{`: whether ops follow, not the entries of a dictionary.
 static bool atRegionBody(TSLexer *lexer) {
   bool newLine = skipBlank(lexer);
@@ -168,6 +173,10 @@ bool tree_sitter_mlir_external_scanner_scan(void *state, TSLexer *lexer, const b
 
   bool afterComment = lexer->lookahead == '/';
   newLine |= skipBlank(lexer);
+  if (valid[UNCLOSED] && !valid[END] && lexer->lookahead != '{') {
+    lexer->result_symbol = UNCLOSED;
+    return atEndOfBrackets(lexer, newLine);
+  }
   if (!take(lexer, '{'))
     return valid[END] && atNextStatement(lexer, newLine);
   if (take(lexer, '-'))

@@ -1,0 +1,2 @@
+[(list) (arguments)] @indent
+[")" "]"] @outdent

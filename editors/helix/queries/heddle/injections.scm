@@ -1,0 +1,1 @@
+../../../../grammars/tree-sitter-heddle/queries/injections.scm

@@ -1,0 +1,3 @@
+[(region) (dictionary) (parentheses) (brackets) (angles)] @indent
+["}" ")" "]" ">"] @outdent
+(block label: (label) @outdent)

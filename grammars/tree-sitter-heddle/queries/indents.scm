@@ -1,0 +1,2 @@
+[(list) (arguments)] @indent.begin
+[")" "]"] @indent.branch @indent.end

@@ -1,0 +1,2 @@
+((mlir) @injection.content
+  (#set! injection.language "mlir"))

@@ -1,0 +1,3 @@
+(script) @local.scope
+(assignment target: (name) @local.definition)
+(name) @local.reference

@@ -1,0 +1,1 @@
+[(region) (block) (dictionary) (brackets) (angles) (file_metadata)] @fold
