@@ -96,7 +96,9 @@ export default grammar({
     type: ($) =>
       choice(
         $.builtin_type,
-        prec.right(seq(choice(alias($._container, $.builtin_type), $.type_name), optional($.angles))),
+        prec.right(
+          seq(choice(alias($._container, $.builtin_type), $.type_name), optional($.angles)),
+        ),
       ),
     attribute: ($) =>
       prec.right(seq(choice($.builtin_attribute, $.attribute_name), optional($.angles))),

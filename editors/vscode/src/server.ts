@@ -1,0 +1,87 @@
+// heddle-lsp, and what happens around the commands that it offers.
+
+import * as vscode from "vscode";
+import { LanguageClient } from "vscode-languageclient/node";
+import { Listing, Listings } from "./listings";
+import { findProgram, setting } from "./programs";
+
+/** The argument of each of the server's commands. */
+interface Subject {
+  uri: string;
+  line: number;
+}
+
+type Outcome = { ok: boolean; output?: string } & Partial<Listing>;
+
+function subjectAtCursor(): Subject | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor && { uri: editor.document.uri.toString(), line: editor.selection.active.line };
+}
+
+export class Server {
+  private client?: LanguageClient;
+  private changes = Promise.resolve();
+  private readonly log = vscode.window.createOutputChannel("Heddle Server");
+  private readonly output = vscode.window.createOutputChannel("Heddle");
+
+  constructor(private readonly listings: Listings) {}
+
+  restart(): Promise<void> {
+    const next = async () => {
+      await this.stop();
+      await this.start();
+    };
+    return (this.changes = this.changes.then(next, next));
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await vscode.commands.executeCommand("setContext", "heddle.canRun", false);
+    if (client?.isRunning()) await client.dispose();
+  }
+
+  private async start(): Promise<void> {
+    const lenses = vscode.workspace.isTrusted;
+    this.client = new LanguageClient(
+      "heddle",
+      "Heddle",
+      { command: findProgram("heddle-lsp") },
+      {
+        documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "mlir" })),
+        initializationOptions: () => ({
+          target: setting("target"),
+          device: setting("device"),
+          lenses,
+        }),
+        synchronize: { configurationSection: "heddle" },
+        outputChannel: this.log,
+        middleware: {
+          executeCommand: (command, [given]: (Partial<Subject> | undefined)[], send) =>
+            this.execute(given, (subject) => send(command, [subject]) as Promise<Outcome | null>),
+        },
+      },
+    );
+    await this.client.start();
+    await vscode.commands.executeCommand("setContext", "heddle.canRun", lenses);
+  }
+
+  /** A lens gives its subject; the command palette gives none. */
+  private async execute(
+    given: Partial<Subject> | undefined,
+    send: (subject: object) => Promise<Outcome | null>,
+  ): Promise<void> {
+    const subject = given?.uri ? (given as Subject) : subjectAtCursor();
+    if (!subject || !vscode.workspace.isTrusted) return;
+    const compile = () => send({ ...subject, show: false });
+    const outcome = await compile();
+    if (outcome?.text !== undefined) {
+      await this.listings.show(vscode.Uri.parse(subject.uri), outcome as Listing, async () => {
+        return (await compile())?.text;
+      });
+    } else if (outcome?.output) {
+      this.output.replace(outcome.output);
+      this.output.show(true);
+    }
+  }
+}
