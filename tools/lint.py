@@ -95,10 +95,11 @@ def rust_passes(files: list[Path], *, rewrite: bool) -> bool:
     manifest = [CRATE / "Cargo.toml"]
     if rewrite:
         return passes(["cargo", "fmt", "--manifest-path"], manifest)
-    clippy = ["cargo", "clippy", "-q", "--all-targets", "--target-dir=build/rust"]
+    clippy = ["cargo", "clippy", "-q", "--all-targets", "--", "-Dwarnings"]
+    environment = os.environ | {"CARGO_TARGET_DIR": str(ROOT / "build/rust")}
     results = [
         passes(["cargo", "fmt", "--check", "--manifest-path"], manifest),
-        passes([*clippy, "--manifest-path"], manifest),
+        subprocess.run(clippy, cwd=CRATE, env=environment).returncode == 0,
     ]
     return all(results)
 

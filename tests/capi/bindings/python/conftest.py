@@ -6,7 +6,7 @@ import pytest
 
 @pytest.fixture
 def kernels_file():
-    return Path(__file__).with_name("kernels.mlir")
+    return Path(__file__).parent.with_name("kernels.mlir")
 
 
 @pytest.fixture
