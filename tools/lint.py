@@ -113,6 +113,7 @@ def main() -> int:
     files = [path for path in project_files() if any(map(path.is_relative_to, wanted))]
     native = [path for path in files if path.suffix in (".c", ".cpp", ".h")]
     python = [path for path in files if path.suffix == ".py"]
+    lua = [path for path in files if path.suffix == ".lua"]
     typed = [path for path in python if not path.is_relative_to(ROOT / "tests")]
 
     if options.format:
@@ -128,6 +129,7 @@ def main() -> int:
             passes([TOOLS / "ruff", "check", "-q"], python),
             passes([TOOLS / "mypy", "--no-error-summary"], typed),
             passes(["shellcheck"], [path for path in files if is_shell_script(path)]),
+            passes(["luacheck", "-q", "--std=luajit", "--globals=vim", "--"], lua),
             are_tidy(native),
         ]
     scripts = [path for path in files if path.suffix in (".js", ".mjs", ".ts")]

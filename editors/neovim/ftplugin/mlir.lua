@@ -1,0 +1,1 @@
+require("heddle").attach("mlir")

@@ -1,0 +1,52 @@
+;;; emacs.el --- A session with the package, beside kernel.mlir  -*- lexical-binding: t -*-
+
+(require 'ert)
+
+(defun await (condition)
+  (with-timeout (120 (ert-fail condition))
+    (while (not (funcall condition))
+      (accept-process-output nil 0.05))))
+
+(defun await-text (buffer text)
+  (await (lambda ()
+           (and (get-buffer buffer)
+                (string-search text (with-current-buffer buffer (buffer-string)))))))
+
+(defun face-of (text)
+  (goto-char (point-min))
+  (search-forward text)
+  (get-text-property (1- (point)) 'face))
+
+(ert-deftest colours-and-indentation ()
+  (find-file "kernel.mlir")
+  (font-lock-ensure)
+  (should (eq (face-of "Every") 'font-lock-comment-face))
+  (should (eq (face-of "@main") 'font-lock-function-name-face))
+  (should (eq (face-of "gpu.launch") 'font-lock-keyword-face))
+  (should (eq (face-of "1xindex") 'font-lock-type-face))
+  (with-temp-buffer
+    (heddle-mlir-mode)
+    (insert "a.b {\nc.d {\n^bb:\ne.f // {\n}\n   }")
+    (indent-region (point-min) (point-max))
+    (should (equal (buffer-string) "a.b {\n  c.d {\n  ^bb:\n    e.f // {\n  }\n}"))))
+
+(ert-deftest server ()
+  (find-file "kernel.mlir")
+  (setq eglot-sync-connect t eglot-connect-timeout 120)
+  (apply #'eglot (eglot--guess-contact))
+  (heddle-run)
+  (await-text "*heddle output*" "first line\nsecond line")
+  (heddle-set-target "gfx1100")
+  (heddle-show "isa")
+  (await-text "*heddle kernel.s*" "amdhsa--gfx1100")
+  (heddle-sanitize)
+  (await (lambda () (flymake-start) (flymake-diagnostics)))
+  (should (= (line-number-at-pos (flymake-diagnostic-beg (car (flymake-diagnostics)))) 9))
+  (eglot-shutdown (eglot-current-server) nil 120))
+
+(ert-deftest repl ()
+  (find-file "tour.hd")
+  (insert "1111 * 5")
+  (heddle-send)
+  (await-text "*heddle*" "5555")
+  (should-not (string-search "\e" (with-current-buffer "*heddle*" (buffer-string)))))
