@@ -1,6 +1,10 @@
-# What an install holds besides the programs and the library, and the .deb. Nothing here is built.
+# What an install holds besides the programs and the library, and the .deb.
 
-add_library(Heddle::heddle ALIAS heddle)
+# For projects that fetch the source. What links the library needs its worker built too.
+add_library(heddle-with-worker INTERFACE)
+target_link_libraries(heddle-with-worker INTERFACE heddle)
+add_dependencies(heddle-with-worker heddle-worker)
+add_library(Heddle::heddle ALIAS heddle-with-worker)
 
 include(CMakePackageConfigHelpers)
 set(here ${CMAKE_CURRENT_BINARY_DIR})

@@ -81,4 +81,6 @@ def test_vscode(extension, tmp_path):
             run(require_program("node"), HERE / "vscode.mjs", *arguments, env=password, timeout=900)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
-    assert json.loads((workspace / ".vscode/settings.json").read_text()) == {"heddle.target": "gfx1100"}
+    assert json.loads((workspace / ".vscode/settings.json").read_text()) == {
+        "heddle.target": "gfx1100"
+    }

@@ -9,7 +9,11 @@ const [executablePath, address, workspace, screenshots] = process.argv.slice(2);
 
 const browser = await require("playwright-core").chromium.launch({
   executablePath,
-  args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  args: [
+    "--disable-gpu",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  ],
 });
 const page = await browser.newPage({ viewport: { width: 1400, height: 800 } });
 page.setDefaultTimeout(120_000);
@@ -20,7 +24,10 @@ const lens = (title) => page.locator(".codelens-decoration a", { hasText: title 
 
 async function choose(text) {
   await page.locator(".quick-input-box input").fill(text);
-  await page.locator(".quick-input-list .label-name", { hasText: text.replace(/^>/, "") }).first().click();
+  await page
+    .locator(".quick-input-list .label-name", { hasText: text.replace(/^>/, "") })
+    .first()
+    .click();
 }
 
 async function command(title) {
@@ -56,8 +63,13 @@ const steps = {
 
   async trusted() {
     await command("Manage Workspace Trust");
-    await page.locator(".workspace-trust-editor").getByRole("button", { name: "Trust", exact: true }).click();
-    await page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor({ state: "hidden" });
+    await page
+      .locator(".workspace-trust-editor")
+      .getByRole("button", { name: "Trust", exact: true })
+      .click();
+    await page
+      .locator(".statusbar-item", { hasText: "Restricted Mode" })
+      .waitFor({ state: "hidden" });
     await page.keyboard.press("Escape");
     await open("kernel.mlir");
     await lens("Run").click();
@@ -80,7 +92,12 @@ const steps = {
     await command("Show ISA");
     await see(".tab.active", "kernel.amdgcn");
     await see(".view-line", "global_store");
-    await page.locator(".editor-group-container").last().locator(".view-overlays .cdr[class*=TextEditorDecorationType]").first().waitFor();
+    await page
+      .locator(".editor-group-container")
+      .last()
+      .locator(".view-overlays .cdr[class*=TextEditorDecorationType]")
+      .first()
+      .waitFor();
   },
 
   async intrinsic() {
