@@ -37,6 +37,8 @@ SmallVector<Value> controlsOf(Operation *op) {
 
 } // namespace
 
+bool isVectorizable(Operation *op) { return !holds(op, resistsVectorization); }
+
 bool isBlockBarrier(Operation *op) {
   auto scoped = dyn_cast<ScopedBarrierOp>(op);
   return isa<gpu::BarrierOp>(op) ||
@@ -74,6 +76,18 @@ BlockLevel::BlockLevel(func::FuncOp kernel)
     shared.clear();
     analyze(kernel.front());
   }
+  auto keepUniform = [&](ValueRange values) {
+    for (Value value : values)
+      if (!varying.contains(value))
+        uniform.insert(value);
+  };
+  kernel.walk([&](Block *block) {
+    if (block->getParentOp() != kernel && !isShared(block->getParentOp()))
+      return;
+    keepUniform(block->getArguments());
+    for (Operation &op : *block)
+      keepUniform(op.getResults());
+  });
   kernel.walk([&](Operation *op) {
     if (isBlockBarrier(op))
       for (Operation *outer = op->getParentOp(); outer != kernel; outer = outer->getParentOp())
@@ -81,19 +95,39 @@ BlockLevel::BlockLevel(func::FuncOp kernel)
   });
 }
 
+std::optional<Selection> BlockLevel::selectionOf(Operation *op) const {
+  auto branch = dyn_cast<scf::IfOp>(op);
+  auto comparison = branch && !branch.elseBlock()
+                        ? branch.getCondition().getDefiningOp<arith::CmpIOp>()
+                        : arith::CmpIOp();
+  if (!comparison || !isUniform(comparison.getRhs()))
+    return std::nullopt;
+  Value left = comparison.getLhs();
+  if (isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp>(left.getDefiningOp()) &&
+      (left.getType().isInteger(32) || left.getType().isInteger(64)))
+    left = left.getDefiningOp()->getOperand(0);
+  auto id = left.getDefiningOp<gpu::ThreadIdOp>();
+  using enum arith::CmpIPredicate;
+  if (!id || id.getDimension() != gpu::Dimension::x ||
+      !llvm::is_contained({eq, ult, slt}, comparison.getPredicate()))
+    return std::nullopt;
+  return Selection{comparison.getPredicate(), comparison.getRhs()};
+}
+
 bool BlockLevel::wantsSharing(Operation *op) const {
-  return holds(op, isBlockBarrier) ||
-         (!hasPrivateArrays && !holds(op, resistsVectorization) &&
-          holds(op, llvm::IsaPred<scf::ForOp>) && op->getNumResults() <= mostCarriedInMemory);
+  return holds(op, isBlockBarrier) || op->hasAttr(uniformAttr) ||
+         (!hasPrivateArrays && isVectorizable(op) && holds(op, llvm::IsaPred<scf::ForOp>) &&
+          op->getNumResults() <= mostCarriedInMemory);
 }
 
 void BlockLevel::analyzeControlFlow(Operation *op) {
   for (Region &region : op->getRegions())
     if (!region.empty())
       analyze(region.front());
-  auto isVarying = [&](Value value) { return !isUniform(value); };
+  auto isVarying = [&](Value value) { return varying.contains(value); };
   if (llvm::any_of(controlsOf(op), isVarying)) {
     varying.insert_range(op->getResults());
+    op->walk([&](Operation *inner) { shared.erase(inner); });
     return;
   }
   shared.insert(op);
@@ -104,10 +138,13 @@ void BlockLevel::analyzeControlFlow(Operation *op) {
 
 void BlockLevel::analyze(Block &block) {
   for (Operation &op : block) {
+    if (op.hasAttr(uniformAttr) && !isa<scf::IfOp>(op))
+      continue;
     if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op) && wantsSharing(&op))
       analyzeControlFlow(&op);
     else if (isa<gpu::ThreadIdOp>(op) || op.getNumRegions() || !isMemoryEffectFree(&op) ||
-             llvm::any_of(op.getOperands(), [&](Value operand) { return !isUniform(operand); }))
+             llvm::any_of(op.getOperands(),
+                          [&](Value operand) { return varying.contains(operand); }))
       varying.insert_range(op.getResults());
   }
 }

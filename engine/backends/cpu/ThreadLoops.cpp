@@ -1,6 +1,7 @@
 #include "backends/cpu/ThreadLoops.h"
 
 #include "backends/cpu/BlockLevel.h"
+#include "backends/cpu/Guards.h"
 #include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -48,13 +49,6 @@ bool isSupported(Operation *op, func::FuncOp kernel) {
                                        op->getName().getDialectNamespace()) &&
          !mayWaitForOthers(op) && !isa<LLVM::AllocaOp>(op);
 }
-
-/// An scf.if that picks threads by comparing their x with a uniform bound. Its loop leaves out the
-/// others, as in each round of a tree reduction.
-struct Selection {
-  arith::CmpIPredicate predicate;
-  Value bound;
-};
 
 /// Ops that each thread runs with no barrier in between.
 struct Stretch {
@@ -159,26 +153,6 @@ private:
     return true;
   }
 
-  std::optional<Selection> selectionOf(Operation *op) {
-    auto branch = dyn_cast<scf::IfOp>(op);
-    auto comparison = branch && !branch.elseBlock()
-                          ? branch.getCondition().getDefiningOp<arith::CmpIOp>()
-                          : arith::CmpIOp();
-    if (!comparison || !level.isUniform(comparison.getRhs()) ||
-        repeatableLoads.contains(comparison.getRhs().getDefiningOp()))
-      return std::nullopt;
-    Value left = comparison.getLhs();
-    if (isa_and_present<arith::IndexCastOp, arith::IndexCastUIOp>(left.getDefiningOp()) &&
-        (left.getType().isInteger(32) || left.getType().isInteger(64)))
-      left = left.getDefiningOp()->getOperand(0);
-    auto id = left.getDefiningOp<gpu::ThreadIdOp>();
-    using enum arith::CmpIPredicate;
-    if (!id || id.getDimension() != gpu::Dimension::x ||
-        !llvm::is_contained({eq, ult, slt}, comparison.getPredicate()))
-      return std::nullopt;
-    return Selection{comparison.getPredicate(), comparison.getRhs()};
-  }
-
   /// Uniform ops stay where they are, which puts them before the loops of their stretch.
   void cut(Block &block) {
     Stretch open;
@@ -193,7 +167,7 @@ private:
         for (Region &region : op.getRegions())
           if (!region.empty())
             cut(region.front());
-      } else if (std::optional<Selection> selection = selectionOf(&op)) {
+      } else if (std::optional<Selection> selection = level.selectionOf(&op)) {
         close(&op);
         open = {.ops = {&op}, .selection = selection};
         close(&op);
@@ -206,8 +180,7 @@ private:
   bool runsOnce(Operation *op) {
     if (auto allocation = dyn_cast<memref::AllocaOp>(op))
       return allocation.getType().getMemorySpace() == builder.getI64IntegerAttr(perThreadSpace);
-    return op->getNumResults() && !isa<gpu::ThreadIdOp>(op) && !repeatableLoads.contains(op) &&
-           level.isUniform(op->getResult(0));
+    return isa<ub::PoisonOp>(op) || (op->getNumResults() && level.isUniform(op->getResult(0)));
   }
 
   /// The range of x that a selection lets through.
@@ -386,6 +359,7 @@ bool loopOverThreads(func::FuncOp original, Sizes block, int subgroupSize) {
   original.getContext()->loadDialect<ub::UBDialect>();
   OwningOpRef<func::FuncOp> kernel = original.clone();
   substituteSizes(*kernel, block, subgroupSize);
+  bypassGuards(*kernel, block);
   if (!Transformation(*kernel, block).run())
     return false;
   original.getBody().takeBody(kernel->getBody());

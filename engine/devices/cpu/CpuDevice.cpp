@@ -13,7 +13,13 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Clock::time_point *timeOf(Event event) { return reinterpret_cast<Clock::time_point *>(event); }
+struct Mark {
+  Clock::time_point time;
+  /// What its stream was still running.
+  uint64_t launch;
+};
+
+Mark *markOf(Event event) { return reinterpret_cast<Mark *>(event); }
 
 int swizzleBytes(const TensorMapSpec &spec) { return spec.swizzle ? 16 << spec.swizzle : 0; }
 
@@ -61,33 +67,36 @@ cpu::TensorMapFields fieldsOf(const TensorMapSpec &spec) {
 
 class CpuDevice : public Device {
 public:
-  explicit CpuDevice(const DeviceOptions &options)
-      : state{options.target ? *options.target : findTarget("sm_90a"), options.sanitize,
-              options.profile} {}
+  explicit CpuDevice(const DeviceOptions &options) : launcher(options) {}
 
   std::string name() const override { return "cpu"; }
-  const Target &target() const override { return state.target; }
+  const Target &target() const override { return launcher.target; }
   bool sharesHostMemory() const override { return true; }
-  bool watchesHostMemory() const override { return state.sanitize; }
+  bool watchesHostMemory() const override { return launcher.sanitize; }
 
   std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) override {
-    return cpu::loadModule(kernels, state);
+    return cpu::loadModule(kernels, launcher);
   }
 
-  void *allocate(size_t bytes, Memory) override { return state.allocations.allocate(bytes); }
-  void deallocate(void *address) override { state.allocations.deallocate(address); }
+  void *allocate(size_t bytes, Memory) override { return launcher.allocations.allocate(bytes); }
+  void deallocate(void *address) override {
+    synchronize();
+    launcher.allocations.deallocate(address);
+  }
   void registerHostMemory(void *, size_t) override {}
   void unregisterHostMemory(void *) override {}
 
-  void copy(void *to, const void *from, size_t bytes, Stream) override {
-    state.allocations.check(from, bytes, "a copy reads");
-    state.allocations.check(to, bytes, "a copy writes");
+  void copy(void *to, const void *from, size_t bytes, Stream stream) override {
+    launcher.waitFor(launcher.launchOn(stream));
+    launcher.allocations.check(from, bytes, "a copy reads");
+    launcher.allocations.check(to, bytes, "a copy writes");
     std::memmove(to, from, bytes);
   }
 
-  void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream) override {
+  void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override {
+    launcher.waitFor(launcher.launchOn(stream));
     size_t bytes = pattern.size() * count;
-    state.allocations.check(to, bytes, "a fill writes");
+    launcher.allocations.check(to, bytes, "a fill writes");
     if (bytes == 0)
       return;
     auto *begin = static_cast<std::byte *>(to);
@@ -97,32 +106,54 @@ public:
   }
 
   TensorMap encodeTensorMap(const TensorMapSpec &spec) override {
-    if (!state.target.features.tma)
-      throw Error(Code::Unsupported, concat("target ", state.target.name, " has no tensor maps"));
+    if (!launcher.target.features.tma)
+      throw Error(Code::Unsupported,
+                  concat("target ", launcher.target.name, " has no tensor maps"));
     requireValid(spec);
     TensorMap map{};
     cpu::storeAs(map.data(), fieldsOf(spec));
     return map;
   }
 
-  Stream createStream() override { return reinterpret_cast<Stream>(this); }
+  Stream createStream() override { return reinterpret_cast<Stream>(++streams); }
   void destroyStream(Stream) override {}
-  Event record(Stream) override {
-    return reinterpret_cast<Event>(new Clock::time_point(Clock::now()));
+  Event record(Stream stream) override {
+    return reinterpret_cast<Event>(new Mark{Clock::now(), launcher.launchOn(stream)});
   }
-  void destroyEvent(Event event) override { delete timeOf(event); }
-  void waitOnDevice(Stream, Event) override {}
-  void waitOnHost(Event) override {}
+  void destroyEvent(Event event) override { delete markOf(event); }
+  void waitOnDevice(Stream, Event event) override { waitOnHost(event); }
+  void waitOnHost(Event event) override {
+    if (Mark &mark = *markOf(event); mark.launch) {
+      launcher.waitFor(mark.launch);
+      mark = {Clock::now(), 0};
+    }
+  }
   double secondsBetween(Event start, Event stop) override {
-    return std::chrono::duration<double>(*timeOf(stop) - *timeOf(start)).count();
+    waitOnHost(start);
+    waitOnHost(stop);
+    return std::chrono::duration<double>(markOf(stop)->time - markOf(start)->time).count();
   }
-  void synchronize() override {}
+  void synchronize() override { launcher.waitForAll(); }
 
-  Diagnostics takeFindings() override { return std::exchange(state.findings, {}); }
-  std::vector<KernelProfile> takeProfiles() override { return std::exchange(state.profiles, {}); }
+  std::optional<Writer> lastWriter(const void *address) override {
+    auto write = launcher.writes.lastWrite(address);
+    if (!write)
+      return std::nullopt;
+    int lanes = launcher.target.subgroupSize;
+    return Writer{write->kernel,
+                  {write->block[0], write->block[1], write->block[2]},
+                  write->thread / lanes,
+                  write->thread % lanes,
+                  write->site};
+  }
+  Diagnostics takeFindings() override { return std::exchange(launcher.findings, {}); }
+  std::vector<KernelProfile> takeProfiles() override {
+    return std::exchange(launcher.profiles, {});
+  }
 
 private:
-  cpu::DeviceState state;
+  cpu::Launcher launcher;
+  uintptr_t streams = 0;
 };
 
 } // namespace

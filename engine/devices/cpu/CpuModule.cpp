@@ -2,9 +2,6 @@
 
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Compiler.h"
-#include "devices/cpu/profiler/Profiler.h"
-#include "devices/cpu/runtime/Grid.h"
-#include "devices/cpu/sanitizer/Sanitizer.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "support/Text.h"
@@ -23,51 +20,21 @@ Coordinates narrow(const Extent3 &extent) {
 
 class CpuKernel : public Kernel {
 public:
-  CpuKernel(FunctionOpInterface function, DeviceState &device, GlobalAddresses &globals)
-      : function(function), device(device), globals(globals) {}
+  CpuKernel(FunctionOpInterface function, Launcher &launcher, GlobalAddresses &globals)
+      : function(function), launcher(launcher), globals(globals) {}
+
+  ~CpuKernel() override {
+    if (forAnyBlock)
+      launcher.abandon(forAnyBlock->program);
+  }
 
   void launch(const Launch &launch, void **arguments) override {
     requireWithinLimits(launch);
     const Program &program = programFor(narrow(launch.block));
     requireWithinLimits(launch);
-    Job job{program,
-            narrow(launch.grid),
-            narrow(launch.block),
-            narrow(launch.cluster),
-            size_t(launch.dynamicSharedBytes),
-            arguments};
-
-    std::optional<Sanitizer> sanitizer;
-    std::optional<Profiler> profiler;
-    if (device.sanitize)
-      sanitizer.emplace(device.allocations);
-    if (device.profile)
-      profiler.emplace(job, device.target);
-    auto observe = [&](Cluster &cluster) {
-      if (sanitizer)
-        sanitizer->observe(cluster);
-      if (profiler)
-        profiler->observe(cluster);
-    };
-    Diagnostics failure;
-    try {
-      runGrid(job, {observe, /*oneCore=*/device.sanitize});
-    } catch (const Error &error) {
-      failure = error.diagnostics();
-    }
-
-    if (sanitizer) {
-      for (Diagnostic &finding : sanitizer->findings())
-        addFinding(std::move(finding));
-      device.writes.add(job, std::move(*sanitizer));
-    }
-    if (!failure.empty()) {
-      // What was found on the way often explains the failure.
-      llvm::append_range(device.findings, failure);
-      throw Error(std::exchange(device.findings, {}));
-    }
-    if (profiler)
-      profiler->addTo(device.profiles);
+    launcher.launch({program, narrow(launch.grid), narrow(launch.block), narrow(launch.cluster),
+                     size_t(launch.dynamicSharedBytes), arguments},
+                    launch.stream);
   }
 
   KernelResources resources() const override { return {.sharedBytes = staticSharedBytes}; }
@@ -75,21 +42,9 @@ public:
 private:
   void requireWithinLimits(const Launch &launch) const {
     if (auto violation =
-            checkLaunch(device.target, {launch.grid, launch.block, launch.cluster,
-                                        staticSharedBytes + launch.dynamicSharedBytes}))
+            checkLaunch(launcher.target, {launch.grid, launch.block, launch.cluster,
+                                          staticSharedBytes + launch.dynamicSharedBytes}))
       throw Error(violation->code, violation->message, launch.site);
-  }
-
-  /// Unless an earlier launch has found the same at the same places.
-  void addFinding(Diagnostic finding) {
-    auto other = [](const Diagnostic &of) {
-      return of.notes.empty() ? SourceRange() : of.notes.front().range;
-    };
-    if (llvm::none_of(device.findings, [&](const Diagnostic &known) {
-          return known.code == finding.code && known.range == finding.range &&
-                 other(known) == other(finding);
-        }))
-      device.findings.push_back(std::move(finding));
   }
 
   const Program &programFor(const Coordinates &block) {
@@ -97,8 +52,8 @@ private:
       return found->second->program;
     if (forAnyBlock)
       return forAnyBlock->program;
-    CompileOptions options{device.target, device.sanitize, device.profile};
-    if (!device.sanitize && !device.profile && forBlockSize.size() < mostBlockSizes)
+    CompileOptions options{launcher.target, launcher.sanitize, launcher.profile};
+    if (!launcher.sanitize && !launcher.profile && forBlockSize.size() < mostBlockSizes)
       options.loopOver = block;
     std::unique_ptr<CompiledKernel> compiled = compileKernel(function, options, globals);
     const Program &program = compiled->program;
@@ -108,7 +63,7 @@ private:
   }
 
   FunctionOpInterface function;
-  DeviceState &device;
+  Launcher &launcher;
   GlobalAddresses &globals;
   std::map<Coordinates, std::unique_ptr<CompiledKernel>> forBlockSize;
   std::unique_ptr<CompiledKernel> forAnyBlock;
@@ -118,8 +73,8 @@ private:
 
 class CpuModule : public KernelModule {
 public:
-  CpuModule(gpu::GPUModuleOp source, DeviceState &device)
-      : holder(cloneKernels(source)), device(device) {}
+  CpuModule(gpu::GPUModuleOp source, Launcher &launcher)
+      : holder(cloneKernels(source)), launcher(launcher) {}
 
   Kernel &kernel(std::string_view name) override {
     Operation *source = &holder->getBody()->front();
@@ -128,20 +83,20 @@ public:
     if (!function || function.isExternal())
       throw Error(Code::UnknownName, concat("there is no kernel '", name, "' in this module"),
                   sourceRange(source->getLoc()));
-    return kernels.try_emplace(function, function, device, globals).first->second;
+    return kernels.try_emplace(function, function, launcher, globals).first->second;
   }
 
 private:
   OwningOpRef<ModuleOp> holder;
-  DeviceState &device;
+  Launcher &launcher;
   GlobalAddresses globals;
   std::map<Operation *, CpuKernel> kernels;
 };
 
 } // namespace
 
-std::unique_ptr<KernelModule> loadModule(gpu::GPUModuleOp kernels, DeviceState &device) {
-  return std::make_unique<CpuModule>(kernels, device);
+std::unique_ptr<KernelModule> loadModule(gpu::GPUModuleOp kernels, Launcher &launcher) {
+  return std::make_unique<CpuModule>(kernels, launcher);
 }
 
 } // namespace heddle::cpu

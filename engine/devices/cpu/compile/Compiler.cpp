@@ -107,7 +107,7 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
 }
 
 /// `void entry(Thread *, void **arguments)`, with the kernel and all that it calls inlined.
-llvm::Function *createEntry(llvm::Function &kernel) {
+llvm::Function *createEntry(llvm::Function &kernel, Program &program) {
   llvm::IRBuilder<> builder(kernel.getContext());
   auto *type = llvm::FunctionType::get(
       builder.getVoidTy(), {builder.getPtrTy(registerSpace), builder.getPtrTy()}, false);
@@ -131,6 +131,8 @@ llvm::Function *createEntry(llvm::Function &kernel) {
   for (llvm::Argument &parameter : kernel.args()) {
     llvm::Value *address =
         load(pointer, builder.CreateConstGEP1_64(pointer, table, parameter.getArgNo()));
+    program.argumentBytes.push_back(kernel.getDataLayout().getTypeStoreSize(
+        parameter.hasByValAttr() ? parameter.getParamByValType() : parameter.getType()));
     arguments.push_back(parameter.hasByValAttr()
                             ? builder.CreateAddrSpaceCast(address, parameter.getType())
                             : load(parameter.getType(), address));
@@ -214,7 +216,7 @@ void load(llvm::Module &module, CompiledKernel &compiled, GlobalAddresses &globa
   Jit &jit = compiled.jit;
   // Between two calls of the runtime there is little for the costlier passes to find.
   int level = compiled.program.runsWholeBlock ? 3 : 1;
-  optimize(module, jit.machine(), level);
+  keepingSitesOfAccesses(module, [&] { optimize(module, jit.machine(), level); });
   jit.machine().setOptLevel(*llvm::CodeGenOpt::getLevel(level));
   std::shared_ptr<llvm::MemoryBuffer> object =
       llvm::cantFail(llvm::orc::SimpleCompiler(jit.machine())(module));
@@ -244,7 +246,7 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   kernel.getContext()
       ->loadDialect<arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect,
                     memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
-  OwningOpRef<ModuleOp> source = extractKernel(kernel, options.target);
+  OwningOpRef<ModuleOp> source = extractKernel(kernel);
   refuseExternalFunctions(*source);
   runPass(*source, createLowerAffinePass());
   if (auto function = source->lookupSymbol<func::FuncOp>(program.kernel);
@@ -255,7 +257,7 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateToLlvm(*source, context);
   module->setDataLayout(compiled->jit.machine().createDataLayout());
-  llvm::Function &entry = *createEntry(*module->getFunction(program.kernel));
+  llvm::Function &entry = *createEntry(*module->getFunction(program.kernel), program);
   inlineUserFunctions(entry);
   // Observers see a masked access as the plain ones that it comes to.
   runPasses(*module, options.sanitize || options.profile

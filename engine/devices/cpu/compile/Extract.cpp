@@ -1,8 +1,6 @@
 #include "devices/cpu/compile/Extract.h"
 
 #include "dialects/Diagnostics.h"
-#include "hardware/Target.h"
-#include "support/Text.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -51,34 +49,9 @@ void turnIntoFunction(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
   symbols.erase(kernel);
 }
 
-/// What the target lacks for an op, or null.
-const char *missingFor(Operation *op, const Target &target) {
-  StringRef dialect = op->getName().getDialectNamespace(), name = op->getName().stripDialect();
-  if (dialect == "amdgpu" || dialect == "rocdl")
-    return target.isAmd() ? nullptr : "AMD's instructions";
-  if (dialect != "nvgpu" && dialect != "nvvm" && dialect != "ptx")
-    return nullptr;
-  if (!target.isNvidia())
-    return "NVIDIA's instructions";
-  const TargetFeatures &has = target.features;
-  if (name.starts_with("tma.") || name.starts_with("cp.async.bulk"))
-    return has.tma ? nullptr : "TMA";
-  if (name.starts_with("cp.async") || name.starts_with("device_async"))
-    return has.cpAsync ? nullptr : "asynchronous copies";
-  if (name.starts_with("mbarrier"))
-    return has.mbarrier ? nullptr : "mbarriers";
-  if (name.contains("cluster") || name == "mapa")
-    return has.clusters ? nullptr : "clusters";
-  if (name.starts_with("wgmma") || name.starts_with("warpgroup"))
-    return has.wgmma ? nullptr : "wgmma";
-  if (name == "setmaxregister")
-    return has.setmaxnreg ? nullptr : "setmaxnreg";
-  return nullptr;
-}
-
 } // namespace
 
-OwningOpRef<ModuleOp> extractKernel(FunctionOpInterface kernel, const Target &target) {
+OwningOpRef<ModuleOp> extractKernel(FunctionOpInterface kernel) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
   SymbolTable source(kernel->getParentOp());
   llvm::SetVector<Operation *> needed;
@@ -89,12 +62,6 @@ OwningOpRef<ModuleOp> extractKernel(FunctionOpInterface kernel, const Target &ta
         if (Operation *symbol = source.lookup(reference.getRootReference()))
           needed.insert(symbol);
       });
-      if (const char *missing = missingFor(op, target))
-        throw Error(Code::Unsupported,
-                    concat("target ", target.name, " cannot express '",
-                           op->getName().getStringRef().str(), "': it lacks ", missing,
-                           "; --target chooses the GPU that the CPU device plays"),
-                    sourceRange(op->getLoc()));
     });
     module->push_back(needed[next]->clone());
   }

@@ -4,16 +4,10 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
-namespace heddle {
-struct Target;
-}
-
 namespace heddle::cpu {
 
 /// A module with a copy of `kernel` and of all that it refers to. A gpu.func becomes a func.func:
-/// its workgroup buffers turn into globals, and its private ones into allocas. Throws at an op that
-/// belongs to another vendor than `target`'s, or to a later generation.
-mlir::OwningOpRef<mlir::ModuleOp> extractKernel(mlir::FunctionOpInterface kernel,
-                                                const Target &target);
+/// its workgroup buffers turn into globals, and its private ones into allocas.
+mlir::OwningOpRef<mlir::ModuleOp> extractKernel(mlir::FunctionOpInterface kernel);
 
 } // namespace heddle::cpu

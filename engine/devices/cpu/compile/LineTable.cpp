@@ -6,6 +6,8 @@
 
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Object/ObjectFile.h"
 
 using namespace mlir;
@@ -39,6 +41,39 @@ void numberSites(ModuleOp module, Compilation &compilation) {
         LLVM::DISubroutineTypeAttr::get(context, llvm::dwarf::DW_CC_normal, {}), {}, {});
     function->setLoc(FusedLoc::get({function.getLoc()}, subprogram, context));
   }
+}
+
+void keepingSitesOfAccesses(llvm::Module &module, function_ref<void()> optimize) {
+  auto forEachAccess = [&](auto visit) {
+    for (llvm::Function &function : module)
+      for (llvm::Instruction &instruction : llvm::instructions(function))
+        if (isUserFunction(function) && MemoryOperation::of(instruction))
+          visit(instruction);
+  };
+  forEachAccess([](llvm::Instruction &access) {
+    access.addAnnotationMetadata(std::to_string(siteOf(access)));
+  });
+  optimize();
+  forEachAccess([&](llvm::Instruction &access) {
+    if (access.getDebugLoc() && access.getDebugLoc().getLine())
+      return;
+    SiteId site = 0;
+    if (llvm::MDNode *notes = access.getMetadata(llvm::LLVMContext::MD_annotation))
+      llvm::to_integer(cast<llvm::MDString>(notes->getOperand(0))->getString(), site);
+    access.setDebugLoc(llvm::DILocation::get(module.getContext(), site + 1, 0,
+                                             access.getFunction()->getSubprogram()));
+  });
+  // A load may become part of the instruction that uses it, or of a broadcast.
+  forEachAccess([](llvm::Instruction &access) {
+    for (llvm::Instruction *value = &access; value->hasOneUse();) {
+      value = value->user_back();
+      if (value->mayHaveSideEffects() || value->mayReadFromMemory() || value->isIntDivRem())
+        break;
+      value->setDebugLoc(access.getDebugLoc());
+      if (!isa<llvm::InsertElementInst, llvm::CastInst>(value))
+        break;
+    }
+  });
 }
 
 std::optional<SiteId> findSite(llvm::MemoryBufferRef buffer, const void *entry,

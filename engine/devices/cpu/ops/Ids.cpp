@@ -16,19 +16,18 @@ namespace {
 struct Triple {
   const char *gpu, *nvvm, *rocdl;
   size_t offset;
-  bool isSize;
   bool isOfThread = false;
 };
 
 constexpr Triple triples[] = {
-    {"thread_id", "tid", "workitem.id", offsetof(ThreadRegisters, id), false, true},
-    {"block_id", "ctaid", "workgroup.id", offsetof(BlockRegisters, id), false},
-    {"block_dim", "ntid", "workgroup.dim", offsetof(BlockRegisters, size), true},
-    {"grid_dim", "nctaid", "grid.dim", offsetof(BlockRegisters, gridSize), true},
-    {"cluster_id", "clusterid", "cluster.id", offsetof(BlockRegisters, clusterId), false},
-    {"cluster_dim", "nclusterid", nullptr, offsetof(BlockRegisters, clusterCount), true},
-    {"cluster_block_id", "cluster.ctaid", nullptr, offsetof(BlockRegisters, idInCluster), false},
-    {"cluster_dim_blocks", "cluster.nctaid", nullptr, offsetof(BlockRegisters, clusterSize), true},
+    {"thread_id", "tid", "workitem.id", offsetof(ThreadRegisters, id), true},
+    {"block_id", "ctaid", "workgroup.id", offsetof(BlockRegisters, id)},
+    {"block_dim", "ntid", "workgroup.dim", offsetof(BlockRegisters, size)},
+    {"grid_dim", "nctaid", "grid.dim", offsetof(BlockRegisters, gridSize)},
+    {"cluster_id", "clusterid", "cluster.id", offsetof(BlockRegisters, clusterId)},
+    {"cluster_dim", "nclusterid", nullptr, offsetof(BlockRegisters, clusterCount)},
+    {"cluster_block_id", "cluster.ctaid", nullptr, offsetof(BlockRegisters, idInCluster)},
+    {"cluster_dim_blocks", "cluster.nctaid", nullptr, offsetof(BlockRegisters, clusterSize)},
 };
 
 Value read(const Triple &triple, unsigned axis, Emitter &emit) {
@@ -36,30 +35,10 @@ Value read(const Triple &triple, unsigned axis, Emitter &emit) {
   return triple.isOfThread ? emit.threadRegister(offset) : emit.blockRegister(offset);
 }
 
-Value laneId(Emitter &emit) { return emit.threadRegister(offsetof(ThreadRegisters, lane)); }
-
-/// An id stays below its bound; a size may reach it.
-void checkUpperBound(Operation *op, Value value, bool isSize, Emitter &emit) {
-  auto bound = op->getAttrOfType<IntegerAttr>("upper_bound");
-  if (!bound || !emit.compilation.sanitize)
-    return;
-  emit.call(
-      [](Thread &thread, const char *name, int64_t value, int64_t bound, bool isSize) {
-        if (value >= bound + isSize)
-          thread.cluster().notify(
-              &Observer::misused, thread, Code::BrokenPromise,
-              concat("gets ", value, " from a '", name, "' whose upper_bound is ", bound));
-      },
-      emit.compilation.keep(op->getName().getStringRef().str())->c_str(), value, bound.getInt(),
-      int64_t{isSize});
-}
-
 void addTriple(Emulations &table, const Triple &triple) {
   table.add(concat("gpu.", triple.gpu), [&](Operation *op, Emitter &emit) {
     auto axis = op->getAttrOfType<gpu::DimensionAttr>("dimension").getValue();
-    Value value = read(triple, unsigned(axis), emit);
-    checkUpperBound(op, value, triple.isSize, emit);
-    emit.replace(value);
+    emit.replace(read(triple, unsigned(axis), emit));
   });
   for (unsigned axis = 0; axis < 3; ++axis) {
     auto emulate = [&triple, axis](Operation *, Emitter &emit) {
@@ -81,8 +60,7 @@ const EmulationRegistration registration([](Emulations &table) {
     addTriple(table, triple);
   for (const char *name : {"gpu.lane_id", "nvvm.read.ptx.sreg.laneid"})
     table.add(name, [](Operation *op, Emitter &emit) {
-      checkUpperBound(op, laneId(emit), false, emit);
-      emit.replace(laneId(emit));
+      emit.replace(emit.threadRegister(offsetof(ThreadRegisters, lane)));
     });
   for (const char *name : {"nvvm.read.ptx.sreg.warpsize", "rocdl.wavefrontsize"})
     table.add(name, [](Operation *, Emitter &emit) {

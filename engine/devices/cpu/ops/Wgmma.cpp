@@ -34,10 +34,18 @@ void emulate(NVVM::WgmmaWaitGroupSyncOp op, Emitter &emit) {
   emit.collective({.kind = Collective::Kind::Effect, .run = run}, {}, {});
 }
 
+/// Upstream makes plain stores of it. But the warpgroup runs it together, and programs read the
+/// result with no barrier; that works on a GPU, and stays a race for the sanitizer.
+void emulateStore(Operation *op, Emitter &emit) {
+  emit.builder.clone(*op);
+  emit.collective({.kind = Collective::Kind::Effect, .run = meetWarpgroup}, {}, {});
+}
+
 const EmulationRegistration registration([](Emulations &table) {
   table.add<NVVM::WgmmaMmaAsyncOp>(emulate);
   table.add<NVVM::WgmmaGroupSyncAlignedOp>(emulate);
   table.add<NVVM::WgmmaWaitGroupSyncOp>(emulate);
+  table.add("nvgpu.warpgroup.mma.store", emulateStore);
   // These are about registers, of which a fiber has as many as it needs.
   table.ignore({"nvvm.wgmma.fence.aligned", "nvvm.setmaxregister"});
 });

@@ -103,8 +103,9 @@ void Cluster::start(int64_t clusterIndex) {
           clusterId[axis] * job.cluster[axis] + block.registers.idInCluster[axis];
     for (auto &[number, each] : block.barriers)
       each.arrivals.clear();
-    // What the last block on this core left behind must not show.
-    fillUnwritten(block.registers.shared, job.sharedBytes());
+    // What the last block on this core left behind must not show. A GPU that has run nothing yet
+    // has zeros here too.
+    std::memset(block.registers.shared, 0, job.sharedBytes());
   }
   for (Subgroup &subgroup : subgroups)
     subgroup.live = subgroup.ready = subgroup.present;
@@ -124,6 +125,14 @@ void Cluster::start(int64_t clusterIndex) {
 }
 
 Cluster::Status Cluster::run() {
+  try {
+    return schedule();
+  } catch (const Error &) {
+    return Status::Failed;
+  }
+}
+
+Cluster::Status Cluster::schedule() {
   notify(&Observer::resumed);
   while (liveThreads && !aborted) {
     if (Subgroup *subgroup = findReady(0)) {

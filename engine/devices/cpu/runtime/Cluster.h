@@ -113,6 +113,7 @@ private:
     if (&from != &next->fiber)
       switchFiber(from, next->fiber);
   }
+  Status schedule();
   void suspendSubgroup(Thread &thread);
   Subgroup *findReady(size_t from);
   bool forceReconvergence();

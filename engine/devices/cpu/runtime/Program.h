@@ -46,6 +46,7 @@ struct Program {
   std::vector<ByteRange> sharedVariables;
   size_t dynamicSharedOffset = 0;
   size_t privateBytes = 0;
+  std::vector<size_t> argumentBytes;
   /// The site of a machine instruction; nothing for an address outside the generated code.
   std::function<std::optional<SiteId>(const void *)> siteOfInstruction;
   /// Whatever the generated code points to.

@@ -200,8 +200,12 @@ void commitWgmma(CollectiveLanes &lanes) {
 }
 
 void waitForWgmma(CollectiveLanes &lanes, size_t pending) {
+  lanes.subgroup.cluster->asyncWork.queue(&lanes.subgroup).complete(pending);
+  meetWarpgroup(lanes);
+}
+
+void meetWarpgroup(CollectiveLanes &lanes) {
   Subgroup &subgroup = lanes.subgroup;
-  subgroup.cluster->asyncWork.queue(&subgroup).complete(pending);
   int group = subgroup.index / warpsInGroup;
   int warps = std::min<int>(warpsInGroup, subgroup.block->subgroups.size() - group * warpsInGroup);
   subgroup.block->barrier(-1 - group)

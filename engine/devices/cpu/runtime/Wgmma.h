@@ -29,5 +29,7 @@ struct WgmmaForm {
 Collective describeWgmma(const WgmmaForm &form);
 void commitWgmma(CollectiveLanes &lanes);
 void waitForWgmma(CollectiveLanes &lanes, size_t pending);
+/// Holds a warp until the others of its warpgroup have come. It orders no accesses.
+void meetWarpgroup(CollectiveLanes &lanes);
 
 } // namespace heddle::cpu

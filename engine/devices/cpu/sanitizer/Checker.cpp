@@ -33,6 +33,8 @@ Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
 void Checker::started() {
   ordering.start();
   std::ranges::fill(sharedTaints, unwrittenTaint);
+  for (const Block &block : cluster.blocks)
+    fillUnwritten(block.registers.shared, sharedBytes);
 }
 
 template <Region region>

@@ -41,15 +41,17 @@ void Sanitizer::observe(Cluster &cluster) {
 }
 
 Diagnostics Sanitizer::findings() const {
-  // A read that comes too early sees unwritten memory on some schedules only. The race is the
-  // fault.
+  // Depending on the schedule, a read that comes too early also sees unwritten memory, and a copy
+  // that is never waited for also lands in time to race. Only the cause is reported.
   std::set<SiteId> racing;
   for (const auto &[key, index] : reported)
     if (auto [code, site, other] = key; code == Code::Race || code == Code::AsyncHazard)
       racing.insert({site, other});
   std::set<size_t> kept;
   for (const auto &[key, index] : reported)
-    if (std::get<Code>(key) != Code::Uninitialized || !racing.contains(std::get<1>(key)))
+    if (auto [code, site, other] = key;
+        !(code == Code::Uninitialized && racing.contains(site)) &&
+        !(code == Code::Race && reported.contains({Code::AsyncHazard, site, other})))
       kept.insert(index);
   Diagnostics all;
   for (size_t index : kept)
@@ -255,6 +257,13 @@ void Checker::completed(const Barrier &barrier) {
     }
     return finding;
   });
+}
+
+void checkPromise(Thread &thread, int64_t value, int64_t largest) {
+  if (value > largest)
+    Checker::of(thread).misused(
+        thread, Code::BrokenPromise,
+        concat("gets ", value, " from an op whose upper_bound allows at most ", largest));
 }
 
 void Checker::misused(Thread &thread, Code code, const std::string &what) {

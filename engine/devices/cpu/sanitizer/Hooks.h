@@ -47,6 +47,8 @@ void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes);
 enum class TaintUse : uint8_t { Branch, Address, Operand, Result };
 void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use);
 
+void checkPromise(Thread &thread, int64_t value, int64_t largest);
+
 constexpr int maxCheckedRank = 8;
 
 /// One access to a memref, or to the memref that it is a view of.

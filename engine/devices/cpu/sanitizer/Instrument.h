@@ -6,7 +6,7 @@
 namespace heddle::cpu {
 
 /// Checks the indices of memref accesses, against the memref and against those that it is a view
-/// of. Runs while the views are still there.
+/// of, and ids against their upper bounds. Runs while the views are still there.
 void checkIndices(mlir::ModuleOp module, Compilation &compilation,
                   const mlir::LLVMTypeConverter &converter);
 

@@ -1,5 +1,6 @@
 #include "devices/cpu/sanitizer/Hooks.h"
 #include "devices/cpu/sanitizer/Instrument.h"
+#include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -180,6 +181,16 @@ SmallVector<Access> accessesOf(Operation *op) {
       .Default(Accesses{});
 }
 
+/// An id stays below its upper_bound; a size may reach it.
+std::optional<int64_t> largestPromised(Operation *op) {
+  if (auto limit = op->getAttrOfType<IntegerAttr>(promisedBelowAttr))
+    return limit.getInt() - 1;
+  auto bound = op->getAttrOfType<IntegerAttr>("upper_bound");
+  if (!bound || !isa<gpu::GPUDialect>(op->getDialect()))
+    return std::nullopt;
+  return bound.getInt() - op->getName().getStringRef().ends_with("_id");
+}
+
 } // namespace
 
 void checkIndices(ModuleOp module, Compilation &compilation, const LLVMTypeConverter &converter) {
@@ -187,6 +198,11 @@ void checkIndices(ModuleOp module, Compilation &compilation, const LLVMTypeConve
     for (const Access &access : accessesOf(op)) {
       Emitter emit(compilation, converter, op);
       IndexChecks(emit).check(access);
+    }
+    if (std::optional<int64_t> largest = largestPromised(op)) {
+      Emitter emit(compilation, converter, op);
+      emit.builder.setInsertionPointAfter(op);
+      emit.call(checkPromise, Value(op->getResult(0)), *largest);
     }
   });
 }

@@ -1,0 +1,266 @@
+"""Each kind of finding, beside the correct program that is most like it."""
+
+import pytest
+from devices.cpu.small_kernel import Kernel, inputs
+
+LOAD = "%v = memref.load %in[%t] : !g\n"
+STORE = "\nmemref.store %r, %out[%t] : !g // result"
+
+
+def exchange(synchronize, distance=32, memory="%s[{}] : !s", **options):
+    body = f"""{LOAD}
+      %partner = arith.xori %t, %c{distance} : index
+      memref.store %v, {memory.format("%t")} // write
+      {synchronize}
+      %r = memref.load {memory.format("%partner")} // read"""
+    return Kernel(body + STORE, **options)
+
+
+GLOBAL = {"memory": "%in[{}] : !g"}
+NAMED = """%pair = gpu.initialize_named_barrier %i{} : i32 -> !gpu.named_barrier
+  gpu.barrier named(%pair : !gpu.named_barrier)"""
+SHARED_FENCE = "gpu.barrier memfence [#shared]"
+
+
+@pytest.mark.parametrize(
+    ("synchronize", "options"),
+    [
+        ("gpu.barrier", {}),
+        ("gpu.barrier", GLOBAL),
+        (SHARED_FENCE, {}),
+        (NAMED.format(2), {}),
+        ("gpu.barrier scope <subgroup>", {"distance": 16}),
+    ],
+)
+def test_barriers_order_accesses(synchronize, options):
+    distance = options.get("distance", 32)
+    assert list(exchange(synchronize, **options).run()) == [
+        inputs(64)[t ^ distance] for t in range(64)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("synchronize", "options"),
+    [
+        ("", {"distance": 1}),
+        ("", GLOBAL),
+        (SHARED_FENCE, GLOBAL),
+        ("gpu.barrier memfence []", {}),
+        (NAMED.format(1), {}),
+        ("gpu.barrier scope <subgroup>", {}),
+    ],
+)
+def test_weaker_barriers_leave_a_race(synchronize, options):
+    report = exchange(synchronize, **options).expect("race", "write", "read")
+    assert report.count(": error: ") == 1
+
+
+def test_the_target_decides_what_a_subgroup_is():
+    exchange("gpu.barrier scope <subgroup>", target="gfx942").run()
+
+
+def test_a_race_names_the_threads_and_the_element():
+    report = exchange("").expect("race")
+    assert "thread (32, 0, 0) of block (0, 0, 0) writes element [32] of memref<64xi32>" in report
+    assert "note: thread (0, 0, 0) of block (0, 0, 0) reads it here" in report
+
+
+def test_blocks_race_unless_they_write_the_same():
+    assert list(Kernel("%r = memref.load %in[%t] : !g" + STORE, grid=3).run()) == list(inputs(64))
+    report = Kernel("%r = memref.load %in[%b] : !g" + STORE, grid=3).expect("race", "result")
+    assert "block (1, 0, 0)" in report
+    assert "block (0, 0, 0)" in report
+
+
+def test_neighbouring_bytes_do_not_race():
+    body = """
+      %bytes = gpu.dynamic_shared_memory : memref<?xi8, #shared>
+      %byte = arith.index_cast %t : index to i8
+      memref.store %byte, %bytes[%t] : memref<?xi8, #shared> // write
+      {}
+      %words = memref.view %bytes[%c0][] : memref<?xi8, #shared> to memref<16xi32, #shared>
+      %r = memref.load %words[%c0] : memref<16xi32, #shared> // read"""
+    assert set(Kernel(body.format("gpu.barrier") + STORE, dynamic=64).run()) == {0x03020100}
+    Kernel(body.format("") + STORE, dynamic=64).expect("race", "write", "read")
+
+
+def test_atomics_race_only_with_plain_accesses():
+    add = "%old = memref.atomic_rmw addi %i1, %out[%c0] : (i32, !g) -> i32 // atomic\n"
+    assert Kernel(add, grid=2).run()[0] == 128
+    peek = "%r = memref.load %out[%c0] : !g // read\nmemref.store %r, %in[%t] : !g"
+    Kernel(add + peek).expect("race", "atomic", "read")
+
+
+@pytest.mark.parametrize("publishes_first", [True, False])
+def test_the_last_block_sees_what_the_others_released(publishes_first):
+    publish = "%v = memref.load %in[%b] : !g\nmemref.store %v, %out[%b] : !g // write"
+    count = "%ticket = memref.atomic_rmw addi %i1, %out[%c63] : (i32, !g) -> i32"
+    body = "\n".join([publish, count] if publishes_first else [count, publish])
+    body += """
+      %last = arith.cmpi eq, %ticket, %i3 : i32
+      scf.if %last {
+        %first = memref.load %out[%c0] : !g // read
+        memref.store %first, %out[%c8] : !g
+      }"""
+    kernel = Kernel(body, block=1, grid=4)
+    if publishes_first:
+        assert kernel.run()[8] == inputs(1)[0]
+    else:
+        kernel.expect("race", "write", "read")
+
+
+SQUARE = "%square = memref.reinterpret_cast %in to offset: [0], sizes: [8, 8], strides: [8, 1] : !g to memref<8x8xi32>\n"
+WINDOW = "memref<?xi32, strided<[1], offset: ?>>"
+BYTES = "%bytes = gpu.dynamic_shared_memory : memref<?xi8, #shared>\n"
+
+
+@pytest.mark.parametrize(
+    ("ops", "words"),
+    [
+        ("%at = arith.subi %t, %c1 : index\n%r = memref.load %in[%at] : !g", "element [-1]"),
+        (SQUARE + "%r = memref.load %square[%b, %t] : memref<8x8xi32>", "axis 1 has 8"),
+        (
+            f"""%size = arith.addi %b, %c60 : index
+            %part = memref.subview %in[%b][%size][1] : !g to {WINDOW}
+            %r = memref.load %part[%t] : {WINDOW}""",
+            "has 60 elements",
+        ),
+        (
+            f"""%size = arith.addi %b, %c64 : index
+            %part = memref.subview %in[%t][%size][1] : !g to {WINDOW}
+            %r = memref.load %part[%t] : {WINDOW}""",
+            "through a view",
+        ),
+        (
+            """%wide = vector.load %in[%t] : !g, vector<4xi32> // access
+            %r = vector.extract %wide[0] : i32 from vector<4xi32>""",
+            "4 elements from element [61]",
+        ),
+        (
+            BYTES
+            + """%words = memref.view %bytes[%c0][] : memref<?xi8, #shared> to !s
+            %r = arith.constant 0 : i32
+            memref.store %r, %words[%t] : !s""",
+            "128 bytes of dynamic workgroup memory",
+        ),
+    ],
+    ids=["negative", "row", "view", "source", "vector", "dynamic"],
+)
+def test_out_of_bounds(ops, words):
+    body = ops + ("" if "// access" in ops else " // access") + STORE
+    assert words in Kernel(body, dynamic=128).expect("out-of-bounds", "access")
+
+
+def test_masked_elements_are_not_accessed():
+    body = """
+      %left = arith.subi %c64, %t : index
+      %mask = vector.create_mask %left : vector<4xi1>
+      %zeros = arith.constant dense<0> : vector<4xi32>
+      %wide = vector.maskedload %in[%t], %mask, %zeros : !g, vector<4xi1>, vector<4xi32> into vector<4xi32>
+      %r = vector.reduction <add>, %wide : vector<4xi32> into i32"""
+    assert list(Kernel(body + STORE).run()) == [inputs(64)[t : t + 4].sum() for t in range(64)]
+
+
+def test_misaligned():
+    body = """
+      %wide = vector.load %in[%t] {alignment = 16} : !g, vector<4xi32> // access
+      %r = vector.extract %wide[0] : i32 from vector<4xi32>"""
+    report = Kernel(body + STORE, block=8).expect("misaligned", "access")
+    assert "4 bytes past a multiple of 16" in report
+
+
+EXTRA = {"argument": "%extra : !g"}
+READ_EXTRA = "%r = memref.load %extra[%t] : !g // read" + STORE
+
+
+def test_use_after_free():
+    before = "%extra = gpu.alloc () : !g\ngpu.memset %extra, %i1 : !g, i32\ngpu.dealloc %extra : !g"
+    Kernel(READ_EXTRA, before=before, **EXTRA).expect("use-after-free", "read")
+
+
+@pytest.mark.parametrize("allocate", ["gpu.alloc ()", "memref.alloc()"])
+def test_unwritten_global_memory(allocate):
+    kernel = Kernel(READ_EXTRA, before=f"%extra = {allocate} : !g", **EXTRA)
+    kernel.expect("uninitialized", "read", "result")
+
+
+# Only the first half of %s is written, so %u is undefined in the second subgroup.
+HALF_WRITTEN = """
+  %low = arith.cmpi ult, %t, %c32 : index
+  scf.if %low { memref.store %i1, %s[%t] : !s }
+  gpu.barrier
+  %u = memref.load %s[%t] : !s // read
+"""
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%float = arith.sitofp %u : i32 to f32\n%root = math.exp %float : f32\n"
+        "%r = arith.fptosi %root : f32 to i32" + STORE,
+        "%odd = arith.trunci %u : i32 to i1\nscf.if %odd { memref.store %i1, %out[%t] : !g } // result",
+        "%some = arith.andi %u, %i7 : i32\n%at = arith.index_cast %some : i32 to index\n"
+        "%r = memref.load %in[%at] : !g // result\nmemref.store %r, %s[%t] : !s",
+        "%r, %ok = gpu.shuffle xor %u, %i1, %i32 : i32" + STORE,
+        "memref.store %u, %s[%t] : !s\ngpu.barrier\n%r = memref.load %s[%c40] : !s" + STORE,
+        'gpu.printf "%d", %u : i32 // result',
+    ],
+    ids=["math", "branch", "index", "shuffle", "memory", "printf"],
+)
+def test_undefined_values_are_followed(use):
+    Kernel(HALF_WRITTEN + use).expect("uninitialized", "read", "result")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%r = arith.select %low, %u, %i1 : i32",
+        "%odd = arith.trunci %u : i32 to i1\n%both = arith.andi %odd, %low : i1\n"
+        "%r = scf.if %both -> i32 { scf.yield %u : i32 } else { scf.yield %i1 : i32 }",
+        "%wide = vector.load %s[%c30] : !s, vector<4xi32>\n"
+        "%r = vector.extract %wide[1] : i32 from vector<4xi32>",
+        "%at = arith.addi %t, %c31 : index\n%in_range = arith.remui %at, %c64 : index\n"
+        "%mixed = memref.load %s[%in_range] : !s\n%first = arith.select %low, %i0, %i1 : i32\n"
+        "%r, %ok = gpu.shuffle idx %mixed, %first, %i32 : i32",
+    ],
+    ids=["select", "and", "element", "shuffle"],
+)
+def test_undefined_values_that_go_nowhere_are_fine(use):
+    assert set(Kernel(HALF_WRITTEN + use + STORE).run()) == {1}
+
+
+def test_unwritten_private_memory():
+    body = """
+      %own = memref.alloca() : memref<2xi32>
+      memref.store %i1, %own[%c0] : memref<2xi32>
+      %odd = arith.remui %t, %c2 : index
+      %r = memref.load %own[%odd] : memref<2xi32> // read"""
+    Kernel(body + STORE).expect("uninitialized", "read", "result")
+
+
+@pytest.mark.parametrize(
+    ("taken", "other", "words"),
+    [
+        ("gpu.barrier // op", "", "threads 40-63 have returned"),
+        ("gpu.barrier // op", "memref.store %i1, %s[%t] : !s\ngpu.barrier", "at this one instead"),
+        (
+            "%r, %ok = gpu.shuffle xor %i1, %i1, %i32 : i32 // op" + STORE,
+            "",
+            "needs lanes 8-31 of subgroup 1",
+        ),
+    ],
+)
+def test_divergent_collectives(taken, other, words):
+    body = f"%some = arith.cmpi ult, %t, %c40 : index\nscf.if %some {{\n{taken}\n}} else {{\n{other}\n}}"
+    assert words in Kernel(body).expect("divergent-barrier", "op")
+
+
+@pytest.mark.parametrize("op", ["thread_id x", "block_dim x", "global_id x", "lane_id"])
+def test_broken_upper_bound(op):
+    body = f"%id = gpu.{op} upper_bound 16 // promise\n%r = arith.index_cast %id : index to i32"
+    Kernel(body + STORE, block=16).run()
+    Kernel(body + STORE, block=17).expect("broken-promise", "promise")
+
+
+def test_broken_known_block_size():
+    Kernel("", attributes="known_block_size = array<i32: 32, 1, 1>").expect("broken-promise")
