@@ -1,5 +1,3 @@
-// `heddle list`.
-#include "Subcommand.h"
 #include "catalogue/Topics.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
@@ -9,17 +7,20 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
+/// A few long names would otherwise push a whole column off the screen.
+constexpr size_t kWidestColumn = 48;
+
 /// The first row is the heading.
 std::string table(const Rows &rows) {
   std::vector<size_t> widths(rows.front().size());
   for (const auto &row : rows)
     for (size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], row[i].size());
+      widths[i] = std::min(std::max(widths[i], row[i].size()), kWidestColumn);
   std::string text;
   for (const auto &row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i)
-      line += padded(row[i], widths[i] + 2);
+      line += padded(row[i], widths[i]) + "  ";
     line.erase(line.find_last_not_of(' ') + 1);
     text += (text.empty() ? styled(Style::Bold, line) : line) + "\n";
   }
@@ -28,8 +29,8 @@ std::string table(const Rows &rows) {
 
 std::string joined(const Json &names) { return join(names.get<std::vector<std::string>>(), " "); }
 
-Json intrinsics(Invocation &invocation) {
-  const heddle_target *wanted = targetNamed(invocation.value("--target"));
+Json intrinsics(const Question &question) {
+  const heddle_target *wanted = targetNamed(question.flag("--target"));
   Json entries = Json::array();
   for (size_t i = 0; const heddle_intrinsic *intrinsic = heddle_intrinsic_get(i); ++i) {
     if (wanted && !heddle_intrinsic_runs_on(intrinsic, wanted))
@@ -66,7 +67,7 @@ std::string intrinsicTable(const Json &entries) {
                             : "");
 }
 
-Json targets(Invocation &) {
+Json targets(const Question &) {
   Json entries = Json::array();
   for (size_t i = 0; const heddle_target *target = heddle_target_get(i); ++i) {
     heddle_target_info info = infoOf(target);
@@ -93,7 +94,7 @@ std::string targetTable(const Json &entries) {
   return table(rows);
 }
 
-Json codes(Invocation &) {
+Json codes(const Question &) {
   Json entries = Json::array();
   const char *meaning = nullptr;
   for (size_t i = 0; const char *code = heddle_code_get(i, &meaning); ++i)
@@ -101,49 +102,60 @@ Json codes(Invocation &) {
   return entries;
 }
 
-std::string descriptionTable(const Json &entries) {
-  Rows rows{{"NAME", "DESCRIPTION"}};
-  for (const Json &entry : entries)
-    rows.push_back({entry["name"], entry["description"]});
+Json fromSession(const Question &question) {
+  Text json;
+  check(heddle_session_list(question.session(), question.topic.c_str(), json.out()));
+  return toJson(json);
+}
+
+/// A column for each key.
+std::string plainTable(const Json &entries, const std::vector<std::string> &keys) {
+  Rows rows{keys};
+  for (std::string &heading : rows.front())
+    std::ranges::transform(heading, heading.begin(), ::toupper);
+  for (const Json &entry : entries) {
+    rows.emplace_back();
+    for (const std::string &key : keys) {
+      std::string cell = entry[key].is_string() ? entry[key].get<std::string>() : dump(entry[key]);
+      std::ranges::replace(cell, '\n', ' ');
+      rows.back().emplace_back(trim(cell));
+    }
+  }
   return table(rows);
 }
 
 struct Kind {
   const char *name;
-  Json (*entries)(Invocation &);
+  Json (*entries)(const Question &);
   std::string (*asTable)(const Json &entries);
 };
 
 constexpr Kind kKinds[] = {
     {"intrinsics", intrinsics, intrinsicTable},
     {"targets", targets, targetTable},
-    {"codes", codes, descriptionTable},
+    {"devices", fromSession,
+     [](const Json &all) { return plainTable(all, {"name", "target", "description"}); }},
+    {"passes", fromSession, [](const Json &all) { return plainTable(all, {"name", "summary"}); }},
+    {"variants", fromSession,
+     [](const Json &all) { return plainTable(all, {"op", "name", "priority"}); }},
+    {"codes", codes, [](const Json &all) { return plainTable(all, {"name", "description"}); }},
 };
 
-void list(Invocation &invocation) {
-  const std::string &name = invocation.onlyOperand("KIND");
+const Kind &kindOf(const Question &question) {
   std::vector<std::string> names;
-  for (const Kind &kind : kKinds) {
-    names.emplace_back(kind.name);
-    if (name != kind.name)
-      continue;
-    Json entries = kind.entries(invocation);
-    if (invocation.wantsJson())
-      invocation.result[name] = std::move(entries);
-    else
-      print(kind.asTable(entries));
-    return;
-  }
-  throw UsageError{
-      concat("KIND is one of ", join(names, ", "), ", not '", name, "'", didYouMean(name, names))};
+  for (const Kind &kind : kKinds)
+    if (names.emplace_back(kind.name) == question.topic)
+      return kind;
+  throw UsageError{concat("KIND is one of ", join(names, ", "), ", not '", question.topic, "'",
+                          didYouMean(question.topic, names))};
 }
 
-const SubcommandRegistration registration({
-    .name = "list",
-    .operands = "KIND",
-    .summary = "intrinsics, targets, devices, passes, variants or codes",
-    .run = list,
-});
-
 } // namespace
+
+Json listAsJson(const Question &question) { return kindOf(question).entries(question); }
+
+std::string listAsText(const Question &question) {
+  return kindOf(question).asTable(listAsJson(question));
+}
+
 } // namespace repl

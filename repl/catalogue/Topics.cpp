@@ -1,7 +1,7 @@
 #include "catalogue/Topics.h"
 
-#include "Subcommand.h"
 #include "support/Files.h"
+#include "support/Report.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
 
@@ -73,6 +73,13 @@ public:
     const heddle_target *named = nullptr;
     std::string complaint;
     Text text;
+    if (topic == "-" || topic.ends_with(".mlir") || (topic.starts_with('@') && question.module))
+      return aboutSchedules();
+    if (topic.starts_with("#") && topic.find('<') != topic.npos) {
+      refuseLayoutFlags("an attribute");
+      check(heddle_iree_explain_attribute(question.session(), topic.c_str(), &options, text.out()));
+      return toString(text);
+    }
     if (isKnown(heddle_target_find(topic.c_str(), &named))) {
       refuseLayoutFlags("a target");
       check(heddle_target_explain(topic.c_str(), &options, text.out()));
@@ -90,6 +97,8 @@ public:
     }
     if (looksLikeLayout())
       return aboutLayout(topic);
+    if (std::optional<std::string> answer = aboutEnum())
+      return *answer;
     return aboutIr(complaint);
   }
 
@@ -156,9 +165,72 @@ private:
     return concat("[", code, "] ", meaning, "\n");
   }
 
-  std::string aboutIr(const std::string &complaint) const {
-    std::string hint = didYouMean(question.topic, catalogueTopics());
-    throw Failure("unknown-name", concat("nothing is named '", question.topic, "'", hint));
+  std::string aboutSchedules() const {
+    refuseLayoutFlags("a program");
+    Text text;
+    if (question.topic.starts_with('@')) {
+      check(heddle_iree_explain_schedules(question.module(), question.topic.c_str() + 1, &options,
+                                          text.out()));
+      return toString(text);
+    }
+    Source source = readSource(question.topic);
+    Module module;
+    check(heddle_module_parse(question.session(), source.text.data(), source.text.size(),
+                              source.name.c_str(), module.out()));
+    check(heddle_iree_explain_schedules(module, nullptr, &options, text.out()));
+    return toString(text);
+  }
+
+  /// One of IREE's enums, or a case that has a meaning to give.
+  std::optional<std::string> aboutEnum() const {
+    std::string wanted = toLower(question.topic);
+    const char *summary = nullptr, *meaning = nullptr;
+    for (size_t i = 0; const char *name = heddle_iree_enum_get(i, &summary); ++i) {
+      Json cases = Json::array();
+      std::string lines;
+      int64_t value = 0;
+      for (size_t j = 0; const char *each = heddle_iree_enum_case(name, j, &value, &meaning); ++j) {
+        if (wanted != toLower(name) && (question.topic != each || !*meaning))
+          continue;
+        cases.push_back({{"name", each}, {"value", value}, {"meaning", meaning}});
+        lines += concat("- ", each, " = ", value, *meaning ? ": " : "", meaning, "\n");
+      }
+      if (cases.empty())
+        continue;
+      refuseLayoutFlags("an enum");
+      return wantsJson() ? dump({{"kind", "enum"}, {"name", name}, {"cases", cases}}) + "\n"
+                         : concat(name, ": ", summary, "\n\n", lines);
+    }
+    return std::nullopt;
+  }
+
+  /// `ofIntrinsics` is what the catalogue said of the name.
+  std::string aboutIr(const std::string &ofIntrinsics) const {
+    Owned<heddle_items, heddle_items_destroy> items;
+    auto markup =
+        options.format == HEDDLE_FORMAT_TEXT ? HEDDLE_MARKUP_PLAIN : HEDDLE_MARKUP_MARKDOWN;
+    if (std::string ofIr;
+        !isKnown(heddle_reference_find(question.topic.c_str(), markup, items.out()), &ofIr)) {
+      std::string hint = didYouMean(question.topic, catalogueTopics());
+      for (const std::string &complaint : {ofIr, ofIntrinsics})
+        if (size_t at = complaint.find("; did you mean"); hint.empty() && at != complaint.npos)
+          hint = complaint.substr(at);
+      throw Failure("unknown-name", concat("nothing is named '", question.topic, "'",
+                                           hint.empty() ? "; `heddle list` shows what is" : hint));
+    }
+    refuseLayoutFlags("part of MLIR");
+    Json entries = Json::array();
+    std::vector<std::string> pages;
+    for (size_t i = 0; const heddle_item *item = heddle_items_get(items, i); ++i) {
+      entries.push_back({{"name", item->label},
+                         {"summary", item->detail},
+                         {"documentation", item->documentation}});
+      pages.emplace_back(trim(item->documentation));
+    }
+    return (wantsJson()
+                ? dump({{"kind", "reference"}, {"name", question.topic}, {"entries", entries}})
+                : join(pages, "\n\n")) +
+           "\n";
   }
 
   std::string aboutConversion(const heddle_layout *from, const heddle_layout *to) const {
@@ -230,6 +302,21 @@ private:
 
 } // namespace
 
+const std::vector<Flag> &questionFlags() {
+  static const std::vector<Flag> flags{
+      {"--operand", "NAME", "show only A, B or C"},
+      {"--lane", "N", "what does this lane hold?"},
+      {"--element", "ROW,COLUMN", "who holds this element? Of C, unless --operand says otherwise"},
+      {"--col-major", nullptr, "show IREE's col_major form"},
+      {"--to", "LAYOUT", "what does converting to this layout cost?"},
+      {"--in", "LAYOUT", "which bank conflicts are there in this shared layout, such as 64x64?"},
+      {"--bits", "N", "the width of an element, for --in"},
+      {"--format", "FORMAT", "text, markdown, json or svg; by default as OUT's extension says"},
+      {"-o", "OUT", "where to write; by default standard output"},
+  };
+  return flags;
+}
+
 void explain(const Question &question) {
   Answer answer(question);
   answer.deliver(answer.aboutTopic());
@@ -246,6 +333,13 @@ std::vector<std::string> catalogueTopics() {
   std::vector<std::string> names = targetNames();
   for (size_t i = 0; const char *code = heddle_code_get(i, nullptr); ++i)
     names.emplace_back(code);
+  for (size_t i = 0; const char *name = heddle_iree_enum_get(i, nullptr); ++i) {
+    names.emplace_back(name);
+    const char *meaning = nullptr;
+    for (size_t j = 0; const char *each = heddle_iree_enum_case(name, j, nullptr, &meaning); ++j)
+      if (*meaning && !std::string_view(name).ends_with("Intrinsic"))
+        names.emplace_back(each);
+  }
   for (size_t i = 0; const heddle_intrinsic *intrinsic = heddle_intrinsic_get(i); ++i)
     names.emplace_back(infoOf(intrinsic).name);
   return names;

@@ -252,6 +252,32 @@ HEDDLE_API heddle_error *heddle_intrinsic_explain(const heddle_intrinsic *intrin
                                                   const heddle_explain_options *options,
                                                   heddle_text **text);
 
+/* ---- IREE's dialects ----------------------------------------------------------------------- */
+
+struct heddle_session;
+struct heddle_module;
+
+/* The name of an enum of iree_codegen or iree_gpu, such as "TilingLevel", or NULL past the last
+ * one. `summary` may be NULL. */
+HEDDLE_API const char *heddle_iree_enum_get(size_t index, const char **summary);
+/* The name of one of its cases, or NULL past the last one. `value` and `meaning` may be NULL. */
+HEDDLE_API const char *heddle_iree_enum_case(const char *name, size_t index, int64_t *value,
+                                             const char **meaning);
+
+/* Reads the text of an attribute. As JSON, the answer holds "text", and the properties of IREE's
+ * Python bindings under their own names, such as "workgroup_tile_sizes" or "mnk_shape". */
+HEDDLE_API heddle_error *heddle_iree_explain_attribute(struct heddle_session *session,
+                                                       const char *attribute,
+                                                       const heddle_explain_options *options,
+                                                       heddle_text **text);
+/* What a workgroup, a subgroup and a lane do under each lowering config, in the whole module or, if
+ * `symbol` is not NULL, in one function. As JSON it is {ops: [{op, file, line, ...}]}, with each
+ * op's attributes as above, and its "attention", "igemm" or "scaled_contraction" dimensions. */
+HEDDLE_API heddle_error *heddle_iree_explain_schedules(struct heddle_module *module,
+                                                       const char *symbol,
+                                                       const heddle_explain_options *options,
+                                                       heddle_text **text);
+
 #ifdef __cplusplus
 }
 #endif
