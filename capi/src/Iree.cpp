@@ -54,9 +54,9 @@ heddle_error *heddle_iree_explain_schedules(heddle_module *module, const char *s
   return guarded([&] {
     auto &explanation = result(text, "text");
     Session &session = enter(module, "module");
-    explanation = new heddle_text{session.compile("explain-schedules",
-                                                  {{"program", module->module.program},
-                                                   {"symbol", orEmpty(symbol)},
-                                                   {"format", proseFormat(options)}})};
+    explanation =
+        new heddle_text{session.compile("explain-schedules", {{"program", module->module.program},
+                                                              {"symbol", orEmpty(symbol)},
+                                                              {"format", proseFormat(options)}})};
   });
 }

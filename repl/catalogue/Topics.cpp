@@ -284,7 +284,7 @@ private:
     std::string accesses = concat("Lanes move ", found.access_bits, " bits at a time, ");
     if (found.ways == 1)
       return concat(accesses, "with no bank conflict.\n");
-    std::string text = concat(accesses, "with a ", found.ways, "-way bank conflict: ", found.passes,
+    std::string text = concat(accesses, "with ", found.ways, "-way bank conflicts: ", found.passes,
                               " passes where ", found.ideal_passes, " would do.\n");
     if (swizzled)
       text += concat("A swizzle removes it: ", heddle_layout_text(swizzled), "\n");

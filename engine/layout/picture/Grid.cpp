@@ -96,10 +96,24 @@ Grid::Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows,
       run = std::gcd(run, int64_t(std::bit_floor(unsigned(128 / options.elementBits))));
   shown = {std::min(extent[0] / span[0], maxRows), std::min(extent[1] / span[1], maxColumns)};
 
+  if (options.element) {
+    int64_t number = Layout::rowMajor(layout.shape()).offsetOf(*options.element);
+    for (int side : {0, 1}) {
+      int64_t picked = (side ? number % width : number / width) / span[side];
+      origin[side] =
+          std::min(picked - picked % shown[side], extent[side] / span[side] - shown[side]);
+    }
+  }
+  for (int side : {0, 1})
+    for (int64_t cell = origin[side]; cell < origin[side] + shown[side]; ++cell)
+      shares[side].push_back(
+          layout.owner(elementAt(layout, side ? 0 : cell * span[0], side ? cell * span[1] : 0))
+              .reg);
+
   int64_t lanes = layout.size(Axis::Lane);
   for (int64_t row = 0; row < rows(); ++row) {
     for (int64_t column = 0; column < columns(); ++column) {
-      Coordinates first = elementAt(layout, row * span[0], column * span[1]);
+      Coordinates first = elementAt(layout, (origin[0] + row) * span[0], firstColumnOf(column));
       Cell cell;
       if (isShared) {
         cell.holder = layout.offsetOf(first);
@@ -123,9 +137,13 @@ Grid::Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows,
   }
 }
 
-std::string Grid::rowLabel(int64_t row) const { return range(row * span[0], span[0]); }
+std::string Grid::rowLabel(int64_t row) const {
+  return range((origin[0] + row) * span[0], span[0]);
+}
 
-std::string Grid::columnLabel(int64_t column) const { return range(column * span[1], span[1]); }
+std::string Grid::columnLabel(int64_t column) const {
+  return range(firstColumnOf(column), span[1]);
+}
 
 std::string Grid::registerLabel(int64_t first) const { return range(first, span[0] * span[1]); }
 
@@ -140,9 +158,9 @@ std::vector<std::string> Grid::footnotes() const {
   if (copies > 1)
     notes.push_back(concat("Each element is held ", copies, " times; one holder is shown."));
   for (int side : {0, 1})
-    if (int64_t end = shown[side] * span[side]; end < extent[side])
-      notes.push_back(
-          concat(side ? "Columns " : "Rows ", range(end, extent[side] - end), " are not shown."));
+    if (int64_t count = shown[side] * span[side]; count < extent[side])
+      notes.push_back(concat("Of ", extent[side], side ? " columns, " : " rows, ",
+                             range(origin[side] * span[side], count), " are shown."));
   return notes;
 }
 

@@ -19,16 +19,21 @@ struct Cell {
 /// Neighbours that are consecutive in one lane's registers, or in memory, share a cell.
 class Grid {
 public:
-  /// Keeps at most that many cells each way. Throws if the options pick what is not there.
+  /// Keeps at most that many cells each way, around any element that the options pick. Throws if
+  /// the options pick what is not there.
   Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows, int64_t maxColumns);
 
   int64_t rows() const { return shown[0]; }
   int64_t columns() const { return shown[1]; }
   const Cell &at(int64_t row, int64_t column) const { return cells[row * columns() + column]; }
-  /// The elements of one cell, down and across.
+  /// The rows of elements in one cell.
   int64_t cellHeight() const { return span[0]; }
-  int64_t cellWidth() const { return span[1]; }
   bool hasRegisters() const { return !isShared; }
+
+  /// A cell's first register is the sum of these two.
+  int64_t rowShare(int64_t row) const { return shares[0][row]; }
+  int64_t columnShare(int64_t column) const { return shares[1][column]; }
+  int64_t firstColumnOf(int64_t column) const { return (origin[1] + column) * span[1]; }
 
   /// Such as "4-7".
   std::string rowLabel(int64_t row) const;
@@ -43,7 +48,8 @@ public:
   std::vector<std::string> footnotes() const;
 
 private:
-  std::array<int64_t, 2> extent, span, shown;
+  std::array<int64_t, 2> extent, span, shown, origin{};
+  std::array<std::vector<int64_t>, 2> shares;
   bool isShared, hasWarps;
   int64_t copies;
   std::vector<Cell> cells;

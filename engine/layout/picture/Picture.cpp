@@ -52,15 +52,13 @@ private:
     return usesMargins ? std::to_string(cell.holder) : grid.cellLabel(cell);
   }
   std::string heading(int64_t column) const {
-    return usesMargins ? std::to_string(column * grid.cellWidth()) : grid.columnLabel(column);
+    return usesMargins ? std::to_string(grid.firstColumnOf(column)) : grid.columnLabel(column);
   }
-  std::string rowShare(int64_t row) const {
-    return "  :" + grid.registerLabel(grid.at(row, 0).reg);
-  }
+  std::string rowShare(int64_t row) const { return "  :" + grid.registerLabel(grid.rowShare(row)); }
   std::string columnShare(int64_t column) const {
-    return "+" + std::to_string(grid.at(0, column).reg);
+    return "+" + std::to_string(grid.columnShare(column));
   }
-  bool hasColumnShares() const { return usesMargins && grid.at(0, grid.columns() - 1).reg; }
+  bool hasColumnShares() const { return usesMargins && grid.columnShare(grid.columns() - 1); }
 
   void measure() {
     cellWidth = rightMargin = 0;
