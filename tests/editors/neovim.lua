@@ -58,6 +58,6 @@ vim.cmd("Heddle target gfx1100")
 vim.cmd("Heddle isa")
 await_text("heddle://kernel.s", "amdhsa--gfx1100")
 
-vim.api.nvim_buf_set_lines(0, 4, 5, false, { "  %c64 = arith.constant 2048 : index" })
-await_diagnostic("launch-limit")
+vim.api.nvim_buf_set_lines(0, 4, 5, false, { "  %c64 = arith.constant : index" })
+assert(await_diagnostic("syntax").lnum == 4)
 io.stdout:write("all done\n")

@@ -16,7 +16,7 @@ const browser = await require("playwright-core").chromium.launch({
   ],
 });
 const page = await browser.newPage({ viewport: { width: 1400, height: 800 } });
-page.setDefaultTimeout(120_000);
+page.setDefaultTimeout(60_000);
 
 const screenshot = (name) => page.screenshot({ path: `${screenshots}/${name}.png` });
 const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
