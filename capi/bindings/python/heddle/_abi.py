@@ -77,6 +77,7 @@ class Call(Sized):
         cluster=c_int64 * 3,
         dynamic_shared_bytes=c_int64,
         timeout_seconds=c_double,
+        stream=Pointer,
     )
 
 

@@ -1,6 +1,8 @@
 """DLPack capsules, and the streams of the libraries that make them."""
 
+import contextlib
 import ctypes
+import functools
 import sys
 from typing import Any, Protocol
 
@@ -70,6 +72,29 @@ def current_stream(tensor: Tensor) -> int | None:
     if (cupy := sys.modules.get("cupy")) and isinstance(tensor, cupy.ndarray):
         return int(cupy.cuda.get_current_stream(index).ptr)
     return None
+
+
+def wait_for_default_stream(tensor: Tensor) -> None:
+    """For a library whose own stream we cannot join, so that it reads finished results."""
+    kind, index = map(int, tensor.__dlpack_device__())
+
+    def call(library: str, name: str, *arguments: object) -> None:
+        if status := getattr(ctypes.CDLL(library), name)(*arguments):
+            raise RuntimeError(f"{name} failed with error {status}")
+
+    if kind == ROCM:
+        call("libamdhip64.so", "hipSetDevice", index)
+        call("libamdhip64.so", "hipStreamSynchronize", None)
+        return
+    cuda = functools.partial(call, "libcuda.so.1")
+    device, context = ctypes.c_int(), ctypes.c_void_p()
+    cuda("cuDeviceGet", ctypes.byref(device), index)
+    with contextlib.ExitStack() as undo:
+        cuda("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+        undo.callback(cuda, "cuDevicePrimaryCtxRelease_v2", device)
+        cuda("cuCtxPushCurrent_v2", context)
+        undo.callback(cuda, "cuCtxPopCurrent_v2", ctypes.byref(context))
+        cuda("cuStreamSynchronize", None)
 
 
 def borrow(channel: Channel, tensor: Tensor, stream: int) -> int:

@@ -48,7 +48,9 @@ class _Arguments:
             if hasattr(value, "__dlpack__") and not isinstance(value, numpy.ndarray | Array)
         ]
         on_gpu = [tensor for tensor in tensors if _dlpack.is_on_gpu(tensor)]
-        self.are_on_gpu = bool(on_gpu)
+        self.on_gpu = on_gpu[0] if on_gpu else None
+        if stream is not None and not on_gpu:
+            raise ValueError("a stream is for calls on tensors in your own GPU memory")
         self.stream = _dlpack.current_stream(on_gpu[0]) if on_gpu and stream is None else stream
         self._borrowed: dict[int, Owned] = {}
         self._copied: dict[object, tuple[int, NDArray[Any], Array]] = {}
@@ -203,6 +205,7 @@ class Function:
                 arguments=ctypes.addressof(arguments.values),
                 argument_count=len(given),
                 timeout_seconds=timeout or 0,
+                stream=arguments.stream,
                 **self._launch,
             )
             result = channel.produce(
@@ -211,8 +214,10 @@ class Function:
                 ctypes.byref(call),
                 *options,
                 sources=self._code.sources,
-                brief=arguments.are_on_gpu,
+                brief=arguments.on_gpu is not None,
             )
+            if arguments.on_gpu is not None and arguments.stream is None:
+                _dlpack.wait_for_default_stream(arguments.on_gpu)
             arguments.copy_back()
         return result
 
