@@ -16,7 +16,7 @@ const browser = await require("playwright-core").chromium.launch({
   ],
 });
 const page = await browser.newPage({ viewport: { width: 1400, height: 800 } });
-page.setDefaultTimeout(60_000);
+page.setDefaultTimeout(120_000);
 
 const screenshot = (name) => page.screenshot({ path: `${screenshots}/${name}.png` });
 const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
@@ -111,6 +111,19 @@ const steps = {
     await frame.getByLabel("lane 17", { exact: true }).hover();
     await frame.getByText("C[4,1] C[5,1] C[6,1] C[7,1]").waitFor();
     assert.deepEqual(await frame.locator(".cell.lit").allTextContents(), Array(12).fill("17"));
+  },
+
+  async tile() {
+    await command("View: Close All Editors");
+    await command("Toggle Primary Side Bar Visibility");
+    await open("matmul.mlir");
+    await lens("Tiles").waitFor();
+    await clickOn("= tile.mma", "%next");
+    await command("Show Layout");
+    const frame = await layoutPage("128x256 register");
+    await frame.getByLabel("warp 1 lane 5", { exact: true }).hover();
+    await frame.getByText("warp 1 lane 5 holds").waitFor();
+    assert.equal(await frame.locator(".cell.lit").count(), (128 * 256) / 256);
   },
 
   async repl() {

@@ -6,6 +6,7 @@ import * as vscode from "vscode";
 const SCHEME = "heddle-listing";
 /** The comment that heads each run of instructions, such as `// matmul.mlir:27`. */
 const MARKER = /^\s*(?:\/\/|;) (\S.*):(\d+)$/;
+const FOLDERS = /^([ \t]*(?:\/\/|;) )\S*\/(?=\S+:\d+$)/gm;
 const INSTRUCTION = /^\s+[a-z@{]/;
 
 export interface Listing {
@@ -74,7 +75,8 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
   }
 
   private update(uri: vscode.Uri, shown: Shown): void {
-    this.shown.set(uri.toString(), { ...shown, origins: findOrigins(shown.text) });
+    const text = shown.text.replace(FOLDERS, "$1");
+    this.shown.set(uri.toString(), { ...shown, text, origins: findOrigins(text) });
     this.changed.fire(uri);
   }
 
