@@ -8,6 +8,9 @@
 #if __has_include("session.h")
 #include "session.h"
 #endif
+#if __has_include("variants.h")
+#include "variants.h"
+#endif
 #if __has_include("document.h")
 #include "document.h"
 #endif

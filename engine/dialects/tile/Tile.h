@@ -29,4 +29,10 @@ std::optional<Layout> layoutOf(mlir::Type type);
 
 mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
 
+/// Unlike MemRefType::clone, which keeps the layout map of the old rank.
+mlir::MemRefType bufferType(llvm::ArrayRef<int64_t> shape, mlir::Type element);
+
+/// Whether tile.unpack can widen values to this type.
+bool isUnpackedType(mlir::Type element);
+
 } // namespace heddle::tile

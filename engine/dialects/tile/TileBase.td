@@ -18,6 +18,7 @@ def Tile_Dialect : Dialect {
   let hasOperationAttrVerify = 1;
   let extraClassDeclaration = [{
     void registerOps();
+    void registerWarpOps();
 
     /// On an scf.for: how many iterations' copies may be under way at once.
     static constexpr llvm::StringLiteral kStages = "tile.stages";

@@ -29,10 +29,12 @@ struct Aliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
   AliasResult getAlias(Attribute attribute, raw_ostream &out) const override {
-    auto layout = dyn_cast<LayoutAttr>(attribute);
-    if (!layout)
+    if (auto layout = dyn_cast<LayoutAttr>(attribute))
+      out << (layout.getValue().isShared() ? "shared" : "fragment");
+    else if (isa<EmitterAttr>(attribute))
+      out << "emitter";
+    else
       return AliasResult::NoAlias;
-    out << (layout.getValue().isShared() ? "shared" : "fragment");
     return AliasResult::FinalAlias;
   }
 };
@@ -54,6 +56,7 @@ void TileDialect::initialize() {
 #include "dialects/tile/TileOps.Attrs.cpp.inc"
       >();
   registerOps();
+  registerWarpOps();
   addInterfaces<Aliases, Inlining>();
 }
 

@@ -24,6 +24,11 @@ ArrayRef<int64_t> shapeOf(Value value) {
   return shaped ? shaped.getShape() : ArrayRef<int64_t>();
 }
 
+/// The layout of a single element has no digits at all.
+bool givesOffsets(const Layout &layout) {
+  return layout.isShared() || layout.elementCount() * layout.copies() == 1;
+}
+
 LogicalResult verifyTile(Operation *op, RankedTensorType tile) {
   if (tile.getRank() == 0 || llvm::is_contained(tile.getShape(), 0))
     return op->emitOpError() << "needs tiles with at least one axis and one element, not " << tile;
@@ -101,6 +106,16 @@ void TileDialect::registerOps() {
       >();
 }
 
+MemRefType bufferType(ArrayRef<int64_t> shape, Type element) {
+  auto space = gpu::AddressSpaceAttr::get(element.getContext(), gpu::AddressSpace::Workgroup);
+  return MemRefType::get(shape, element, AffineMap(), space);
+}
+
+bool isUnpackedType(Type element) {
+  return element.isF16() || element.isBF16() || element.isF32() || element.isSignlessInteger(8) ||
+         element.isSignlessInteger(16) || element.isSignlessInteger(32);
+}
+
 LogicalResult AllocOp::verify() {
   MemRefType type = getType();
   if (!gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(type) || !type.getLayout().isIdentity() ||
@@ -109,7 +124,8 @@ LogicalResult AllocOp::verify() {
                          << type;
   if (LayoutAttr attribute = getLayoutAttr()) {
     Layout layout = attribute.getValue();
-    if (!layout.isShared() || type.getShape().take_back(layout.rank()) != ArrayRef(layout.shape()))
+    if (!givesOffsets(layout) ||
+        type.getShape().take_back(layout.rank()) != ArrayRef(layout.shape()))
       return emitOpError() << "needs a layout of offsets for the last axes of " << type;
   }
   return verifyCommon(*this);
@@ -119,7 +135,8 @@ LogicalResult SlotOp::verify() {
   if (!isa_and_nonnull<AllocOp>(getRing().getDefiningOp()))
     return emitOpError("takes the result of a tile.alloc");
   MemRefType ring = getRing().getType();
-  if (ring.getRank() < 2 || getType() != ring.clone(ring.getShape().drop_front()))
+  if (ring.getRank() < 2 ||
+      getType() != bufferType(ring.getShape().drop_front(), ring.getElementType()))
     return emitOpError() << "gives " << ring << " without its first axis, not " << getType();
   return success();
 }
@@ -172,6 +189,9 @@ LogicalResult MmaOp::verify() {
       if (failed(verifyWindow(*this, memory, {}, shapeOf(memory))))
         return failure();
   }
+  auto holdsBytes = [](Value tile) { return getElementTypeOrSelf(tile).isSignlessInteger(8); };
+  if (getInt4() && !(holdsBytes(getA()) && holdsBytes(getB())))
+    return emitOpError("takes int4 operands as i8, with two values in each");
   auto isCount = [](int64_t warps) { return warps >= 1 && warps <= 32; };
   if (auto warps = getWarps(); warps && (warps->size() != 2 || !llvm::all_of(*warps, isCount)))
     return emitOpError("takes `warps` as rows and columns, each from 1 to 32");
@@ -214,6 +234,45 @@ LogicalResult TransposeOp::verify() {
 LogicalResult ConvertLayoutOp::verify() {
   if (shapeOf(getSource()) != shapeOf(getResult()))
     return emitOpError("keeps the shape");
+  return verifySameElements(*this, getSource(), getResult());
+}
+
+LogicalResult ReshapeOp::verify() {
+  if (getSource().getType().getNumElements() != getType().getNumElements())
+    return emitOpError() << "cannot turn " << text(shapeOf(getSource())) << " into "
+                         << text(shapeOf(getResult()));
+  if (LayoutAttr attribute = getOrderAttr()) {
+    Layout order = attribute.getValue();
+    if (!givesOffsets(order) || order.swizzle() || order.padding() ||
+        ArrayRef(order.shape()) != getType().getShape())
+      return emitOpError() << "needs an order of plain offsets for " << text(shapeOf(getResult()));
+  }
+  return verifySameElements(*this, getSource(), getResult());
+}
+
+LogicalResult UnpackOp::verify() {
+  SmallVector<int64_t> shape(shapeOf(getSource()));
+  if (failed(verifyCommon(*this)))
+    return failure();
+  if (getAxis() >= shape.size() || getType().getRank() != shape.size())
+    return emitOpError() << "needs an axis " << int64_t(getAxis()) << " in two tiles of one rank";
+  if (getInterleaved() && shape[getAxis()] % 4)
+    return emitOpError("needs whole words of four bytes, if they are interleaved");
+  shape[getAxis()] *= getValuesPerByte();
+  if (!llvm::is_contained({2, 4, 8}, getValuesPerByte()) || ArrayRef(shape) != getType().getShape())
+    return emitOpError() << "makes axis " << getAxis() << " of " << text(shapeOf(getSource()))
+                         << " 2, 4 or 8 times as long, which does not give "
+                         << text(shapeOf(getResult()));
+  if (!isUnpackedType(getType().getElementType()))
+    return emitOpError("widens to f16, bf16, f32, i8, i16 or i32");
+  return success();
+}
+
+LogicalResult ToRegistersOp::verify() {
+  return verifySameElements(*this, getSource(), getResult());
+}
+
+LogicalResult FromRegistersOp::verify() {
   return verifySameElements(*this, getSource(), getResult());
 }
 

@@ -1,7 +1,7 @@
 #ifndef HEDDLE_TILE_OPS
 #define HEDDLE_TILE_OPS
 
-include "dialects/tile/TileBase.td"
+include "dialects/tile/Emitter.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Tile_Registers : StaticShapeTensorOf<[AnyInteger, AnyFloat, Index]>;
@@ -11,10 +11,12 @@ def Tile_Buffer : StaticShapeMemRefOf<[AnyInteger, AnyFloat]>;
 class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
 
 // An op of a team. `by warp`, straight after its name, picks one other than the whole block.
-class Tile_TeamOp<string mnemonic, dag operands, string format, list<Trait> traits = []>
+class Tile_TeamOp<string mnemonic, dag operands, string format, list<Trait> traits = [],
+                  dag options = (ins)>
     : Tile_Op<mnemonic, traits # [Tile_TileOpInterface]> {
   let arguments = !con(operands,
-                       (ins DefaultValuedAttr<Tile_ScopeAttr, "::heddle::tile::Scope::Cta">:$scope));
+                       (ins DefaultValuedAttr<Tile_ScopeAttr, "::heddle::tile::Scope::Cta">:$scope),
+                       options);
   let assemblyFormat = "(`by` $scope^)? " # format;
   let hasVerifier = 1;
 }
@@ -154,7 +156,8 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
     [{(`transposed` $transposeA^)? $a `,` (`transposed` $transposeB^)? $b `,` $accumulator
       attr-dict `:` type($a) `,` type($b) `->` type($result)}],
     [AllTypesMatch<["accumulator", "result"]>,
-     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
+    (ins UnitAttr:$int4)> {
   let summary = "Multiplies two tiles and adds a third";
   let description = [{
     A is M×K and B is K×N, each in workgroup memory or in registers; a `transposed` one is stored
@@ -166,7 +169,8 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
 
     Heddle picks the `intrinsic` and the grid of `warps`, rows by columns, unless they are given.
     Warps are numbered down the columns, or with `m_first` along the rows. `tf32` lets f32
-    operands be rounded to tf32, so that NVIDIA's tensor cores can take them.
+    operands be rounded to tf32, so that NVIDIA's tensor cores can take them. With `int4`, each i8
+    holds two signed 4-bit values along K.
   }];
   let results = (outs Tile_Registers:$result);
   let extraClassDeclaration = [{
@@ -220,9 +224,74 @@ def Tile_TransposeOp : Tile_TeamOp<"transpose", (ins Tile_Registers:$source),
 }
 
 def Tile_ConvertLayoutOp : Tile_TeamOp<"convert_layout", (ins Tile_Registers:$source),
-    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect]> {
+    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect],
+    (ins UnitAttr:$if_needed)> {
   let summary = "The same tile, in another layout";
-  let description = "Layout inference inserts these where two ops disagree.";
+  let description = [{
+    Layout inference inserts these where two ops disagree. With `if_needed`, it gives both sides
+    one layout where it can.
+  }];
+  let results = (outs Tile_Registers:$result);
+}
+
+def Tile_ReshapeOp : Tile_TeamOp<"reshape", (ins Tile_Registers:$source),
+    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect],
+    (ins OptionalAttr<Tile_LayoutAttr>:$order)> {
+  let summary = "The same elements, in another shape";
+  let description = [{
+    The source is read in row-major order. That is also the order of the result, unless `order`
+    gives each of its elements another offset. Usually only the layout changes.
+
+    ```mlir
+    %groups = tile.reshape %rows : tensor<8x128xf32> to tensor<8x4x32xf32>
+    ```
+  }];
+  let results = (outs Tile_Registers:$result);
+}
+
+def Tile_UnpackOp : Tile_TeamOp<"unpack", (ins StaticShapeTensorOf<[I8]>:$source, I64Attr:$axis),
+    "$source `along` $axis attr-dict `:` type($source) `to` type($result)", [Pure],
+    (ins UnitAttr:$zero_extend, UnitAttr:$interleaved)> {
+  let summary = "Widens the 4-, 2- or 1-bit integers that are packed into bytes";
+  let description = [{
+    The axis grows by the number of values in a byte, which come from its low bits first. They are
+    signed, unless `zero_extend` is set.
+
+    ```mlir
+    %weights = tile.unpack %bytes along 1 : tensor<64x32xi8> to tensor<64x64xf16>
+    ```
+
+    If they are `interleaved`, each four bytes are a word in which neighbours lie as far apart as
+    they will in the result: for f16, the nibbles hold values 0, 2, 4, 6, 1, 3, 5, 7. Two of them
+    are then widened by two instructions.
+  }];
+  let results = (outs Tile_Registers:$result);
+  let extraClassDeclaration = [{
+    int64_t getValuesPerByte() {
+      return getType().getDimSize(getAxis()) / getSource().getType().getDimSize(getAxis());
+    }
+  }];
+}
+
+def Tile_ToRegistersOp : Tile_TeamOp<"to_registers", (ins Tile_Registers:$source),
+    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect]> {
+  let summary = "This thread's own elements of a tile, for per-thread code";
+  let description = [{
+    They are in the order of the tile's layout, which can be written into its type.
+
+    ```mlir
+    %mine = tile.to_registers %t : tensor<16x64xf32> to vector<8xf32>
+    ```
+  }];
+  let results = (outs FixedVectorOfRank<[1]>:$result);
+}
+
+def Tile_FromRegistersOp : Tile_TeamOp<"from_registers", (ins FixedVectorOfRank<[1]>:$source),
+    "$source attr-dict `:` type($source) `to` type($result)", [NoMemoryEffect]> {
+  let summary = "A tile made of each thread's own elements";
+  let description = [{
+    The reverse of `tile.to_registers`. Threads that hold copies of an element must agree on it.
+  }];
   let results = (outs Tile_Registers:$result);
 }
 

@@ -5,6 +5,8 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/dispatch/Window.h"
+#include "lowering/tile/external/ExternalVariants.h"
+#include "lowering/tile/passes/Prepare.h"
 #include "lowering/tile/passes/TilePass.h"
 #include "support/Text.h"
 
@@ -14,7 +16,7 @@ namespace heddle::tile {
 namespace {
 
 std::vector<VariantReport> reportVariants(TileOp op, KernelState &state) {
-  std::vector<VariantReport> reports;
+  std::vector<VariantReport> reports = externalObjections(op);
   bool isTaken = false;
   for (const Verdict &verdict : judgeVariants(op, DispatchContext(state, op))) {
     bool fits = verdict.objection.empty(),
@@ -59,11 +61,14 @@ Report reportTiles(ModuleOp program, const Target &target) {
 
   OwningOpRef<ModuleOp> copy = program.clone();
   DiagnosticCollector diagnostics(program.getContext(), Code::Unsupported);
-  PassManager inference(program.getContext()), scheduling(program.getContext());
-  buildKernelOutlining(inference);
+  MLIRContext *context = program.getContext();
+  PassManager outlining(context), inference(context), scheduling(context);
+  buildKernelOutlining(outlining);
   buildInference(inference, target);
   buildScheduling(scheduling, target);
-  if (succeeded(inference.run(*copy))) {
+  // Preparing once more changes nothing, but only this way tells what was replaced.
+  if (succeeded(outlining.run(*copy)) && succeeded(prepareTiles(*copy, target, &report.ops)) &&
+      succeeded(inference.run(*copy))) {
     (void)scheduling.run(*copy);
     for (gpu::GPUFuncOp kernel : kernelsOf(*copy))
       (void)withTiles(kernel, target, [&](KernelState &state) {
@@ -83,8 +88,20 @@ std::string describe(const std::vector<VariantReport> &variants) {
   return text;
 }
 
+LogicalResult reportNoVariant(Operation *op, StringRef target,
+                              const std::vector<VariantReport> &rejected) {
+  InFlightDiagnostic error = emitError(op->getLoc(), Code::NoVariant)
+                             << "no variant of " << op->getName() << " fits on " << target;
+  for (const VariantReport &variant : rejected)
+    error.attachNote(UnknownLoc::get(op->getContext()))
+        << variant.name << " (priority " << variant.priority << "): " << variant.reason;
+  return error;
+}
+
 std::vector<VariantListing> listVariants() {
   std::vector<VariantListing> listings;
+  for (const ExternalVariant &variant : externalVariants())
+    listings.push_back({variant.op, variant.name, variant.priority});
   for (const auto &variant : allVariants())
     listings.push_back({variant->opName, variant->name, variant->priority});
   return listings;

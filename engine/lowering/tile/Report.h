@@ -47,6 +47,10 @@ Report reportTiles(mlir::ModuleOp program, const Target &target);
 /// The chosen variant and the rejected ones, a line each.
 std::string describe(const std::vector<VariantReport> &variants);
 
+/// The same as an error, for an op that no variant fits.
+mlir::LogicalResult reportNoVariant(mlir::Operation *op, llvm::StringRef target,
+                                    const std::vector<VariantReport> &rejected);
+
 struct VariantListing {
   std::string op;
   std::string name;

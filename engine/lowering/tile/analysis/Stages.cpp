@@ -100,7 +100,8 @@ AllocOp makeRing(AllocOp buffer, int64_t count, Operation *before) {
   SmallVector<int64_t> shape{count};
   llvm::append_range(shape, buffer.getType().getShape());
   OpBuilder builder(before);
-  return AllocOp::create(builder, buffer.getLoc(), buffer.getType().clone(shape),
+  return AllocOp::create(builder, buffer.getLoc(),
+                         bufferType(shape, buffer.getType().getElementType()),
                          buffer.getLayoutAttr());
 }
 

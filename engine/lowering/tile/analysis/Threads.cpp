@@ -47,6 +47,8 @@ std::optional<APInt> fold(Operation *op, ArrayRef<APInt> in) {
 
 /// How far threads agree on an op's results if they agree on its operands.
 Scope ownAgreement(Operation *op) {
+  if (isa<ToRegistersOp>(op))
+    return Scope::Thread;
   if (auto tileOp = dyn_cast<TileOp>(op))
     return tileOp.getScope();
   if (isa<gpu::GlobalIdOp, gpu::ShuffleOp, gpu::RotateOp, memref::AllocaOp>(op))

@@ -114,6 +114,10 @@ Condition Builder::both(Condition left, Condition right) {
   return arith::AndIOp::create(*this, left, right);
 }
 
+Value Builder::select(Condition condition, Value then, Value otherwise) {
+  return condition ? createOrFold<arith::SelectOp>(condition, then, otherwise) : then;
+}
+
 void Builder::when(Condition condition, function_ref<void()> then, function_ref<void()> otherwise) {
   if (!condition)
     return then();
@@ -183,6 +187,28 @@ Value Builder::convert(Value value, Type element) {
     return bits == wanted ? value : arith::TruncIOp::create(*this, typeWith(element), value);
   return from.isUnsignedInteger() ? Value(arith::ExtUIOp::create(*this, typeWith(element), value))
                                   : arith::ExtSIOp::create(*this, typeWith(element), value);
+}
+
+Value Builder::toBits(Value value) {
+  if (value.getType().isIndex())
+    return arith::IndexCastOp::create(*this, getI64Type(), value);
+  Type bits = getIntegerType(value.getType().getIntOrFloatBitWidth());
+  return isa<FloatType>(value.getType()) ? arith::BitcastOp::create(*this, bits, value)
+                                         : reinterpret(*this, value, bits);
+}
+
+Value Builder::fromBits(Value bits, Type type) {
+  if (type.isIndex())
+    return arith::IndexCastOp::create(*this, type, bits);
+  return isa<FloatType>(type) ? arith::BitcastOp::create(*this, type, bits)
+                              : reinterpret(*this, bits, type);
+}
+
+std::array<Value, 2> Builder::nibbles(Value bytes) {
+  auto type = cast<VectorType>(bytes.getType());
+  Value four = arith::ConstantOp::create(*this, DenseElementsAttr::get(type, int8_t(4)));
+  Value low = arith::ShRSIOp::create(*this, arith::ShLIOp::create(*this, bytes, four), four);
+  return {low, arith::ShRSIOp::create(*this, bytes, four)};
 }
 
 } // namespace heddle::tile

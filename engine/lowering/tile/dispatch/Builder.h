@@ -57,6 +57,7 @@ public:
   Condition equal(Index left, Index right);
   Condition both(Condition left, Condition right);
 
+  mlir::Value select(Condition condition, mlir::Value then, mlir::Value otherwise);
   void when(Condition condition, llvm::function_ref<void()> then,
             llvm::function_ref<void()> otherwise = nullptr);
   mlir::Value choose(Condition condition, llvm::function_ref<mlir::Value()> then,
@@ -72,6 +73,11 @@ public:
 
   /// A scalar or a vector in another float type, or another integer type.
   mlir::Value convert(mlir::Value value, mlir::Type element);
+  /// Between any scalar and the signless integer of its width.
+  mlir::Value toBits(mlir::Value value);
+  mlir::Value fromBits(mlir::Value bits, mlir::Type type);
+  /// The low and the high halves of a vector of bytes, each as signed bytes.
+  std::array<mlir::Value, 2> nibbles(mlir::Value bytes);
 };
 
 } // namespace heddle::tile

@@ -10,6 +10,44 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+namespace {
+
+/// More would mostly keep other blocks from running alongside.
+constexpr int64_t kMostScratchBytes = 64 << 10;
+constexpr int64_t kLeastScratchBytes = 4 << 10;
+
+template <typename IdOp>
+Index linearId(Builder &builder, const Extent3 &size) {
+  Index id;
+  for (gpu::Dimension axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x})
+    if (int64_t extent = size[int(axis)]; extent > 1)
+      id = id * extent + builder.index(IdOp::create(builder, axis));
+  return id;
+}
+
+} // namespace
+
+Index linearThreadId(Builder &builder, const Extent3 &blockSize) {
+  return linearId<gpu::ThreadIdOp>(builder, blockSize);
+}
+
+Extent3 clusterSizeOf(gpu::GPUFuncOp kernel) {
+  Extent3 size{1, 1, 1};
+  if (auto known = kernel.getKnownClusterSize())
+    llvm::copy(*known, size.begin());
+  return size;
+}
+
+SmallVector<gpu::LaunchFuncOp> launchesOf(gpu::GPUFuncOp kernel) {
+  SmallVector<gpu::LaunchFuncOp> launches;
+  kernel->getParentOfType<ModuleOp>().walk([&](gpu::LaunchFuncOp launch) {
+    if (launch.getKernelName() == kernel.getNameAttr() &&
+        launch.getKernelModuleName() == SymbolTable::getSymbolName(kernel->getParentOp()))
+      launches.push_back(launch);
+  });
+  return launches;
+}
+
 bool hasUntypedMemory(const Target &target) { return target.isNvidia() || target.isAmd(); }
 
 DispatchContext::DispatchContext(KernelState &state, TileOp op)
@@ -20,6 +58,8 @@ DispatchContext::DispatchContext(KernelState &state, TileOp op)
 DispatchContext::~DispatchContext() {
   body.dropAllReferences();
   prologue.dropAllReferences();
+  for (Aside &aside : asides)
+    aside.code.dropAllReferences();
 }
 
 Range DispatchContext::rangeOf(Value index) const {
@@ -28,21 +68,47 @@ Range DispatchContext::rangeOf(Value index) const {
   return state.bounds->rangeOf(index);
 }
 
+int64_t DispatchContext::blocks() const {
+  return teamScope == Scope::Cluster ? llvm::product_of(clusterSizeOf(state.kernel)) : 1;
+}
+
+int64_t DispatchContext::runningTeams() const {
+  std::vector<AxisRange> ranges = teams() == 1 ? std::vector<AxisRange>() : views().inter;
+  int64_t count = ranges.empty() ? teams() : 1;
+  for (const AxisRange &range : ranges)
+    count *= range.extent;
+  return count;
+}
+
 Index DispatchContext::threadInBlock() {
-  return builder.index(atKernelStart("thread", [&] {
-    Index thread;
-    for (gpu::Dimension axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x})
-      if (int64_t extent = blockSize()[int(axis)]; extent > 1)
-        thread = thread * extent + builder.index(gpu::ThreadIdOp::create(builder, axis));
-    return builder.value(thread);
-  }));
+  return builder.index(
+      atKernelStart("thread", [&] { return builder.value(linearThreadId(builder, blockSize())); }));
 }
 
 Index DispatchContext::thread() {
-  return teams() == 1 ? threadInBlock() : threadInBlock() % threads();
+  if (blocks() == 1)
+    return teams() == 1 ? threadInBlock() : threadInBlock() % threads();
+  Index inBlock = threadInBlock();
+  return builder.index(atKernelStart("thread in cluster", [&] {
+    Index block = linearId<gpu::ClusterBlockIdOp>(builder, clusterSizeOf(state.kernel));
+    return builder.value(block * (threads() / blocks()) + inBlock);
+  }));
 }
 
 Index DispatchContext::team() { return teams() == 1 ? 0 : threadInBlock() / threads(); }
+
+Index DispatchContext::runningTeam() {
+  if (runningTeams() == teams())
+    return team();
+  Index number;
+  for (const AxisRange &range : views().inter) {
+    Index id = teamScope != Scope::Thread        ? team()
+               : StringRef(range.axis) == "lane" ? threadInBlock() % target().subgroupSize
+                                                 : threadInBlock() / target().subgroupSize;
+    number = number * range.extent + builder.index(builder.value(id - range.offset)) / range.stride;
+  }
+  return number;
+}
 
 Value DispatchContext::registers(Value tile) {
   auto type =
@@ -62,14 +128,23 @@ Value DispatchContext::sharedView(Operation *owner, MemRefType type) {
 }
 
 Value DispatchContext::storageOf(AllocOp buffer) {
-  MemRefType type = buffer.getType();
-  return sharedView(buffer,
-                    type.clone(ArrayRef{bytesOf(buffer) / elementBytes(type.getElementType())}));
+  Type element = buffer.getType().getElementType();
+  return sharedView(buffer, bufferType(bytesOf(buffer) / elementBytes(element), element));
 }
 
 Value DispatchContext::scratch(Type element, int64_t count) {
-  auto space = builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-  return sharedView(op, MemRefType::get({count * teams()}, element, AffineMap(), space));
+  return sharedView(op, bufferType(count * runningTeams(), element));
+}
+
+int64_t DispatchContext::scratchBudget() const {
+  if (int64_t reserved = sharedBytesOf(op))
+    return reserved / runningTeams();
+  int64_t room = sharedBytesAvailable(state.kernel, target());
+  state.kernel.walk([&](AllocOp buffer) { room -= bytesOf(buffer); });
+  // Without sharing, other ops need room for their own scratch too.
+  if (!hasUntypedMemory(target()))
+    room /= 4;
+  return std::clamp(room, kLeastScratchBytes, kMostScratchBytes) / runningTeams();
 }
 
 Value DispatchContext::privateBuffer(VectorType contents) {
@@ -78,15 +153,54 @@ Value DispatchContext::privateBuffer(VectorType contents) {
                        [&] { return memref::AllocaOp::create(builder, type); });
 }
 
+Value DispatchContext::cached(StringRef key) const {
+  Value known = state.cache.lookup(key);
+  return known ? known : newlyCached.lookup(key);
+}
+
 Value DispatchContext::atKernelStart(const Twine &name, function_ref<Value()> build) {
   std::string key = name.str();
-  for (auto *cache : {&state.cache, &newlyCached})
-    if (Value known = cache->lookup(key))
-      return known;
+  if (Value known = cached(key))
+    return known;
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToEnd(&prologue);
   Value value = build();
   return newlyCached[key] = value;
+}
+
+void DispatchContext::buildAside(Aside &aside, function_ref<Value()> build) {
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(&aside.code);
+  aside.result = build();
+}
+
+Value DispatchContext::afterDefinition(Value defined, const Twine &name,
+                                       function_ref<Value()> build) {
+  std::string key = concat(name.str(), " after ", defined.getAsOpaquePointer());
+  if (llvm::is_contained(state.kernel.front().getArguments(), defined))
+    return atKernelStart(key, build);
+  if (Value known = cached(key))
+    return known;
+  Aside &aside = asides.emplace_back();
+  aside.defined = defined;
+  buildAside(aside, build);
+  return newlyCached[key] = aside.result;
+}
+
+Value DispatchContext::onHost(const Twine &name, function_ref<Value(ValueRange)> build) {
+  std::string key = "host " + name.str();
+  if (Value known = cached(key))
+    return known;
+  Value result;
+  for (gpu::LaunchFuncOp launch : launchesOf(state.kernel)) {
+    Aside &aside = asides.emplace_back();
+    aside.launch = launch;
+    buildAside(aside, [&] { return build(launch.getKernelOperands()); });
+    result = aside.result;
+  }
+  if (!result)
+    return nullptr;
+  return newlyCached[key] = prologue.addArgument(result.getType(), builder.getLoc());
 }
 
 Value DispatchContext::decline(std::string reason) {
@@ -102,8 +216,25 @@ void DispatchContext::commit() {
     state.prologueEnd = &prologue.back();
     entry.getOperations().splice(place, prologue.getOperations());
   }
+  for (Aside &aside : asides) {
+    OpBuilder place(op->getContext());
+    if (aside.launch) {
+      place.setInsertionPoint(aside.launch);
+      aside.launch.getKernelOperandsMutable().append(aside.result);
+    } else {
+      place.setInsertionPointAfterValue(aside.defined);
+    }
+    place.getBlock()->getOperations().splice(place.getInsertionPoint(), aside.code.getOperations());
+  }
+  IRMapping passed;
+  for (BlockArgument standIn : prologue.getArguments()) {
+    unsigned number = state.kernel.getNumArguments();
+    (void)state.kernel.insertArgument(number, standIn.getType(), {}, standIn.getLoc());
+    passed.map(standIn, state.kernel.getArgument(number));
+    standIn.replaceAllUsesWith(passed.lookup(standIn));
+  }
   for (auto &[key, value] : newlyCached)
-    state.cache[key] = value;
+    state.cache[key] = passed.lookupOrDefault(value);
 }
 
 } // namespace heddle::tile

@@ -5,6 +5,8 @@
 #include "lowering/tile/analysis/Threads.h"
 #include "lowering/tile/dispatch/Builder.h"
 
+#include <list>
+
 namespace heddle::tile {
 
 /// What lasts from op to op while one kernel is lowered.
@@ -27,6 +29,14 @@ struct KernelState {
 /// each is a variable of its own, and nothing is swizzled, shared or accessed as a vector.
 bool hasUntypedMemory(const Target &target);
 
+/// This thread's number in a block of that size.
+Index linearThreadId(Builder &builder, const Extent3 &blockSize);
+
+/// The blocks of a cluster, once tile-prepare has found an op that is `by cluster`.
+Extent3 clusterSizeOf(mlir::gpu::GPUFuncOp kernel);
+
+llvm::SmallVector<mlir::gpu::LaunchFuncOp> launchesOf(mlir::gpu::GPUFuncOp kernel);
+
 /// One attempt at one op. Everything that a variant builds stays aside until `commit`, so an
 /// attempt that declines leaves no trace.
 class DispatchContext {
@@ -38,12 +48,15 @@ public:
   Scope scope() const { return teamScope; }
   const Extent3 &blockSize() const { return state.threads.blockSize(); }
   /// Of one team. A single thread is one warp of one lane.
-  int64_t threads() const { return state.threads.teamSize(teamScope); }
-  int64_t lanes() const { return std::min<int64_t>(threads(), target().subgroupSize); }
+  int64_t blocks() const;
+  int64_t threads() const { return blocks() * state.threads.teamSize(teamScope); }
+  int64_t lanes() const { return std::min<int64_t>(threads() / blocks(), target().subgroupSize); }
   int64_t warps() const { return threads() / lanes(); }
   /// How many such teams a block has.
   int64_t teams() const { return llvm::divideCeil(state.threads.teamSize(Scope::Cta), threads()); }
   TeamViews views() const { return state.threads.views(op->getBlock(), teamScope); }
+  /// How many of them the conditions around the op let through.
+  int64_t runningTeams() const;
   Range rangeOf(mlir::Value index) const;
 
   /// Inserts where the op is.
@@ -54,6 +67,7 @@ public:
   Index lane() { return thread() % lanes(); }
   Index warp() { return warps() == 1 ? 0 : thread() / lanes(); }
   Index team();
+  Index runningTeam();
 
   /// This thread's share of a register tile, as a flat vector in the order of its layout.
   mlir::Value registers(mlir::Value tile);
@@ -61,13 +75,22 @@ public:
 
   /// A tile.alloc as one row of elements.
   mlir::Value storageOf(AllocOp buffer);
-  /// The workgroup memory that the variant reserved: `count` elements for each team in turn.
+  /// The workgroup memory that the variant reserved: `count` elements for each running team.
   mlir::Value scratch(mlir::Type element, int64_t count);
+  /// The bytes for each team that a variant should keep to, if it has the choice.
+  int64_t scratchBudget() const;
   /// Memory of this thread's own, which every op that asks for this type shares.
   mlir::Value privateBuffer(mlir::VectorType contents);
 
   /// Builds a value once, at the start of the kernel. Later calls with this key get that value.
   mlir::Value atKernelStart(const llvm::Twine &key, llvm::function_ref<mlir::Value()> build);
+  /// The same straight after `defined` is, and so outside any loop that it is.
+  mlir::Value afterDefinition(mlir::Value defined, const llvm::Twine &key,
+                              llvm::function_ref<mlir::Value()> build);
+  /// The same on the host, before each launch, which passes the value to the kernel. `build` gets
+  /// the launch's own values for the kernel's arguments. Null if no host code launches the kernel.
+  mlir::Value onHost(const llvm::Twine &key,
+                     llvm::function_ref<mlir::Value(mlir::ValueRange)> build);
 
   /// Gives up, from inside a generator: `return context.decline("why")`.
   mlir::Value decline(std::string reason);
@@ -77,13 +100,26 @@ public:
   void commit();
 
 private:
+  /// Code that is to go somewhere else than before the op.
+  struct Aside {
+    /// What it follows in the kernel, or else the launch that it precedes.
+    mlir::Value defined;
+    mlir::gpu::LaunchFuncOp launch;
+    mlir::Block code;
+    mlir::Value result;
+  };
+
+  mlir::Value cached(llvm::StringRef key) const;
+  void buildAside(Aside &aside, llvm::function_ref<mlir::Value()> build);
   Index threadInBlock();
   mlir::Value sharedView(mlir::Operation *owner, mlir::MemRefType type);
 
   KernelState &state;
   mlir::Operation *op;
   Scope teamScope;
+  /// The prologue's arguments stand for the values that come from the host.
   mlir::Block prologue, body;
+  std::list<Aside> asides;
   llvm::StringMap<mlir::Value> newlyCached;
   std::optional<std::string> refusal;
 };

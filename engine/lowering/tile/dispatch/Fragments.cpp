@@ -19,6 +19,12 @@ void forEachDigit(const Digits &digits, Index number,
   }
 }
 
+int64_t runLength(const Window &window, const Layout &layout, int64_t longest = 16) {
+  return window.runLength(std::gcd(longest, layout.contiguousRun(layout.rank() - 1)));
+}
+
+} // namespace
+
 void advance(Indices &element, const Digits &digits, Index number) {
   forEachDigit(digits, number, [&](const Digit &digit, Index value) {
     if (!digit.replicates())
@@ -26,11 +32,16 @@ void advance(Indices &element, const Digits &digits, Index number) {
   });
 }
 
-int64_t runLength(const Window &window, const Layout &layout, int64_t longest = 16) {
-  return window.runLength(std::gcd(longest, layout.contiguousRun(layout.rank() - 1)));
+Index ownerOn(Axis axis, const Layout &layout, ArrayRef<Index> element) {
+  Index number;
+  int64_t place = 1;
+  for (const Digit &digit : layout.digits(axis)) {
+    if (!digit.replicates())
+      number += element[digit.dim] / digit.stride % digit.extent * place;
+    place *= digit.extent;
+  }
+  return number;
 }
-
-} // namespace
 
 Indices warpOrigin(DispatchContext &context, const Layout &layout) {
   Indices element(layout.rank());

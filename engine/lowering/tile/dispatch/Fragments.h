@@ -5,6 +5,12 @@
 
 namespace heddle::tile {
 
+/// Moves `element` by the digits of `number`.
+void advance(Indices &element, const Digits &digits, Index number);
+
+/// The first register, lane or warp that holds an element.
+Index ownerOn(Axis axis, const Layout &layout, llvm::ArrayRef<Index> element);
+
 /// The element in the first register of this warp's first lane.
 Indices warpOrigin(DispatchContext &context, const Layout &layout);
 

@@ -14,13 +14,19 @@ namespace {
 
 int64_t elementsPerWord(Type element) { return 32 / element.getIntOrFloatBitWidth(); }
 
-/// Whether the layout begins with one matrix whose 16 bytes run along `dim`. Its other digits then
-/// step by whole matrices, because digits count through a dimension without overlap.
-bool startsWithMatrix(const Layout &layout, int64_t perWord, int dim) {
+/// Whether the first word of each lane is part of a matrix whose 8 rows, wherever they are, run
+/// along the last axis. Its other digits then step by whole rows, because digits count through a
+/// dimension without overlap.
+bool startsWithMatrix(const Layout &layout, int64_t perWord, bool transposed) {
+  const Digits &registers = layout.digits(Axis::Register);
+  if ((registers.empty() ? 1 : registers.front().extent) % perWord)
+    return false;
   for (int64_t lane = 0; lane < 32; ++lane)
     for (int64_t reg = 0; reg < perWord; ++reg) {
-      Coordinates element = layout.apply({reg, lane});
-      if (element[dim] != lane % 4 * perWord + reg || element[1 - dim] != lane / 4)
+      Coordinates expected =
+          layout.apply(transposed ? Place{reg, lane % 4} : Place{0, lane / 4 * 4});
+      expected.back() += transposed ? lane / 4 : lane % 4 * perWord + reg;
+      if (layout.apply({reg, lane}) != expected)
         return false;
     }
   return true;
@@ -38,24 +44,35 @@ struct Move {
 void forEachMove(DispatchContext &context, const Layout &layout, Type element,
                  function_ref<void(const Move &)> emit) {
   int64_t perWord = elementsPerWord(element), words = layout.size(Axis::Register) / perWord;
-  bool transposes = !startsWithMatrix(layout, perWord, 1);
+  bool transposes = !startsWithMatrix(layout, perWord, /*transposed=*/false);
   auto corner = [&](int64_t word) { return layout.apply({word * perWord}); };
   auto isParallelogram = [&](int64_t word) {
-    return llvm::all_of(llvm::seq(2), [&](int dim) {
+    return llvm::all_of(llvm::seq(layout.rank()), [&](int dim) {
       return corner(word)[dim] + corner(word + 3)[dim] ==
              corner(word + 1)[dim] + corner(word + 2)[dim];
     });
   };
+  // Each bit of a lane's number adds a fixed step. The first three pick a row of the matrix.
   Index lane = context.lane();
   Indices start = warpOrigin(context, layout);
-  start[0] += lane % 8;
+  auto rowStart = [&](int64_t row) {
+    return layout.apply(transposes ? Place{row % 2, row / 2} : Place{0, 4 * row});
+  };
+  for (int dim = 0; dim < layout.rank(); ++dim) {
+    int64_t step = rowStart(1)[dim];
+    if (rowStart(2)[dim] == 2 * step && rowStart(4)[dim] == 4 * step)
+      start[dim] += lane % 8 * step;
+    else
+      for (int64_t bit : {1, 2, 4})
+        start[dim] += lane / bit % 2 * rowStart(bit)[dim];
+  }
   Index steps[] = {lane / 8 % 2, lane / 16};
 
   for (int64_t word = 0; word < words;) {
     int64_t count =
         word + 4 <= words && isParallelogram(word) ? 4 : std::min<int64_t>(words - word, 2);
     Indices row = start;
-    for (int dim : {0, 1}) {
+    for (int dim = 0; dim < layout.rank(); ++dim) {
       row[dim] += corner(word)[dim];
       for (int bit = 0; 1 << bit < count; ++bit)
         row[dim] += steps[bit] * (corner(word + (1 << bit))[dim] - corner(word)[dim]);
@@ -69,14 +86,11 @@ void forEachMove(DispatchContext &context, const Layout &layout, Type element,
 
 bool isMadeOfMatrices(const Layout &layout, Type element) {
   unsigned bits = element.getIntOrFloatBitWidth();
-  if (layout.rank() != 2 || layout.size(Axis::Lane) != 32 ||
-      (bits != 8 && bits != 16 && bits != 32))
+  if (layout.size(Axis::Lane) != 32 || (bits != 8 && bits != 16 && bits != 32))
     return false;
   int64_t perWord = elementsPerWord(element);
-  auto fits = [&](int dim) {
-    return layout.contiguousRun(dim) % perWord == 0 && startsWithMatrix(layout, perWord, dim);
-  };
-  return fits(1) || (bits == 16 && fits(0));
+  return startsWithMatrix(layout, perWord, /*transposed=*/false) ||
+         (bits == 16 && startsWithMatrix(layout, perWord, /*transposed=*/true));
 }
 
 SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
@@ -86,11 +100,14 @@ SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
   SmallVector<Value> registers;
   forEachMove(context, layout, element, [&](const Move &move) {
     auto [memref, indices] = window.at(move.row);
-    auto type = VectorType::get({move.matrices, elementsPerWord(element)}, element);
+    // Upstream lowers ldmatrix only for the types that LLVM has.
+    Type moved = element.getIntOrFloatBitWidth() == 8 ? b.getI8Type() : element;
+    auto type = VectorType::get({move.matrices, elementsPerWord(element)}, moved);
     Value words =
         nvgpu::LdMatrixOp::create(b, type, memref, indices, move.transposes, move.matrices);
     for (int64_t word = 0; word < move.matrices; ++word)
-      llvm::append_range(registers, b.unpack(vector::ExtractOp::create(b, words, word)));
+      for (Value value : b.unpack(vector::ExtractOp::create(b, words, word)))
+        registers.push_back(moved == element ? value : b.fromBits(value, element));
   });
   return registers;
 }

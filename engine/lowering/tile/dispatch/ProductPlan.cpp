@@ -37,17 +37,31 @@ std::string ProductPlan::describe() const {
                 ", each with ", down, "x", across, " of ", intrinsic->name);
 }
 
-std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide) {
-  auto format = [&](Value tile) { return toElementType(getElementTypeOrSelf(tile)); };
-  auto a = format(op.getA()), b = format(op.getB()), c = format(op.getResult());
+std::vector<const Intrinsic *> intrinsicsFor(const Target &target, Type left, Type right, Type sum,
+                                             bool allowsTf32) {
+  auto a = toElementType(left), b = toElementType(right), c = toElementType(sum);
   if (!a || !b || !c)
     return {};
   std::vector<const Intrinsic *> found = productsFor(target, *a, *b, *c);
-  if (found.empty() && op.getTf32() && a == ElementType::F32 && b == ElementType::F32)
-    found = productsFor(target, ElementType::TF32, ElementType::TF32, *c);
+  if (found.empty() && allowsTf32 && a == ElementType::F32 && b == ElementType::F32)
+    return productsFor(target, ElementType::TF32, ElementType::TF32, *c);
+  return found;
+}
+
+bool isOrdinary(const Intrinsic &intrinsic) {
+  return intrinsic.family != Family::VirtualMfma && !intrinsic.isScaled();
+}
+
+std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide) {
+  // Only operands in registers can be taken apart.
+  if (op.getInt4() && warpgroupWide)
+    return {};
+  std::vector<const Intrinsic *> found =
+      intrinsicsFor(target, getElementTypeOrSelf(op.getA()), getElementTypeOrSelf(op.getB()),
+                    op.getType().getElementType(), op.getTf32());
   std::erase_if(found, [&](const Intrinsic *each) {
-    bool isWanted = op.getIntrinsic() ? op.getIntrinsic()->equals_insensitive(each->name)
-                                      : each->family != Family::VirtualMfma && !each->isScaled();
+    bool isWanted =
+        op.getIntrinsic() ? op.getIntrinsic()->equals_insensitive(each->name) : isOrdinary(*each);
     return !isWanted || (each->subgroups > 1) != warpgroupWide;
   });
   return found;

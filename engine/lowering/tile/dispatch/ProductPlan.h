@@ -33,6 +33,13 @@ struct ProductPlan {
   std::string describe() const;
 };
 
+/// The target's instructions for these element types. Those for tf32 stand in for missing f32 ones.
+std::vector<const Intrinsic *> intrinsicsFor(const Target &target, mlir::Type a, mlir::Type b,
+                                             mlir::Type c, bool allowsTf32);
+
+/// Whether an instruction is used without being asked for by name.
+bool isOrdinary(const Intrinsic &intrinsic);
+
 /// The target's instructions for the op's types and `intrinsic` attribute, of one kind or the
 /// other.
 std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide);

@@ -1,6 +1,8 @@
 #include "lowering/tile/dispatch/Variant.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/external/ExternalVariants.h"
 #include "support/Text.h"
 
 using namespace mlir;
@@ -14,6 +16,12 @@ auto &registry() {
 }
 
 StringAttr forcedName(TileOp op) { return op->getAttrOfType<StringAttr>(TileDialect::kVariant); }
+
+bool writesWorkgroupMemory(TileOp op) {
+  return llvm::any_of(accessesOf(op), [](const Access &access) {
+    return access.writes && isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
+  });
+}
 
 } // namespace
 
@@ -38,8 +46,11 @@ std::vector<Verdict> judgeVariants(TileOp op, const DispatchContext &context) {
       continue;
     }
     Predicates require;
-    if (require("the team is at most a block", op.getScope() != Scope::Cluster))
+    if (require("the team is at most a block",
+                context.blocks() == 1 || variant->reach == Reach::Cluster))
       variant->check(op, context, require);
+    require("it writes to no workgroup memory, of which each block has its own",
+            context.blocks() == 1 || !writesWorkgroupMemory(op));
     if (!require.unmet.empty())
       verdict.objection = "needs that " + join(require.unmet, ", and that ");
     verdict.plan = require.plan;
@@ -49,23 +60,19 @@ std::vector<Verdict> judgeVariants(TileOp op, const DispatchContext &context) {
 
 const Variant *chooseVariant(TileOp op, const DispatchContext &context,
                              ArrayRef<Verdict> verdicts) {
-  std::vector<std::string> names;
+  std::vector<VariantReport> rejected = externalObjections(op);
   for (const Verdict &verdict : verdicts) {
     if (verdict.objection.empty())
       return verdict.variant;
-    names.push_back(verdict.variant->name);
+    rejected.push_back(
+        {verdict.variant->name, verdict.variant->priority, false, verdict.objection});
   }
-  InFlightDiagnostic error = emitError(op.getLoc(), Code::NoVariant);
-  if (StringAttr forced = forcedName(op); forced && !llvm::is_contained(names, forced.str())) {
-    error << op->getName() << " has no variant '" << forced.str() << "'; it has "
-          << join(names, ", ");
-    return nullptr;
-  }
-  error << "no variant of " << op->getName() << " fits on " << context.target().name;
-  for (const Verdict &verdict : verdicts)
-    error.attachNote(UnknownLoc::get(op.getContext()))
-        << verdict.variant->name << " (priority " << verdict.variant->priority
-        << "): " << verdict.objection;
+  auto names = llvm::map_to_vector(rejected, std::mem_fn(&VariantReport::name));
+  if (StringAttr forced = forcedName(op); forced && !llvm::is_contained(names, forced.str()))
+    emitError(op.getLoc(), Code::NoVariant) << op->getName() << " has no variant '" << forced.str()
+                                            << "'; it has " << join(names, ", ");
+  else
+    (void)reportNoVariant(op, context.target().name, rejected);
   return nullptr;
 }
 

@@ -44,15 +44,19 @@ struct LayoutNeeds {
   std::optional<Layout> result;
 };
 
+/// The widest team that a variant can serve.
+enum class Reach : uint8_t { Block, Cluster };
+
 class Variant {
 public:
-  Variant(std::string opName, std::string name, int priority)
-      : opName(std::move(opName)), name(std::move(name)), priority(priority) {}
+  Variant(std::string opName, std::string name, int priority, Reach reach)
+      : opName(std::move(opName)), name(std::move(name)), priority(priority), reach(reach) {}
   virtual ~Variant() = default;
 
   const std::string opName;
   const std::string name;
   const int priority;
+  const Reach reach;
 
   /// For a product this is also asked before inference, when its tiles have no layouts yet.
   virtual void check(TileOp op, const DispatchContext &context, Predicates &require) const = 0;
@@ -68,8 +72,8 @@ public:
 template <typename Op>
 class VariantOf : public Variant {
 public:
-  VariantOf(std::string name, int priority)
-      : Variant(Op::getOperationName().str(), std::move(name), priority) {}
+  VariantOf(std::string name, int priority, Reach reach = Reach::Block)
+      : Variant(Op::getOperationName().str(), std::move(name), priority, reach) {}
 
 protected:
   virtual void check(Op op, const DispatchContext &context, Predicates &require) const {}

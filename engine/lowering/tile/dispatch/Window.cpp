@@ -103,14 +103,14 @@ Window::Window(DispatchContext &context, Value memory)
     : Window(context, memory, {}, cast<MemRefType>(memory.getType()).getShape()) {}
 
 Window Window::scratch(DispatchContext &context, Type element, const Layout &layout) {
-  SmallVector<int64_t> shape{context.teams()};
+  SmallVector<int64_t> shape{context.runningTeams()};
   llvm::append_range(shape, layout.shape());
   Window window(context, MemRefType::get(shape, element));
   window.memory = context.scratch(element, layout.footprint());
   window.layout = layout;
   window.extents.assign(layout.shape().begin(), layout.shape().end());
   window.origin.resize(shape.size());
-  window.origin.front() = context.team();
+  window.origin.front() = context.runningTeam();
   window.mayLeave.assign(shape.size(), false);
   return window;
 }
@@ -120,6 +120,16 @@ Window Window::part(ArrayRef<Index> offset, ArrayRef<int64_t> shape) const {
   window.origin = position(offset);
   window.extents.assign(shape.begin(), shape.end());
   window.originMultiple = std::gcd(originMultiple, shape.back());
+  return window;
+}
+
+Window Window::asPieceOf(ArrayRef<int64_t> shape, int axis, Index start) const {
+  Window window = *this;
+  int64_t place = type.getRank() - shape.size() + axis;
+  window.origin[place] += start * -1;
+  window.mayLeave[place] = true;
+  window.extents.assign(shape.begin(), shape.end());
+  window.originMultiple = std::gcd(originMultiple, extents.back());
   return window;
 }
 
@@ -214,7 +224,7 @@ int64_t Window::runLength(int64_t wanted) const {
     return length;
   }
   auto [strides, offset] = type.getStridesAndOffset();
-  if (ShapedType::isStatic(strides.back()) && strides.back() != 1)
+  if (strides.back() != 1)
     return 1;
   divide(offset);
   llvm::for_each(ArrayRef(strides).drop_back(), divide);
@@ -225,21 +235,23 @@ Condition Window::allowsRuns(int64_t length) const {
   if (length == 1 || layout)
     return nullptr;
   Builder &b = context->builder;
-  auto metadata = memref::ExtractStridedMetadataOp::create(b, memory);
-  SmallVector<Value> counts{metadata.getOffset()};
-  llvm::append_range(counts, metadata.getStrides().drop_back());
-  if (mayLeave.back())
-    counts.push_back(metadata.getSizes().back());
-  if (originMultiple % length != 0)
-    counts.push_back(b.value(origin.back()));
-
   // All are multiples of a power of two if the bitwise OR of them all is.
   int64_t bytes = elementBytes(elementType());
-  Value bits = memref::ExtractAlignedPointerAsIndexOp::create(b, memory);
-  for (Value count : counts)
-    bits = arith::OrIOp::create(b, bits, b.value(b.index(count) * bytes));
-  return b.both(b.equal(b.index(bits) & (length * bytes - 1), 0),
-                b.equal(b.index(metadata.getStrides().back()), 1));
+  Value bits = context->afterDefinition(
+      memory, mayLeave.back() ? "alignment of rows and ends" : "alignment of rows", [&] {
+        auto metadata = memref::ExtractStridedMetadataOp::create(b, memory);
+        SmallVector<Value> counts{metadata.getOffset()};
+        llvm::append_range(counts, metadata.getStrides().drop_back());
+        if (mayLeave.back())
+          counts.push_back(metadata.getSizes().back());
+        Value all = memref::ExtractAlignedPointerAsIndexOp::create(b, memory);
+        for (Value count : counts)
+          all = arith::OrIOp::create(b, all, b.value(b.index(count) * bytes));
+        return all;
+      });
+  if (originMultiple % length != 0)
+    bits = arith::OrIOp::create(b, bits, b.value(origin.back() * bytes));
+  return b.equal(b.index(bits) & (length * bytes - 1), 0);
 }
 
 Value Window::read(ArrayRef<Index> element, int64_t length) const {

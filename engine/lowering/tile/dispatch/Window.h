@@ -17,6 +17,9 @@ public:
 
   /// A smaller window. It must lie inside this one, at a multiple of its own shape.
   [[nodiscard]] Window part(llvm::ArrayRef<Index> offset, llvm::ArrayRef<int64_t> shape) const;
+  /// A larger window, of which this one is the piece from `start` on along `axis`. The rest of it
+  /// lies outside. `start` is a multiple of the piece's extent.
+  [[nodiscard]] Window asPieceOf(llvm::ArrayRef<int64_t> shape, int axis, Index start) const;
 
   llvm::ArrayRef<int64_t> shape() const { return extents; }
   mlir::Type elementType() const { return type.getElementType(); }

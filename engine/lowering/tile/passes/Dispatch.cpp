@@ -20,7 +20,7 @@ namespace {
 
 /// Why the tiles are not in the layouts that a variant needs, or null.
 const char *misfit(const Variant &variant, TileOp op, const DispatchContext &context) {
-  int64_t scratch = variant.scratchBytes(op, context) * context.teams();
+  int64_t scratch = variant.scratchBytes(op, context) * context.runningTeams();
   if (scratch > sharedBytesOf(op) || (scratch && !op->hasAttr(TileDialect::kOffset)))
     return "its scratch was not reserved and placed";
   if (op->getNumResults() == 0)
@@ -141,9 +141,8 @@ void carveBuffers(gpu::GPUFuncOp kernel, ArrayRef<AllocOp> buffers) {
   kernel->setAttr(reservedSharedBytesAttr, b.getI64IntegerAttr(bytes));
 
   b.setInsertionPointToStart(&kernel.front());
-  MemRefType any = AllocOp(buffers.front()).getType();
   Value memory =
-      gpu::DynamicSharedMemoryOp::create(b, any.clone({ShapedType::kDynamic}, b.getI8Type()));
+      gpu::DynamicSharedMemoryOp::create(b, bufferType(ShapedType::kDynamic, b.getI8Type()));
   auto replace = [&](Operation *op, Index offset) {
     Type type = op->getResult(0).getType();
     op->replaceAllUsesWith(

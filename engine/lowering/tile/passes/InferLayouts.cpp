@@ -10,7 +10,8 @@
 #include "layout/Conversion.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
-#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/dispatch/Exchange.h"
+#include "lowering/tile/dispatch/LayoutRules.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/EquivalenceClasses.h"
@@ -35,13 +36,16 @@ struct Group {
 
 /// Tiles that cost nothing to make are made again for each use, so that they tie nothing together.
 void cloneCheapTiles(gpu::GPUFuncOp kernel) {
-  kernel.walk([](Operation *op) {
-    if (!isa<arith::ConstantOp, tensor::SplatOp, IotaOp>(op) || !isTile(op->getResult(0)))
-      return;
+  SmallVector<Operation *> cheap;
+  kernel.walk([&](Operation *op) {
+    if (isa<arith::ConstantOp, tensor::SplatOp, IotaOp>(op) && isTile(op->getResult(0)))
+      cheap.push_back(op);
+  });
+  for (Operation *op : cheap) {
     for (OpOperand &use : llvm::make_early_inc_range(op->getUses()))
       use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
     op->erase();
-  });
+  }
 }
 
 class Inference {
@@ -139,7 +143,11 @@ private:
 
   std::pair<int64_t, int64_t> lanesAndWarps(const Group &group) const {
     TileOp witness = group.witness;
-    int64_t threads = state.threads.teamSize(witness ? witness.getScope() : Scope::Cta);
+    if (witness) {
+      DispatchContext context(state, witness);
+      return {context.lanes(), context.warps()};
+    }
+    int64_t threads = state.threads.teamSize(Scope::Cta);
     int64_t lanes = std::min<int64_t>(threads, state.target.subgroupSize);
     return {lanes, threads / lanes};
   }
@@ -157,6 +165,9 @@ private:
           return emitError(tile.getLoc(), Code::InvalidIr)
                  << "on " << state.target.name << " this tile's layout must have its shape, "
                  << lanes << " lanes and " << warps << " warps, and no copies among its registers";
+        if (group.layout && group.layout != written)
+          return emitError(tile.getLoc(), Code::InvalidIr)
+                 << "this tile is tied to one with another layout; use tile.convert_layout";
         group.layout = written;
       }
     return success();
@@ -202,31 +213,37 @@ private:
 
   /// What an op needs of its tiles, given the layouts that they have so far.
   LayoutNeeds needsOf(TileOp op) {
-    auto known = [&](Value tile) { return groupOf[tile]->layout; };
-    LayoutNeeds derived;
-    derived.operands.resize(op->getNumOperands());
-    if (auto reduce = dyn_cast<ReduceOp>(*op); reduce && known(reduce.getSource()))
-      derived.result = known(reduce.getSource())->slice(reduce.getAxis());
-    if (auto broadcast = dyn_cast<BroadcastOp>(*op); broadcast && known(broadcast.getResult()))
-      derived.operands[0] = known(broadcast.getResult())->slice(broadcast.getAxis());
-    if (auto transpose = dyn_cast<TransposeOp>(*op)) {
-      if (known(transpose.getSource()))
-        derived.result = known(transpose.getSource())->transposed();
-      else if (known(transpose.getResult()))
-        derived.operands[0] = known(transpose.getResult())->transposed();
-    }
-    return needs.lookup_or(op, derived);
+    if (auto asked = needs.find(op); asked != needs.end())
+      return asked->second;
+    if (op->getNumOperands() != 1 || op->getNumResults() != 1)
+      return {};
+    return relateLayouts(op, known(op->getOperand(0)), known(op->getResult(0)));
+  }
+
+  std::optional<Layout> known(Value tile) const {
+    Group *group = groupOf.lookup(tile);
+    return group ? group->layout : std::nullopt;
+  }
+
+  bool spread(TileOp op) {
+    LayoutNeeds needed = needsOf(op);
+    bool changed = op->getNumResults() && offer(op->getResult(0), needed.result);
+    for (auto [operand, layout] : llvm::zip(op->getOperands(), needed.operands))
+      changed |= offer(operand, layout);
+    return changed;
+  }
+
+  bool avoidConversion(TileOp op) {
+    auto conversion = dyn_cast<ConvertLayoutOp>(*op);
+    return conversion && conversion.getIfNeeded() &&
+           (offer(conversion.getSource(), known(conversion)) ||
+            offer(conversion, known(conversion.getSource())));
   }
 
   void propagate() {
     for (bool changed = true; std::exchange(changed, false);)
-      for (TileOp op : ops) {
-        LayoutNeeds needed = needsOf(op);
-        for (auto [operand, layout] : llvm::zip(op->getOperands(), needed.operands))
-          changed |= offer(operand, layout);
-        if (op->getNumResults())
-          changed |= offer(op->getResult(0), needed.result);
-      }
+      for (TileOp op : ops)
+        changed |= spread(op) || avoidConversion(op);
   }
 
   /// Enough for 16-byte accesses to the narrowest type that is loaded or stored.
@@ -270,31 +287,50 @@ private:
     return success();
   }
 
-  ConvertLayoutOp convert(OpBuilder &builder, TileOp op, Value tile, const Layout &layout) {
-    auto type = withLayout(tile.getType(), layout);
-    if (classifyConversion(*layoutOf(tile.getType()), layout) != Conversion::Free)
-      emitRemark(op.getLoc(), Code::LayoutConversion)
-          << op->getName() << " and its neighbours disagree on a layout, so "
-          << type.getNumElements() *
-                 llvm::divideCeil(DataLayout().getTypeSizeInBits(type.getElementType()), 8)
-          << " bytes move between threads, through workgroup memory";
-    return ConvertLayoutOp::create(builder, op.getLoc(), type, tile, op.getScope());
+  static void remarkOnCost(Operation *op, RankedTensorType from, const Layout &to) {
+    Conversion kind = classifyConversion(*layoutOf(from), to);
+    if (kind == Conversion::Free)
+      return;
+    emitRemark(op->getLoc(), Code::LayoutConversion)
+        << "this op and its neighbours disagree on a layout, so "
+        << from.getNumElements() * elementBytes(storedType(from.getElementType()))
+        << " bytes move between "
+        << (kind == Conversion::WithinSubgroup ? "the lanes of each warp"
+                                               : "warps, through workgroup memory and a barrier");
   }
 
-  /// Hands a register tile to an op that can only read it from memory.
-  Value stage(OpBuilder &builder, TileOp op, Value tile) {
-    auto shaped = cast<ShapedType>(tile.getType());
-    auto space = builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-    auto type = MemRefType::get(shaped.getShape(), shaped.getElementType(), AffineMap(), space);
-    auto buffer = AllocOp::create(builder, op.getLoc(), type, LayoutAttr());
+  ConvertLayoutOp convert(OpBuilder &builder, TileOp op, Value tile, const Layout &layout) {
+    remarkOnCost(op, cast<RankedTensorType>(tile.getType()), layout);
+    auto conversion = ConvertLayoutOp::create(
+        builder, op.getLoc(), withLayout(tile.getType(), layout), tile, op.getScope());
+    groupOf[conversion] = &groups.emplace_back(Group{{conversion}, layout, op});
+    return conversion;
+  }
+
+  /// Hands a register tile to an op that can only read it from memory. Each team gets its own.
+  Value stage(Builder &b, TileOp op, Value tile) {
+    MemRefType type =
+        bufferType(cast<ShapedType>(tile.getType()).getShape(), getElementTypeOrSelf(tile));
+    DispatchContext context(state, op);
+    SmallVector<int64_t> shape(type.getShape());
+    if (context.teams() > 1)
+      shape.insert(shape.begin(), context.teams());
+    auto buffer = AllocOp::create(b, bufferType(shape, type.getElementType()), LayoutAttr());
+    Value mine = buffer;
+    if (context.teams() > 1) {
+      Index team = linearThreadId(b, context.blockSize()) / context.threads();
+      mine = SlotOp::create(b, type, buffer, b.value(team));
+    }
     arrange(buffer);
-    StoreOp::create(builder, op.getLoc(), tile, buffer, ValueRange(), op.getScope());
-    return buffer;
+    StoreOp::create(b, tile, mine, ValueRange(), op.getScope());
+    return mine;
   }
 
   void reconcile(TileOp op) {
     LayoutNeeds needed = needsOf(op);
-    OpBuilder builder(op);
+    Builder builder(op.getLoc(), op);
+    if (auto written = dyn_cast<ConvertLayoutOp>(*op); written && written.getIfNeeded())
+      remarkOnCost(op, written.getSource().getType(), *layoutOf(written.getType()));
     if (auto product = dyn_cast<MmaOp>(*op); product && needed.result)
       needed.operands[product.getAccumulatorMutable().getOperandNumber()] = needed.result;
     for (auto [operand, layout] : llvm::zip(op->getOpOperands(), needed.operands)) {
@@ -314,7 +350,6 @@ private:
     builder.setInsertionPointAfter(op);
     ConvertLayoutOp conversion = convert(builder, op, result, wanted);
     result.replaceAllUsesExcept(conversion, conversion);
-    groupOf[conversion] = groupOf.lookup(result);
   }
 
   KernelState &state;

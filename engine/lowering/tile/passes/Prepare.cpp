@@ -1,6 +1,10 @@
-#include "lowering/tile/passes/TilePass.h"
+#include "lowering/tile/passes/Prepare.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/tile/emitter/ExpandWarpOps.h"
+#include "lowering/tile/external/ExternalVariants.h"
+#include "lowering/tile/passes/Clusters.h"
+#include "lowering/tile/passes/TilePass.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -64,25 +68,53 @@ void eraseUnusedHelpers(gpu::GPUModuleOp module) {
       }
 }
 
-/// Takes it from the launches, if the kernel does not say.
-LogicalResult findBlockSize(gpu::GPUFuncOp kernel, const Target &target) {
-  if (!kernel.getKnownBlockSize()) {
-    std::set<std::vector<int32_t>> sizes;
-    kernel->getParentOfType<ModuleOp>().walk([&](gpu::LaunchFuncOp launch) {
-      if (SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel()) != kernel)
-        return;
-      std::vector<int32_t> size;
-      for (Value extent : {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()})
-        size.push_back(getConstantIntValue(extent).value_or(0));
-      sizes.insert(size);
-    });
-    if (sizes.size() != 1 || llvm::is_contained(*sizes.begin(), 0))
-      return emitError(kernel.getLoc(), Code::Unsupported)
-             << "tiles need one constant block size: launch with constants, or give the gpu.func "
-                "the attribute known_block_size";
-    kernel.setKnownBlockSize(*sizes.begin());
+/// The size that all launches agree on, if it is a constant. A missing one is 1x1x1.
+std::optional<std::vector<int32_t>>
+launchedSize(gpu::GPUFuncOp kernel, function_ref<std::array<Value, 3>(gpu::LaunchFuncOp)> sizeOf) {
+  std::set<std::vector<int32_t>> sizes;
+  for (gpu::LaunchFuncOp launch : launchesOf(kernel)) {
+    std::vector<int32_t> size;
+    for (Value extent : sizeOf(launch))
+      size.push_back(
+          extent ? std::clamp<int64_t>(getConstantIntValue(extent).value_or(0), 0, INT32_MAX) : 1);
+    sizes.insert(size);
   }
-  LaunchShape shape;
+  if (sizes.size() != 1 || llvm::is_contained(*sizes.begin(), 0))
+    return std::nullopt;
+  return *sizes.begin();
+}
+
+bool hasClusterOps(gpu::GPUFuncOp kernel) {
+  auto find = [](TileOp op) {
+    return op.getScope() == Scope::Cluster ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return kernel.walk(find).wasInterrupted();
+}
+
+/// Takes them from the launches, if the kernel does not say.
+LogicalResult findTeamSizes(gpu::GPUFuncOp kernel, const Target &target) {
+  auto unknown = [&](const char *team) {
+    return emitError(kernel.getLoc(), Code::Unsupported)
+           << "tiles need one constant " << team << " size: launch with constants, or give the "
+           << "gpu.func the attribute known_" << team << "_size";
+  };
+  if (!kernel.getKnownBlockSize()) {
+    auto size = launchedSize(kernel, [](gpu::LaunchFuncOp launch) -> std::array<Value, 3> {
+      return {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()};
+    });
+    if (!size)
+      return unknown("block");
+    kernel.setKnownBlockSize(*size);
+  }
+  if (!kernel.getKnownClusterSize() && hasClusterOps(kernel)) {
+    auto size = launchedSize(kernel, [](gpu::LaunchFuncOp launch) -> std::array<Value, 3> {
+      return {launch.getClusterSizeX(), launch.getClusterSizeY(), launch.getClusterSizeZ()};
+    });
+    if (!size)
+      return unknown("cluster");
+    kernel.setKnownClusterSize(*size);
+  }
+  LaunchShape shape{.grid = clusterSizeOf(kernel), .cluster = clusterSizeOf(kernel)};
   llvm::copy(*kernel.getKnownBlockSize(), shape.block.begin());
   if (std::optional<LimitViolation> broken = checkLaunch(target, shape))
     return emitError(kernel.getLoc(), broken->code) << broken->message;
@@ -143,47 +175,77 @@ LogicalResult checkTeam(TileOp op, const KernelState &state) {
   return success();
 }
 
+LogicalResult checkShape(gpu::GPUFuncOp kernel) {
+  if (llvm::any_of(kernel.getArgumentTypes(), isTile))
+    return emitError(kernel.getLoc(), Code::Unsupported)
+           << "a tensor cannot be passed into a kernel: pass a memref, and use tile.load";
+  auto unstructured = kernel.walk([](Region *region) {
+    return region->getBlocks().size() > 1 ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (unstructured.wasInterrupted())
+    return emitError(kernel.getLoc(), Code::Unsupported)
+           << "a kernel with tiles needs structured control flow: use scf rather than branches";
+  return success();
+}
+
+LogicalResult checkOps(KernelState &state) {
+  bool isSound = true;
+  state.kernel.walk([&](Operation *op) {
+    auto tileOp = dyn_cast<TileOp>(op);
+    isSound &= succeeded(checkTileValues(op)) && (!tileOp || succeeded(checkTeam(tileOp, state)));
+  });
+  return success(isSound);
+}
+
+LogicalResult prepare(gpu::GPUFuncOp kernel, const Target &target,
+                      std::vector<OpReport> *replaced) {
+  if (failed(inlineHelpers(kernel)))
+    return failure();
+  eraseUnusedHelpers(kernel->getParentOfType<gpu::GPUModuleOp>());
+  if (!holdsTiles(kernel))
+    return success();
+  if (failed(checkShape(kernel)) || failed(findTeamSizes(kernel, target)) ||
+      failed(expandWarpOps(kernel, target)) || failed(withTiles(kernel, target, checkOps)))
+    return failure();
+
+  if (!externalVariants().empty()) {
+    auto offer = [&](KernelState &state) { return applyExternalVariants(state, replaced); };
+    if (failed(withTiles(kernel, target, offer)))
+      return failure();
+    if (!lookUpTarget(target.name))
+      return success();
+    // Their code is held to the same rules.
+    if (failed(expandWarpOps(kernel, target)) || failed(withTiles(kernel, target, checkOps)))
+      return failure();
+  }
+  if (hasClusterOps(kernel))
+    prepareClusterOps(kernel);
+  return success();
+}
+
 struct Prepare : TilePass<Prepare> {
   static constexpr StringLiteral argument = "tile-prepare";
   static constexpr StringLiteral summary =
-      "Inline tile helpers, find the block size, and check that teams are whole";
+      "Inline tile helpers, expand tile.warp ops, and check that teams are whole";
 
   LogicalResult runFor(ModuleOp program, const Target &target) {
-    for (gpu::GPUFuncOp kernel : kernelsOf(program))
-      if (failed(normalize(kernel, target)))
-        return failure();
-    return TilePass::runFor(program, target);
-  }
-
-  static LogicalResult normalize(gpu::GPUFuncOp kernel, const Target &target) {
-    if (failed(inlineHelpers(kernel)))
-      return failure();
-    eraseUnusedHelpers(kernel->getParentOfType<gpu::GPUModuleOp>());
-    if (!holdsTiles(kernel))
-      return success();
-    if (llvm::any_of(kernel.getArgumentTypes(), isTile))
-      return emitError(kernel.getLoc(), Code::Unsupported)
-             << "a tensor cannot be passed into a kernel: pass a memref, and use tile.load";
-    auto unstructured = kernel.walk([](Region *region) {
-      return region->getBlocks().size() > 1 ? WalkResult::interrupt() : WalkResult::advance();
-    });
-    if (unstructured.wasInterrupted())
-      return emitError(kernel.getLoc(), Code::Unsupported)
-             << "a kernel with tiles needs structured control flow: use scf rather than branches";
-    return findBlockSize(kernel, target);
-  }
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    bool isSound = true;
-    state.kernel.walk([&](Operation *op) {
-      auto tileOp = dyn_cast<TileOp>(op);
-      isSound &= succeeded(checkTileValues(op)) && (!tileOp || succeeded(checkTeam(tileOp, state)));
-    });
-    return success(isSound);
+    return prepareTiles(program, target);
   }
 };
 
 } // namespace
+
+LogicalResult prepareTiles(ModuleOp program, const Target &target,
+                           std::vector<OpReport> *replaced) {
+  DialectRegistry registry;
+  insertTileDialects(registry);
+  for (StringRef dialect : registry.getDialectNames())
+    program.getContext()->getOrLoadDialect(dialect);
+  bool allPassed = true;
+  for (gpu::GPUFuncOp kernel : kernelsOf(program))
+    allPassed &= succeeded(prepare(kernel, target, replaced));
+  return success(allPassed);
+}
 
 std::unique_ptr<Pass> createPreparePass(const Target &target) { return Prepare::create(&target); }
 

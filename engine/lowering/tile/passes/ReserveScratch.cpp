@@ -24,7 +24,7 @@ struct ReserveScratch : TilePass<ReserveScratch> {
       allFit &= variant != nullptr;
       if (int64_t bytes = variant ? variant->scratchBytes(op, context) : 0)
         op->setAttr(TileDialect::kScratch,
-                    context.builder.getI64IntegerAttr(bytes * context.teams()));
+                    context.builder.getI64IntegerAttr(bytes * context.runningTeams()));
     });
     return success(allFit);
   }

@@ -7,7 +7,7 @@ namespace heddle::tile {
 namespace {
 
 struct AtomicAdd : VariantOf<AtomicAddOp> {
-  AtomicAdd() : VariantOf("scalar", 0) {}
+  AtomicAdd() : VariantOf("scalar", 0, Reach::Cluster) {}
 
   void check(AtomicAddOp op, const DispatchContext &, Predicates &require) const override {
     Type element = op.getValue().getType().getElementType();

@@ -7,21 +7,25 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-/// gpu.barrier, for a block or a warp.
+/// gpu.barrier, for a cluster, a block or a warp.
 struct PortableBarrier : VariantOf<BarrierOp> {
-  PortableBarrier() : VariantOf("gpu", 10) {}
+  PortableBarrier() : VariantOf("gpu", 10, Reach::Cluster) {}
 
   void check(BarrierOp, const DispatchContext &context, Predicates &require) const override {
-    require("the team is the block, a warp or a thread",
+    require("the team is the cluster, the block, a warp or a thread",
             context.teams() == 1 || context.warps() == 1);
   }
 
   Value generate(BarrierOp, DispatchContext &context) const override {
-    if (context.teams() == 1)
+    auto scoped = [&](BarrierScope scope) {
+      ScopedBarrierOp::create(context.builder, Value(), ArrayAttr(), uint32_t(scope));
+    };
+    if (context.blocks() > 1)
+      scoped(BarrierScope::Cluster);
+    else if (context.teams() == 1)
       gpu::BarrierOp::create(context.builder);
     else if (context.threads() > 1)
-      ScopedBarrierOp::create(context.builder, Value(), ArrayAttr(),
-                              uint32_t(BarrierScope::Subgroup));
+      scoped(BarrierScope::Subgroup);
     return nullptr;
   }
 };

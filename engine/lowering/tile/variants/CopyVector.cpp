@@ -9,7 +9,7 @@ namespace {
 /// Through registers, 16 bytes at a time where the addresses allow. It is complete at once, which
 /// an asynchronous copy may be too.
 struct CopyVector : VariantOf<CopyOp> {
-  CopyVector() : VariantOf("vector", 0) {}
+  CopyVector() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(CopyOp op, DispatchContext &context) const override {
     Builder &b = context.builder;

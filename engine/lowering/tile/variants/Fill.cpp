@@ -7,7 +7,7 @@ namespace heddle::tile {
 namespace {
 
 struct Fill : VariantOf<FillOp> {
-  Fill() : VariantOf("vector", 0) {}
+  Fill() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(FillOp op, DispatchContext &context) const override {
     Builder &b = context.builder;

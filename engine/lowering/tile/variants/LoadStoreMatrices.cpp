@@ -16,7 +16,7 @@ void checkMove(const DispatchContext &context, Predicates &require, RankedTensor
 }
 
 struct LoadMatrices : VariantOf<LoadOp> {
-  LoadMatrices() : VariantOf("ldmatrix", 10) {}
+  LoadMatrices() : VariantOf("ldmatrix", 10, Reach::Cluster) {}
 
   void check(LoadOp op, const DispatchContext &context, Predicates &require) const override {
     require("the target has ldmatrix", context.target().features.ldmatrix);
@@ -30,7 +30,7 @@ struct LoadMatrices : VariantOf<LoadOp> {
 };
 
 struct StoreMatrices : VariantOf<StoreOp> {
-  StoreMatrices() : VariantOf("stmatrix", 10) {}
+  StoreMatrices() : VariantOf("stmatrix", 10, Reach::Cluster) {}
 
   void check(StoreOp op, const DispatchContext &context, Predicates &require) const override {
     RankedTensorType type = op.getValue().getType();

@@ -8,7 +8,7 @@ namespace heddle::tile {
 namespace {
 
 struct LoadVector : VariantOf<LoadOp> {
-  LoadVector() : VariantOf("vector", 0) {}
+  LoadVector() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(LoadOp op, DispatchContext &context) const override {
     Window window(context, op.getSource(), op.getIndices(), op.getType().getShape());
@@ -18,7 +18,7 @@ struct LoadVector : VariantOf<LoadOp> {
 };
 
 struct StoreVector : VariantOf<StoreOp> {
-  StoreVector() : VariantOf("vector", 0) {}
+  StoreVector() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(StoreOp op, DispatchContext &context) const override {
     RankedTensorType type = op.getValue().getType();

@@ -32,7 +32,7 @@ Layout blockedLayout(const Shape &shape, int64_t lanes, int64_t warps) {
 /// With no matrix unit: for each k, a column of A times a row of B, on whole vectors of registers.
 /// It can accumulate in any layout.
 struct MmaFma : VariantOf<MmaOp> {
-  MmaFma() : VariantOf("fma", 0) {}
+  MmaFma() : VariantOf("fma", 0, Reach::Cluster) {}
 
   void check(MmaOp op, const DispatchContext &, Predicates &require) const override {
     require("no intrinsic or grid of warps is asked for", !op.getIntrinsic() && !op.getWarps());
@@ -53,28 +53,36 @@ struct MmaFma : VariantOf<MmaOp> {
   Value generate(MmaOp op, DispatchContext &context) const override {
     Builder &b = context.builder;
     Layout layout = *layoutOf(op.getType());
-    // One step of an operand, with each element repeated for every sum that takes it.
+    Type element = op.getType().getElementType();
+    // One step of an operand, or two of int4, with each element repeated for every sum that takes
+    // it.
     auto fetch = [&](Value operand, int depthDim, bool transposed, Index k) {
       Layout step = asStored(layout.slice(depthDim).insertDim(depthDim), transposed);
       Indices offset(2);
       offset[depthDim ^ transposed] = k;
       Window part = Window(context, operand).part(offset, step.shape());
-      Value line =
-          b.convert(b.pack(readFragment(context, part, step)), op.getType().getElementType());
-      SmallVector<Value> narrow = b.unpack(line), wide;
-      for (int64_t reg : registersInSlice(layout, depthDim))
-        wide.push_back(narrow[reg]);
-      return b.pack(wide);
+      Value line = b.pack(readFragment(context, part, step));
+      SmallVector<Value, 2> lines{line};
+      if (op.getInt4())
+        lines = llvm::to_vector<2>(b.nibbles(line));
+      for (Value &each : lines) {
+        SmallVector<Value> narrow = b.unpack(b.convert(each, element)), wide;
+        for (int64_t reg : registersInSlice(layout, depthDim))
+          wide.push_back(narrow[reg]);
+        each = b.pack(wide);
+      }
+      return lines;
     };
     SmallVector<Value> bounds = b.values({0, op.getK(), 1});
-    auto step = [&](OpBuilder &, Location, Value k, ValueRange sums) {
-      Value left = fetch(op.getA(), 1, op.getTransposeA(), b.index(k));
-      Value right = fetch(op.getB(), 0, op.getTransposeB(), b.index(k));
-      Value next =
-          isa<FloatType>(op.getType().getElementType())
-              ? Value(math::FmaOp::create(b, left, right, sums.front()))
-              : arith::AddIOp::create(b, arith::MulIOp::create(b, left, right), sums.front());
-      scf::YieldOp::create(b, next);
+    auto step = [&](OpBuilder &, Location, Value k, ValueRange carried) {
+      auto columns = fetch(op.getA(), 1, op.getTransposeA(), b.index(k));
+      auto rows = fetch(op.getB(), 0, op.getTransposeB(), b.index(k));
+      Value sums = carried.front();
+      for (auto [left, right] : llvm::zip(columns, rows))
+        sums = isa<FloatType>(element)
+                   ? Value(math::FmaOp::create(b, left, right, sums))
+                   : arith::AddIOp::create(b, arith::MulIOp::create(b, left, right), sums);
+      scf::YieldOp::create(b, sums);
     };
     Value initial = context.registers(op.getAccumulator());
     return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, step).getResult(0);

@@ -51,9 +51,32 @@ private:
   bool usesLdmatrix = false;
 };
 
+/// The mma.sync that reads the same registers as `bytes` does, as twice as many 4-bit values.
+const Intrinsic *int4FormOf(const Intrinsic &bytes) {
+  using enum ElementType;
+  if (bytes.family != Family::MmaSync)
+    return nullptr;
+  return lookUpIntrinsic(Family::MmaSync, {bytes.m, bytes.n, 2 * bytes.k, I4, I4, I32});
+}
+
+Value multiply(Builder &b, const Intrinsic &unit, bool isInt4, Value left, Value right, Value sum) {
+  if (!isInt4)
+    return emitMatrixInstruction(b, b.getLoc(), unit, {left, right, sum});
+  if (const Intrinsic *narrow = int4FormOf(unit)) {
+    left = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->a()), left);
+    right = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->b()), right);
+    return emitMatrixInstruction(b, b.getLoc(), *narrow, {left, right, sum});
+  }
+  // The order along K does not matter, so the even values can go first, and then the odd ones.
+  std::array rows = b.nibbles(left), columns = b.nibbles(right);
+  for (int half : {0, 1})
+    sum = emitMatrixInstruction(b, b.getLoc(), unit, {rows[half], columns[half], sum});
+  return sum;
+}
+
 /// The matrix instructions that one warp issues from its registers: mma.sync, MFMA and WMMA.
 struct MmaWarps : VariantOf<MmaOp> {
-  MmaWarps() : VariantOf("warp_mma", 10) {}
+  MmaWarps() : VariantOf("warp_mma", 10, Reach::Cluster) {}
 
   static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
                                          const LayoutWishes &wishes) {
@@ -68,8 +91,11 @@ struct MmaWarps : VariantOf<MmaOp> {
                  context.lanes() == context.target().subgroupSize))
       return;
     auto chosen = plan(op, context, {layoutOf(op.getType())});
-    if (require("the instruction and the grid of warps divide the tile", chosen.has_value()))
-      require.plan = chosen->describe();
+    if (!require("the instruction and the grid of warps divide the tile", chosen.has_value()))
+      return;
+    if (const Intrinsic *narrow = int4FormOf(*chosen->intrinsic); narrow && op.getInt4())
+      chosen->intrinsic = narrow;
+    require.plan = chosen->describe();
   }
 
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
@@ -93,9 +119,8 @@ struct MmaWarps : VariantOf<MmaOp> {
     for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
       SmallVector<Value> rows = left.fetch(step, unit.a()), columns = right.fetch(step, unit.b());
       for (auto [index, sum] : llvm::enumerate(sums))
-        sum = emitMatrixInstruction(
-            b, b.getLoc(), unit,
-            {rows[index / chosen.across], columns[index % chosen.across], sum});
+        sum = multiply(b, unit, op.getInt4(), rows[index / chosen.across],
+                       columns[index % chosen.across], sum);
     }
     SmallVector<Value> elements;
     for (Value sum : sums)

@@ -2,8 +2,9 @@
 // lanes by a butterfly of shuffles, and warps through scratch. Every thread that shares a result
 // joins the same values in the same order, so they all get the very same one.
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/Exchange.h"
 #include "lowering/tile/dispatch/Fragments.h"
-#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/dispatch/LayoutRules.h"
 
 using namespace mlir;
 
@@ -35,33 +36,36 @@ Value joinAll(Builder &b, Combiner combiner, ArrayRef<Value> values) {
   return join(b, combiner, left, joinAll(b, combiner, values.drop_front(values.size() / 2)));
 }
 
-/// The layout of the warps' partial results, in which the axis counts the warps along it.
+/// A butterfly needs that. Other lanes go through scratch, as warps do.
+bool joinsLanes(const Layout &layout) { return llvm::isPowerOf2_64(layout.size(Axis::Lane)); }
+
+/// The layout of the partial results, in which the axis counts those that are still to be joined.
 Layout partialLayout(const Layout &layout, int axis) {
   LayoutParts parts = layout.slice(axis).insertDim(axis).parts();
-  parts.warps = layout.digits(Axis::Warp);
-  for (Digit &digit : parts.warps)
-    if (digit.dim == axis)
-      digit.stride = std::exchange(parts.shape[axis], parts.shape[axis] * digit.extent);
+  for (Axis apart : {Axis::Lane, Axis::Warp}) {
+    if (apart == Axis::Lane && joinsLanes(layout))
+      continue;
+    parts.digits(apart) = layout.digits(apart);
+    for (Digit &digit : parts.digits(apart))
+      if (digit.dim == axis)
+        digit.stride = std::exchange(parts.shape[axis], parts.shape[axis] * digit.extent);
+  }
   return Layout(parts);
 }
 
 struct Reduce : VariantOf<ReduceOp> {
-  Reduce() : VariantOf("shuffle", 0) {}
+  Reduce() : VariantOf("shuffle", 0, Reach::Cluster) {}
 
   void check(ReduceOp op, const DispatchContext &, Predicates &require) const override {
-    Layout layout = *layoutOf(op.getSource().getType());
-    std::optional<Layout> result = layoutOf(op.getResult().getType());
-    require("the result's layout is a slice of the source's",
-            !result || result == layout.slice(op.getAxis()));
-    require("the lanes are a power of two", llvm::isPowerOf2_64(layout.size(Axis::Lane)));
+    require("the result's layout is a slice of the source's", hasRelatedLayouts(op));
     require("the elements have at most 64 bits", elementBytes(workingType(op)) <= 8);
   }
 
-  int64_t scratchBytes(ReduceOp op, const DispatchContext &) const override {
+  int64_t scratchBytes(ReduceOp op, const DispatchContext &context) const override {
     Layout partial = partialLayout(*layoutOf(op.getSource().getType()), op.getAxis());
     return partial.shape()[op.getAxis()] == 1
                ? 0
-               : partial.elementCount() * elementBytes(workingType(op));
+               : exchangeBytes(context, partial.shape(), workingType(op));
   }
 
   Value generate(ReduceOp op, DispatchContext &context) const override {
@@ -80,7 +84,8 @@ struct Reduce : VariantOf<ReduceOp> {
 
     int64_t place = 1;
     for (const Digit &digit : layout.digits(Axis::Lane)) {
-      for (int64_t bit = place; digit.dim == axis && bit < place * digit.extent; bit *= 2)
+      bool isJoined = digit.dim == axis && joinsLanes(layout);
+      for (int64_t bit = place; isJoined && bit < place * digit.extent; bit *= 2)
         for (Value &mine : results) {
           auto other = gpu::ShuffleOp::create(b, mine, bit, context.lanes(), gpu::ShuffleMode::XOR);
           mine = join(b, op.getCombiner(), mine, other.getShuffleResult());
@@ -89,12 +94,9 @@ struct Reduce : VariantOf<ReduceOp> {
     }
 
     Layout partial = partialLayout(layout, axis);
-    if (int64_t warps = partial.shape()[axis]; warps > 1) {
-      Window scratch = Window::scratch(context, workingType(op), Layout::rowMajor(partial.shape()));
-      writeFragment(context, scratch, partial, b.pack(results));
-      context.barrier();
-      Layout gathered = layout.slice(axis).insertDim(axis).repeat(Axis::Register, axis, warps);
-      results = joinRows(b.pack(readFragment(context, scratch, gathered)), gathered);
+    if (int64_t parts = partial.shape()[axis]; parts > 1) {
+      Layout gathered = layout.slice(axis).insertDim(axis).repeat(Axis::Register, axis, parts);
+      results = joinRows(exchange(context, b.pack(results), partial, gathered), gathered);
     }
     Value joined = isa<TensorType>(op.getResult().getType()) ? b.pack(results) : results.front();
     return b.convert(joined, getElementTypeOrSelf(op.getResult()));

@@ -1,7 +1,7 @@
 // The ops for which inference leaves every element in the thread that needs it.
 #include "layout/Conversion.h"
 #include "lowering/tile/dispatch/Fragments.h"
-#include "lowering/tile/dispatch/Variant.h"
+#include "lowering/tile/dispatch/LayoutRules.h"
 
 using namespace mlir;
 
@@ -9,7 +9,7 @@ namespace heddle::tile {
 namespace {
 
 struct Iota : VariantOf<IotaOp> {
-  Iota() : VariantOf("registers", 0) {}
+  Iota() : VariantOf("registers", 0, Reach::Cluster) {}
 
   Value generate(IotaOp op, DispatchContext &context) const override {
     Builder &b = context.builder;
@@ -31,11 +31,10 @@ struct Iota : VariantOf<IotaOp> {
 };
 
 struct Broadcast : VariantOf<BroadcastOp> {
-  Broadcast() : VariantOf("registers", 0) {}
+  Broadcast() : VariantOf("registers", 0, Reach::Cluster) {}
 
   void check(BroadcastOp op, const DispatchContext &, Predicates &require) const override {
-    require("the source's layout is a slice of the result's",
-            layoutOf(op.getSource().getType()) == layoutOf(op.getType())->slice(op.getAxis()));
+    require("the source's layout is a slice of the result's", hasRelatedLayouts(op));
   }
 
   Value generate(BroadcastOp op, DispatchContext &context) const override {
@@ -46,21 +45,22 @@ struct Broadcast : VariantOf<BroadcastOp> {
   }
 };
 
-struct Transpose : VariantOf<TransposeOp> {
-  Transpose() : VariantOf("registers", 0) {}
+/// The registers stay as they are, and stand for other coordinates.
+template <typename Op>
+struct Relabel : VariantOf<Op> {
+  Relabel() : VariantOf<Op>("registers", 10, Reach::Cluster) {}
 
-  void check(TransposeOp op, const DispatchContext &, Predicates &require) const override {
-    require("the result's layout is the source's, transposed",
-            layoutOf(op.getType()) == layoutOf(op.getSource().getType())->transposed());
+  void check(Op op, const DispatchContext &, Predicates &require) const override {
+    require("the result's layout follows from the source's", hasRelatedLayouts(op));
   }
 
-  Value generate(TransposeOp op, DispatchContext &context) const override {
+  Value generate(Op op, DispatchContext &context) const override {
     return context.registers(op.getSource());
   }
 };
 
 struct Rename : VariantOf<ConvertLayoutOp> {
-  Rename() : VariantOf("registers", 20) {}
+  Rename() : VariantOf("registers", 20, Reach::Cluster) {}
 
   void check(ConvertLayoutOp op, const DispatchContext &, Predicates &require) const override {
     Layout from = *layoutOf(op.getSource().getType()), to = *layoutOf(op.getType());
@@ -77,10 +77,32 @@ struct Rename : VariantOf<ConvertLayoutOp> {
   }
 };
 
+template <typename Op>
+struct Reinterpret : VariantOf<Op> {
+  Reinterpret() : VariantOf<Op>("registers", 0, Reach::Cluster) {}
+
+  void check(Op op, const DispatchContext &, Predicates &require) const override {
+    Type tile = op.getSource().getType(), vector = op.getType();
+    if (isa<TensorType>(vector))
+      std::swap(tile, vector);
+    int64_t count = layoutOf(tile)->size(Axis::Register);
+    require("the vector has a thread's " + Twine(count) + " elements",
+            cast<VectorType>(vector).getNumElements() == count);
+  }
+
+  Value generate(Op op, DispatchContext &context) const override {
+    return isa<TensorType>(Type(op.getType())) ? Value(op.getSource())
+                                               : context.registers(op.getSource());
+  }
+};
+
 const Register<Iota> iota;
 const Register<Broadcast> broadcast;
-const Register<Transpose> transpose;
+const Register<Relabel<TransposeOp>> transpose;
+const Register<Relabel<ReshapeOp>> reshape;
 const Register<Rename> rename;
+const Register<Reinterpret<ToRegistersOp>> toRegisters;
+const Register<Reinterpret<FromRegistersOp>> fromRegisters;
 
 } // namespace
 } // namespace heddle::tile

@@ -1,0 +1,19 @@
+// Moves a tile's elements between the threads of a team, through the variant's scratch.
+#pragma once
+
+#include "lowering/tile/dispatch/DispatchContext.h"
+
+namespace heddle::tile {
+
+/// The scratch that `exchange` needs. A tile that is too large for it goes in pieces.
+int64_t exchangeBytes(const DispatchContext &context, const Shape &shape, mlir::Type element);
+
+/// From this thread's registers in one layout to those in another.
+mlir::Value exchange(DispatchContext &context, mlir::Value registers, const Layout &from,
+                     const Layout &to);
+
+/// Memory holds no index, so that goes as an i64.
+mlir::Type storedType(mlir::Type element);
+mlir::Value castRegisters(Builder &builder, mlir::Value registers, mlir::Type element);
+
+} // namespace heddle::tile

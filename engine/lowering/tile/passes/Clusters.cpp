@@ -1,0 +1,61 @@
+#include "lowering/tile/passes/Clusters.h"
+
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/DispatchContext.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+bool isShared(const Access &access) {
+  return isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
+}
+
+bool isClusterBarrier(Operation *op) {
+  auto barrier = dyn_cast_or_null<BarrierOp>(op);
+  return barrier && barrier.getScope() == Scope::Cluster;
+}
+
+/// Whether another op, or another run of this one, may touch the global memory that it does.
+bool meetsOthers(TileOp op, gpu::GPUFuncOp kernel) {
+  auto isArgument = [&](Value root) { return llvm::is_contained(kernel.getArguments(), root); };
+  auto find = [&](Operation *other) {
+    if ((other == op && !op->getParentOfType<LoopLikeOpInterface>()) ||
+        (isa<AtomicAddOp>(*op) && isa<AtomicAddOp>(other)))
+      return WalkResult::advance();
+    for (const Access &mine : accessesOf(op))
+      for (const Access &theirs : accessesOf(other))
+        if ((mine.writes || theirs.writes) && !isShared(mine) && !isShared(theirs) &&
+            (mine.root == theirs.root || !isArgument(mine.root) || !isArgument(theirs.root)))
+          return WalkResult::interrupt();
+    return WalkResult::advance();
+  };
+  return kernel.walk(find).wasInterrupted();
+}
+
+} // namespace
+
+void prepareClusterOps(gpu::GPUFuncOp kernel) {
+  bool isOneBlock = llvm::product_of(clusterSizeOf(kernel)) == 1;
+  SmallVector<TileOp> ops;
+  kernel.walk([&](TileOp op) {
+    if (op.getScope() == Scope::Cluster)
+      ops.push_back(op);
+  });
+  for (TileOp op : ops) {
+    OpBuilder builder(op);
+    if (!isOneBlock && meetsOthers(op, kernel)) {
+      if (!isClusterBarrier(op->getPrevNode()))
+        BarrierOp::create(builder, op.getLoc(), Scope::Cluster);
+      builder.setInsertionPointAfter(op);
+      if (!isClusterBarrier(op->getNextNode()))
+        BarrierOp::create(builder, op.getLoc(), Scope::Cluster);
+    }
+    auto fillsBuffer = [](const Access &access) { return access.writes && isShared(access); };
+    if (isOneBlock || (isa<CopyOp, FillOp>(*op) && llvm::any_of(accessesOf(op), fillsBuffer)))
+      op->setAttr("scope", builder.getAttr<ScopeAttr>(Scope::Cta));
+  }
+}
+
+} // namespace heddle::tile
