@@ -171,6 +171,11 @@ const char *noteOn(const Intrinsic &entry) {
     return entry.a().type == F16
                ? "Two instructions: elements 0-3 of A and B feed the first, and 4-7 the second."
                : "One instruction, with k numbered in two runs of 4, like the rows of C.";
+  if (isMfma(entry.family) && entry.m * entry.k == 2048 &&
+      (isFp8(entry.a().type) || isFp8(entry.b().type)))
+    return "k is numbered as IREE does. AMD's own examples give a lane its fp8 in two runs of 16. "
+           "That sums the same products, unless the scales differ along k or only one input is "
+           "fp8.";
   if (entry.isScaled())
     return "A and B may each be f8E4M3FN, f8E5M2, f6E2M3FN, f6E3M2FN or f4E2M1FN. Each block of 32 "
            "along k has one scale.";

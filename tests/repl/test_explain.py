@@ -62,9 +62,9 @@ def test_it_fits_the_terminal(columns, no_color):
 
 
 def test_svg_and_markdown(tmp_path):
-    explain(f"{MFMA}.C", "-o", tmp_path / "c.svg")
+    explain(MFMA, "-o", tmp_path / "c.svg")
     labels = [each.text for each in ElementTree.parse(tmp_path / "c.svg").findall(".//{*}text")]
-    assert {f"{lane}:{4 * i}-{4 * i + 3}" for lane in range(64) for i in range(4)} <= set(labels)
+    assert {f"{lane}:0-3" for lane in range(64)} <= set(labels) and labels.count(":12-15") == 64
     assert "| **5** | 5:0-3 | 37:0-3 |" in explain(MFMA, "--format", "markdown")
 
 

@@ -31,7 +31,8 @@ struct Figure {
   Layout layout;
 };
 
-/// Several layouts side by side, as one SVG document.
+/// Several layouts as one SVG document: the first on the left, and the others in a column beside
+/// it.
 std::string drawSvg(std::string_view title, std::span<const Figure> figures,
                     const PictureOptions &options);
 

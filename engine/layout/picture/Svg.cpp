@@ -27,64 +27,84 @@ std::string paleColour(int hue) {
   return concat("rgb(", channel(0), ",", channel(120), ",", channel(240), ")");
 }
 
+struct Point {
+  int64_t x = 0, y = 0;
+};
+
 class Canvas {
 public:
-  void text(int64_t x, int64_t y, std::string_view style, std::string_view words) {
-    body += concat("<text x=\"", x, "\" y=\"", y, "\" ", style, ">", escaped(words), "</text>\n");
-    height = std::max(height, y + margin);
+  /// Some viewers do not inherit the anchor or the font, so each text has its own.
+  void text(Point at, std::string_view anchor, std::string_view style, std::string_view words) {
+    body +=
+        concat("<text x=\"", at.x, "\" y=\"", at.y, "\" font-family=\"monospace\" text-anchor=\"",
+               anchor, "\" ", style, ">", escaped(words), "</text>\n");
+    height = std::max(height, at.y + margin);
   }
 
   /// Returns where it ends on the right.
-  int64_t line(int64_t x, int64_t y, std::string_view style, std::string_view words) {
-    text(x, y, concat("text-anchor=\"start\" ", style), words);
-    return widen(x + words.size() * characterWidth);
+  int64_t line(Point at, std::string_view style, std::string_view words) {
+    text(at, "start", style, words);
+    return widen(at.x + words.size() * characterWidth);
   }
 
-  /// Returns where it ends on the right.
-  int64_t figure(int64_t left, int64_t top, const Figure &figure, const PictureOptions &options) {
+  /// Returns its bottom right corner.
+  Point figure(Point corner, const Figure &figure, const PictureOptions &options) {
     Grid grid(figure.layout, options, maxCells, maxCells);
     size_t longest = grid.columnLabel(grid.columns() - 1).size();
     for (int64_t row = 0; row < grid.rows(); ++row)
       for (int64_t column = 0; column < grid.columns(); ++column)
-        longest = std::max(longest, grid.cellLabel(grid.at(row, column)).size());
-    int64_t cellWidth = longest * characterWidth + 6;
-    int64_t cellHeight = lineHeight * std::min<int64_t>(grid.cellHeight(), 2);
-    int64_t x0 = left + grid.rowLabel(grid.rows() - 1).size() * characterWidth + 6;
-    int64_t y0 = top + lineHeight + 6;
+        for (const std::string &label : labelsOf(grid, grid.at(row, column)))
+          longest = std::max(longest, label.size());
+    Point size{int64_t(longest) * characterWidth + 6,
+               lineHeight * std::min<int64_t>(grid.cellHeight(), 2)};
+    Point origin{corner.x + std::ssize(grid.rowLabel(grid.rows() - 1)) * characterWidth + 6,
+                 corner.y + lineHeight + 6};
 
-    int64_t right = line(left, top, "font-weight=\"bold\"", figure.caption);
+    int64_t right = line(corner, "font-weight=\"bold\"", figure.caption);
     for (int64_t column = 0; column < grid.columns(); ++column)
-      text(x0 + column * cellWidth + cellWidth / 2, y0 - 5, grey, grid.columnLabel(column));
+      text({origin.x + column * size.x + size.x / 2, origin.y - 5}, "middle", grey,
+           grid.columnLabel(column));
     for (int64_t row = 0; row < grid.rows(); ++row) {
-      int64_t y = y0 + row * cellHeight, baseline = y + cellHeight / 2 + 4;
-      text(x0 - 5, baseline, concat("text-anchor=\"end\" ", grey), grid.rowLabel(row));
-      for (int64_t column = 0; column < grid.columns(); ++column) {
-        const Cell &cell = grid.at(row, column);
-        int64_t x = x0 + column * cellWidth;
-        body += concat("<rect x=\"", x, "\" y=\"", y, "\" width=\"", cellWidth - 1, "\" height=\"",
-                       cellHeight - 1, "\" fill=\"",
-                       cell.isMuted ? "#f4f4f4" : paleColour(cell.hue), "\"/>");
-        text(x + cellWidth / 2, baseline, cell.isMuted ? "fill=\"#aaa\"" : "",
-             grid.cellLabel(cell));
-      }
+      int64_t y = origin.y + row * size.y;
+      text({origin.x - 5, y + size.y / 2 + 4}, "end", grey, grid.rowLabel(row));
+      for (int64_t column = 0; column < grid.columns(); ++column)
+        cell({origin.x + column * size.x, y}, size, grid, grid.at(row, column));
     }
 
     std::vector<std::string> notes = grid.footnotes();
     notes.insert(notes.begin(), concat(grid.holderName(), grid.hasRegisters() ? ":elements" : ""));
-    int64_t y = y0 + grid.rows() * cellHeight;
+    int64_t y = origin.y + grid.rows() * size.y;
     for (const std::string &note : notes)
-      right = std::max(right, line(x0, y += lineHeight, grey, note));
-    return std::max(right, widen(x0 + grid.columns() * cellWidth));
+      right = std::max(right, line({origin.x, y += lineHeight}, grey, note));
+    return {std::max(right, widen(origin.x + grid.columns() * size.x)), y};
   }
 
   std::string document() const {
     return concat("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"", width, "\" height=\"",
-                  height, "\" viewBox=\"0 0 ", width, " ", height,
-                  "\" font-family=\"monospace\" font-size=\"11\" text-anchor=\"middle\">\n",
+                  height, "\" viewBox=\"0 0 ", width, " ", height, "\" font-size=\"11\">\n",
                   "<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n", body, "</svg>\n");
   }
 
 private:
+  /// A tall cell has room for its registers on a second line.
+  static std::vector<std::string> labelsOf(const Grid &grid, const Cell &cell) {
+    if (grid.cellHeight() > 1 && grid.hasRegisters())
+      return {std::to_string(cell.holder), ":" + grid.registerLabel(cell.reg)};
+    return {grid.cellLabel(cell)};
+  }
+
+  void cell(Point at, Point size, const Grid &grid, const Cell &cell) {
+    body +=
+        concat("<rect x=\"", at.x, "\" y=\"", at.y, "\" width=\"", size.x - 1, "\" height=\"",
+               size.y - 1, "\" fill=\"", cell.isMuted ? "#f4f4f4" : paleColour(cell.hue), "\"/>");
+    std::vector<std::string> labels = labelsOf(grid, cell);
+    int64_t baseline = at.y + size.y / 2 + (labels.size() == 1 ? 4 : -3);
+    for (const std::string &label : labels) {
+      text({at.x + size.x / 2, baseline}, "middle", cell.isMuted ? "fill=\"#aaa\"" : "", label);
+      baseline += 13;
+    }
+  }
+
   int64_t widen(int64_t right) {
     width = std::max(width, right + margin);
     return right;
@@ -100,10 +120,16 @@ private:
 std::string drawSvg(std::string_view title, std::span<const Figure> figures,
                     const PictureOptions &options) {
   Canvas canvas;
-  canvas.line(margin, margin + 6, "font-weight=\"bold\"", title);
-  int64_t left = margin;
-  for (const Figure &figure : figures)
-    left = canvas.figure(left, margin + 2 * lineHeight, figure, options) + 2 * margin;
+  canvas.line({margin, margin + 6}, "font-weight=\"bold\"", title);
+  // A goes on the left, and B above C, whose columns it shares.
+  Point corner{margin, margin + 2 * lineHeight};
+  for (const Figure &figure : figures) {
+    Point end = canvas.figure(corner, figure, options);
+    if (&figure == &figures.front())
+      corner.x = end.x + 2 * margin;
+    else
+      corner.y = end.y + 2 * margin;
+  }
   return canvas.document();
 }
 

@@ -2,6 +2,7 @@
 
 #include "dialects/ElementTypes.h"
 #include "dialects/ptx/PtxDialect.h"
+#include "dialects/ptx/Wgmma.h"
 #include "hardware/IntrinsicSearch.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
@@ -122,10 +123,13 @@ MatrixRequest recognize(NVVM::MmaOp op) {
   return request;
 }
 
-MatrixRequest recognize(ptx::MmaOp op) {
-  const Intrinsic *intrinsic = intrinsicNamed(op.getIntrinsic());
-  return {Family::MmaSync, signatureOf(*intrinsic), intrinsic};
+MatrixRequest byName(StringRef name) {
+  const Intrinsic *intrinsic = intrinsicNamed(name);
+  return {intrinsic->family, signatureOf(*intrinsic), intrinsic};
 }
+
+MatrixRequest recognize(ptx::MmaOp op) { return byName(op.getIntrinsic()); }
+MatrixRequest recognize(ptx::WgmmaOp op) { return byName(op.getIntrinsic()); }
 
 MatrixRequest recognize(NVVM::WMMAMmaOp op) {
   MaybeType input = fromPtxName(stringifyEnum(op.getEltypeA()));
@@ -213,7 +217,7 @@ std::optional<MatrixRequest> recognizeMatrixOp(Operation *op, const Target *targ
   return llvm::TypeSwitch<Operation *, std::optional<MatrixRequest>>(op)
       .Case<amdgpu::MFMAOp, amdgpu::ScaledMFMAOp, amdgpu::WMMAOp, nvgpu::MmaSyncOp,
             nvgpu::LdMatrixOp, nvgpu::WarpgroupMmaOp, NVVM::MmaOp, NVVM::WMMAMmaOp,
-            NVVM::WgmmaMmaAsyncOp, NVVM::LdMatrixOp, NVVM::StMatrixOp, ptx::MmaOp>(
+            NVVM::WgmmaMmaAsyncOp, NVVM::LdMatrixOp, NVVM::StMatrixOp, ptx::MmaOp, ptx::WgmmaOp>(
           [](auto typed) { return recognize(typed); })
       .Default([&](Operation *) { return recognizeByName(op, target); });
 }

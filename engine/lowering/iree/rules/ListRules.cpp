@@ -70,7 +70,7 @@ void checkLevelsAgree(Review &review, const LoweringConfig &config, const Entry 
 
 /// A list may tile only the reductions, or only the parallel loops.
 void checkOnlyOn(Review &review, const Schedule &schedule, StringRef key, ArrayRef<int64_t> list,
-                 bool onReductions, Severity severity) {
+                 bool onReductions) {
   SmallVector<int64_t> cured(list);
   std::optional<size_t> first;
   for (size_t loop = 0; loop < std::min(list.size(), schedule.loops.size()); ++loop)
@@ -84,7 +84,6 @@ void checkOnlyOn(Review &review, const Schedule &schedule, StringRef key, ArrayR
       review.config / key, "'", key.str(), "' tiles ", schedule.nameOf(*first), " by ",
       list[*first], onReductions ? ", but that loop is parallel" : ", but that loop is a reduction",
       "; it should be ", listText(cured));
-  finding.severity = severity;
   finding.replacement = listText(cured);
 }
 
@@ -188,11 +187,10 @@ void checkLists(Review &review, const Schedule &schedule) {
   // Elsewhere IREE drops a workgroup tile of a reduction, and steps through a parallel loop.
   bool isStrict = config.kind || (schedule.isVectorDistribute &&
                                   isa<linalg::MatmulOp, linalg::BatchMatmulOp>(review.op));
-  checkOnlyOn(review, schedule, "workgroup", config.workgroup, false,
-              isStrict ? Severity::Error : Severity::Warning);
   if (isStrict) {
-    checkOnlyOn(review, schedule, "reduction", config.reduction, true, Severity::Error);
-    checkOnlyOn(review, schedule, "subgroup", config.subgroup, false, Severity::Error);
+    checkOnlyOn(review, schedule, "workgroup", config.workgroup, /*onReductions=*/false);
+    checkOnlyOn(review, schedule, "reduction", config.reduction, /*onReductions=*/true);
+    checkOnlyOn(review, schedule, "subgroup", config.subgroup, /*onReductions=*/false);
   }
   checkDistribution(review, schedule);
 }
