@@ -1,0 +1,49 @@
+// One command, and what it takes to carry it out.
+#pragma once
+
+#include "Runner.h"
+
+namespace lsp {
+
+struct Command {
+  const char *name, *title;
+  /// What it compiles to, the listing's extension and its language. Null if it runs a function.
+  const char *format = nullptr, *extension = nullptr, *language = nullptr;
+  bool sanitize = false, profile = false;
+};
+
+/// In the order of their lenses.
+std::span<const Command> allCommands();
+
+struct Runner::Job {
+  const Command &command;
+  Json id, token;
+  std::string uri;
+  uint64_t revision;
+  Text text;
+  /// Where the lens is, from 0.
+  int line;
+  std::string function, target, device;
+  bool showListing, clientOpensFiles;
+
+  Owned<heddle_session, heddle_session_destroy> session;
+  std::atomic<bool> cancelled = false;
+
+  bool succeeded = false;
+  /// What the program printed, or the listing.
+  std::string output;
+  Json findings = Json::array();
+
+  /// Throws if the device or the target is misspelt.
+  void createSession();
+  /// Fills in the last three fields.
+  void execute();
+
+private:
+  bool went(heddle_error *result);
+  void addFinding(const heddle_diagnostic *diagnostic);
+  void addProfile(const Json &kernels);
+  std::string program() const;
+};
+
+} // namespace lsp

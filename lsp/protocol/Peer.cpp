@@ -1,0 +1,50 @@
+#include "protocol/Peer.h"
+
+namespace lsp {
+
+void Peer::send(Json message, const char *key, Json value) {
+  message["jsonrpc"] = "2.0";
+  if (!value.is_null() || key != std::string_view("params"))
+    message[key] = std::move(value);
+  std::string frame = encodeFrame(message);
+  std::lock_guard lock(mutex);
+  connection.write(frame);
+}
+
+void Peer::reply(const Json &id, Json result) { send({{"id", id}}, "result", std::move(result)); }
+
+void Peer::fail(const Json &id, const RequestError &error) {
+  send({{"id", id}}, "error", {{"code", error.code}, {"message", error.message}});
+}
+
+void Peer::notify(const char *method, Json params) {
+  send({{"method", method}}, "params", std::move(params));
+}
+
+void Peer::request(const char *method, Json params) {
+  send({{"id", "heddle-" + std::to_string(++requests)}, {"method", method}}, "params",
+       std::move(params));
+}
+
+void Peer::show(MessageType type, const std::string &text) {
+  notify("window/showMessage", {{"type", type}, {"message", text}});
+}
+
+void Peer::log(MessageType type, const std::string &text) {
+  notify("window/logMessage", {{"type", type}, {"message", text}});
+}
+
+const Json &part(const Json &json, std::string_view path) {
+  static const Json none;
+  if (path.empty())
+    return json;
+  size_t end = std::min(path.find('/', 1), path.size());
+  auto entry = json.find(path.substr(1, end - 1));
+  return entry == json.end() ? none : part(*entry, path.substr(end));
+}
+
+bool lists(const Json &list, std::string_view entry) {
+  return list.is_array() && std::find(list.begin(), list.end(), Json(entry)) != list.end();
+}
+
+} // namespace lsp
