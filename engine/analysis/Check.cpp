@@ -100,6 +100,7 @@ Diagnostics runChecks(Document &document, const Unit &unit) {
   Diagnostics findings;
   if (unit.ops.empty())
     return findings;
+  document.file().announce(unit);
   CheckContext context{document, unit, findings};
   DiagnosticCollector emitted(&document.file().context(), Code::InvalidIr);
   unit.walk([&](Operation *op) {

@@ -38,6 +38,10 @@ void Document::update(std::string_view bytes) {
   searchedForLaunches.clear();
   launches.clear();
   source.update(std::move(text));
+  auto oldReports = std::exchange(tileReports, {});
+  for (const std::unique_ptr<Unit> &unit : source.units())
+    if (unit->findings)
+      tileReports.insert(oldReports.extract(unit.get()));
   const Target *named = lookUpTarget(targetNameInComments(source.text()));
   if (std::exchange(commentTarget, named) != named)
     forgetFindings();
@@ -50,6 +54,7 @@ void Document::configure(const DocumentOptions &options) {
 }
 
 void Document::forgetFindings() {
+  tileReports.clear();
   for (const std::unique_ptr<Unit> &unit : source.units())
     unit->findings.reset();
 }

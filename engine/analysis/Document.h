@@ -7,6 +7,9 @@
 namespace heddle {
 
 struct Target;
+namespace tile {
+struct Report;
+} // namespace tile
 
 struct DocumentOptions {
   /// For code that names none. May be null.
@@ -55,6 +58,11 @@ public:
   /// The gpu.launch_func ops of the file that start this gpu.func of this unit.
   llvm::ArrayRef<mlir::Operation *> launchesOf(mlir::Operation *kernel, const Unit &unit);
 
+  /// Where a unit's tile report is kept, for as long as its findings are.
+  std::shared_ptr<const tile::Report> &tileReportSlot(const Unit &unit) {
+    return tileReports[&unit];
+  }
+
   /// Nothing if the place is between units.
   std::optional<Cursor> cursorAt(Position position) const;
   ItemRange rangeOf(Span inFile) const;
@@ -70,6 +78,7 @@ private:
   DocumentOptions settings;
   bool wasBytecode = false;
   const Target *commentTarget = nullptr;
+  std::map<const Unit *, std::shared_ptr<const tile::Report>> tileReports;
   llvm::DenseSet<const Unit *> searchedForLaunches;
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<mlir::Operation *, 1>> launches;
 };

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace heddle {
 
@@ -24,6 +25,9 @@ public:
 
   /// Trusted text that is already in this page's markup.
   void verbatim(std::string_view markup);
+
+  /// The caption and the text of each layout that has been drawn, for clients that draw their own.
+  std::vector<std::pair<std::string, std::string>> figures;
 
 private:
   void startBlock(bool isBullet = false);

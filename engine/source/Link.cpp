@@ -102,6 +102,7 @@ public:
       file.assemble();
     for (Unit *unit : changed) {
       unit->findings.reset();
+      file.announce(*unit);
       if (unit->kind == Unit::Kind::Ops)
         verifyUnit(*unit, file.isFragment(*unit));
     }
@@ -194,6 +195,7 @@ private:
   }
 
   void verifyAcrossUnits(Unit &unit) {
+    file.announce(unit);
     DiagnosticCollector collector(&file.owner, Code::InvalidIr);
     for (Operation *top : unit.ops) {
       // A symbol table inside the unit has been verified with it.
@@ -258,8 +260,10 @@ void SourceFile::assemble() {
     roots.emplace_back(ModuleOp::create(UnknownLoc::get(&owner)));
   for (const std::unique_ptr<Unit> &unit : allUnits) {
     Block &parent = unit->parent ? unit->parent->body() : *roots[unit->chunk]->getBody();
-    if (unit->kind == Unit::Kind::Container && !unit->linkKey)
+    if (unit->kind == Unit::Kind::Container && !unit->linkKey) {
+      announce(*unit);
       settleContainer(*unit, parent, isFragment(*unit), owner);
+    }
     for (Operation *op : unit->ops)
       moveToEnd(op, parent);
   }

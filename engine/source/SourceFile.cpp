@@ -171,7 +171,17 @@ Diagnostics SourceFile::exceededLimits(std::string text) {
   return errors;
 }
 
+void SourceFile::announce(const Unit &unit) const {
+  if (guard.announce)
+    guard.announce(rangeOf(unit.span));
+}
+
 void SourceFile::parse(Unit &unit) {
+  if (!guard.fatalUnits.empty())
+    if (auto entry = guard.fatalUnits.find(rangeOf(unit.span).begin);
+        entry != guard.fatalUnits.end())
+      unit.fatal = entry->second;
+  announce(unit);
   parsed += unit.text.size();
   parseUnit(unit, owner);
 }

@@ -13,6 +13,14 @@
 
 namespace heddle {
 
+/// Lets a caller in another process find the unit that crashes MLIR, and do without it.
+struct CrashGuard {
+  /// If set, is told of each unit before any work on it.
+  std::function<void(const SourceRange &)> announce;
+  /// What happened, by the start of the unit that is to be left out.
+  std::map<Position, std::string> fatalUnits;
+};
+
 class SourceFile {
 public:
   /// The context has to allow unregistered dialects, and to outlive this.
@@ -24,6 +32,9 @@ public:
   void update(std::string text);
   /// The errors of update() that need no parsing, found without any.
   Diagnostics exceededLimits(std::string text);
+
+  CrashGuard guard;
+  void announce(const Unit &unit) const;
 
   const std::string &name() const { return fileName; }
   const std::string &text() const { return contents; }

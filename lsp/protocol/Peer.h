@@ -8,7 +8,7 @@
 
 namespace lsp {
 
-enum class ErrorCode : int16_t {
+enum class ErrorCode {
   ParseError = -32700,
   InvalidRequest = -32600,
   MethodNotFound = -32601,

@@ -122,7 +122,9 @@ HEDDLE_API size_t heddle_items_count(const heddle_items *items);
 HEDDLE_API const heddle_item *heddle_items_get(const heddle_items *items, size_t index);
 HEDDLE_API void heddle_items_destroy(heddle_items *items);
 
-/* What is at a place: at most one item, whose documentation explains its range. */
+/* What is at a place, if anything: an item whose documentation explains its range, then one for
+ * each layout that is drawn there, with a caption as its label and the layout's text as its detail.
+ */
 HEDDLE_API heddle_error *heddle_document_hover(heddle_document *document, int32_t line,
                                                int32_t column, heddle_items **items);
 

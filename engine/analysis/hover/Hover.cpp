@@ -36,7 +36,10 @@ public:
     if (page.empty())
       return {};
     ItemRange range{document.rangeOf(unit, token).begin, document.rangeOf(unit, last).end};
-    return {{ItemKind::Text, range, "", "", page.take()}};
+    Items items{{ItemKind::Text, range, "", "", page.take()}};
+    for (const auto &[caption, layout] : page.figures)
+      items.push_back({ItemKind::Attribute, range, caption, layout});
+    return items;
   }
 
 private:

@@ -3,6 +3,8 @@
 #include "hardware/Target.h"
 #include "support/Text.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace heddle {
 namespace {
 
@@ -37,6 +39,7 @@ void OpenDocument::edit(size_t offset, size_t length, std::string_view replaceme
   text.replace(offset, length, replacement);
   edited = true;
   fatal.reset();
+  fatalUnits.clear();
 }
 
 Json OpenDocument::ask(std::string_view question, Json arguments) {
@@ -55,6 +58,8 @@ Json OpenDocument::ask(std::string_view question, Json arguments) {
                {"markdown", options.markdown},
                {"question", question},
                {"arguments", std::move(arguments)}};
+  if (isHuntingCrash || !fatalUnits.empty())
+    request["guard"] = {{"announce", isHuntingCrash}, {"fatal", fatalUnits}};
   if (edited)
     request["edit"] = {{"start", sameAtStart},
                        {"end", sameAtEnd},
@@ -68,17 +73,27 @@ Json OpenDocument::ask(std::string_view question, Json arguments) {
 }
 
 Diagnostics OpenDocument::check() {
-  try {
-    return ask("check", nullptr).get<Diagnostics>();
-  } catch (const Error &error) {
-    Diagnostics reasons = error.diagnostics();
-    if (reasons[0].code == Code::Interrupted)
-      throw;
-    for (Diagnostic &reason : reasons)
-      if (reason.range.begin.line == 0)
-        reason.range.file = fileName;
-    fatal.emplace(reasons);
-    return reasons;
+  constexpr size_t kMostFatalUnits = 5;
+  for (bool isRetry = false;; isRetry = true) {
+    try {
+      llvm::SaveAndRestore hunting(isHuntingCrash, isRetry);
+      return ask("check", nullptr).get<Diagnostics>();
+    } catch (const Error &error) {
+      Diagnostics reasons = error.diagnostics();
+      Diagnostic &first = reasons.front();
+      if (first.code == Code::Interrupted)
+        throw;
+      bool died = !fatal && (first.code == Code::Crash || first.code == Code::Timeout);
+      if (died && !isRetry)
+        continue;
+      if (died && first.range.begin.line > 0 && fatalUnits.size() < kMostFatalUnits) {
+        fatalUnits.push_back(first);
+        continue;
+      }
+      first.range.file = fileName;
+      fatal.emplace(reasons);
+      return reasons;
+    }
   }
 }
 

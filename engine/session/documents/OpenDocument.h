@@ -36,7 +36,8 @@ public:
   void configure(Options options);
   void edit(size_t offset, size_t length, std::string_view replacement);
 
-  /// A text that cannot be read, or that kills the worker, gives one error.
+  /// A text that cannot be read gives one error. So does a function that kills the worker, and the
+  /// rest of the text is then analysed without it.
   Diagnostics check();
   /// One of the questions in Questions.cpp. Throws what it throws.
   Json ask(std::string_view question, Json arguments);
@@ -50,6 +51,10 @@ private:
   std::optional<uint64_t> epoch;
   size_t sameAtStart = 0, sameAtEnd = 0;
   bool edited = true;
+  /// Whether the worker is to say which unit it is working on, which costs a message for each.
+  bool isHuntingCrash = false;
+  /// The units of the current text that have killed a worker.
+  Diagnostics fatalUnits;
   /// Why the current text cannot be analysed. Asking again would only kill another worker.
   std::optional<Error> fatal;
 };

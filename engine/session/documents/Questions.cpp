@@ -22,7 +22,7 @@ constexpr size_t kWornFactor = 8;
 class Store {
 public:
   /// Brings the document up to date with the request.
-  Document &open(const Json &request) {
+  Document &open(const Json &request, CrashGuard guard) {
     for (uint64_t id : request.at("closed"))
       close(id);
     Entry &entry = entries[request.at("id")];
@@ -38,6 +38,7 @@ public:
       entry.document = std::make_unique<Document>(context(), request.at("name"));
     entry.document->configure({lookUpTarget(request.at("target").get<std::string>()),
                                request.at("override"), request.at("markdown")});
+    entry.document->file().guard = std::move(guard);
     if (!entry.isCurrent)
       entry.document->update(entry.bytes);
     entry.isCurrent = true;
@@ -141,8 +142,19 @@ RequestHandler prepare("document.prepare", [](const Json &) {
 });
 
 RequestHandler ask("document.ask", [](const Json &request) {
-  Activity activity("the analysis of this file");
-  return answer(store().open(request), request.at("question"), request.at("arguments"));
+  Activity whole("the analysis of this file");
+  std::optional<Activity> part;
+  CrashGuard guard;
+  if (request.contains("guard")) {
+    if (request["guard"].at("announce"))
+      guard.announce = [&](const SourceRange &unit) {
+        part.emplace("the analysis of this op", unit);
+      };
+    for (const Diagnostic &death : request["guard"].at("fatal").get<Diagnostics>())
+      guard.fatalUnits[death.range.begin] = death.message;
+  }
+  return answer(store().open(request, std::move(guard)), request.at("question"),
+                request.at("arguments"));
 });
 
 } // namespace

@@ -12,6 +12,11 @@ struct Imbalance {
   int missing = 0, extra = 0;
 };
 
+bool endsLikeFunction(std::string_view head) {
+  return head.ends_with(".func ") || head.ends_with(".func private ") ||
+         head.ends_with(".func public ");
+}
+
 /// Whether two functions are written one after the other, with nothing between their bodies.
 bool areNeighbours(std::string_view text, uint32_t first, uint32_t second) {
   int indent = indentAt(text, first);
@@ -52,7 +57,7 @@ Imbalance matchStrictly(std::string_view text, Braces &braces) {
       open.pop_back();
     } else if (c == '"') {
       i = endOfString(text, i) - 1;
-    } else if (c == '@' && text.substr(0, i).ends_with(".func ")) {
+    } else if (c == '@' && endsLikeFunction(text.substr(0, i))) {
       if (lastFunction && open.size() > lastDepth && areNeighbours(text, lastFunction, i))
         swallowed += open.size() - lastDepth;
       lastFunction = i;

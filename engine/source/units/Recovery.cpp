@@ -50,6 +50,13 @@ public:
     return attempt;
   }
 
+  /// Only the names of its symbols are left, so that their uses are no errors.
+  Attempt dropEverything() {
+    unit.damaged = true;
+    repairs = {std::vector<bool>(syntax.statements.size(), true), /*dropRegions=*/true};
+    return {parse().ops};
+  }
+
 private:
   Attempt parse() { return attemptParse(unit, Draft(unit, repairs, context), context); }
 
@@ -223,9 +230,7 @@ private:
            tooMany ? "there are too many errors here; the rest of this op is not checked"
                    : "this does not parse",
            unit.rangeOf(0)});
-    unit.damaged = true;
-    repairs = {std::vector<bool>(syntax.statements.size(), true), /*dropRegions=*/true};
-    return {parse().ops};
+    return dropEverything();
   }
 
   Unit &unit;
@@ -286,20 +291,24 @@ void parseUnit(Unit &unit, MLIRContext &context) {
   unit.unknownDialects.clear();
   unit.excused.clear();
   unit.damaged = unit.rewritten = false;
-  if (std::optional<Diagnostic> error = exceededLimit(unit)) {
-    unit.syntaxErrors.push_back(std::move(*error));
-    unit.damaged = unit.opaque = true;
-    return;
-  }
-  noteOpaqueParts(unit, context);
-  if (unit.kind == Unit::Kind::Alias)
-    return parseAlias(unit, context);
-
+  std::optional<Diagnostic> refusal = exceededLimit(unit);
+  if (unit.fatal)
+    refusal = {Severity::Error, Code::Crash, *unit.fatal, unit.rangeOf(0)};
   Attempt attempt;
-  if (!unit.mentions->hasLocations)
-    attempt = attemptParse(unit, Draft(unit), context);
-  if (!attempt.ops)
-    attempt = Recovery(unit, context).run();
+  if (refusal) {
+    unit.syntaxErrors.push_back(std::move(*refusal));
+    unit.damaged = unit.opaque = true;
+    if (unit.kind != Unit::Kind::Alias)
+      attempt = Recovery(unit, context).dropEverything();
+  } else {
+    noteOpaqueParts(unit, context);
+    if (unit.kind == Unit::Kind::Alias)
+      return parseAlias(unit, context);
+    if (!unit.mentions->hasLocations)
+      attempt = attemptParse(unit, Draft(unit), context);
+    if (!attempt.ops)
+      attempt = Recovery(unit, context).run();
+  }
   llvm::append_range(unit.syntaxErrors, attempt.diagnostics);
   while (attempt.ops && !attempt.ops->empty()) {
     unit.ops.push_back(&attempt.ops->front());

@@ -49,6 +49,9 @@ public:
   /// The units whose symbols it names, and those that name its kernel.
   std::vector<Unit *> references, launchers;
 
+  /// Why it must be kept from MLIR, if it has crashed an earlier process.
+  std::optional<std::string> fatal;
+
   // What parsing gave.
   std::vector<mlir::Operation *> ops;
   Diagnostics syntaxErrors;

@@ -1,0 +1,136 @@
+"""Code lenses, and the commands behind them."""
+
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from editing import Document, kernel, start
+from lsp_client import ResponseError
+
+CLIENT = {"window": {"workDoneProgress": True, "showDocument": {"support": True}}}
+TILE = "memref<64x32xi32, #gpu.address_space<workgroup>>"
+RACY = kernel(
+    f"""
+    %mine = arith.index_cast %tx : index to i32
+    memref.store %mine, %t[%tx, %c0] : {TILE}
+    // barrier
+    %first = memref.load %t[%c0, %c0] : {TILE}
+    %last = arith.cmpi eq, %tx, %c50 : index
+    scf.if %last {{
+      gpu.printf "got %d\\n", %first : i32
+    }}
+    """,
+    head=f"workgroup(%t: {TILE})",
+)
+SOUND = RACY.replace("// barrier", "gpu.barrier")
+
+
+@pytest.fixture
+def client():
+    with start(CLIENT, initializationOptions={"device": "cpu"}) as client:
+        yield client
+
+
+def lenses(document):
+    return {lens["command"]["title"]: lens["command"] for lens in document.ask("codeLens")}
+
+
+def click(document, title):
+    return document.client.request("workspace/executeCommand", lenses(document)[title])
+
+
+def line_of(document, words):
+    return document.text[: document.text.index(words)].count("\n")
+
+
+def findings(document, source):
+    return [d for d in document.client.wait_for_diagnostics(document.uri) if d["source"] == source]
+
+
+def test_lenses_fit_the_function_and_run_nothing(client):
+    assert list(lenses(Document(SOUND, client))) == [
+        "Run",
+        "Sanitize",
+        "Profile",
+        "Tiles",
+        "PTX",
+        "ISA",
+    ]
+    assert list(lenses(Document(kernel("", parameters="%n: index"), client))) == [
+        "Tiles",
+        "PTX",
+        "ISA",
+    ]
+    assert lenses(Document("func.func private @declared()", client)) == {}
+    assert len(client.workers()) == 1 and client.inbox == []
+
+
+def test_run_with_progress_in_its_own_chunk(client):
+    document = Document("not even MLIR\n// -----\n" + SOUND, client)
+    assert click(document, "Run") == {"ok": True, "output": "got 0\n"}
+    steps = [m["params"]["value"]["kind"] for m in client.inbox if m["method"] == "$/progress"]
+    assert steps == ["begin", "end"]
+
+
+def test_a_race_is_shown_on_its_lines_until_the_next_edit(client):
+    document = Document(RACY, client)
+    assert not click(document, "Sanitize")["ok"]
+    race = next(d for d in findings(document, "heddle.sanitize") if d["code"] == "race")
+    places = [race["range"], *(note["location"]["range"] for note in race["relatedInformation"])]
+    assert {place["start"]["line"] for place in places} >= {
+        line_of(document, "memref.store"),
+        line_of(document, "memref.load"),
+    }
+    client.change(document.uri, SOUND)
+    assert findings(document, "heddle.sanitize") == []
+
+
+def test_profile_counts_are_shown_on_their_lines(client):
+    document = Document(SOUND, client)
+    assert click(document, "Profile")["ok"]
+    shown = {
+        d["range"]["start"]["line"]: d["message"] for d in findings(document, "heddle.profile")
+    }
+    # Two subgroups each store down a column, in 32 passes where one would do.
+    assert "62 bank conflicts in 64 passes" in shown[line_of(document, "memref.store")]
+
+
+@pytest.mark.parametrize(
+    ("title", "words"), [("Tiles", "gpu.func"), ("PTX", "bar.sync"), ("ISA", "s_barrier")]
+)
+def test_listings_are_returned_and_opened(client, title, words):
+    quiet = SOUND.replace("gpu.printf", "// ")
+    listing = click(Document(quiet, client), title)
+    assert words in listing["text"]
+    assert (
+        client.wait_for(lambda m: m["method"] == "window/showDocument")["params"]["uri"]
+        == listing["uri"]
+    )
+    path = Path(unquote(listing["uri"].removeprefix("file://")))
+    assert path.read_text() == listing["text"]
+    client.close()
+    assert not path.parent.exists()
+
+
+@pytest.mark.parametrize("by_token", [False, True])
+def test_an_endless_run_blocks_nothing_and_can_be_cancelled(client, by_token):
+    document = Document("func.func @ma‸in() {\n  cf.br ^again\n^again:\n  cf.br ^again\n}", client)
+    request = client.send_request("workspace/executeCommand", lenses(document)["Run"])
+    token = client.wait_for(lambda m: m.get("method") == "$/progress")["params"]["token"]
+    assert document.ask("hover")
+    if by_token:
+        client.notify("window/workDoneProgress/cancel", {"token": token})
+    else:
+        client.notify("$/cancelRequest", {"id": request})
+    with pytest.raises(ResponseError, match="-32800"):
+        client.wait_for_response(request)
+
+
+def test_commands_can_be_turned_off():
+    with start(initializationOptions={"lenses": False}) as client:
+        document = Document(SOUND, client)
+        assert lenses(document) == {}
+        with pytest.raises(ResponseError, match="turn commands off"):
+            client.request(
+                "workspace/executeCommand", {"command": "heddle.run", "arguments": [document.uri]}
+            )
