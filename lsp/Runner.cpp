@@ -14,9 +14,10 @@ std::string targetFor(const Command &command, Document &document, int line) {
   OwnedError ignored{heddle_document_target(document.handle, line + 1, INT32_MAX, name.out())};
   std::string target(view(name));
   std::string_view format = command.format ? command.format : "";
-  if ((format == "ptx" && !target.starts_with("sm_")) ||
-      (format == "isa" && !target.starts_with("gfx")))
-    return "";
+  if (format == "ptx" && !target.starts_with("sm_"))
+    return "sm_90a";
+  if (format == "isa" && !target.starts_with("gfx"))
+    return "gfx942";
   return target;
 }
 

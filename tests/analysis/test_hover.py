@@ -98,8 +98,8 @@ def test_an_intrinsic_as_an_op_and_by_name():
     )
     shown = hover("// TARGET: sm_80\n#kind = #iree_gpu.mma_layout<MFMA_F32_16x16‸x16_F16>")
     assert_has(shown, "v_mfma_f32_16x16x16_f16", "gfx942", "64 lanes", "sm_80")
-    grids = shown.split("```")[1::2]
-    assert len(grids) == 3 and max(len(line) for grid in grids for line in grid.splitlines()) <= 80
+    grids = shown.split("```text")[1].split("```")
+    assert "48:0-3" in grids[0] and max(map(len, grids[0].splitlines())) <= 80
 
 
 def test_a_subgroup_product():

@@ -27,7 +27,7 @@ REFERENCES = {
     "result group": """
         func.func @f(%x: i8) {
           «%pair»:2 = arith.addui_extended %x, %x : i8, i1
-          vector.print «%pair»#‸1 : i1
+          vector.print «%pa‸ir»#1 : i1
           return
         }""",
     "block": """

@@ -96,7 +96,7 @@ def test_profile_counts_are_shown_on_their_lines(client):
 
 
 @pytest.mark.parametrize(
-    ("title", "words"), [("Tiles", "gpu.func"), ("PTX", "bar.sync"), ("ISA", "s_barrier")]
+    ("title", "words"), [("Tiles", "gpu.func"), ("PTX", "bar.sync"), ("ISA", "s_endpgm")]
 )
 def test_listings_are_returned_and_opened(client, title, words):
     quiet = SOUND.replace("gpu.printf", "// ")

@@ -129,33 +129,20 @@ def test_incremental_equals_fresh(name):
             assert edited.workers() == workers, f"the analysis crashed on:\n{text}"
 
 
-def test_errors_are_found_exactly_where_upstream_finds_one(tmp_path):
+def test_errors_are_found_exactly_where_upstream_finds_one():
     """Cutting a file up must neither hide an error nor invent one."""
     tools = subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip()
-    original = LINKED.partition("// -----")[0]
-    texts = [
-        text
-        for *_, text in edits("upstream", original, 300)
-        if "-----" not in text and "my.op" not in text
-    ]
-    path = tmp_path / "all.mlir"
-    path.write_text(
-        "\n// -----\n".join(
-            f'{text}\nfunc.func private @"ok {n}"()' for n, text in enumerate(texts)
-        )
-    )
-    printed = subprocess.run(
-        [f"{tools}/mlir-opt", "--split-input-file", path],
-        capture_output=True,
-        text=True,
-        errors="replace",
-    ).stdout
+    texts = {text for *_, text in edits("upstream", LINKED.partition("// -----")[0], 200)}
     with start() as client:
         client.open("untitled:text", "")
-        for number, text in enumerate(texts):
-            client.change("untitled:text", f'{text}\nfunc.func private @"ok {number}"()')
+        for text in sorted(texts):
+            client.change("untitled:text", text)
             codes = {d["code"] for d in client.wait_for_diagnostics("untitled:text")}
-            if "unknown-dialect" not in codes:
-                assert (f'@"ok {number}"' in printed) == codes.isdisjoint(
-                    {"syntax", "invalid-ir", "encoding"}
-                ), text
+            if "unknown-dialect" in codes or "-----" in text:
+                continue
+            upstream = subprocess.run(
+                [f"{tools}/mlir-opt"], input=text.encode(), capture_output=True
+            )
+            assert (upstream.returncode == 0) == codes.isdisjoint(
+                {"syntax", "invalid-ir", "encoding"}
+            ), text

@@ -66,7 +66,7 @@ void describeTarget(const HoverSubject &subject, Prose &page) {
   const Target *target =
       subject.word.empty() ? targetOfAttribute(subject.attribute) : lookUpTarget(subject.word);
   if (target && (subject.word.empty() || subject.word == target->name))
-    page.verbatim(explainTarget(target->name, hoverOptions(page)));
+    page.code(explainTarget(target->name, hoverOptions()), "text");
 }
 
 HoverRegistration intrinsics(10, describeIntrinsic);
@@ -77,7 +77,7 @@ HoverRegistration targets(60, describeTarget);
 void writeIntrinsic(const Intrinsic &intrinsic, const Target *target, Prose &page) {
   if (target && !intrinsic.runsOn(*target))
     page.paragraph(explainMissingIntrinsic(intrinsic, *target));
-  page.verbatim(explainIntrinsic(intrinsic, hoverOptions(page)));
+  page.code(explainIntrinsic(intrinsic, hoverOptions()), "text");
   for (const IntrinsicOperand &operand : intrinsic.operands)
     if (operand.layout)
       page.figures.push_back(

@@ -6,13 +6,11 @@
 
 namespace heddle {
 
-/// Editors wrap or clip what is wider.
-inline constexpr int kHoverWidth = 80;
-
-inline ExplainOptions hoverOptions(const Prose &page) {
+/// Grids go in code blocks, folded to a width that editors neither wrap nor clip. As Markdown
+/// tables they would be several times as wide, and many editors do not align those.
+inline ExplainOptions hoverOptions() {
   ExplainOptions options;
-  options.format = page.isMarkdown() ? Format::Markdown : Format::Text;
-  options.width = kHoverWidth;
+  options.width = 80;
   return options;
 }
 

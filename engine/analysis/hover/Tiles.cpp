@@ -23,11 +23,11 @@ void describeLayout(const HoverSubject &subject, Prose &page) {
     return;
   std::string caption =
       found->role.empty() ? "Layout on " + subject.target.name : "Layout as " + found->role;
-  PictureOptions options = hoverOptions(page);
+  PictureOptions options = hoverOptions();
   if (auto memory = dyn_cast_or_null<MemRefType>(subject.type))
     options.elementBits = 8 * elementBytes(memory.getElementType());
   page.heading(caption);
-  page.verbatim(explainLayout(found->layout, options));
+  page.code(explainLayout(found->layout, options), "text");
   page.figures.push_back({caption, found->layout.toString()});
 }
 

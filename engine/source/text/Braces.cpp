@@ -1,6 +1,6 @@
 #include "source/text/Braces.h"
 
-#include "source/text/Lexer.h"
+#include "source/text/Syntax.h"
 
 #include <array>
 
@@ -66,6 +66,9 @@ Imbalance matchStrictly(std::string_view text, Braces &braces) {
       i = std::min(text.find('\n', i), text.size());
     }
   }
+  // Such a text is refused as a whole, not mended brace by brace.
+  if (open.size() > kNestingLimit)
+    return {};
   int surplus = int(open.size()) - int(braces.strays.size());
   int missing = std::max<int>(open.size(), swallowed);
   return {missing, missing - surplus};

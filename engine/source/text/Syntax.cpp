@@ -127,7 +127,7 @@ private:
     if (first.is(TokenKind::Value))
       return first.startsLine || second.isAnyOf("=:");
     if (!first.is(TokenKind::Word) && !first.is(TokenKind::String))
-      return first.startsLine || first.is(TokenKind::Block);
+      return first.startsLine || first.is(TokenKind::Block) || first.is(TokenKind::End);
     if (second.isAnyOf("=,"))
       return false;
     std::string_view word = lexer.spelling(first);

@@ -14,16 +14,15 @@ void adviseOpName(Diagnostic &diagnostic, const Unit &unit, int token, MLIRConte
   std::string_view dialect = name.find('.') == std::string_view::npos ? "func" : dialectOf(name);
   context.getOrLoadDialect(dialect);
   std::vector<std::string> candidates;
-  for (RegisteredOperationName op : context.getRegisteredOperationsByDialect(dialect))
-    candidates.push_back(op.getStringRef().str());
+  for (RegisteredOperationName op : context.getRegisteredOperations())
+    if (op.getDialectNamespace() == StringRef(dialect))
+      candidates.push_back(op.stripDialect().str());
+  std::ranges::sort(candidates);
   if (!unit.syntax().tokens[token].is(TokenKind::Word))
     return;
   diagnostic.range = unit.rangeOf(token);
   // Compared without the dialect, which would make any two short names look alike.
-  std::vector<std::string> shortNames;
-  for (const std::string &candidate : candidates)
-    shortNames.push_back(candidate.substr(dialect.size() + 1));
-  std::string nearest = nearestName(name.substr(name.find('.') + 1), shortNames);
+  std::string nearest = nearestName(name.substr(name.find('.') + 1), candidates);
   if (nearest.empty())
     return;
   std::string replacement = concat(dialect, ".", nearest);
@@ -80,6 +79,12 @@ void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &co
              !wanted.contains(" or "))
     diagnostic.fixes.push_back(
         {concat("Insert '", wanted[0], "'"), diagnostic.range, std::string(1, wanted[0])});
+
+  // The parser reports an unexpected token at the end of the one before it.
+  const Token &next = unit.syntax().tokens[token + 1];
+  if (unit.offsetOf(diagnostic.range.begin) == place.end && !next.startsLine &&
+      !next.is(TokenKind::End))
+    diagnostic.range = unit.rangeOf(Span{next.begin, next.begin});
 }
 
 Diagnostic undefinedValueError(const Unit &unit, int use) {

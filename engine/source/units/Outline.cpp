@@ -79,6 +79,11 @@ private:
           sharedBegin = std::min(sharedBegin, i);
           sharedEnd = i + 1;
         }
+    // MLIR lets no later function reuse those names. But where a brace is missing, they have
+    // probably fallen out of a function, and the others are better left apart.
+    if (sharedEnd > 0 && syntax.strays.empty())
+      for (size_t i = sharedEnd; i < all.size(); ++i)
+        sharedEnd = statementAt(i).kind == Statement::Op ? i + 1 : sharedEnd;
 
     for (size_t i = 0; i < all.size(); ++i) {
       const Statement &statement = statementAt(i);

@@ -120,8 +120,8 @@ private:
       if (!name.contains('.') || !syntax.tokens[statement.name].is(TokenKind::Word))
         continue;
       Dialect *dialect = context.getOrLoadDialect(dialectOf(name));
-      if (dialect &&
-          (!isPartialDialect(dialect) || RegisteredOperationName::lookup(name, &context)))
+      if (dialect && (!isPartialDialect(dialect) || dialect->getParseOperationHook(name) ||
+                      RegisteredOperationName::lookup(name, &context)))
         continue;
       const Token &token = syntax.tokens[statement.name];
       unit.unknownDialects.push_back({std::string(dialectOf(name)), {token.begin, token.end}});
