@@ -8,7 +8,7 @@ include(cmake/Upstream.cmake)
 
 add_subdirectory(engine)
 add_subdirectory(capi)
-foreach(client lsp repl examples)
+foreach(client lsp repl examples packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${client}/CMakeLists.txt)
     add_subdirectory(${client})
   endif()
