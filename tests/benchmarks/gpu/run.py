@@ -1,0 +1,276 @@
+"""Measures Heddle beside cuBLAS, cuDNN and Triton on a Hopper GPU, in one process.
+
+    python3 tests/benchmarks/gpu/run.py [GROUP...]
+
+It needs PyTorch and Triton. Data is random, and every result is checked before it is timed. All
+contenders take turns in each round, the L2 cache is flushed before every call, and times come from
+CUDA events. Where several tile sizes are tried, all are listed.
+"""
+
+import math
+import os
+import statistics
+import sys
+import tempfile
+import time
+import traceback
+from functools import partial
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+sys.path.insert(0, str(ROOT / "capi/bindings/python"))
+os.environ.setdefault("HEDDLE_PREFIX", str(ROOT / "build"))
+# So that compile times are those of a kernel that nothing has seen.
+os.environ["CUDA_CACHE_DISABLE"] = "1"
+os.environ["TRITON_CACHE_DIR"] = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp()
+
+import heddle  # noqa: E402
+import torch  # noqa: E402
+import triton_kernels  # noqa: E402
+import variations  # noqa: E402
+from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: E402
+from torch.nn.functional import gelu, rms_norm, scaled_dot_product_attention  # noqa: E402
+
+ROUNDS, CALLS = 5, 8
+UNITS = torch.cuda.get_device_properties(0).multi_processor_count
+CACHE_FILLER = torch.empty(256 << 20, dtype=torch.uint8, device="cuda")
+
+# Rows, columns, depth, stages and threads.
+LARGE = (128, 256, 64, 4, 256)
+MATMULS = {
+    (1024, 1024, 1024): [(128, 64, 128, 4, 256), (64, 128, 128, 4, 128), (64, 128, 64, 8, 128)],
+    (2048, 2048, 2048): [LARGE, (256, 128, 64, 4, 256)],
+    (4096, 4096, 4096): [LARGE, (256, 128, 64, 4, 256)],
+    (8192, 8192, 8192): [LARGE],
+    (4096, 14336, 4096): [LARGE],
+    (4096, 4096, 14336): [LARGE],
+    (4000, 4104, 4072): [LARGE, (256, 128, 64, 4, 256), (192, 192, 64, 4, 384), (128, 192, 64, 5, 256)],
+    (128, 8192, 8192): [(128, 64, 128, 4, 256), (64, 128, 128, 4, 128), (64, 128, 64, 8, 128)],
+}  # fmt: skip
+
+
+def compiled(text, name, target=None):
+    return heddle.default_session("cuda", target).compile(text).function(name)
+
+
+def randn(*shape, dtype=torch.bfloat16):
+    return torch.randn(shape, device="cuda").to(dtype)
+
+
+def queue_timed(call):
+    # The pause lets the host run ahead, so that no launch overhead falls between the events.
+    torch.cuda._sleep(600_000)
+    CACHE_FILLER.zero_()
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    start.record()
+    call()
+    stop.record()
+    return start, stop
+
+
+def contest(title, contenders, output, expected, work, unit="TFLOPS", unchecked=()):
+    """Times each contender against the first, and returns those ratios.
+
+    A contender returns its result, or else writes it to `output`.
+    """
+    errors = {}
+    for name, call in contenders.items():
+        output.fill_(math.nan)
+        result = call()
+        result = (output if result is None else result).float().reshape(expected.shape)
+        errors[name] = ((result - expected).norm() / expected.norm()).item()
+        assert name in unchecked or errors[name] < 1e-2, f"{title}: {name} is off by {errors[name]}"
+    events = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, call in contenders.items():
+            events[name] += [queue_timed(call) for _ in range(CALLS)]
+    torch.cuda.synchronize()
+
+    print(f"\n{title}")
+    medians = {}
+    for name, pairs in events.items():
+        low, medians[name], high = statistics.quantiles(a.elapsed_time(b) * 1e3 for a, b in pairs)
+        rate = work / medians[name] / (1e6 if unit == "TFLOPS" else 1e3)
+        error = "" if name in unchecked else f"  error {errors[name]:.1e}"
+        print(
+            f"  {name:34} {medians[name]:8.1f} us ({low:.1f} to {high:.1f}) {rate:6.0f} {unit}"
+            f"  {next(iter(medians.values())) / medians[name]:.3f}x{error}"
+        )
+    return {name: next(iter(medians.values())) / median for name, median in medians.items()}
+
+
+def matmul():
+    best = []
+    for (m, n, k), tiles in MATMULS.items():
+        a, b, c = randn(m, k), randn(k, n), randn(m, n)
+        contenders = {"cuBLAS": partial(torch.mm, a, b, out=c)}
+        small = tiles[0] != LARGE
+        contenders["Triton"] = partial(
+            triton_kernels.matmul, a, b, c, (128, 64 if small else 256), UNITS
+        )
+        for tile in tiles:
+            contenders[f"Heddle {tile}"] = partial(
+                compiled(variations.matmul(*tile), "matmul"), a, b, c
+            )
+        if m == n == k == 4096:
+            contenders["as sm_90, with mma.sync"] = partial(
+                compiled(variations.matmul(), "matmul", "sm_90"), a, b, c
+            )
+        ratios = contest(f"matmul {m}x{n}x{k}", contenders, c, a.float() @ b.float(), 2 * m * n * k)
+        best.append(max(ratio for name, ratio in ratios.items() if name.startswith("Heddle")))
+    print(
+        f"\nmatmul: geometric mean {statistics.geometric_mean(best):.3f}x, lowest {min(best):.3f}x"
+    )
+
+
+def variants():
+    size = 4096
+    a, b, c, bias = randn(size, size), randn(size, size), randn(size, size), randn(size)
+    fused = compiled(variations.matmul_bias_gelu(), "matmul")
+    contenders = {
+        "cuBLASLt": partial(torch._addmm_activation, bias, a, b, use_gelu=True),
+        "Heddle": partial(fused, a, b, c, bias.float()),
+    }
+    expected = gelu(a.float() @ b.float() + bias, approximate="tanh")
+    contest("matmul 4096^3 with bias and GELU", contenders, c, expected, 2 * size**3)
+
+    a, b, c = (randn(16, 2048, 2048) for _ in range(3))
+    contenders = {
+        "cuBLAS": partial(torch.bmm, a, b, out=c),
+        "Heddle": partial(compiled(variations.matmul_batched(), "matmul"), a, b, c),
+    }
+    contest("16 matmuls of 2048^3", contenders, c, a.float() @ b.float(), 32 * 2048**3)
+
+
+def fp8():
+    kernel = compiled(variations.example("matmul_fp8"), "matmul_fp8")
+    one = torch.ones((), device="cuda")
+    for size in (4096, 8192):
+        a, b = (randn(size, size, dtype=torch.float8_e4m3fn) for _ in range(2))
+        c = randn(size, size)
+        peer = partial(torch._scaled_mm, a, b.t(), one, one, out_dtype=torch.bfloat16)
+        contenders = {
+            "cuBLASLt, fast accumulation": partial(peer, use_fast_accum=True),
+            "cuBLASLt": peer,
+            "Heddle": partial(kernel, a, b, c),
+        }
+        contest(f"fp8 matmul {size}^3", contenders, c, a.float() @ b.float().t(), 2 * size**3)
+
+
+def attention():
+    q, k, v, o = (randn(64, 4096, 128) for _ in range(4))
+    batched = [x.view(4, 16, 4096, 128) for x in (q, k, v)]
+    distance = torch.arange(4096, device="cuda")[:, None] - torch.arange(4096, device="cuda")
+
+    def cudnn(**options):
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            return scaled_dot_product_attention(*batched, **options)
+
+    def reference(seen):
+        heads = zip(q.float(), k.float(), v.float(), strict=True)
+        scores = lambda q, k: (q @ k.t() / 128**0.5).masked_fill(~seen, -math.inf)  # noqa: E731
+        return torch.stack([scores(q, k).softmax(-1) @ v for q, k, v in heads])
+
+    kernel = compiled(variations.example("attention"), "attention")
+    windowed = compiled(variations.attention_window(1024), "attention")
+    window = (distance >= 0) & (distance < 1024)
+    for title, seen, peer, ours in [
+        ("plain", distance < 4096, cudnn, partial(kernel, q, k, v, o, 0)),
+        ("causal", distance >= 0, partial(cudnn, is_causal=True), partial(kernel, q, k, v, o, 1)),
+        (
+            "window of 1024",
+            window,
+            partial(cudnn, attn_mask=window),
+            partial(windowed, q, k, v, o, 1),
+        ),
+    ]:
+        work = 4 * 64 * 128 * seen.sum().item()
+        contest(
+            f"attention 4x16x4096x128, {title}",
+            {"cuDNN": peer, "Heddle": ours},
+            o,
+            reference(seen),
+            work,
+        )
+
+
+def weights():
+    m, n, k = 16, 16384, 8192
+    a, c = randn(m, k, dtype=torch.half), randn(m, n, dtype=torch.half)
+    w = torch.randint(-8, 8, (n, k), dtype=torch.int8)
+    packed = torch.from_numpy(variations.ladder_packed(w.numpy())).cuda()
+    scales = (torch.rand(k // 64, n, device="cuda") / 16).half()
+    wide = w.cuda().float() * scales.float().repeat_interleave(64, 0).t()
+    contenders = {"cuBLAS in bf16": partial(torch.mm, a.bfloat16(), wide.bfloat16().t())}
+    for shape in [(128, 8, 12), (64, 4, 12), (32, 2, 12)]:
+        kernel = compiled(variations.matmul_w4a16_thin(*shape), "matmul_w4a16")
+        contenders[f"Heddle {shape}"] = partial(kernel, a, packed, scales, c)
+    contest(f"4-bit weights {m}x{n}x{k}", contenders, c, a.float() @ wide.t(), 2 * m * n * k)
+
+
+def rows():
+    x, y, gain = randn(32768, 4096), randn(32768, 4096), randn(4096)
+    for name, peer, arguments in [
+        ("softmax", lambda x: x.softmax(-1), (x, y)),
+        ("rmsnorm", lambda x: rms_norm(x, (4096,), gain.to(x.dtype), 1e-6), (x, gain, y)),
+    ]:
+        contenders = {
+            "copy": partial(y.copy_, x),
+            "PyTorch": partial(peer, x),
+            "Heddle": partial(compiled(variations.example(name), name), *arguments),
+        }
+        contest(
+            f"{name} 32768x4096", contenders, y, peer(x.float()), 2 * x.nbytes, "GB/s", ["copy"]
+        )
+
+
+def edits():
+    x, y, z = (randn(1 << 20, dtype=torch.float) for _ in range(3))
+    a, b, c = (randn(1024, 1024) for _ in range(3))
+
+    def edited_matmul(edit):
+        return variations.edited(variations.matmul(), ("dense<0.0>", f"dense<{edit}.0e-9>"))
+
+    print("\nfrom an edited kernel to its result")
+    for title, *contenders in [
+        (
+            "vector add",
+            lambda edit: triton_kernels.add(x, y, z, edit),
+            lambda edit: compiled(variations.vector_add(edit), "add")(x, y, z),
+        ),
+        (
+            "matmul",
+            lambda edit: triton_kernels.matmul(a, b, c, (128, 256), UNITS, edit),
+            lambda edit: compiled(edited_matmul(edit), "matmul")(a, b, c),
+        ),
+    ]:
+        times = [[], []]
+        for edit in range(2, 8):
+            for taken, run in zip(times, contenders, strict=True):
+                start = time.perf_counter()
+                run(edit)
+                torch.cuda.synchronize()
+                taken.append((time.perf_counter() - start) * 1e3)
+        theirs, ours = (statistics.median(taken[1:]) for taken in times)
+        print(
+            f"  {title}: Triton {theirs:.0f} ms, Heddle {ours:.0f} ms, {ours / theirs:.2f} of its time"
+        )
+
+
+def main():
+    groups = {
+        group.__name__: group for group in (matmul, variants, fp8, attention, weights, rows, edits)
+    }
+    print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
+    failed = False
+    for name in sys.argv[1:] or groups:
+        try:
+            groups[name]()
+        except Exception:
+            traceback.print_exc()
+            failed = True
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,108 @@
+"""Kernels that get a warp-specialised copy, against NumPy."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import heddle
+import ml_dtypes
+import numpy
+import pytest
+from benchmarks.gpu import variations
+
+BF16 = ml_dtypes.bfloat16
+
+
+def whole_numbers(*shape, seed=0, dtype=BF16):
+    """Small enough that sums are exact in any order."""
+    return numpy.random.default_rng([seed, *shape]).integers(-3, 4, shape).astype(dtype)
+
+
+def run(device, text, name, *arguments):
+    """Calls a function, under the sanitizer where there is one. Returns the kernels that ran."""
+    module = heddle.default_session(device, "sm_90a").compile(text)
+    module.function(name, sanitize=device == "cpu")(*arguments)
+    copies = [x.copy() if isinstance(x, numpy.ndarray) else x for x in arguments]
+    return [kernel["name"] for kernel in module.function(name).time(*copies, repeats=1).kernels]
+
+
+def product(a, b):
+    return a.astype("f4") @ b.astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("tile", "size", "uses_tma"),
+    [
+        ((128, 256, 64, 4, 256), (250, 264, 328), True),  # A pair of blocks shares B.
+        ((128, 256, 64, 4, 256), (300, 8, 8), True),  # No pairs, and fewer trips than stages.
+        ((64, 64, 32, 2, 128), (380, 392, 104), True),  # More blocks than units, 64-byte rows.
+        ((128, 32, 16, 3, 256), (256, 72, 80), True),  # 32-byte rows.
+        ((192, 64, 64, 3, 384), (200, 136, 200), True),
+        ((64, 128, 128, 2, 256), (100, 256, 264), True),  # Warpgroups side by side.
+        ((256, 64, 64, 2, 256), (260, 64, 136), True),  # Two instructions down.
+        ((128, 64, 64, 3, 256), (130, 67, 77), False),  # Rows that TMA cannot address.
+        ((64, 64, 64, 3, 128), (64, 64, 0), False),
+    ],
+    ids=str,
+)
+def test_matmul(device, tile, size, uses_tma):
+    m, n, k = size
+    a, b, c = whole_numbers(m, k), whole_numbers(k, n, seed=1), whole_numbers(m, n)
+    kernels = run(device, variations.matmul(*tile), "matmul", a, b, c)
+    numpy.testing.assert_array_equal(c, product(a, b).astype(BF16))
+    assert kernels == ["matmul_kernel_tma" if uses_tma else "matmul_kernel"]
+
+
+def test_batched_matmul(device):
+    a, b, c = whole_numbers(3, 130, 72), whole_numbers(3, 72, 264), whole_numbers(3, 130, 264)
+    assert run(device, variations.matmul_batched(), "matmul", a, b, c) == ["matmul_kernel_tma"]
+    numpy.testing.assert_array_equal(c, product(a, b).astype(BF16))
+
+
+def test_bias_and_gelu(device):
+    a, b, c = whole_numbers(130, 16), whole_numbers(16, 264), whole_numbers(130, 264)
+    bias = whole_numbers(264, dtype="f4")
+    kernels = run(device, variations.matmul_bias_gelu(), "matmul", a, b, c, bias)
+    x = product(a, b) + bias
+    expected = x / 2 * (1 + numpy.tanh((2 / numpy.pi) ** 0.5 * (x + 0.044715 * x**3)))
+    numpy.testing.assert_allclose(c.astype("f4"), expected, rtol=2**-7, atol=0.01)
+    assert kernels == ["matmul_kernel_tma"]
+
+
+@pytest.mark.parametrize("mask", ["plain", "causal", "window"])
+def test_attention(device, mask):
+    tokens = 500
+    q, k, v = numpy.random.default_rng(0).normal(size=(3, 3, tokens, 128)).astype(BF16)
+    o = numpy.zeros_like(q)
+    text = variations.attention_window(256) if mask == "window" else variations.example("attention")
+    kernels = run(device, text, "attention", q, k, v, o, mask != "plain")
+
+    distance = numpy.subtract.outer(numpy.arange(tokens), numpy.arange(tokens))
+    seen = {"plain": True, "causal": distance >= 0, "window": (distance >= 0) & (distance < 256)}
+    weights = numpy.exp(product(q, k.swapaxes(1, 2)) / 128**0.5) * seen[mask]
+    expected = weights / weights.sum(-1, keepdims=True) @ v.astype("f4")
+    numpy.testing.assert_allclose(o.astype("f4"), expected, atol=0.02)
+    assert kernels[0].endswith("_tma")
+
+
+def test_says_why_a_kernel_keeps_cp_async():
+    text = variations.edited(variations.matmul(), ("%a[%row, %k]", "%a[%row, %by]"))
+    with pytest.warns(heddle.DiagnosticWarning, match="not known to start on 16 bytes"):
+        threads = heddle.default_session("cpu", "sm_90a").compile(text).emit("threads")
+    assert "ptx.wgmma" in threads
+    assert "cp.async.bulk" not in threads
+
+
+@pytest.mark.parametrize("name", ["matmul", "matmul_fp8", "attention"])
+def test_ptxas_neither_spills_nor_serialises(name, tmp_path):
+    ptxas = shutil.which("ptxas")
+    if not ptxas:
+        pytest.skip("no ptxas")
+    module = heddle.default_session("cpu", "sm_90a").compile(variations.example(name))
+    (tmp_path / "kernel.ptx").write_text(module.emit("ptx"))
+    command = [ptxas, "-v", "-arch=sm_90a", tmp_path / "kernel.ptx", "-o", os.devnull]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "_tma" in log
+    assert not re.search(r"C75\d\d", log)
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
