@@ -11,10 +11,11 @@ def example(name):
 
 
 def edited(text, *changes):
-    for old, new in changes:
+    """Makes all the replacements at once, so that none sees another's result."""
+    new = dict(changes)
+    for old in new:
         assert old in text, f"the example no longer holds {old!r}"
-        text = text.replace(old, new)
-    return text
+    return re.sub("|".join(map(re.escape, new)), lambda found: new[found[0]], text)
 
 
 def matmul(m=128, n=256, k=64, stages=4, threads=256):
@@ -54,10 +55,8 @@ def matmul_batched():
     return edited(
         matmul(),
         ("?x?x", "?x?x?x"),
-        (
-            "  %m = ",
-            "  %c2 = arith.constant 2 : index\n  %batch = memref.dim %c, %c0 : !matrix\n  %m = ",
-        ),
+        ("%tile_m = ", "%c2 = arith.constant 2 : index\n  %tile_m = "),
+        ("%rows = ", "%batch = memref.dim %c, %c0 : !matrix\n  %rows = "),
         ("%depth = memref.dim %a, %c1", "%depth = memref.dim %a, %c2"),
         ("%n = memref.dim %c, %c1", "%n = memref.dim %c, %c2"),
         ("%m = memref.dim %c, %c0", "%m = memref.dim %c, %c1"),

@@ -9,6 +9,7 @@ import heddle
 import ml_dtypes
 import numpy
 import pytest
+import harness
 from benchmarks.gpu import variations
 
 BF16 = ml_dtypes.bfloat16
@@ -88,10 +89,11 @@ def test_attention(device, mask):
 
 def test_says_why_a_kernel_keeps_cp_async():
     text = variations.edited(variations.matmul(), ("%a[%row, %k]", "%a[%row, %by]"))
-    with pytest.warns(heddle.DiagnosticWarning, match="not known to start on 16 bytes"):
-        threads = heddle.default_session("cpu", "sm_90a").compile(text).emit("threads")
-    assert "ptx.wgmma" in threads
-    assert "cp.async.bulk" not in threads
+    remarks = harness.heddle("check", "-", "--target", "sm_90a", stdin=text).stderr
+    done = harness.heddle("compile", "-", "--emit", "threads", "--target", "sm_90a", stdin=text)
+    assert "does not use TMA: this copy is not known to start on 16 bytes" in remarks
+    assert "ptx.wgmma" in done.stdout
+    assert "cp.async.bulk" not in done.stdout
 
 
 @pytest.mark.parametrize("name", ["matmul", "matmul_fp8", "attention"])
