@@ -3,6 +3,7 @@
 #include "backends/nvidia/SubgroupOps.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
+#include "lowering/gpu/Specialization.h"
 #include "lowering/matrix/LowerMmaSync.h"
 #include "support/Text.h"
 
@@ -48,9 +49,46 @@ void addNvgpuTypes(LLVMTypeConverter &converter) {
   });
 }
 
+/// A pointer argument that stands for the bytes behind it. Upstream's lowering of gpu.func forgets
+/// that, and NVVM takes grid_constant only on the function that it becomes.
+struct ByValue {
+  StringAttr function;
+  /// With each memref before it spread over several arguments.
+  unsigned position;
+  Attribute type;
+  bool isTensorMap;
+};
+
+SmallVector<ByValue> findByValue(gpu::GPUModuleOp kernels) {
+  SmallVector<ByValue> found;
+  for (auto function : kernels.getOps<gpu::GPUFuncOp>()) {
+    unsigned position = 0;
+    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+      if (Attribute bytes = function.getArgAttr(index, "llvm.byval"))
+        found.push_back({function.getNameAttr(), position, bytes,
+                         bool(function.getArgAttr(index, tensorMapAttr))});
+      auto memref = dyn_cast<MemRefType>(type);
+      position += memref ? 3 + 2 * memref.getRank() : 1;
+    }
+  }
+  return found;
+}
+
+void restoreByValue(gpu::GPUModuleOp kernels, ArrayRef<ByValue> arguments) {
+  for (const ByValue &argument : arguments) {
+    auto function = kernels.lookupSymbol<LLVM::LLVMFuncOp>(argument.function);
+    function.setArgAttr(argument.position, "llvm.byval", argument.type);
+    // Or else the map is copied to local memory, where TMA cannot read it.
+    if (argument.isTensorMap)
+      function.setArgAttr(argument.position, "nvvm.grid_constant",
+                          UnitAttr::get(kernels.getContext()));
+  }
+}
+
 void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   MLIRContext *context = kernels.getContext();
   context->loadDialect<NVVM::NVVMDialect>();
+  SmallVector<ByValue> byValue = findByValue(kernels);
   refuseExternalCalls(kernels, {"vprintf", "__assertfail", "malloc", "free"});
   runPass(kernels, createLowerMmaSyncPass());
   expandCoreOps(kernels, Math::Portable);
@@ -70,11 +108,7 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   };
   convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
   runPass(kernels, createConvertNVVMToLLVMPass());
-  // NVVM refuses this attribute on a gpu.func.
-  for (auto function : kernels.getOps<LLVM::LLVMFuncOp>())
-    for (unsigned index = 0; index < function.getNumArguments(); ++index)
-      if (function.removeArgAttr(index, "heddle.tensor_map"))
-        function.setArgAttr(index, "nvvm.grid_constant", UnitAttr::get(context));
+  restoreByValue(kernels, byValue);
 }
 
 /// exp(x) = 2^t * 2^r, where t is x * log2(e) rounded and r is the small rest.

@@ -5,11 +5,11 @@ import re
 import shutil
 import subprocess
 
+import harness
 import heddle
 import ml_dtypes
 import numpy
 import pytest
-import harness
 from benchmarks.gpu import variations
 
 BF16 = ml_dtypes.bfloat16
@@ -94,6 +94,13 @@ def test_says_why_a_kernel_keeps_cp_async():
     assert "does not use TMA: this copy is not known to start on 16 bytes" in remarks
     assert "ptx.wgmma" in done.stdout
     assert "cp.async.bulk" not in done.stdout
+
+
+def test_tensor_maps_are_passed_by_value():
+    ptx = heddle.default_session("cpu", "sm_90a").compile(variations.matmul()).emit("ptx")
+    kernel = ptx.partition(".entry matmul_kernel_tma")[2].partition(".entry")[0]
+    assert len(re.findall(r"\.param \.align 64 \.b8 \w+\[128\]", kernel)) == 3
+    assert ".local" not in kernel
 
 
 @pytest.mark.parametrize("name", ["matmul", "matmul_fp8", "attention"])
