@@ -1,0 +1,41 @@
+// What the body of a linalg op computes.
+#pragma once
+
+#include "lowering/tensor/Nest.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace heddle::tensors {
+
+/// Why no kernel can do the op's work, or null.
+const char *obstacleToKernel(mlir::linalg::LinalgOp op);
+
+/// Whether the body can be applied to whole tiles, including their elements past the edge.
+bool worksOnTiles(mlir::Block &body);
+
+/// A body that yields `join(out, term)`, where the order of the terms does not matter.
+struct Accumulation {
+  mlir::Operation *join = nullptr;
+  mlir::Value term;
+};
+std::optional<Accumulation> matchAccumulation(mlir::linalg::LinalgOp op);
+
+/// An accumulation of `lhs * rhs`, with a loop that only the one uses and one that only the other
+/// does. Matrix products and convolutions are such, with or without scales.
+struct Contraction {
+  struct Factor {
+    /// In the body, before any widening. A block argument if the operand is used as it is stored.
+    mlir::Value value;
+    /// The first operand that it is computed from.
+    mlir::OpOperand *operand = nullptr;
+
+    bool isStored() const { return mlir::isa<mlir::BlockArgument>(value); }
+  };
+  Factor lhs, rhs;
+  /// Parallel loops of `lhs` alone and of `rhs` alone, and the reductions.
+  Loops m, n, k;
+  bool isConvolution = false;
+};
+std::optional<Contraction> matchContraction(mlir::linalg::LinalgOp op);
+
+} // namespace heddle::tensors

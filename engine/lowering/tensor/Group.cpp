@@ -1,0 +1,198 @@
+#include "lowering/tensor/Group.h"
+
+#include "lowering/tensor/Body.h"
+
+#include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace heddle::tensors {
+namespace {
+
+/// Whether a kernel's reads and writes may move across the op.
+bool leavesMemoryAlone(Operation *op) {
+  return isMemoryEffectFree(op) || hasSingleEffect<MemoryEffects::Allocate>(op);
+}
+
+bool mayOverlap(Value a, Value b) {
+  return isa<MemRefType>(a.getType()) && isa<MemRefType>(b.getType()) &&
+         !LocalAliasAnalysis().alias(a, b).isNo();
+}
+
+linalg::FillOp fillOf(LinalgOp root, Value output) {
+  auto fill = output.getDefiningOp<linalg::FillOp>();
+  if (isa<MemRefType>(output.getType())) {
+    Operation *before = root->getPrevNode();
+    while (before && leavesMemoryAlone(before))
+      before = before->getPrevNode();
+    fill = dyn_cast_or_null<linalg::FillOp>(before);
+    // An input that is a view of the output has to see the fill.
+    auto isViewOfOutput = [&](Value input) {
+      while (auto view = input.getDefiningOp<ViewLikeOpInterface>())
+        input = view.getViewSource();
+      return isa<MemRefType>(input.getType()) && !isa<BlockArgument>(input)
+                 ? mayOverlap(input, output)
+                 : input == output;
+    };
+    if (!fill || fill.output() != output || llvm::any_of(root.getDpsInputs(), isViewOfOutput) ||
+        llvm::is_contained(root.getDpsInputs(), output) || !worksOnTiles(*root.getBlock()))
+      return nullptr;
+  }
+  return fill && fill.value().getType() == getElementTypeOrSelf(output) ? fill : nullptr;
+}
+
+class Fuser {
+public:
+  explicit Fuser(Group &group) : group(group) { note(group.members.front()); }
+
+  bool tryToAdd(LinalgOp consumer) {
+    if (consumer.getNumReductionLoops() || !worksOnTiles(*consumer.getBlock()) ||
+        consumer.hasPureBufferSemantics() != group.root().hasPureBufferSemantics())
+      return false;
+    Member member{consumer, loopsOf(consumer)};
+    if (!member.loops || !llvm::all_of(consumer->getOpOperands(), [&](OpOperand &operand) {
+          return isSafe(member, operand);
+        }))
+      return false;
+    note(group.members.emplace_back(member));
+    return true;
+  }
+
+  bool usesResults(Operation *op) const {
+    auto found = op->walk([&](Operation *inner) {
+      bool uses = llvm::any_of(inner->getOperands(), [&](Value operand) {
+        return isa<TensorType>(operand.getType()) && written.contains(operand);
+      });
+      return uses ? WalkResult::interrupt() : WalkResult::advance();
+    });
+    return found.wasInterrupted();
+  }
+
+private:
+  void note(Member member) {
+    for (int output : llvm::seq<int>(member.op.getNumDpsInits()))
+      written[member.written(output).value] = member.written(output).map;
+    for (OpOperand &operand : member.op->getOpOperands())
+      touched.push_back(member.read(operand));
+  }
+
+  /// Null unless the op has one iteration for each element of something that the group wrote.
+  AffineMap loopsOf(LinalgOp consumer) const {
+    for (OpOperand &operand : consumer->getOpOperands())
+      if (AffineMap map = consumer.getMatchingIndexingMap(&operand);
+          written.contains(operand.get()) && map.isPermutation() && map.getNumDims() > 0)
+        return inversePermutation(map).compose(written.at(operand.get()));
+    return {};
+  }
+
+  /// Blocks run in any order, so each may share only its own elements with the earlier members.
+  bool isSafe(Member member, OpOperand &operand) const {
+    Access access = member.read(operand);
+    if (written.contains(access.value))
+      return written.at(access.value) == access.map;
+    bool writes = member.op.isDpsInit(&operand);
+    // An op that reads what it writes in another order is racy with or without fusion.
+    auto isRewritten = [&](Value memory) {
+      return !writes && llvm::is_contained(member.op.getDpsInits(), memory);
+    };
+    return access.isLinear() && llvm::none_of(touched, [&](const Access &earlier) {
+             return (writes || written.contains(earlier.value)) && !isRewritten(earlier.value) &&
+                    mayOverlap(earlier.value, access.value);
+           });
+  }
+
+  Group &group;
+  DenseMap<Value, AffineMap> written;
+  SmallVector<Access> touched;
+};
+
+} // namespace
+
+Access Member::read(OpOperand &operand) const {
+  return {operand.get(), LinalgOp(op).getMatchingIndexingMap(&operand).compose(loops)};
+}
+
+Access Member::written(int output) const {
+  Access access = read(*LinalgOp(op).getDpsInitOperand(output));
+  return op->getNumResults() ? Access{op->getResult(output), access.map} : access;
+}
+
+Nest Group::nest() const {
+  Nest nest;
+  for (auto [extent, iterator] :
+       llvm::zip(root().getStaticLoopRanges(), root().getIteratorTypesArray()))
+    nest.loops.push_back({extent, iterator == utils::IteratorType::reduction});
+  for (const Member &member : members)
+    for (OpOperand &operand : member.op->getOpOperands()) {
+      auto shaped = dyn_cast<ShapedType>(operand.get().getType());
+      if (!shaped)
+        continue;
+      const Access &access = nest.accesses.emplace_back(member.read(operand));
+      for (auto [index, size] : llvm::zip(access.map.getResults(), shaped.getShape()))
+        if (auto loop = dyn_cast<AffineDimExpr>(index); loop && ShapedType::isStatic(size))
+          nest.loops[loop.getPosition()].extent = size;
+    }
+  return nest;
+}
+
+bool Group::suitsTiles() const {
+  return worksOnTiles(*root().getBlock()) && llvm::all_of(nest().accesses, [](const Access &each) {
+           return each.isLinear() && !getElementTypeOrSelf(each.value).isIndex();
+         });
+}
+
+bool Group::readsLoopIndices() const {
+  return llvm::any_of(members, [](Member member) {
+    return member.op.getBlock()
+        ->walk([](linalg::IndexOp) { return WalkResult::interrupt(); })
+        .wasInterrupted();
+  });
+}
+
+Value Group::startOf(int output) const {
+  Value init = root().getDpsInits()[output];
+  for (linalg::FillOp fill : fills)
+    if (init == (fill->getNumResults() ? fill->getResult(0) : fill.output()))
+      return fill.value();
+  return nullptr;
+}
+
+bool Group::escapes(const Member &member, int output) const {
+  Value value = member.written(output).value;
+  auto isInside = [&](Operation *user) {
+    return llvm::is_contained(fills, user) ||
+           llvm::any_of(members, [&](const Member &each) { return each.op == user; });
+  };
+  if (isa<TensorType>(value.getType()))
+    return !llvm::all_of(value.getUsers(), isInside);
+  for (Member later : llvm::make_range(&member + 1, members.end()))
+    if (llvm::is_contained(later.op.getDpsInits(), value))
+      return false;
+  // A buffer of this block that nothing else reads only carried values from member to member.
+  auto scratch = value.getDefiningOp<memref::AllocOp>();
+  return !scratch || scratch->getBlock() != member.op->getBlock() || &member == &members.back() ||
+         !llvm::all_of(value.getUsers(), [&](Operation *user) {
+           return isInside(user) || isa<memref::DeallocOp, memref::DimOp>(user);
+         });
+}
+
+Group formGroup(LinalgOp root, function_ref<bool(Operation *)> isFree) {
+  Group group{{{root, AffineMap::getMultiDimIdentityMap(root.getNumLoops(), root.getContext())}}};
+  for (Value output : root.getDpsInits())
+    if (linalg::FillOp fill = fillOf(root, output);
+        fill && (fill->getNumResults() || isFree(fill)) && !llvm::is_contained(group.fills, fill))
+      group.fills.push_back(fill);
+
+  Fuser fuser(group);
+  for (Operation *next = root->getNextNode(); next; next = next->getNextNode()) {
+    auto consumer = dyn_cast<LinalgOp>(next);
+    if (consumer && isFree(next) && fuser.tryToAdd(consumer))
+      continue;
+    if (!leavesMemoryAlone(next) || fuser.usesResults(next))
+      break;
+  }
+  return group;
+}
+
+} // namespace heddle::tensors

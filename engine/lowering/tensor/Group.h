@@ -1,0 +1,40 @@
+// The linalg ops that share one kernel: a root, the fill before it, and elementwise ops after it.
+#pragma once
+
+#include "lowering/tensor/Nest.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace heddle::tensors {
+
+struct Member {
+  mlir::linalg::LinalgOp op;
+  /// From the root's loops to this op's.
+  mlir::AffineMap loops;
+
+  Access read(mlir::OpOperand &operand) const;
+  /// The op's result, or the memref that it writes.
+  Access written(int output) const;
+};
+
+struct Group {
+  /// The root, then its consumers in order. The kernel takes the last one's place.
+  llvm::SmallVector<Member> members;
+  /// Fills of the root's outputs, which the kernel does in registers.
+  llvm::SmallVector<mlir::linalg::FillOp> fills;
+
+  mlir::linalg::LinalgOp root() const { return members.front().op; }
+  Nest nest() const;
+  /// Whether tile ops can do the work: every access is linear, and every body suits tiles.
+  bool suitsTiles() const;
+  bool readsLoopIndices() const;
+  /// The value that an output of the root starts with, if it is the same throughout.
+  mlir::Value startOf(int output) const;
+  /// Whether anything outside the group can see an output.
+  bool escapes(const Member &member, int output) const;
+};
+
+/// Gathers the ops around `root` that `isFree` allows and that can be fused with it.
+Group formGroup(mlir::linalg::LinalgOp root, llvm::function_ref<bool(mlir::Operation *)> isFree);
+
+} // namespace heddle::tensors

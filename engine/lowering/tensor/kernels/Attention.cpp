@@ -1,0 +1,324 @@
+// Attention without the matrix of scores in memory. A block keeps a tile of queries, and goes over
+// the keys a tile at a time. Each row carries its largest score so far, the sum of its weights, and
+// its weighted values; when the largest score grows, the other two are scaled down to match.
+#include "lowering/tensor/kernels/Patch.h"
+
+#include "dialects/Diagnostics.h"
+#include "dialects/iree/ops/IreeOps.h"
+#include "dialects/tile/Tile.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/Placement.h"
+#include "lowering/tensor/schedule/Configs.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+/// The longest head whose queries stay in workgroup memory as one tile, in bytes.
+constexpr int64_t kWidestHead = 512;
+
+struct Attention {
+  explicit Attention(Operation *op) : op(op) {
+    auto maps = op->getAttrOfType<ArrayAttr>("indexing_maps").getAsValueRange<AffineMapAttr>();
+    for (auto [value, map] : llvm::zip(op->getOperands(), maps))
+      operands.push_back({value, map});
+    outputs = ArrayRef(operands).take_back(isa<iree::OnlineAttentionOp>(op) ? 3 : 1);
+    nest.loops.resize(q().map.getNumDims(), {ShapedType::kDynamic});
+    for (const Access &access : operands)
+      if (auto shaped = dyn_cast<ShapedType>(access.value.getType())) {
+        nest.accesses.push_back(access);
+        for (auto [axis, size] : llvm::enumerate(shaped.getShape())) {
+          int64_t &extent = nest.loops[access.map.getDimPosition(axis)].extent;
+          extent = std::max(extent, size);
+        }
+      }
+    for (int loop : llvm::seq(nest.size()))
+      classify(loop);
+  }
+
+  const Access &q() const { return operands[0]; }
+  const Access &k() const { return operands[1]; }
+  const Access &v() const { return operands[2]; }
+  const Access &scale() const { return operands[3]; }
+  const Access *mask() const {
+    return operands.size() - outputs.size() > 4 ? &operands[4] : nullptr;
+  }
+  bool isOnline() const { return outputs.size() == 3; }
+
+  void classify(int loop) {
+    std::array uses{q().uses(loop), k().uses(loop), v().uses(loop), outputs[0].uses(loop)};
+    nest.loops[loop].isReduction = !uses[3];
+    if (uses == std::array{true, false, false, true})
+      queries.push_back(loop);
+    else if (uses == std::array{true, true, false, false})
+      head.push_back(loop);
+    else if (uses == std::array{false, true, true, false})
+      keys.push_back(loop);
+    else if (uses == std::array{false, false, true, true})
+      values.push_back(loop);
+    else
+      isWellFormed &= uses[3];
+  }
+
+  Operation *op;
+  SmallVector<Access> operands;
+  ArrayRef<Access> outputs;
+  Nest nest;
+  /// IREE calls these m, k1, k2 and n.
+  Loops queries, head, keys, values;
+  bool isWellFormed = true;
+};
+
+/// The instruction that `decomposition_config` names for one of the two products.
+const Intrinsic *intrinsicOf(Operation *op, StringRef product) {
+  auto both = op->getAttrOfType<DictionaryAttr>("decomposition_config");
+  auto own = both ? both.getAs<DictionaryAttr>(product) : nullptr;
+  auto config = own ? iree::readConfig(own.get("lowering_config")) : std::nullopt;
+  return config ? config->intrinsic : nullptr;
+}
+
+class AttentionKernel {
+public:
+  AttentionKernel(const Attention &attention, Kernel &kernel, int head)
+      : attention(attention), kernel(kernel), b(kernel.b), row(kernel.schedule.row),
+        column(kernel.schedule.column), key(kernel.schedule.depth), head(head) {
+    real = getElementTypeOrSelf(attention.q().value).isF64() ? b.getF64Type() : b.getF32Type();
+  }
+
+  void emit(const Point &origin) {
+    Patch rows(kernel, origin, row), result(kernel, origin, {row, column});
+    ArrayRef<Access> outputs = attention.outputs;
+    Steps::Values initial{result.constant(number(0)),
+                          rows.constant(number(std::numeric_limits<float>::lowest())),
+                          rows.constant(number(0))};
+    if (attention.isOnline())
+      for (auto [value, output] : llvm::zip(initial, outputs)) {
+        Patch &patch = &output == outputs.begin() ? result : rows;
+        value = patch.convert(patch.read(output), real);
+      }
+    if (llvm::all_of(attention.head, [&](int loop) {
+          return kernel.nest.likelyExtent(loop) <= kernel.schedule.tile[loop];
+        }))
+      queries = stage(attention.q(), origin, {row, head});
+
+    Steps steps(kernel, withoutUnits(attention.keys));
+    scf::ForOp loop = steps.loop(initial, [&](Value counter, ValueRange carried) {
+      return absorb(steps.at(origin, counter), carried[0], carried[1], carried[2]);
+    });
+    if (kernel.schedule.stages > 1 && queries.buffer)
+      loop->setAttr(tile::TileDialect::kStages, b.getI64IntegerAttr(kernel.schedule.stages));
+
+    Steps::Values finals(loop.getResults());
+    if (!attention.isOnline()) {
+      // A row whose keys are all masked has no weights, and gives zeros.
+      Value sum = arith::MaxNumFOp::create(
+          b, finals[2], rows.constant(number(std::numeric_limits<float>::min())));
+      finals[0] = arith::DivFOp::create(b, finals[0], widen(sum, result));
+    }
+    for (auto [index, output] : llvm::enumerate(outputs)) {
+      Patch &patch = index ? rows : result;
+      Value target = attention.op->getNumResults() ? attention.op->getResult(index) : output.value;
+      patch.write(patch.convert(finals[index], getElementTypeOrSelf(target)), {target, output.map});
+    }
+  }
+
+private:
+  struct Operand {
+    Value buffer;
+    bool isTransposed = false;
+  };
+
+  FloatAttr number(double value) { return b.getFloatAttr(real, value); }
+
+  Loops withoutUnits(Loops loops) const {
+    llvm::erase_if(loops, [&](int loop) {
+      return kernel.nest.extent(loop) == 1 && loop != key && loop != head;
+    });
+    return loops;
+  }
+
+  Value widen(Value perRow, const Patch &to) {
+    return tile::BroadcastOp::create(b, to.typeOf(real), perRow, 1);
+  }
+
+  Operand stage(const Access &access, const Point &point, ArrayRef<int> axes) {
+    Patch::Window from = Patch(kernel, point, axes).window(access);
+    Value buffer = kernel.buffer(from.shape, getElementTypeOrSelf(access.value));
+    tile::CopyOp::create(b, from.memory, from.indices, buffer, ValueRange());
+    return {buffer, from.isTransposed};
+  }
+
+  Value mma(Operand left, Operand right, Value sums, StringRef product) {
+    auto op = tile::MmaOp::create(b, TypeRange(sums.getType()),
+                                  ValueRange{left.buffer, right.buffer, sums});
+    op.setTransposeA(left.isTransposed);
+    op.setTransposeB(right.isTransposed);
+    if (const Intrinsic *unit = intrinsicOf(attention.op, product); unit && kernel.schedule.isBinding)
+      op.setIntrinsic(unit->name);
+    return op;
+  }
+
+  Value rawScores(const Point &point, Patch &scores) {
+    auto add = [&](const Point &at, Operand left, Value sums) {
+      return mma(left, stage(attention.k(), at, {head, key}), sums, "qk_attrs");
+    };
+    Value zero = scores.constant(number(0));
+    if (queries.buffer)
+      return add(point, queries, zero);
+    Steps steps(kernel, withoutUnits(attention.head));
+    auto step = [&](Value counter, ValueRange sums) {
+      Point at = steps.at(point, counter);
+      return Steps::Values{add(at, stage(attention.q(), at, {row, head}), sums.front())};
+    };
+    return steps.loop(zero, step).getResult(0);
+  }
+
+  /// Scaled, changed by the region and masked, as powers of two.
+  Value scoresAt(const Point &point, Patch &scores) {
+    Value scale = Patch(kernel, point, {}).convert(attention.scale().value, real);
+    Value raw = arith::MulFOp::create(b, rawScores(point, scores), scores.splat(scale));
+    if (Region &region = attention.op->getRegion(0); !region.empty()) {
+      IRMapping values;
+      values.map(region.getArgument(0), scores.convert(raw, region.getArgument(0).getType()));
+      raw = scores.convert(
+          scores.evaluate(region.front().back().getOperand(0), region.front(), values), real);
+    }
+    if (const Access *mask = attention.mask()) {
+      Value given = scores.read(*mask);
+      if (Type type = getElementTypeOrSelf(given); isa<FloatType>(type)) {
+        raw = arith::AddFOp::create(b, raw, scores.convert(given, real));
+      } else {
+        Value isSeen = arith::CmpIOp::create(b, arith::CmpIPredicate::ne, given,
+                                             scores.constant(b.getZeroAttr(type)));
+        raw = arith::SelectOp::create(b, isSeen, raw, scores.constant(number(-INFINITY)));
+      }
+    }
+    raw = arith::MulFOp::create(b, raw, scores.constant(number(std::numbers::log2e)));
+    return scores.mask(raw, key, number(-INFINITY));
+  }
+
+  Steps::Values absorb(const Point &point, Value weighted, Value largest, Value sum) {
+    Patch scores(kernel, point, {row, key}), result(kernel, point, {row, column});
+    auto alongRows = [&](tile::Combiner combiner, Value tile) -> Value {
+      return tile::ReduceOp::create(b, largest.getType(), combiner, tile, 1);
+    };
+    Value raw = scoresAt(point, scores);
+    Value larger = arith::MaxNumFOp::create(b, largest, alongRows(tile::Combiner::Max, raw));
+    Value decay = math::Exp2Op::create(b, arith::SubFOp::create(b, largest, larger));
+    Value weights = math::Exp2Op::create(b, arith::SubFOp::create(b, raw, widen(larger, scores)));
+    sum = arith::AddFOp::create(b, arith::MulFOp::create(b, sum, decay),
+                                alongRows(tile::Combiner::Add, weights));
+    weighted = arith::MulFOp::create(b, weighted, widen(decay, result));
+    Operand left{scores.convert(weights, getElementTypeOrSelf(attention.v().value))};
+    return {mma(left, stage(attention.v(), point, {key, column}), weighted, "pv_attrs"), larger,
+            sum};
+  }
+
+  const Attention &attention;
+  Kernel &kernel;
+  ImplicitLocOpBuilder &b;
+  int row, column, key, head;
+  FloatType real;
+  /// Set if the whole head is one tile.
+  Operand queries;
+};
+
+const char *obstacleTo(const Attention &attention) {
+  if (requestedPlace(attention.op) == "host")
+    return "it runs only as a kernel, and not on the host";
+  if (!attention.isWellFormed || attention.queries.empty() || attention.head.empty() ||
+      attention.keys.empty() || attention.values.empty())
+    return "it needs a loop each for the queries, the keys, the head and the values' columns";
+  for (const Access &access : attention.nest.accesses)
+    if (!isa<FloatType>(getElementTypeOrSelf(access.value)) &&
+        !(attention.mask() && access.value == attention.mask()->value))
+      return "all its operands but the mask have to be floats";
+    else if (!access.memoryType().isStrided())
+      return "its memrefs have to be strided";
+  if (llvm::any_of(attention.nest.loops, [](const Loop &loop) { return loop.extent == 0; }))
+    return "it is empty";
+  if (attention.op->getNumResults() % attention.outputs.size())
+    return "it mixes tensors and memrefs";
+  auto isPerRow = [&](const Access &each) {
+    return llvm::all_of(llvm::seq(attention.nest.size()), [&](int loop) {
+      return each.uses(loop) ==
+             (attention.outputs[0].uses(loop) && !llvm::is_contained(attention.values, loop));
+    });
+  };
+  if (!llvm::all_of(attention.outputs.drop_front(), isPerRow))
+    return "its maximum and its sum need one element for each row";
+  if (attention.mask() && llvm::any_of(llvm::concat<const int>(attention.head, attention.values),
+                                       [&](int loop) { return attention.mask()->uses(loop); }))
+    return "its mask needs one element for each score";
+  Region &region = attention.op->getRegion(0);
+  if (!region.empty() &&
+      (region.getNumArguments() != 1 || !isa<FloatType>(region.getArgument(0).getType()) ||
+       region.front().empty() || region.front().back().getNumOperands() != 1 ||
+       !isa<FloatType>(region.front().back().getOperand(0).getType()) ||
+       !worksOnTiles(region.front())))
+    return "its region has to compute a score from a score, with arith and math ops";
+  return nullptr;
+}
+
+Schedule scheduleOf(const Attention &attention, int head, const Target &target) {
+  const Nest &nest = attention.nest;
+  Schedule schedule{.strategy = Strategy::Tiles,
+                    .block = {4 * target.subgroupSize, 1, 1},
+                    .tile = SmallVector<int64_t>(nest.size(), 1),
+                    .row = nest.innermost(attention.queries),
+                    .column = nest.innermost(attention.values),
+                    .depth = nest.innermost(attention.keys),
+                    .rowsFirst = true,
+                    .stages = 2};
+  auto fit = [&](int loop, int64_t most) {
+    schedule.tile[loop] =
+        std::clamp<int64_t>(llvm::PowerOf2Ceil(nest.likelyExtent(loop)), 32, most);
+  };
+  int64_t bytes = std::max<int64_t>(elementBytes(getElementTypeOrSelf(attention.q().value)), 2);
+  int64_t widest = (target.maxSharedBytes > 96 << 10 ? kWidestHead : kWidestHead / 2) / bytes;
+  fit(head, widest);
+  fit(schedule.column, widest);
+  fit(schedule.depth, bytes > 2 ? 32 : 64);
+  schedule.tile[schedule.row] = 64;
+  if (target.features.wgmma && bytes == 2 && nest.likelyExtent(schedule.row) >= 1024) {
+    schedule.tile[schedule.row] = 128;
+    schedule.block[0] *= 2;
+  }
+
+  std::optional<iree::LoweringConfig> config = iree::configOf(attention.op);
+  std::optional<iree::Translation> translation = iree::translationOf(attention.op);
+  if (!followsPipeline(attention.op, translation) || !config)
+    return schedule;
+  if (translation)
+    applyTranslation(*translation, schedule);
+  schedule.isBinding = true;
+  for (const auto &sizes : {config->workgroup, config->reduction})
+    for (auto [loop, size] : llvm::enumerate(ArrayRef(sizes).take_front(nest.size())))
+      if (size > 0 && (!nest.loops[loop].isReduction || loop == schedule.depth))
+        schedule.tile[loop] = std::min<int64_t>(size, 1 << 20);
+  return schedule;
+}
+
+} // namespace
+
+LogicalResult replaceAttention(Operation *op, const Target &target) {
+  Attention attention(op);
+  if (const char *obstacle = obstacleTo(attention))
+    return emitError(op->getLoc(), Code::Unsupported) << "this attention cannot run: " << obstacle;
+  int head = attention.nest.longest(attention.head);
+  Schedule schedule = scheduleOf(attention, head, target);
+  Kernel kernel(attention.nest, schedule, op, op->getLoc());
+  for (auto [result, output] : llvm::zip(op->getResults(), attention.outputs))
+    kernel.allocateResult(result, output.value);
+  kernel.launch({schedule.row, schedule.column},
+                [&](const Point &origin) { AttentionKernel(attention, kernel, head).emit(origin); });
+  for (Value result : op->getResults())
+    kernel.replaceResult(result);
+  op->erase();
+  return success();
+}
+
+} // namespace heddle::tensors

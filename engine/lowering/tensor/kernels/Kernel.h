@@ -1,0 +1,91 @@
+// One gpu.launch while it is being written, with the host code that it needs before it.
+#pragma once
+
+#include "lowering/tensor/schedule/Schedule.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
+namespace heddle::tensors {
+
+/// An index for each loop of the nest.
+using Point = llvm::SmallVector<mlir::Value>;
+
+class Kernel {
+public:
+  /// The launch goes before `place`.
+  Kernel(const Nest &nest, const Schedule &schedule, mlir::Operation *place, mlir::Location site);
+
+  /// Writes the launch, with a block for each tile of the parallel loops. `body` gets the tile's
+  /// first point. It covers the tile along the loops of `spanned`, and is repeated along the rest.
+  void launch(llvm::ArrayRef<int> spanned, llvm::function_ref<void(const Point &)> body);
+
+  mlir::Value index(int64_t constant);
+  mlir::Value plus(mlir::Value index, int64_t constant);
+  mlir::Value extent(int loop) const { return extents[loop]; }
+  /// The tiles that it takes to cover a loop and its padding.
+  mlir::Value tileCount(int loop);
+  /// This thread's number in its block.
+  mlir::Value thread();
+  /// One inside the other, from `point` for `lengths[loop]` steps each but not past the extent.
+  void loopOver(llvm::ArrayRef<int> loops, llvm::ArrayRef<int64_t> lengths, const Point &point,
+                llvm::function_ref<void(const Point &)> body);
+
+  /// A memref itself, or the memory of a tensor.
+  mlir::Value memoryOf(mlir::Value array);
+  /// Finds memory for a tensor that the kernel computes, which has the shape of `init`.
+  void allocateResult(mlir::Value result, mlir::Value init);
+  /// Once the launch is written, gives the uses of such a result its memory.
+  void replaceResult(mlir::Value result);
+  /// A linear access as a memref whose axes are `loops`. Any other loop stays at zero.
+  mlir::Value view(const Access &access, llvm::ArrayRef<int> loops);
+  /// An uninitialized tile in workgroup memory.
+  mlir::Value buffer(llvm::ArrayRef<int64_t> shape, mlir::Type element);
+
+  const Nest &nest;
+  const Schedule &schedule;
+  /// Inside the launch.
+  mlir::ImplicitLocOpBuilder b;
+
+private:
+  void measureLoops();
+  void checkSizes();
+  mlir::Value sizeOf(mlir::Value array, int axis);
+  mlir::Value hostIndex(int64_t constant);
+  Loops gridLoops() const;
+
+  mlir::ImplicitLocOpBuilder host;
+  mlir::Operation *place;
+  mlir::gpu::LaunchOp launchOp;
+  llvm::SmallVector<mlir::Value> extents;
+  llvm::DenseMap<mlir::Value, mlir::Value> memories;
+  /// Copies of results that the kernel makes needless.
+  llvm::SmallVector<mlir::Operation *> stores;
+};
+
+/// The tiles of some reduction loops, counted by one scf.for so that it can be pipelined.
+class Steps {
+public:
+  Steps(Kernel &kernel, llvm::ArrayRef<int> loops);
+
+  using Values = llvm::SmallVector<mlir::Value>;
+  /// `body` takes the loop's counter and what is carried, and gives what to carry on.
+  mlir::scf::ForOp loop(mlir::ValueRange initial,
+                        llvm::function_ref<Values(mlir::Value, mlir::ValueRange)> body);
+  /// The point of the step `ahead` after the counter's. Past the last one, it lies outside.
+  Point at(Point point, mlir::Value counter, int64_t ahead = 0);
+
+private:
+  Kernel &kernel;
+  Loops loops;
+  int64_t stride = 1;
+};
+
+// One for each strategy.
+void emitProduct(const Plan &plan, const Target &target, Kernel &kernel);
+void emitTiles(const Plan &plan, Kernel &kernel);
+void emitThreads(const Plan &plan, Kernel &kernel);
+
+/// Replaces an iree_linalg_ext.attention or online_attention with a kernel.
+mlir::LogicalResult replaceAttention(mlir::Operation *op, const Target &target);
+
+} // namespace heddle::tensors

@@ -1,0 +1,274 @@
+#include "lowering/tensor/kernels/Patch.h"
+
+#include "dialects/tile/Tile.h"
+
+#include "mlir/Dialect/Affine/Utils.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+
+Patch::Patch(Kernel &kernel, Point origin, ArrayRef<int> loops, Attribute layout)
+    : kernel(kernel), b(kernel.b), origin(std::move(origin)), layout(layout) {
+  for (int loop : loops)
+    if (loop != kNoLoop) {
+      axes.push_back(loop);
+      lengths.push_back(kernel.schedule.tile[loop]);
+    }
+}
+
+Type Patch::typeOf(Type element) const {
+  return axes.empty() ? element : RankedTensorType::get(lengths, element, layout);
+}
+
+Value Patch::splat(Value scalar) {
+  return axes.empty() ? scalar : tensor::SplatOp::create(b, scalar, typeOf(scalar.getType()));
+}
+
+Value Patch::constant(TypedAttr scalar) {
+  if (!axes.empty())
+    scalar = DenseElementsAttr::get(cast<ShapedType>(typeOf(scalar.getType())), scalar);
+  return arith::ConstantOp::create(b, scalar);
+}
+
+Value Patch::convert(Value value, Type element) {
+  Type from = getElementTypeOrSelf(value), to = typeOf(element);
+  if (from == element)
+    return value;
+  if (from.getIntOrFloatBitWidth() == element.getIntOrFloatBitWidth())
+    return convert(convert(value, b.getF32Type()), element);
+  bool widens = from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth();
+  if (isa<FloatType>(element))
+    return widens ? Value(arith::ExtFOp::create(b, to, value))
+                  : arith::TruncFOp::create(b, to, value);
+  return widens ? Value(arith::ExtSIOp::create(b, to, value))
+                : arith::TruncIOp::create(b, to, value);
+}
+
+Value Patch::flush(Value value) {
+  Denormals mode = kernel.schedule.denormals;
+  if (mode == Denormals::Keep || !getElementTypeOrSelf(value).isF32())
+    return value;
+  Value smallest = constant(b.getF32FloatAttr(std::numeric_limits<float>::min()));
+  Value size = math::AbsFOp::create(b, value), zero = constant(b.getF32FloatAttr(0));
+  Value isTiny = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, size, smallest);
+  if (mode == Denormals::PreserveSign)
+    zero = math::CopySignOp::create(b, zero, value);
+  else
+    isTiny = arith::AndIOp::create(b, isTiny,
+                                   arith::CmpFOp::create(b, arith::CmpFPredicate::OGT, size, zero));
+  return arith::SelectOp::create(b, isTiny, zero, value);
+}
+
+/// The mode holds for arithmetic, and not for ops that only move bits.
+Value Patch::flushAround(Operation *op) {
+  if (!isa<arith::ArithFastMathInterface>(op) ||
+      isa<arith::NegFOp, math::AbsFOp, math::CopySignOp>(op))
+    return op->getResult(0);
+  OpBuilder::InsertionGuard restore(b);
+  b.setInsertionPoint(op);
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(flush(operand.get()));
+  b.setInsertionPointAfter(op);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(op->getResult(0).getUses()));
+  Value flushed = flush(op->getResult(0));
+  for (OpOperand *use : uses)
+    use->set(flushed);
+  return flushed;
+}
+
+Value Patch::indexAlong(int loop) {
+  Value first = splat(origin[loop]);
+  const auto *axis = llvm::find(axes, loop);
+  if (axis == axes.end())
+    return first;
+  return arith::AddIOp::create(b, first,
+                               tile::IotaOp::create(b, first.getType(), axis - axes.begin()));
+}
+
+Value Patch::mask(Value value, int loop, TypedAttr outside) {
+  int64_t extent = kernel.nest.extent(loop);
+  if (ShapedType::isStatic(extent) && extent % kernel.schedule.tile[loop] == 0 &&
+      kernel.schedule.padding.empty())
+    return value;
+  // What is left of the loop is at most a tile long, so the comparison needs only 32 bits.
+  Value left = arith::SubIOp::create(b, kernel.extent(loop), origin[loop]);
+  left = arith::MinSIOp::create(b, left, kernel.index(kernel.schedule.tile[loop]));
+  Value limit = splat(arith::IndexCastOp::create(b, b.getI32Type(), left));
+  Value place = tile::IotaOp::create(b, limit.getType(), llvm::find(axes, loop) - axes.begin());
+  Value inside = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, place, limit);
+  return arith::SelectOp::create(b, inside, value, constant(outside));
+}
+
+Patch::Window Patch::window(const Access &access) {
+  Loops loops = kernel.nest.loopsByStride(access);
+  Loops own = llvm::filter_to_vector<4>(axes, [&](int loop) { return access.uses(loop); });
+  Window window;
+  window.isTransposed = own.size() == 2 && llvm::is_contained(loops, own[0]) &&
+                        llvm::find(loops, own[1]) < llvm::find(loops, own[0]);
+  if (window.isTransposed)
+    std::swap(own[0], own[1]);
+  llvm::erase_if(loops, [&](int loop) { return llvm::is_contained(own, loop); });
+  loops.append(own);
+  window.memory = kernel.view(access, loops);
+  for (int loop : loops)
+    window.indices.push_back(origin[loop]);
+  for (int loop : own)
+    window.shape.push_back(kernel.schedule.tile[loop]);
+  return window;
+}
+
+/// Of an operand that is the same throughout the patch.
+std::pair<Value, Point> Patch::element(const Access &access) {
+  const Nest &nest = kernel.nest;
+  bool isMerged = llvm::any_of(nest.loops, [](const Loop &loop) { return !loop.absorbed.empty(); });
+  if (axes.empty() && (!isMerged || access.map.getNumResults() == 0)) {
+    auto indices = affine::expandAffineMap(b, b.getLoc(), access.map, origin);
+    return {kernel.memoryOf(access.value), Point(indices->begin(), indices->end())};
+  }
+  Loops loops = nest.loopsByStride(access);
+  Point indices;
+  // A tile may lie wholly past the edge. What it then reads does not matter, but has to exist.
+  for (int loop : loops)
+    indices.push_back(axes.empty() ? origin[loop]
+                                   : b.createOrFold<arith::MinUIOp>(
+                                         origin[loop], kernel.plus(kernel.extent(loop), -1)));
+  return {kernel.view(access, loops), indices};
+}
+
+Value Patch::read(const Access &access) {
+  if (Value known = computed.lookup(access.value))
+    return known;
+  if (!isa<ShapedType>(access.value.getType()))
+    return splat(access.value);
+  if (llvm::none_of(axes, [&](int loop) { return access.uses(loop); })) {
+    auto [memory, indices] = element(access);
+    return splat(memref::LoadOp::create(b, memory, indices));
+  }
+  Window from = window(access);
+  Type type = typeOf(getElementTypeOrSelf(access.value));
+  bool isDirect = from.shape.size() == axes.size() && !from.isTransposed;
+  Type stored = isDirect ? type : RankedTensorType::get(from.shape, getElementTypeOrSelf(type));
+  Value loaded = tile::LoadOp::create(b, stored, from.memory, from.indices, /*padding=*/nullptr);
+  if (isDirect)
+    return loaded;
+  if (from.isTransposed)
+    return tile::TransposeOp::create(b, type, loaded);
+  return tile::BroadcastOp::create(b, type, loaded, access.uses(axes[0]) ? 1 : 0);
+}
+
+void Patch::write(Value value, const Access &access) {
+  if (axes.empty()) {
+    auto [memory, indices] = element(access);
+    memref::StoreOp::create(b, value, memory, indices);
+    return;
+  }
+  Window to = window(access);
+  if (to.isTransposed)
+    value = tile::TransposeOp::create(
+        b, RankedTensorType::get(to.shape, getElementTypeOrSelf(value)), value);
+  tile::StoreOp::create(b, value, to.memory, to.indices);
+}
+
+Value Patch::evaluate(Value value, Block &body, IRMapping &values, const Member *member) {
+  if (Value known = values.lookupOrNull(value))
+    return known;
+  Operation *op = value.getDefiningOp();
+  Value result;
+  if (TypedAttr scalar; matchPattern(value, m_Constant(&scalar))) {
+    result = constant(scalar);
+  } else if (value.getParentBlock() != &body) {
+    result = splat(value);
+  } else if (!op) {
+    linalg::LinalgOp owner = member->op;
+    result = read(member->read(*owner.getMatchingOpOperand(cast<BlockArgument>(value))));
+  } else if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+    auto loop = dyn_cast<AffineDimExpr>(member->loops.getResult(index.getDim()));
+    result = loop ? indexAlong(loop.getPosition()) : constant(b.getIndexAttr(0));
+  } else {
+    for (Value operand : op->getOperands())
+      evaluate(operand, body, values, member);
+    Operation *copy = b.clone(*op, values);
+    for (Value each : copy->getResults())
+      each.setType(typeOf(each.getType()));
+    values.map(op->getResult(0), flushAround(copy));
+    return values.lookup(value);
+  }
+  values.map(value, result);
+  return result;
+}
+
+Value Patch::evaluate(Value value, const Member &member) {
+  IRMapping values;
+  return evaluate(value, member.op->getRegion(0).front(), values, &member);
+}
+
+Steps::Values Patch::apply(const Member &member, ValueRange outputs) {
+  linalg::LinalgOp op = member.op;
+  IRMapping values;
+  for (auto [argument, output] : llvm::zip(op.getRegionOutputArgs(), outputs))
+    if (output)
+      values.map(argument, output);
+  if (axes.empty())
+    return applyToScalars(member, values);
+  return llvm::map_to_vector(op.getBlock()->getTerminator()->getOperands(), [&](Value yielded) {
+    return evaluate(yielded, *op.getBlock(), values, &member);
+  });
+}
+
+/// Any body will do here, so it is copied whole and then fitted to the kernel.
+Steps::Values Patch::applyToScalars(const Member &member, IRMapping &values) {
+  Block &body = member.op->getRegion(0).front();
+  for (BlockArgument argument : body.getArguments())
+    if (!argument.use_empty())
+      evaluate(argument, body, values, &member);
+  SmallVector<Operation *> copies;
+  for (Operation &op : body)
+    b.clone(op, values)->walk([&](Operation *inner) { copies.push_back(inner); });
+  Operation *yield = copies.pop_back_val();
+
+  for (Operation *op : copies) {
+    OpBuilder::InsertionGuard restore(b);
+    b.setInsertionPoint(op);
+    Value instead;
+    if (auto index = dyn_cast<linalg::IndexOp>(op))
+      instead = affine::expandAffineExpr(b, op->getLoc(), member.loops.getResult(index.getDim()),
+                                         origin, {});
+    else if (auto extract = dyn_cast<tensor::ExtractOp>(op))
+      instead = memref::LoadOp::create(b, op->getLoc(), kernel.memoryOf(extract.getTensor()),
+                                       extract.getIndices());
+    else if (auto size = dyn_cast<tensor::DimOp>(op))
+      instead = memref::DimOp::create(b, kernel.memoryOf(size.getSource()), size.getIndex());
+    else if (op->getNumResults() == 1)
+      flushAround(op);
+    if (instead) {
+      op->getResult(0).replaceAllUsesWith(instead);
+      op->erase();
+    }
+  }
+  Steps::Values yielded(yield->getOperands());
+  yield->erase();
+  return yielded;
+}
+
+Value Patch::start(const Group &group, int output) {
+  if (Value scalar = group.startOf(output))
+    return splat(scalar);
+  return read(group.members.front().read(*group.root().getDpsInitOperand(output)));
+}
+
+void Patch::finish(const Group &group, ValueRange results) {
+  Location site = b.getLoc();
+  for (const Member &member : group.members) {
+    b.setLoc(member.op->getLoc());
+    Steps::Values values = &member == group.members.begin() ? Steps::Values(results) : apply(member);
+    for (auto [output, value] : llvm::enumerate(values))
+      computed[member.written(output).value] = value;
+    for (auto [output, value] : llvm::enumerate(values))
+      if (group.escapes(member, output))
+        write(value, member.written(output));
+  }
+  b.setLoc(site);
+}
+
+} // namespace heddle::tensors

@@ -1,0 +1,69 @@
+// A part of the iteration space that is computed at once: a register tile along one or two loops,
+// or along none a single scalar. Operands and bodies are handled alike in all three.
+#pragma once
+
+#include "lowering/tensor/kernels/Kernel.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace heddle::tensors {
+
+class Patch {
+public:
+  /// The tiles are as long as the schedule says, and have the `layout`, if there is one.
+  Patch(Kernel &kernel, Point origin, llvm::ArrayRef<int> axes, mlir::Attribute layout = {});
+
+  llvm::ArrayRef<int64_t> shape() const { return lengths; }
+  mlir::Type typeOf(mlir::Type element) const;
+  mlir::Value splat(mlir::Value scalar);
+  mlir::Value constant(mlir::TypedAttr scalar);
+  /// Between float types, or between signed integer types.
+  mlir::Value convert(mlir::Value value, mlir::Type element);
+  /// With denormals replaced as the schedule says.
+  mlir::Value flush(mlir::Value value);
+  /// Each element's index along a loop.
+  mlir::Value indexAlong(int loop);
+  /// `value`, but `outside` where a loop has run past its end.
+  mlir::Value mask(mlir::Value value, int loop, mlir::TypedAttr outside);
+
+  /// The patch's place in an operand that uses at least one of its axes.
+  struct Window {
+    mlir::Value memory;
+    Point indices;
+    /// Of the axes that the operand uses, in the order in which it stores them.
+    llvm::SmallVector<int64_t, 2> shape;
+    bool isTransposed = false;
+  };
+  Window window(const Access &access);
+  mlir::Value read(const Access &access);
+  void write(mlir::Value value, const Access &access);
+
+  /// Computes a value of a body that works on tiles. `values` holds the body's arguments, or
+  /// `member` says where to read them.
+  mlir::Value evaluate(mlir::Value value, mlir::Block &body, mlir::IRMapping &values,
+                       const Member *member = nullptr);
+  mlir::Value evaluate(mlir::Value value, const Member &member);
+  /// All that a member yields. `outputs` stands in for its outputs' elements, if it is not empty.
+  Steps::Values apply(const Member &member, mlir::ValueRange outputs = {});
+
+  /// What an output of the root holds before the kernel.
+  mlir::Value start(const Group &group, int output);
+  /// Given the root's results, computes the rest of the group and stores what has to be stored.
+  void finish(const Group &group, mlir::ValueRange results);
+
+private:
+  std::pair<mlir::Value, Point> element(const Access &access);
+  Steps::Values applyToScalars(const Member &member, mlir::IRMapping &values);
+  mlir::Value flushAround(mlir::Operation *op);
+
+  Kernel &kernel;
+  mlir::ImplicitLocOpBuilder &b;
+  Point origin;
+  Loops axes;
+  llvm::SmallVector<int64_t, 2> lengths;
+  mlir::Attribute layout;
+  /// What the group has computed so far, by the tensor or memref that it belongs to.
+  llvm::DenseMap<mlir::Value, mlir::Value> computed;
+};
+
+} // namespace heddle::tensors

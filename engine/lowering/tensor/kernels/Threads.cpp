@@ -1,0 +1,70 @@
+// The kernel that suits every op. Threads take turns at the thread tiles of their block's tile, and
+// run the body on scalars, with the reductions as plain loops.
+#include "lowering/tensor/kernels/Patch.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+Steps::Values reduceOver(ArrayRef<int> loops, const Member &root, Kernel &kernel, Point point,
+                         ValueRange partial) {
+  if (loops.empty())
+    return Patch(kernel, point, {}).apply(root, partial);
+  auto step = [&](OpBuilder &, Location, Value counter, ValueRange carried) {
+    point[loops.front()] = counter;
+    scf::YieldOp::create(kernel.b, reduceOver(loops.drop_front(), root, kernel, point, carried));
+  };
+  return scf::ForOp::create(kernel.b, kernel.index(0), kernel.extent(loops.front()),
+                            kernel.index(1), partial, step)
+      .getResults();
+}
+
+void computeOutput(const Plan &plan, Kernel &kernel, const Point &point) {
+  Patch patch(kernel, point, {});
+  Loops reductions = plan.nest.reductionLoops();
+  Steps::Values start;
+  // An empty reduction leaves the output as it was, even if the body never reads it.
+  for (auto [output, argument] : llvm::enumerate(plan.group.root().getRegionOutputArgs()))
+    start.push_back(argument.use_empty() && reductions.empty() ? nullptr
+                                                               : patch.start(plan.group, output));
+  patch.finish(plan.group,
+               reduceOver(reductions, plan.group.members.front(), kernel, point, start));
+}
+
+} // namespace
+
+void emitThreads(const Plan &plan, Kernel &kernel) {
+  const Schedule &schedule = plan.schedule;
+  ImplicitLocOpBuilder &b = kernel.b;
+  Loops loops = plan.nest.parallelLoops(), order;
+  for (AffineExpr position : plan.group.members.front().written(0).map.getResults())
+    if (auto loop = dyn_cast<AffineDimExpr>(position);
+        loop && llvm::is_contained(loops, loop.getPosition()))
+      order.push_back(loop.getPosition());
+  int64_t turns = 1;
+  for (int loop : loops)
+    turns *= schedule.tile[loop] / schedule.threadTile[loop];
+
+  kernel.launch(loops, [&](Point point) {
+    auto turn = scf::ForOp::create(b, kernel.thread(), kernel.index(turns),
+                                   kernel.index(schedule.threads()));
+    b.setInsertionPointToStart(turn.getBody());
+    Value rest = turn.getInductionVar(), inside = arith::ConstantIntOp::create(b, 1, 1);
+    for (int loop : llvm::reverse(order)) {
+      Value count = kernel.index(schedule.tile[loop] / schedule.threadTile[loop]);
+      Value offset = b.createOrFold<arith::MulIOp>(b.createOrFold<arith::RemUIOp>(rest, count),
+                                                   kernel.index(schedule.threadTile[loop]));
+      rest = b.createOrFold<arith::DivUIOp>(rest, count);
+      point[loop] = b.createOrFold<arith::AddIOp>(point[loop], offset);
+      inside = b.createOrFold<arith::AndIOp>(
+          inside,
+          arith::CmpIOp::create(b, arith::CmpIPredicate::ult, point[loop], kernel.extent(loop)));
+    }
+    b.setInsertionPointToStart(scf::IfOp::create(b, inside, /*withElseRegion=*/false).thenBlock());
+    kernel.loopOver(order, schedule.threadTile, point,
+                    [&](const Point &each) { computeOutput(plan, kernel, each); });
+  });
+}
+
+} // namespace heddle::tensors

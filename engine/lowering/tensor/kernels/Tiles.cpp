@@ -1,0 +1,115 @@
+// Elementwise ops and reductions on register tiles. A reduction keeps a whole tile of partial
+// results while it loops, so that threads meet only once, at the end.
+#include "lowering/tensor/kernels/Patch.h"
+
+#include "dialects/tile/Tile.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+tile::Combiner combinerOf(Operation *join) {
+  if (isa<arith::AddFOp, arith::AddIOp>(join))
+    return tile::Combiner::Add;
+  if (isa<arith::MulFOp, arith::MulIOp>(join))
+    return tile::Combiner::Mul;
+  return isa<arith::MaximumFOp, arith::MaxNumFOp, arith::MaxSIOp>(join) ? tile::Combiner::Max
+                                                                        : tile::Combiner::Min;
+}
+
+class Reduction {
+public:
+  Reduction(const Plan &plan, Kernel &kernel)
+      : plan(plan), kernel(kernel), b(kernel.b), axes{plan.schedule.row, plan.schedule.column},
+        sum(*matchAccumulation(plan.group.root())), element(sumTypeOf(plan)) {
+    bool reducesColumns = plan.nest.loops[axes[1]].isReduction;
+    reduced = axes[reducesColumns];
+    kept = axes[!reducesColumns];
+    reducedAxis = reducesColumns && kept != kNoLoop;
+  }
+
+  void emit(const Point &origin) {
+    Patch result(kernel, origin, kept), whole(kernel, origin, axes);
+    Steps steps(kernel, plan.nest.reductionLoops());
+    auto step = [&](Value counter, ValueRange partial) {
+      Patch patch(kernel, steps.at(origin, counter), axes);
+      Value term = patch.convert(patch.evaluate(sum.term, plan.group.members.front()), element);
+      return Steps::Values{join(patch, partial.front(), patch.mask(term, reduced, neutral()))};
+    };
+    Value partial = steps.loop(whole.constant(neutral()), step).getResult(0);
+    Value total = reduce(combinerOf(sum.join), partial, result);
+    if (isa<arith::MaximumFOp, arith::MinimumFOp>(sum.join))
+      total = keepNans(partial, total, whole, result);
+
+    if (kept == kNoLoop) {
+      Value isFirst =
+          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, kernel.thread(), kernel.index(0));
+      b.setInsertionPointToStart(scf::IfOp::create(b, isFirst, false).thenBlock());
+    }
+    total = join(result, result.convert(result.start(plan.group, 0), element), total);
+    result.finish(plan.group, result.convert(total, sum.term.getType()));
+  }
+
+private:
+  TypedAttr neutral() {
+    tile::Combiner combiner = combinerOf(sum.join);
+    bool isMax = combiner == tile::Combiner::Max;
+    if (combiner == tile::Combiner::Add || combiner == tile::Combiner::Mul) {
+      bool isOne = combiner == tile::Combiner::Mul;
+      return isa<FloatType>(element) ? TypedAttr(b.getFloatAttr(element, isOne ? 1.0 : -0.0))
+                                     : b.getIntegerAttr(element, isOne);
+    }
+    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(sum.join))
+      return b.getFloatAttr(element, NAN);
+    if (isa<FloatType>(element))
+      return b.getFloatAttr(element, isMax ? -INFINITY : INFINITY);
+    unsigned bits = sum.term.getType().getIntOrFloatBitWidth();
+    APInt end = isMax ? APInt::getSignedMinValue(bits) : APInt::getSignedMaxValue(bits);
+    return b.getIntegerAttr(element, end.getSExtValue());
+  }
+
+  Value join(Patch &patch, Value x, Value y) {
+    OperationState state(sum.join->getLoc(), sum.join->getName(), {patch.flush(x), patch.flush(y)},
+                         x.getType());
+    return patch.flush(b.OpBuilder::create(state)->getResult(0));
+  }
+
+  Value reduce(tile::Combiner combiner, Value partial, Patch &result) {
+    return tile::ReduceOp::create(b, result.typeOf(element), combiner, partial, reducedAxis);
+  }
+
+  /// tile.reduce skips NaNs, but maximumf and minimumf hand them on.
+  Value keepNans(Value partial, Value total, Patch &whole, Patch &result) {
+    auto isNan = [&](Value x) { return arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, x, x); };
+    Value onlyNans =
+        arith::SelectOp::create(b, isNan(partial), partial, whole.constant(b.getZeroAttr(element)));
+    Value anyNan = reduce(tile::Combiner::Add, onlyNans, result);
+    return arith::SelectOp::create(b, isNan(anyNan), anyNan, total);
+  }
+
+  const Plan &plan;
+  Kernel &kernel;
+  ImplicitLocOpBuilder &b;
+  std::array<int, 2> axes;
+  Accumulation sum;
+  Type element;
+  int reduced = kNoLoop, kept = kNoLoop, reducedAxis = 0;
+};
+
+} // namespace
+
+void emitTiles(const Plan &plan, Kernel &kernel) {
+  std::array axes{plan.schedule.row, plan.schedule.column};
+  kernel.launch(axes, [&](const Point &origin) {
+    if (plan.group.root().getNumReductionLoops() > 0)
+      return Reduction(plan, kernel).emit(origin);
+    Patch patch(kernel, origin, axes);
+    Steps::Values start;
+    for (int output : llvm::seq<int>(plan.group.root().getNumDpsInits()))
+      start.push_back(plan.group.startOf(output) ? patch.start(plan.group, output) : nullptr);
+    patch.finish(plan.group, patch.apply(plan.group.members.front(), start));
+  });
+}
+
+} // namespace heddle::tensors

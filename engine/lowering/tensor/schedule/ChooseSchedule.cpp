@@ -1,0 +1,130 @@
+#include "lowering/tensor/schedule/Schedule.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+constexpr int64_t kThreads = 256;
+/// Of a tile without a product: four to eight for each thread.
+constexpr int64_t kTileElements = 2048;
+/// A block gives up rows until the grid is at least this large.
+constexpr int64_t kBusyGrid = 256;
+
+int64_t fitted(const Nest &nest, int loop, int64_t most) {
+  return std::min<int64_t>(llvm::PowerOf2Ceil(nest.likelyExtent(loop)), most);
+}
+
+int lastExcept(const Loops &loops, int other) {
+  for (int loop : llvm::reverse(loops))
+    if (loop != other)
+      return loop;
+  return kNoLoop;
+}
+
+/// The input that most of the traffic goes to.
+const Access &largestAccess(const Nest &nest) {
+  return *llvm::max_element(nest.accesses, [&](const Access &a, const Access &b) {
+    return nest.loopsByStride(a).size() < nest.loopsByStride(b).size();
+  });
+}
+
+/// The columns run along memory. The rows do too for an operand that is transposed.
+void tileElementwise(const Plan &plan, Schedule &schedule) {
+  const Nest &nest = plan.nest;
+  Loops order = nest.loopsByStride(plan.group.members.back().written(0));
+  schedule.column = order.back();
+  schedule.row = lastExcept(order, schedule.column);
+  int64_t widest = kTileElements;
+  for (const Access &access : nest.accesses)
+    if (Loops own = nest.loopsByStride(access); own.size() > 1 && own.back() != schedule.column) {
+      schedule.row = own.back();
+      widest = 64;
+    }
+  int64_t columns = schedule.tile[schedule.column] = fitted(nest, schedule.column, widest);
+  if (schedule.row != kNoLoop)
+    schedule.tile[schedule.row] = fitted(nest, schedule.row, kTileElements / columns);
+}
+
+/// One axis is parallel, if any loop is, and the other is the longest reduction.
+void tileReduction(const Nest &nest, Schedule &schedule) {
+  Loops order = nest.loopsByStride(largestAccess(nest));
+  int reduced = nest.longest(nest.reductionLoops());
+  int kept = lastExcept(nest.parallelLoops(), kNoLoop);
+  for (int loop : order)
+    kept = nest.loops[loop].isReduction ? kept : loop;
+  bool reducesRows = !order.empty() && order.back() == kept;
+  schedule.row = reducesRows ? reduced : kept;
+  schedule.column = reducesRows ? kept : reduced;
+  int64_t columns = fitted(nest, schedule.column, reducesRows ? 64 : kTileElements);
+  schedule.tile[schedule.column] = columns;
+  if (schedule.row == kNoLoop)
+    return;
+  int64_t &rows = schedule.tile[schedule.row] = fitted(nest, schedule.row, kTileElements / columns);
+  while (!reducesRows && rows > 1 && rows * columns > kThreads &&
+         nest.likelyExtent(kept) / rows < kBusyGrid)
+    rows /= 2;
+}
+
+/// One output for each thread.
+void tileThreads(const Plan &plan, Schedule &schedule) {
+  int64_t left = kThreads;
+  Access output = plan.group.members.front().written(0);
+  for (AffineExpr index : llvm::reverse(output.map.getResults()))
+    if (auto loop = dyn_cast<AffineDimExpr>(index))
+      left /= schedule.tile[loop.getPosition()] = fitted(plan.nest, loop.getPosition(), left);
+  schedule.threadTile.assign(plan.nest.size(), 1);
+}
+
+bool suitsTileKernel(const Plan &plan) {
+  if (!plan.group.suitsTiles())
+    return false;
+  if (plan.group.root().getNumReductionLoops() == 0)
+    return !plan.nest.parallelLoops().empty();
+  return matchAccumulation(plan.group.root()) && !plan.nest.reductionLoops().empty();
+}
+
+} // namespace
+
+Plan planFor(Group group) {
+  Plan plan{group, group.nest()};
+  if (group.suitsTiles())
+    plan.contraction = matchContraction(group.root());
+  return plan;
+}
+
+void mergeLoops(Plan &plan, function_ref<bool(int)> mayGo) {
+  if (plan.group.suitsTiles() && !plan.group.readsLoopIndices())
+    plan.nest.mergeLoops(mayGo);
+}
+
+Type sumTypeOf(const Plan &plan) {
+  Type result = getElementTypeOrSelf(plan.group.root().getDpsInits().front());
+  Builder b(result.getContext());
+  if (result.getIntOrFloatBitWidth() >= 32)
+    return result;
+  return isa<FloatType>(result) ? Type(b.getF32Type()) : b.getI32Type();
+}
+
+Schedule chooseSchedule(const Plan &plan, const Target &target) {
+  if (std::vector<Schedule> products = productSchedules(plan, target); !products.empty())
+    return products.front();
+  return choosePlainSchedule(plan, target);
+}
+
+Schedule choosePlainSchedule(const Plan &plan, const Target &target) {
+  Schedule schedule;
+  schedule.tile.assign(plan.nest.size(), 1);
+  schedule.strategy = suitsTileKernel(plan) ? Strategy::Tiles : Strategy::Threads;
+  if (schedule.strategy == Strategy::Threads)
+    tileThreads(plan, schedule);
+  else if (plan.group.root().getNumReductionLoops() == 0)
+    tileElementwise(plan, schedule);
+  else
+    tileReduction(plan.nest, schedule);
+  schedule.block[0] =
+      std::clamp<int64_t>(llvm::product_of(schedule.tile), target.subgroupSize, kThreads);
+  return schedule;
+}
+
+} // namespace heddle::tensors

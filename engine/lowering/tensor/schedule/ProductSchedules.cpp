@@ -1,0 +1,198 @@
+// Lists the schedules of a matrix product that fit a target, and orders them by a model of time:
+//
+//     waves of blocks * (steps * (the tile's multiplications + its operands' traffic) + its output)
+//
+// Large tiles load each operand less often, and small ones leave fewer units idle in the last wave
+// and waste less past the edges. The model only has to rank; `heddle tune` measures.
+#include "lowering/tensor/schedule/Schedule.h"
+
+#include "dialects/ElementTypes.h"
+#include "lowering/gpu/KernelFacts.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+constexpr int64_t kMostSumRegisters = 128;
+constexpr int64_t kMostFmaRegisters = 64;
+
+class Search {
+public:
+  Search(const Plan &plan, const Target &target)
+      : plan(plan), nest(plan.nest), product(*plan.contraction), target(target),
+        lhsBytes(elementBytes(product.lhs.value.getType())),
+        rhsBytes(elementBytes(product.rhs.value.getType())),
+        sumBytes(elementBytes(sumTypeOf(plan))) {
+    base.strategy = Strategy::Product;
+    base.tile.assign(nest.size(), 1);
+    base.row = nest.innermost(product.m);
+    base.column = nest.innermost(product.n);
+    base.depth = product.isConvolution ? nest.longest(product.k) : nest.innermost(product.k);
+    base.promotesLhs = base.promotesRhs = base.rowsFirst = true;
+  }
+
+  std::vector<Schedule> run() {
+    // A single row or column is a reduction, in which no element is used twice.
+    if (nest.extent(base.row) == 1 || nest.extent(base.column) == 1)
+      return {};
+    std::vector<const Intrinsic *> intrinsics = usableIntrinsics();
+    for (int64_t rows : {256, 128, 64, 32, 16})
+      for (int64_t columns : {256, 192, 128, 96, 64, 32, 16})
+        if (isSensible(base.row, rows, 64) && isSensible(base.column, columns, 32))
+          for (int64_t threads : {256, 128, 512, 64}) {
+            Schedule schedule = base;
+            schedule.tile[base.row] = rows;
+            schedule.tile[base.column] = columns;
+            schedule.block[0] = threads;
+            if (intrinsics.empty())
+              addMultiplyAdds(schedule);
+            for (const Intrinsic *intrinsic : intrinsics)
+              addWith(*intrinsic, schedule);
+          }
+    // A short search should see many tiles, and not every variation of the one that looks best.
+    std::map<std::array<int64_t, 3>, int> seen;
+    std::multimap<double, Schedule> spread;
+    for (auto &[time, each] : found) {
+      int earlier = seen[{each.tile[base.row], each.tile[base.column], each.threads()}]++;
+      spread.emplace(time * (1 + 0.03 * earlier), std::move(each));
+    }
+    std::vector<Schedule> ranked;
+    llvm::append_range(ranked, llvm::make_second_range(spread));
+    return ranked;
+  }
+
+private:
+  /// A tile of which half or more is padding, unless it is small anyway.
+  bool isSensible(int loop, int64_t tile, int64_t small) const {
+    return tile <= small || tile < 2 * nest.likelyExtent(loop);
+  }
+
+  bool runsAlongDepth(const Contraction::Factor &factor) const {
+    Loops order = nest.loopsByStride(plan.group.members.front().read(*factor.operand));
+    return !factor.isStored() || (!order.empty() && order.back() == base.depth);
+  }
+
+  std::vector<const Intrinsic *> usableIntrinsics() const {
+    auto a = toElementType(product.lhs.value.getType()),
+         b = toElementType(product.rhs.value.getType()), c = toElementType(sumTypeOf(plan));
+    std::vector<const Intrinsic *> all;
+    if (a && b && c)
+      all = productsFor(target, *a, *b, *c);
+    // wgmma transposes only 16-bit operands.
+    bool suitsWgmma = lhsBytes == 2 || (runsAlongDepth(product.lhs) && runsAlongDepth(product.rhs));
+    auto isOutdone = [&](const Intrinsic *each) {
+      return llvm::any_of(all, [&](const Intrinsic *other) {
+        return other->family == each->family && other->m == each->m && other->n == each->n &&
+               other->k > each->k;
+      });
+    };
+    std::vector<const Intrinsic *> usable;
+    for (const Intrinsic *each : all)
+      if (!each->isScaled() && each->family != Family::VirtualMfma && !isOutdone(each) &&
+          each->subgroupSize == target.subgroupSize && (each->subgroups == 1 || suitsWgmma))
+        usable.push_back(each);
+    return usable;
+  }
+
+  /// With the grid of warps whose parts are nearest to square, which loads the least.
+  void addWith(const Intrinsic &unit, Schedule schedule) {
+    int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
+    int64_t teams = schedule.threads() / (unit.subgroupSize * unit.subgroups);
+    if (rows * columns * sumBytes / 4 > kMostSumRegisters * schedule.threads())
+      return;
+    int64_t leastLoads = INT64_MAX;
+    for (int64_t down = teams; down >= 1; down /= 2) {
+      int64_t across = teams / down, loads = rows / down + columns / across;
+      // One wgmma is as wide as its warpgroup's part, and its warpgroups share the other operand.
+      if (unit.subgroups > 1 && (columns != across * unit.n || (across > 1 && rows > down * 64)))
+        continue;
+      if (rows % (down * unit.m) || columns % (across * unit.n) || loads >= leastLoads)
+        continue;
+      leastLoads = loads;
+      schedule.intrinsic = &unit;
+      schedule.warpRows = down * unit.subgroups;
+      schedule.warpColumns = across;
+    }
+    if (schedule.intrinsic)
+      addDepths(schedule, unit.k, {128, 64, 256, 32});
+  }
+
+  void addMultiplyAdds(Schedule schedule) {
+    int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
+    int64_t each = rows * columns / schedule.threads();
+    if (!llvm::isPowerOf2_64(each) || !llvm::isPowerOf2_64(columns) ||
+        each * sumBytes / 4 > kMostFmaRegisters)
+      return;
+    schedule.threadTile.assign(nest.size(), 1);
+    int64_t across = std::min<int64_t>(columns, 1 << (llvm::Log2_64(each) + 1) / 2);
+    schedule.threadTile[base.column] = across;
+    schedule.threadTile[base.row] = each / across;
+    addDepths(schedule, 1, {64, 128, 32});
+  }
+
+  void addDepths(Schedule schedule, int64_t multiple, ArrayRef<int64_t> rowBytes) {
+    bool isAsynchronous = target.features.cpAsync;
+    for (int64_t bytes : rowBytes) {
+      int64_t depth = schedule.tile[base.depth] = bytes / std::max(lhsBytes, rhsBytes);
+      if (depth == 0 || depth % multiple || (bytes > 32 && !isSensible(base.depth, depth, multiple)))
+        continue;
+      for (int stages : isAsynchronous ? SmallVector{4, 3, 6, 2} : SmallVector{2, 1})
+        for (bool rowsFirst : {true, false}) {
+          schedule.stages = stages;
+          schedule.rowsFirst = rowsFirst;
+          if (stageBytes(schedule) * (isAsynchronous ? stages : 1) <= target.maxSharedBytes)
+            found.emplace(estimate(schedule), schedule);
+        }
+    }
+  }
+
+  int64_t stageBytes(const Schedule &schedule) const {
+    return schedule.tile[base.depth] *
+           (schedule.tile[base.row] * lhsBytes + schedule.tile[base.column] * rhsBytes);
+  }
+
+  /// In units of one multiplication at the full rate.
+  double estimate(const Schedule &schedule) const {
+    double blocks = 1, steps = 1;
+    for (int loop : llvm::seq(nest.size()))
+      (nest.loops[loop].isReduction ? steps : blocks) *=
+          llvm::divideCeil(nest.likelyExtent(loop), schedule.tile[loop]);
+    double rows = schedule.tile[base.row], columns = schedule.tile[base.column],
+           depth = schedule.tile[base.depth];
+    const Intrinsic *unit = schedule.intrinsic;
+    bool isWgmma = unit && unit->subgroups > 1;
+
+    // What a warp loads from workgroup memory for each multiplication.
+    double reloads = isWgmma ? 8.0 / unit->n
+                     : unit  ? 8 * (schedule.warpRows / rows + schedule.warpColumns / columns)
+                             : 1.0 / schedule.threadTile[base.row] +
+                                  1.0 / schedule.threadTile[base.column];
+    double rate = unit && !isWgmma && target.features.wgmma ? 0.6 : 1;
+    double traffic = (unit ? 24 : 6) * (rows + columns) * depth;
+    double step = rows * columns * depth * (1 + reloads) / rate + traffic + (unit ? 1e5 : 4e3);
+    // Too few warps or stages leave latency showing, and more than enough only cost memory.
+    int enough = target.features.cpAsync ? 4 : 2;
+    step *= 1 + 0.06 * std::max(enough - schedule.stages, 0) +
+            0.01 * std::max(schedule.stages - enough, 0) +
+            0.04 * std::abs(std::log2(schedule.threads() / 256.0)) + 0.005 * !schedule.rowsFirst;
+    double units = target.products.empty() ? 64 : target.products.front().units;
+    return std::ceil(blocks / units) * (steps * step + (unit ? 256 : 16) * rows * columns);
+  }
+
+  const Plan &plan;
+  const Nest &nest;
+  const Contraction &product;
+  const Target &target;
+  int64_t lhsBytes, rhsBytes, sumBytes;
+  Schedule base;
+  std::multimap<double, Schedule> found;
+};
+
+} // namespace
+
+std::vector<Schedule> productSchedules(const Plan &plan, const Target &target) {
+  return plan.contraction ? Search(plan, target).run() : std::vector<Schedule>();
+}
+
+} // namespace heddle::tensors

@@ -1,0 +1,77 @@
+// How a group's loops are split over blocks, warps and threads. A config says it, or Heddle chooses.
+#pragma once
+
+#include "hardware/Intrinsic.h"
+#include "lowering/tensor/Body.h"
+#include "lowering/tensor/Group.h"
+
+namespace heddle::tensors {
+
+enum class Strategy : uint8_t {
+  /// tile.mma in a loop over the depth.
+  Product,
+  /// The body on register tiles, with tile.reduce at the end if there is a reduction.
+  Tiles,
+  /// The body on scalars, each thread with its own outputs. Suits every op.
+  Threads,
+};
+
+enum class Denormals : uint8_t { Keep, PreserveSign, PositiveZero };
+
+struct Schedule {
+  Strategy strategy = Strategy::Threads;
+  Extent3 block{1, 1, 1};
+  /// In elements, for each loop: a block's share of a parallel one, a step of a reduction.
+  llvm::SmallVector<int64_t> tile;
+  /// A thread's share of each parallel loop. Empty leaves that to layout inference.
+  llvm::SmallVector<int64_t> threadTile;
+  /// Each loop runs to a multiple of this. May be empty.
+  llvm::SmallVector<int64_t> padding;
+  /// The loops along the axes of a tile. Only a product has a `depth` besides the other two.
+  int row = kNoLoop, column = kNoLoop, depth = kNoLoop;
+  /// Whether neighbouring blocks differ in their rows rather than their columns.
+  bool rowsFirst = false;
+  Denormals denormals = Denormals::Keep;
+
+  /// Null for multiply-adds.
+  const Intrinsic *intrinsic = nullptr;
+  /// The grid of warps over a product's tile.
+  int64_t warpRows = 1, warpColumns = 1;
+  /// Whether the tile level has to keep to those, or may find a better instruction and grid.
+  bool isBinding = false;
+  /// Whether each goes through workgroup memory.
+  bool promotesLhs = false, promotesRhs = false, promotesResult = false;
+  bool swizzles = true;
+  /// Steps of the depth whose operands are under way at once.
+  int stages = 1;
+
+  int64_t threads() const { return block[0] * block[1] * block[2]; }
+};
+
+/// All that a kernel is made from.
+struct Plan {
+  Group group;
+  Nest nest;
+  /// Set if the root is one and the group suits tiles.
+  std::optional<Contraction> contraction;
+  Schedule schedule;
+};
+
+/// With no schedule yet.
+Plan planFor(Group group);
+
+/// Like Nest::mergeLoops, unless the group has to tell its loops apart.
+void mergeLoops(Plan &plan, llvm::function_ref<bool(int)> mayGo = [](int) { return true; });
+
+/// The type in which a product is summed when no intrinsic says otherwise.
+mlir::Type sumTypeOf(const Plan &plan);
+
+/// A good schedule for the target and the problem's size.
+Schedule chooseSchedule(const Plan &plan, const Target &target);
+/// The same, but never a product's.
+Schedule choosePlainSchedule(const Plan &plan, const Target &target);
+
+/// The schedules of a product that are worth timing, the most promising first.
+std::vector<Schedule> productSchedules(const Plan &plan, const Target &target);
+
+} // namespace heddle::tensors
