@@ -2,7 +2,10 @@
 
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/Passes.h"
+#include "lowering/iree/CheckConfigs.h"
+#include "lowering/iree/LowerIreeOps.h"
 #include "lowering/matrix/CheckIntrinsics.h"
+#include "lowering/tensor/Passes.h"
 #include "lowering/tile/Passes.h"
 
 #include "mlir/InitAllPasses.h"
@@ -16,11 +19,15 @@ void registerPasses() {
   std::call_once(once, [] {
     registerAllPasses();
     registerGpuPasses();
+    registerTensorPasses();
     tile::registerTilePasses();
   });
 }
 
 void buildPipeline(OpPassManager &passes, const Target &target, Level level) {
+  passes.addPass(iree::createCheckConfigsPass(target));
+  passes.addPass(iree::createLowerIreeOpsPass(target));
+  buildTensorLowering(passes, target);
   buildKernelMapping(passes, target);
   // First, so that no constant tile is shared with the host or becomes a kernel's argument.
   buildKernelOutlining(passes);

@@ -13,6 +13,7 @@
 #endif
 #if __has_include("document.h")
 #include "document.h"
+#include "tuner.h"
 #endif
 
 #endif
