@@ -75,7 +75,8 @@ const char *obstacleToKernel(LinalgOp op) {
   if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
     return "it mixes tensors and memrefs";
   if (!llvm::all_of(op->getOperandTypes(), isKernelOperand))
-    return "its operands are not all strided arrays of signless integers or floats in global memory";
+    return "its operands are not all strided arrays of signless integers or floats in global "
+           "memory";
   if (op.getNumDpsInits() == 0 || llvm::is_contained(op.getStaticLoopRanges(), 0))
     return "it computes nothing";
   auto iterators = op.getIteratorTypesArray();

@@ -51,9 +51,8 @@ public:
         consumer.hasPureBufferSemantics() != group.root().hasPureBufferSemantics())
       return false;
     Member member{consumer, loopsOf(consumer)};
-    if (!member.loops || !llvm::all_of(consumer->getOpOperands(), [&](OpOperand &operand) {
-          return isSafe(member, operand);
-        }))
+    if (!member.loops || !llvm::all_of(consumer->getOpOperands(),
+                                       [&](OpOperand &operand) { return isSafe(member, operand); }))
       return false;
     note(group.members.emplace_back(member));
     return true;

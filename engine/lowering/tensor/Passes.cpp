@@ -57,9 +57,10 @@ struct MakeKernels : TargetedPass<MakeKernels> {
       "Turn linalg ops and attention into launches of tile kernels";
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, bufferization::BufferizationDialect, cf::ControlFlowDialect,
-                    gpu::GPUDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                    tensor::TensorDialect, tile::TileDialect>();
+    registry
+        .insert<arith::ArithDialect, bufferization::BufferizationDialect, cf::ControlFlowDialect,
+                gpu::GPUDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                tensor::TensorDialect, tile::TileDialect>();
   }
 
   static LogicalResult runFor(ModuleOp program, const Target &target) {

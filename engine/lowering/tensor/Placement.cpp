@@ -26,7 +26,8 @@ bool isConfigured(Operation *op) { return iree::configOf(op) || iree::translatio
 bool hasOwnKernels(ModuleOp program) {
   auto found = program.walk([](Operation *op) {
     // A script may well make kernels, and has to find the ops that it expects.
-    bool isOwn = op->hasAttr(kHasOwnKernels) || becomesLaunch(op) || isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
+    bool isOwn = op->hasAttr(kHasOwnKernels) || becomesLaunch(op) ||
+                 isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
                  op->getName().getDialectNamespace() == "transform" ||
                  (op->getNumRegions() && isConfigured(op));
     return isOwn ? WalkResult::interrupt() : WalkResult::advance();

@@ -1,7 +1,9 @@
 #include "session/requests/Executables.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/iree/Config.h"
 #include "hardware/Target.h"
+#include "lowering/tensor/Placement.h"
 #include "session/requests/Programs.h"
 #include "session/requests/Residents.h"
 #include "session/worker/Handler.h"
@@ -78,6 +80,7 @@ bool hasVariables(ModuleOp module) {
 /// compile, and one that this device cannot run would stand in the way of all the others.
 void keepOnlyReachable(ModuleOp module, Operation &entry) {
   auto isOptional = [](Operation &op) { return isa<FunctionOpInterface, gpu::GPUModuleOp>(op); };
+  tensors::rememberOwnKernels(module);
   SymbolTable symbols(module);
   llvm::SetVector<Operation *> reached;
   for (Operation &op : *module.getBody())
@@ -85,6 +88,8 @@ void keepOnlyReachable(ModuleOp module, Operation &entry) {
       reached.insert(&op);
   for (size_t next = 0; next < reached.size(); ++next)
     reached[next]->walk([&](Operation *op) {
+      if (auto ukernel = iree::ukernelOf(op); ukernel && symbols.lookup(ukernel->name))
+        reached.insert(symbols.lookup(ukernel->name));
       op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
         if (Operation *used = symbols.lookup(reference.getRootReference()))
           reached.insert(used);

@@ -156,7 +156,8 @@ private:
                                   ValueRange{left.buffer, right.buffer, sums});
     op.setTransposeA(left.isTransposed);
     op.setTransposeB(right.isTransposed);
-    if (const Intrinsic *unit = intrinsicOf(attention.op, product); unit && kernel.schedule.isBinding)
+    if (const Intrinsic *unit = intrinsicOf(attention.op, product);
+        unit && kernel.schedule.isBinding)
       op.setIntrinsic(unit->name);
     return op;
   }
@@ -313,8 +314,9 @@ LogicalResult replaceAttention(Operation *op, const Target &target) {
   Kernel kernel(attention.nest, schedule, op, op->getLoc());
   for (auto [result, output] : llvm::zip(op->getResults(), attention.outputs))
     kernel.allocateResult(result, output.value);
-  kernel.launch({schedule.row, schedule.column},
-                [&](const Point &origin) { AttentionKernel(attention, kernel, head).emit(origin); });
+  kernel.launch({schedule.row, schedule.column}, [&](const Point &origin) {
+    AttentionKernel(attention, kernel, head).emit(origin);
+  });
   for (Value result : op->getResults())
     kernel.replaceResult(result);
   op->erase();

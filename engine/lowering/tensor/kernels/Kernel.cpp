@@ -46,8 +46,8 @@ Kernel::Kernel(const Nest &nest, const Schedule &schedule, Operation *place, Loc
   checkSizes();
   for (int loop : llvm::seq(nest.size()))
     for (int outer : nest.loops[loop].absorbed)
-      extents[loop] = host.createOrFold<arith::MulIOp>(
-          extents[loop], std::exchange(extents[outer], hostIndex(1)));
+      extents[loop] = host.createOrFold<arith::MulIOp>(extents[loop],
+                                                       std::exchange(extents[outer], hostIndex(1)));
 }
 
 Value Kernel::index(int64_t constant) { return arith::ConstantIndexOp::create(b, constant); }
@@ -128,7 +128,8 @@ void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> bod
   Value one = hostIndex(1), total = one;
   for (Value count : counts)
     total = host.createOrFold<arith::MulIOp>(total, count);
-  // Only x is long enough for any size, but a product's two axes are worth showing to the tile level.
+  // Only x is long enough for any size, but a product's two axes are worth showing to the tile
+  // level.
   bool isPlane = schedule.strategy == Strategy::Product && loops.size() == 2 &&
                  getConstantIntValue(counts[1]).value_or(0) <= kShortGridAxis;
   std::array grid{isPlane ? counts[0] : total, isPlane ? counts[1] : one, one};
@@ -243,8 +244,8 @@ Value Kernel::view(const Access &access, ArrayRef<int> loops) {
   };
   auto advance = [&](Value sum, int loop) {
     for (auto [axis, stride] : llvm::enumerate(knownStrides)) {
-      Value distance = host.createOrFold<arith::MulIOp>(
-          either(stride, metadata.getStrides()[axis]), hostIndex(access.coefficient(axis, loop)));
+      Value distance = host.createOrFold<arith::MulIOp>(either(stride, metadata.getStrides()[axis]),
+                                                        hostIndex(access.coefficient(axis, loop)));
       sum = host.createOrFold<arith::AddIOp>(sum, distance);
     }
     return getAsOpFoldResult(sum);

@@ -261,7 +261,8 @@ void Patch::finish(const Group &group, ValueRange results) {
   Location site = b.getLoc();
   for (const Member &member : group.members) {
     b.setLoc(member.op->getLoc());
-    Steps::Values values = &member == group.members.begin() ? Steps::Values(results) : apply(member);
+    Steps::Values values =
+        &member == group.members.begin() ? Steps::Values(results) : apply(member);
     for (auto [output, value] : llvm::enumerate(values))
       computed[member.written(output).value] = value;
     for (auto [output, value] : llvm::enumerate(values))

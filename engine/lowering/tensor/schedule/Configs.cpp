@@ -63,7 +63,8 @@ public:
   LogicalResult read() {
     if (config.kind && !plan.contraction)
       return emitError(plan.group.root().getLoc(), Code::LoweringConfig)
-             << "mma_kind needs an op that sums products of two operands, with loops for M, N and K";
+             << "mma_kind needs an op that sums products of two operands, with loops for M, N and "
+                "K";
     schedule = choosePlainSchedule(plan, target);
     bool isPromoted = promotes(0) || promotes(1);
     if (plan.contraction && (config.kind || (isPromoted && config.partialReduction.empty())))
@@ -238,10 +239,9 @@ std::string printTranslation(const Schedule &schedule, bool isImplicitGemm, cons
     entries.push_back(
         concat("gpu_pipeline_options = #iree_gpu.pipeline_options<", join(options, ", "), ">"));
   if (schedule.denormals != Denormals::Keep)
-    entries.push_back(
-        concat("iree_codegen.denormal_fp_math_f32 = #iree_codegen.denormal_fp_math<\"",
-               schedule.denormals == Denormals::PreserveSign ? "preserve-sign" : "positive-zero",
-               "\">"));
+    entries.push_back(concat(
+        "iree_codegen.denormal_fp_math_f32 = #iree_codegen.denormal_fp_math<\"",
+        schedule.denormals == Denormals::PreserveSign ? "preserve-sign" : "positive-zero", "\">"));
   return concat("#iree_codegen.translation_info<pipeline = LLVMGPUTileAndFuse workgroup_size = [",
                 heddle::join(schedule.block, ", "), "] subgroup_size = ", target.subgroupSize,
                 entries.empty() ? "" : concat(", {", join(entries, ", "), "}"), ">");
@@ -250,10 +250,10 @@ std::string printTranslation(const Schedule &schedule, bool isImplicitGemm, cons
 } // namespace
 
 bool followsPipeline(Operation *op, const std::optional<iree::Translation> &translation) {
-  if (!translation || llvm::is_contained({"LLVMGPUTileAndFuse", "LLVMGPUVectorDistribute",
-                                          "LLVMGPUVectorize", "LLVMGPUDistribute",
-                                          "LLVMGPUBaseLowering", "LLVMGPUDefault"},
-                                         translation->pipeline))
+  if (!translation ||
+      llvm::is_contained({"LLVMGPUTileAndFuse", "LLVMGPUVectorDistribute", "LLVMGPUVectorize",
+                          "LLVMGPUDistribute", "LLVMGPUBaseLowering", "LLVMGPUDefault"},
+                         translation->pipeline))
     return true;
   emitWarning(op->getLoc(), Code::LoweringConfig)
       << "Heddle does not have the pipeline " << translation->pipeline

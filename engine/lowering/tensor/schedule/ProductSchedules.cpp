@@ -135,7 +135,8 @@ private:
     bool isAsynchronous = target.features.cpAsync;
     for (int64_t bytes : rowBytes) {
       int64_t depth = schedule.tile[base.depth] = bytes / std::max(lhsBytes, rhsBytes);
-      if (depth == 0 || depth % multiple || (bytes > 32 && !isSensible(base.depth, depth, multiple)))
+      if (depth == 0 || depth % multiple ||
+          (bytes > 32 && !isSensible(base.depth, depth, multiple)))
         continue;
       for (int stages : isAsynchronous ? SmallVector{4, 3, 6, 2} : SmallVector{2, 1})
         for (bool rowsFirst : {true, false}) {
@@ -164,10 +165,10 @@ private:
     bool isWgmma = unit && unit->subgroups > 1;
 
     // What a warp loads from workgroup memory for each multiplication.
-    double reloads = isWgmma ? 8.0 / unit->n
-                     : unit  ? 8 * (schedule.warpRows / rows + schedule.warpColumns / columns)
-                             : 1.0 / schedule.threadTile[base.row] +
-                                  1.0 / schedule.threadTile[base.column];
+    double reloads =
+        isWgmma ? 8.0 / unit->n
+        : unit  ? 8 * (schedule.warpRows / rows + schedule.warpColumns / columns)
+                : 1.0 / schedule.threadTile[base.row] + 1.0 / schedule.threadTile[base.column];
     double rate = unit && !isWgmma && target.features.wgmma ? 0.6 : 1;
     double traffic = (unit ? 24 : 6) * (rows + columns) * depth;
     double step = rows * columns * depth * (1 + reloads) / rate + traffic + (unit ? 1e5 : 4e3);

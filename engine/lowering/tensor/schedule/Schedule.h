@@ -1,4 +1,5 @@
-// How a group's loops are split over blocks, warps and threads. A config says it, or Heddle chooses.
+// How a group's loops are split over blocks, warps and threads. A config says it, or Heddle
+// chooses.
 #pragma once
 
 #include "hardware/Intrinsic.h"

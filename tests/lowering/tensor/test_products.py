@@ -1,0 +1,167 @@
+"""Contractions and convolutions with the schedules that Heddle chooses, against NumPy."""
+
+import numpy as np
+import pytest
+from calling import TYPES, Failure, call, generic, on_tensors, whole_numbers
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_array_equal
+
+MULTIPLY_ADD = """{
+  ^bb0(%x: f16, %y: f16, %sum: f32):
+    %wide_x = arith.extf %x : f16 to f32
+    %wide_y = arith.extf %y : f16 to f32
+    %product = arith.mulf %wide_y, %wide_x : f32
+    %next = arith.addf %product, %sum : f32
+    linalg.yield %next : f32
+  }"""
+
+
+def product(subscripts, a, b, c):
+    return (c.astype(float) + np.einsum(subscripts, a.astype(float), b.astype(float))).astype(
+        c.dtype
+    )
+
+
+@pytest.mark.parametrize(
+    ("element", "result"),
+    [("f16", "f32"), ("bf16", "bf16"), ("f32", "f32"), ("f64", "f64"), ("i8", "i32")],
+)
+def test_matmul_with_ragged_edges(device, element, result):
+    a, b = whole_numbers((70, 45), element), whole_numbers((45, 37), element)
+    c = whole_numbers((70, 37), result)
+    got = call(on_tensors("linalg.matmul", [a, b], c), a, b, c, device=device)
+    assert_array_equal(got, product("ik,kj->ij", a, b, c))
+
+
+@pytest.mark.parametrize("target", ["sm_80", "sm_90a", "gfx942", "gfx1100", "gfx1201"])
+def test_matmul_is_clean_on_each_target(target):
+    a, b = whole_numbers((40, 200), "f16"), whole_numbers((200, 24), "f16")
+    c = whole_numbers((40, 24))
+    got = call(on_tensors("linalg.matmul", [a, b], c), a, b, c, target=target, sanitize=True)
+    assert_array_equal(got, product("ik,kj->ij", a, b, c))
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "reductions"),
+    [
+        ("ki,jk->ji", "k"),
+        ("bik,bjk->bij", "k"),
+        ("bik,kj->bij", "k"),
+        ("ibk,jkb->jib", "k"),
+        ("ikl,ljk->ij", "kl"),
+        ("ik,k->i", "k"),
+    ],
+)
+def test_contraction(device, subscripts, reductions):
+    sizes = {"b": 3, "i": 24, "j": 40, "k": 48, "l": 2}
+    shapes = [[sizes[x] for x in each] for each in subscripts.replace("->", ",").split(",")]
+    a, b, c = map(whole_numbers, shapes, ["f16", "f16", "f32"])
+    text = on_tensors("linalg.generic", [a, b], c, generic(subscripts, reductions), MULTIPLY_ADD)
+    assert_array_equal(call(text, a, b, c, device=device), product(subscripts, a, b, c))
+
+
+def test_dynamic_sizes_on_memrefs(device):
+    text = """
+!matrix = memref<?x?xf16>
+func.func @f(%a: !matrix, %b: !matrix, %c: !matrix) {
+  %two = arith.constant 2.0 : f16
+  linalg.fill ins(%two : f16) outs(%c : !matrix)
+  linalg.matmul ins(%a, %b : !matrix, !matrix) outs(%c : !matrix)
+  linalg.abs ins(%c : !matrix) outs(%c : !matrix)
+  return
+}"""
+    for m, n, k in (130, 264, 72), (3, 5, 7), (4, 4, 0), (0, 4, 4):
+        a, b, c = (whole_numbers(shape, "f16") for shape in ((m, k), (k, n), (m, n)))
+        call(text, a, b, c, device=device)
+        assert_array_equal(c, abs(a.astype(float) @ b + 2))
+    with pytest.raises(Failure, match="sizes of this op's operands do not agree"):
+        call(
+            text,
+            *(whole_numbers(shape, "f16") for shape in ((4, 8), (7, 4), (4, 4))),
+            device=device,
+        )
+
+
+def test_fused_consumers(device):
+    text = f"""
+func.func @f(%a: tensor<40x32xf16>, %b: tensor<32x24xf16>, %bias: tensor<24xf32>)
+    -> (tensor<40x24xf32>, tensor<24x40xf16>) {{
+  %zero = arith.constant 0.0 : f32
+  %empty = tensor.empty() : tensor<40x24xf32>
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<40x24xf32>) -> tensor<40x24xf32>
+  %c = linalg.matmul ins(%a, %b : tensor<40x32xf16>, tensor<32x24xf16>)
+                     outs(%zeros : tensor<40x24xf32>) -> tensor<40x24xf32>
+  %turned = tensor.empty() : tensor<24x40xf16>
+  %d = linalg.generic {generic("ij,j->ji")}
+      ins(%c, %bias : tensor<40x24xf32>, tensor<24xf32>) outs(%turned : tensor<24x40xf16>) {{
+  ^bb0(%x: f32, %y: f32, %unused: f16):
+    %sum = arith.addf %x, %y : f32
+    %relu = arith.maximumf %sum, %zero : f32
+    %half = arith.truncf %relu : f32 to f16
+    linalg.yield %half : f16
+  }} -> tensor<24x40xf16>
+  return %c, %d : tensor<40x24xf32>, tensor<24x40xf16>
+}}"""
+    a, b, bias = (
+        whole_numbers((40, 32), "f16"),
+        whole_numbers((32, 24), "f16"),
+        whole_numbers((24,)),
+    )
+    c, d = call(text, a, b, bias, device=device)
+    assert_array_equal(c, a.astype(float) @ b)
+    assert_array_equal(d, np.maximum(c + bias, 0).T)
+
+
+def test_consumer_that_overwrites_an_input_waits_for_the_product(device):
+    text = """
+!matrix = memref<160x160xf16>
+func.func @f(%a: !matrix, %c: !matrix) {
+  linalg.matmul ins(%a, %a : !matrix, !matrix) outs(%c : !matrix)
+  linalg.copy ins(%c : !matrix) outs(%a : !matrix)
+  return
+}"""
+    a, c = whole_numbers((160, 160), "f16", most=1), np.zeros((160, 160), np.float16)
+    expected = a.astype(float) @ a
+    call(text, a, c, device=device)
+    assert_array_equal(a, expected)
+
+
+def test_scaled_contraction(device):
+    body = """{
+  ^bb0(%x: f4E2M1FN, %y: f4E2M1FN, %p: f8E8M0FNU, %q: f8E8M0FNU, %sum: f32):
+    %left = arith.scaling_extf %x, %p : f4E2M1FN, f8E8M0FNU to f32
+    %right = arith.scaling_extf %y, %q : f4E2M1FN, f8E8M0FNU to f32
+    %product = arith.mulf %left, %right : f32
+    %next = arith.addf %sum, %product : f32
+    linalg.yield %next : f32
+  }"""
+    a, b = whole_numbers((20, 3, 32), "f4E2M1FN"), whole_numbers((24, 3, 32), "f4E2M1FN")
+    p, q = ((2 ** whole_numbers((n, 3))).astype(TYPES["f8E8M0FNU"]) for n in (20, 24))
+    c = np.zeros((20, 24), np.float32)
+    text = on_tensors("linalg.generic", [a, b, p, q], c, generic("ikl,jkl,ik,jk->ij", "kl"), body)
+    expected = np.einsum("ikl,jkl,ik,jk->ij", *(x.astype(float) for x in (a, b, p, q)))
+    assert_array_equal(call(text, a, b, p, q, c, device=device), expected)
+
+
+def convolve(image, weights, stride=1, dilation=1):
+    """NHWC by HWCF."""
+    reach = [dilation * (size - 1) + 1 for size in weights.shape[:2]]
+    windows = sliding_window_view(image.astype(float), reach, axis=(1, 2))
+    windows = windows[:, ::stride, ::stride, :, ::dilation, ::dilation]
+    return np.einsum("nyxchw,hwcf->nyxf", windows, weights.astype(float)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("order", "stride", "dilation", "dynamic"),
+    [("nhwc_hwcf", 1, 1, False), ("nhwc_hwcf", 2, 2, True), ("nchw_fchw", 2, 1, False)],
+)
+def test_convolution(device, order, stride, dilation, dynamic):
+    image, weights = whole_numbers((2, 7, 19, 8), "f16"), whole_numbers((3, 2, 8, 20), "f16")
+    expected = convolve(image, weights, stride, dilation)
+    if order == "nchw_fchw":
+        image, expected = image.transpose(0, 3, 1, 2), expected.transpose(0, 3, 1, 2)
+        weights = weights.transpose(3, 2, 0, 1)
+    out = np.zeros_like(expected)
+    steps = f"{{strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{dilation}> : tensor<2xi64>}}"
+    text = on_tensors(f"linalg.conv_2d_{order}", [image, weights], out, steps, dynamic=dynamic)
+    assert_array_equal(call(text, image, weights, out, device=device), expected)
