@@ -1,0 +1,34 @@
+// A group of ops as a program of its own, on arrays that stay on the device.
+#pragma once
+
+#include "devices/Executable.h"
+#include "lowering/tensor/schedule/Schedule.h"
+
+namespace heddle::tuner {
+
+struct ArraySpec {
+  ElementType type = ElementType::F32;
+  std::vector<int64_t> shape, strides;
+  bool isWritten = false;
+
+  /// From the first element to the last, with any gaps.
+  int64_t length() const;
+};
+
+/// The function @trial takes an i1, without which it does nothing, and then the arrays.
+struct Harness {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<ArraySpec> arrays;
+};
+
+/// The root's loops get the `extents`. Its config is `candidate`, or if that is empty its own.
+Harness makeHarness(const tensors::Group &group, llvm::ArrayRef<int64_t> extents,
+                    const std::string &candidate);
+
+/// The plan that lowering will follow.
+tensors::Plan planOf(const Harness &harness, const Target &target);
+
+/// A config under which each thread computes one output with scalar loops, and no tile op is used.
+std::string plainestCandidate(const tensors::Group &group);
+
+} // namespace heddle::tuner

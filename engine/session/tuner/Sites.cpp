@@ -1,0 +1,210 @@
+#include "session/tuner/Sites.h"
+
+#include "dialects/Diagnostics.h"
+#include "lowering/iree/CheckConfigs.h"
+#include "lowering/iree/LowerIreeOps.h"
+#include "lowering/tensor/Placement.h"
+#include "lowering/tensor/schedule/Configs.h"
+#include "session/tuner/EditAttributes.h"
+#include "session/worker/Handler.h"
+#include "source/DeclaredTarget.h"
+#include "support/Text.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+
+using namespace mlir;
+using namespace heddle::tensors;
+
+namespace heddle::tuner {
+namespace {
+
+constexpr StringLiteral kId = "heddle.tuner_id";
+
+Written describe(linalg::LinalgOp op) {
+  Written written{sourceRange(op.getLoc())};
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  if (!function)
+    return written;
+  written.functionPlace = sourceRange(function.getLoc());
+  written.function = function.getName();
+  written.isInConfiguredFunction = function->hasAttr("translation_info");
+  function.walk([&](Operation *other) {
+    written.sharesTranslation |=
+        written.isInConfiguredFunction && other != op && other->hasAttr("lowering_config");
+  });
+  return written;
+}
+
+Device &open(const std::string &name, const DeviceOptions &options) {
+  // Never destroyed, like the devices that calls use.
+  static auto &devices = *new std::map<std::string, std::unique_ptr<Device>>;
+  auto &device = devices[concat(name, options.target ? options.target->name : "", options.profile)];
+  if (!device) {
+    Activity activity("the driver of device " + name, {}, Code::Device);
+    device = openDevice(name, options);
+  }
+  return *device;
+}
+
+/// Whether the checks that a user's config gets have nothing against a candidate.
+bool passesChecks(Operation *root, const std::string &candidate, const Target &target) {
+  Operation *function = root->getParentOfType<FunctionOpInterface>();
+  DictionaryAttr own = root->getDiscardableAttrDictionary();
+  Attribute translation = function->removeDiscardableAttr("translation_info");
+  root->removeDiscardableAttr("lowering_config");
+  root->setDiscardableAttr("compilation_info", parseAttribute(candidate, root->getContext()));
+  bool passes = llvm::none_of(iree::findConfigProblems(root, &target), [](const auto &finding) {
+    return finding.severity == Severity::Error;
+  });
+  root->setDiscardableAttrs(own);
+  if (translation)
+    function->setDiscardableAttr("translation_info", translation);
+  return passes;
+}
+
+std::vector<std::string> candidatesFor(const Group &group, ArrayRef<int64_t> extents,
+                                       const Target &target) {
+  Plan plan = planFor(group);
+  for (auto [loop, extent] : llvm::zip(plan.nest.loops, extents))
+    loop.guess = extent;
+  mergeLoops(plan);
+  std::optional<iree::Translation> translation = iree::translationOf(group.root());
+  std::vector<std::string> candidates{""};
+  for (Schedule &schedule : productSchedules(plan, target)) {
+    if (translation)
+      schedule.denormals = Denormals(translation->denormals);
+    std::string text = printConfig(plan, schedule, target).compilationInfo();
+    if (passesChecks(group.root(), text, target))
+      candidates.push_back(std::move(text));
+  }
+  return candidates;
+}
+
+const RequestHandler list("tune-list", [](const Json &request) -> Json {
+  Sites sites(request);
+  Device &device = judgeFor(request, *sites.program.module);
+  Json ops = Json::array();
+  Diagnostics warnings;
+  for (const auto &[id, group] : sites.kernels) {
+    const Written &written = sites.ops[id];
+    SmallVector<int64_t> extents = extentsOf(group, request);
+    std::vector<std::string> candidates = candidatesFor(group, extents, device.target());
+    if (candidates.size() == 1)
+      continue;
+    if (written.sharesTranslation) {
+      warnings.push_back({Severity::Warning, Code::LoweringConfig,
+                          "this op is not tuned, since other ops' configs rely on its function's "
+                          "translation_info; give each op a compilation_info instead",
+                          written.place});
+      continue;
+    }
+    ops.push_back({{"id", id},
+                   {"op", group.root()->getName().getStringRef().str()},
+                   {"function", written.function},
+                   {"range", written.place},
+                   {"extents", std::vector(extents.begin(), extents.end())},
+                   {"operations", std::accumulate(extents.begin(), extents.end(), 2.0,
+                                                  std::multiplies<double>())},
+                   {"candidates", candidates}});
+  }
+  return {{"device", device.name()},
+          {"target", device.target().name},
+          {"estimated", onlyEstimates(device)},
+          {"ops", ops},
+          {"diagnostics", warnings}};
+});
+
+/// The two halves of a candidate, as MLIR prints them.
+ConfigText halvesOf(const std::string &candidate, MLIRContext *context) {
+  DiagnosticCollector diagnostics(context, Code::Argument);
+  auto both =
+      iree::Record::from(parseAttribute(candidate, context), "iree_codegen.compilation_info");
+  if (!both)
+    throw Error(Code::Argument, "a candidate is the text of an #iree_codegen.compilation_info");
+  return {llvm::formatv("{0}", both["lowering_config"]),
+          llvm::formatv("{0}", both["translation_info"])};
+}
+
+/// Takes `winners`: [[id, candidate]].
+const RequestHandler apply("tune-apply", [](const Json &request) -> Json {
+  Sites before(request);
+  AttributeEditor editor(request.at("program").at("text").get_ref<const std::string &>());
+  for (auto [id, candidate] : request.at("winners").get<std::map<size_t, std::string>>()) {
+    before.group(id);
+    if (candidate.empty())
+      continue;
+    const Written &op = before.ops[id];
+    ConfigText halves = halvesOf(candidate, before.program.context.get());
+    if (op.sharesTranslation)
+      throw Error(Code::LoweringConfig,
+                  "other ops' configs rely on the translation_info of this op's function",
+                  op.place);
+    if (op.isInConfiguredFunction) {
+      editor.setOnOp(op.place, "lowering_config", halves.lowering);
+      editor.setOnFunction(op.functionPlace, "translation_info", halves.translation);
+    } else {
+      editor.setOnOp(op.place, "compilation_info", candidate, "lowering_config");
+    }
+  }
+  // A program's first config would send its other ops to the host, unless they say otherwise.
+  Json changed = request;
+  changed["program"]["text"] = editor.result();
+  Sites after(changed);
+  for (const auto &[id, group] : before.kernels)
+    if (!after.kernels.contains(id))
+      editor.setOnOp(before.ops[id].place, kRunOn, "\"device\"");
+  return {{"text", editor.result()}};
+});
+
+} // namespace
+
+Sites::Sites(const Json &request) : program(loadProgram(request.at("program"))) {
+  Builder b(program.context.get());
+  program.module->walk([&](linalg::LinalgOp op) {
+    op->setDiscardableAttr(kId, b.getIndexAttr(ops.size()));
+    ops.push_back(describe(op));
+  });
+  DiagnosticCollector diagnostics(b.getContext(), Code::Unsupported);
+  PassManager passes(b.getContext());
+  passes.addPass(iree::createLowerIreeOpsPass(chooseTarget(request, *program.module)));
+  diagnostics.require(passes.run(*program.module));
+  FailureOr<SmallVector<Group>> groups = placeOps(*program.module);
+  diagnostics.require(groups);
+  for (const Group &group : *groups)
+    if (auto id = group.root()->getAttrOfType<IntegerAttr>(kId);
+        id && !iree::ukernelOf(group.root()))
+      kernels.emplace(id.getInt(), group);
+}
+
+const Group &Sites::group(size_t id) const {
+  if (!kernels.contains(id))
+    throw Error(Code::Argument, concat("no op with the id ", id, " becomes a kernel"));
+  return kernels.at(id);
+}
+
+SmallVector<int64_t> extentsOf(const Group &group, const Json &request) {
+  std::vector<int64_t> given = request.at("extents");
+  if (given.empty())
+    given = {Loop().guess};
+  SmallVector<int64_t> extents;
+  size_t next = 0;
+  for (const Loop &loop : group.nest().loops)
+    extents.push_back(ShapedType::isStatic(loop.extent)
+                          ? loop.extent
+                          : given[std::min(next++, given.size() - 1)]);
+  return extents;
+}
+
+Device &judgeFor(const Json &request, ModuleOp program) {
+  std::string named = request.at("target");
+  Device &selected = open(request.at("device"), {named.empty() ? nullptr : &findTarget(named)});
+  const Target &wanted = chooseTarget(request, program);
+  bool isForOtherCard =
+      wanted.kind != selected.target().kind &&
+      (firstDeclaredTarget(program) || request.at("program").at("commentTarget") != "");
+  if (onlyEstimates(selected) || isForOtherCard)
+    return open("cpu", {.target = &wanted, .profile = true});
+  return selected;
+}
+
+} // namespace heddle::tuner
