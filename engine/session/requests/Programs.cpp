@@ -20,6 +20,14 @@ namespace {
 
 constexpr int kUsesOfOneContext = 200;
 
+/// The functions of a hal.executable, which lowering makes the module's own.
+SmallVector<func::FuncOp> dispatchesIn(Operation *op) {
+  SmallVector<func::FuncOp> functions;
+  if (op->getName().getStringRef() == "hal.executable")
+    op->walk([&](func::FuncOp function) { functions.push_back(function); });
+  return functions;
+}
+
 Json describeSymbol(Operation *op, const std::string &name) {
   auto function = dyn_cast<FunctionOpInterface>(op);
   auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
@@ -93,6 +101,8 @@ Json listSymbols(ModuleOp module) {
     if (auto kernels = dyn_cast<gpu::GPUModuleOp>(*symbol))
       for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
         symbols.push_back(describeSymbol(kernel, name + "::" + kernel.getName().str()));
+    for (func::FuncOp dispatch : dispatchesIn(symbol))
+      symbols.push_back(describeSymbol(dispatch, dispatch.getName().str()));
   }
   return symbols;
 }
@@ -100,8 +110,12 @@ Json listSymbols(ModuleOp module) {
 Operation &findSymbol(ModuleOp module, StringRef name) {
   name.consume_front("@");
   Operation *outer = module.lookupSymbol(name);
-  if (outer && !isa<gpu::GPUModuleOp>(outer))
+  if (outer && !isa<gpu::GPUModuleOp>(outer) && dispatchesIn(outer).empty())
     return *outer;
+  for (Operation &op : *module.getBody())
+    for (func::FuncOp dispatch : dispatchesIn(&op))
+      if (dispatch.getName() == name)
+        return *dispatch;
   std::vector<Operation *> found;
   std::vector<std::string> fullNames;
   for (auto kernels : module.getOps<gpu::GPUModuleOp>()) {
