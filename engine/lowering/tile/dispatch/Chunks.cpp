@@ -6,6 +6,8 @@ namespace heddle::tile {
 namespace {
 
 constexpr int64_t kMostUnrolled = 32;
+/// In a loop. With one at a time, each load would wait out its whole latency.
+constexpr int64_t kChunksInFlight = 8;
 
 /// The coordinates of chunk `thread + first`, where `first` is a multiple of `threads`. While the
 /// extents divide evenly the two are kept apart, so that all rounds share the thread's part.
@@ -43,9 +45,18 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
   };
   Builder &b = context.builder;
   Index thread = context.thread();
-  if (total > (length == 1 ? 1 : kMostUnrolled) * threads)
-    return b.loop(thread, total, threads,
-                  [&](Index number) { visit(chunkAt(number, 0, INT64_MAX, nullptr)); });
+  if (total > (length == 1 ? 1 : kMostUnrolled) * threads) {
+    int64_t stride = std::min(kChunksInFlight, llvm::divideCeilSigned(total, threads)) * threads;
+    return b.loop(thread, total, stride, [&](Index start) {
+      SmallVector<Chunk> batch;
+      for (int64_t ahead = 0; ahead < stride; ahead += threads) {
+        bool isSure = ahead == 0 || total % stride == 0;
+        batch.push_back(
+            chunkAt(start + ahead, 0, INT64_MAX, isSure ? nullptr : b.less(start + ahead, total)));
+      }
+      visit(batch);
+    });
+  }
   SmallVector<Chunk> chunks;
   for (int64_t first = 0; first < total; first += threads)
     chunks.push_back(chunkAt(thread, first, threads,

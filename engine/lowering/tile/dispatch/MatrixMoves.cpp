@@ -82,6 +82,27 @@ void forEachMove(DispatchContext &context, const Layout &layout, Type element,
   }
 }
 
+NVVM::MMALayout orderOf(const Move &move) {
+  return move.transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row;
+}
+
+SmallVector<Value> loadAsWords(Builder &b, const Window &window, const Move &move) {
+  Type word = b.getI32Type(), element = window.elementType();
+  Type type = move.matrices == 1 ? word
+                                 : LLVM::LLVMStructType::getLiteral(
+                                       b.getContext(), SmallVector<Type>(move.matrices, word));
+  Value loaded = NVVM::LdMatrixOp::create(b, type, window.sharedPointer(move.row), move.matrices,
+                                          orderOf(move), b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                                          NVVM::LdStMatrixEltType::B16);
+  SmallVector<Value> words;
+  for (int64_t index = 0; index < move.matrices; ++index)
+    words.push_back(type == word ? loaded : LLVM::ExtractValueOp::create(b, loaded, index));
+  auto bits = VectorType::get(move.matrices * elementsPerWord(element),
+                              b.getIntegerType(element.getIntOrFloatBitWidth()));
+  return llvm::map_to_vector(b.unpack(vector::BitCastOp::create(b, bits, b.pack(words))),
+                             [&](Value value) { return b.fromBits(value, element); });
+}
+
 } // namespace
 
 bool isMadeOfMatrices(const Layout &layout, Type element) {
@@ -99,15 +120,15 @@ SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
   Type element = window.elementType();
   SmallVector<Value> registers;
   forEachMove(context, layout, element, [&](const Move &move) {
+    // nvgpu's op keeps the memref, but lowers only for the types that LLVM has.
+    if (!LLVM::isCompatibleType(element))
+      return llvm::append_range(registers, loadAsWords(b, window, move));
     auto [memref, indices] = window.at(move.row);
-    // Upstream lowers ldmatrix only for the types that LLVM has.
-    Type moved = element.getIntOrFloatBitWidth() == 8 ? b.getI8Type() : element;
-    auto type = VectorType::get({move.matrices, elementsPerWord(element)}, moved);
+    auto type = VectorType::get({move.matrices, elementsPerWord(element)}, element);
     Value words =
         nvgpu::LdMatrixOp::create(b, type, memref, indices, move.transposes, move.matrices);
     for (int64_t word = 0; word < move.matrices; ++word)
-      for (Value value : b.unpack(vector::ExtractOp::create(b, words, word)))
-        registers.push_back(moved == element ? value : b.fromBits(value, element));
+      llvm::append_range(registers, b.unpack(vector::ExtractOp::create(b, words, word)));
   });
   return registers;
 }
@@ -117,10 +138,11 @@ void storeMatrices(DispatchContext &context, const Window &window, const Layout 
   Builder &b = context.builder;
   int64_t perWord = elementsPerWord(window.elementType());
   forEachMove(context, layout, window.elementType(), [&](const Move &move) {
-    Value run = b.pack(registers.slice(move.firstRegister, move.matrices * perWord));
+    Value run =
+        b.pack(llvm::map_to_vector(registers.slice(move.firstRegister, move.matrices * perWord),
+                                   [&](Value value) { return b.toBits(value); }));
     Value words = vector::BitCastOp::create(b, VectorType::get(move.matrices, b.getI32Type()), run);
-    NVVM::StMatrixOp::create(b, window.sharedPointer(move.row), b.unpack(words),
-                             move.transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+    NVVM::StMatrixOp::create(b, window.sharedPointer(move.row), b.unpack(words), orderOf(move),
                              b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
                              NVVM::LdStMatrixEltType::B16);
   });
