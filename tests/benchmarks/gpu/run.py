@@ -202,7 +202,7 @@ def weights():
     scales = (torch.rand(k // 64, n, device="cuda") / 16).half()
     wide = w.cuda().float() * scales.float().repeat_interleave(64, 0).t()
     contenders = {"cuBLAS in bf16": partial(torch.mm, a.bfloat16(), wide.bfloat16().t())}
-    for shape in [(128, 8, 12), (64, 4, 12), (32, 2, 12)]:
+    for shape in [(128, 8, 4, 6), (128, 8, 8, 4), (64, 4, 4, 5), (64, 4, 8, 3)]:
         kernel = compiled(variations.matmul_w4a16_thin(*shape), "matmul_w4a16")
         contenders[f"Heddle {shape}"] = partial(kernel, a, packed, scales, c)
     contest(f"4-bit weights {m}x{n}x{k}", contenders, c, a.float() @ wide.t(), 2 * m * n * k)

@@ -92,8 +92,8 @@ def attention_window(window):
     )
 
 
-def matmul_w4a16_thin(columns=128, warps=8, stages=12):
-    """Just @matmul_w4a16, for 16 rows, with all its warps side by side."""
+def matmul_w4a16_thin(columns=128, warps=8, groups=4, stages=4):
+    """Just @matmul_w4a16, for 16 rows, with its warps side by side and `groups` scales a stage."""
     text = example("matmul_w4a16").partition("\n}\n")[0] + "\n}\n"
     width = columns // warps
     return edited(
@@ -106,9 +106,23 @@ def matmul_w4a16_thin(columns=128, warps=8, stages=12):
             "warp_row_tiles = 64, warp_col_tiles = 32",
             f"warp_row_tiles = 16, warp_col_tiles = {width}",
         ),
-        ("<128x64x", "<16x64x"),
-        ("<8x4x128x", f"<{columns // 16}x4x128x"),
-        ("<128xf16", f"<{columns}xf16"),
+        ("chunk = 64", f"chunk = {64 * groups}"),
+        ("<128x64x", f"<16x{64 * groups}x"),
+        ("<8x4x128x", f"<{columns // 16}x{4 * groups}x128x"),
+        ("<128xf16", f"<{groups}x{columns}xf16"),
+        ("%chunks step %c1", "%chunks step %groups"),
+        ("%m = ", f"%groups = arith.constant {groups} : index\n  %m = "),
+        (
+            "%mine = ",
+            "%all = scf.for %g = %c0 to %groups step %c1 iter_args(%so_far = %before) -> !sum {\n%mine = ",
+        ),
+        ("%ss[%warp_column]", "%ss[%g, %warp_column]"),
+        (
+            "%ki = %c0 to %c4 step %c1 iter_args(%sum = %before) -> !sum {",
+            "%j = %c0 to %c4 step %c1 iter_args(%sum = %so_far) -> !sum {\n"
+            "%first = arith.muli %g, %c4 : index\n%ki = arith.addi %first, %j : index",
+        ),
+        ("scf.yield %after : !sum", "scf.yield %after : !sum\n}\nscf.yield %all : !sum"),
         ("<64x16x", "<16x16x"),
         ("<16x32x", f"<16x{width}x"),
         ("<64x32x", f"<16x{width}x"),

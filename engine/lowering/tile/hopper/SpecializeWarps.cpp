@@ -51,11 +51,9 @@ public:
 
     b.setInsertionPoint(blocks);
     b.when(b.equal(thread, 0), [&] { openPipes(); });
-    synchronizeAll();
+    gpu::BarrierOp::create(b);
+    meetPartner();
     auto roles = scf::IfOp::create(b, b.less(warp, consumers / 32), /*withElseRegion=*/true);
-    // A block must outlive its partner's last arrival on its barriers.
-    if (plan.pairedAxis)
-      synchronizeAll();
 
     b.setInsertionPointToStart(roles.elseBlock());
     buildProducer();
@@ -162,12 +160,11 @@ private:
       NVVM::PrefetchOp::create(b, nullptr, nullptr, map, Value(), /*tensormap=*/true);
   }
 
-  void synchronizeAll() {
-    if (!plan.pairedAxis) {
-      gpu::BarrierOp::create(b);
+  /// Relaxed, since ordering memory as well would cost a fence across the whole GPU.
+  void meetPartner() {
+    if (!plan.pairedAxis)
       return;
-    }
-    NVVM::ClusterArriveOp::create(b, nullptr);
+    NVVM::ClusterArriveRelaxedOp::create(b, nullptr);
     NVVM::ClusterWaitOp::create(b, nullptr);
   }
 
@@ -178,6 +175,10 @@ private:
       b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), [&] {
         IRMapping mapping;
         replay(blocks, mapping);
+        // A block must outlive its partner's last arrivals on its barriers.
+        for (const Feed &feed : plan.feeds)
+          for (int64_t slot = 0; isMulticast(feed) && slot < feed.slots; ++slot)
+            ReserveOp::create(b, pipes[&feed], /*bytes=*/0);
       });
     });
   }
@@ -264,8 +265,9 @@ private:
     b.setInsertionPointAfter(blocks);
     if (takesTurns)
       b.when(b.equal(warp / 4, 0), [&] { awaitTurn(b); });
+    // The staging buffers have to last until they are read.
     if (!plan.stores.empty())
-      NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, nullptr);
+      NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, b.getUnitAttr());
   }
 
   /// Warpgroups start their products in turn, so that one computes while another multiplies.
