@@ -4,6 +4,7 @@ module = heddle.load("examples/matmul.mlir")
 module.matmul(a, b, c)
 """
 
+from . import iree
 from ._arrays import Array
 from ._catalogue import (
     ComputeBitwidths,
@@ -25,6 +26,7 @@ from ._layout import BankConflicts, Layout, Place
 from ._library import use_library
 from ._magic import load_ipython_extension
 from ._session import Module, Session, Symbol, compile, default_session, load
+from ._tuner import Trial, TunedOp, Tuning, tune
 
 __version__ = "0.1.0"
 
@@ -52,14 +54,19 @@ __all__ = [
     "Symbol",
     "Target",
     "Timing",
+    "Trial",
+    "TunedOp",
+    "Tuning",
     "compile",
     "default_session",
     "intrinsic",
     "intrinsics",
+    "iree",
     "load",
     "load_ipython_extension",
     "target",
     "targets",
+    "tune",
     "use_library",
 ]
 

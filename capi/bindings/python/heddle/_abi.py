@@ -164,6 +164,17 @@ class OperandInfo(Sized):
     )
 
 
+class TuneOptions(Sized):
+    _fields_ = _fields(
+        size=Size,
+        budget_seconds=c_double,
+        max_trials=c_int64,
+        jobs=c_int,
+        extents=Pointer,
+        extent_count=Size,
+    )
+
+
 # The result, then the parameters.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "version": (c_uint32,),
@@ -177,7 +188,6 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "diagnostic_note": (String, Pointer, Size, Pointer),
     "diagnostic_fix": (String, Pointer, Size, Pointer, Pointer),
     "diagnostics_get": (Pointer, Pointer, Size),
-    "diagnostics_destroy": (None, Pointer),
     "error_diagnostics": (Pointer, Pointer),
     "error_destroy": (None, Pointer),
     "session_create": (Error, Pointer, Pointer),
@@ -249,4 +259,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "intrinsic_operand": (Error, Pointer, Size, c_int, Pointer),
     "intrinsic_layout": (Error, Pointer, Size, c_int, Pointer),
     "intrinsic_explain": (Error, Pointer, Pointer, Pointer),
+    "iree_enum_get": (String, Size, Pointer),
+    "iree_enum_case": (String, String, Size, Pointer, Pointer),
+    "iree_explain_attribute": (Error, Pointer, String, Pointer, Pointer),
+    "iree_explain_schedules": (Error, Pointer, String, Pointer, Pointer),
+    "tune": (Error, Pointer, String, Size, String, Pointer, Pointer, Pointer),
+    "tune_candidates": (Error, Pointer, String, Size, String, Pointer, Pointer),
+    "tune_measure": (Error, Pointer, String, Size, String, Pointer, Size, String, Pointer),
+    "tune_apply": (Error, Pointer, String, Size, String, Size, String, Pointer),
 }

@@ -109,8 +109,10 @@ class Channel:
         *arguments: Any,
         sources: Sources | None = None,
         brief: bool = False,
+        ends_well: bool = False,
     ) -> None:
-        """A `brief` call stays on this thread, where Ctrl-C has to wait for it."""
+        """A `brief` call stays on this thread, where Ctrl-C has to wait for it. One that
+        `ends_well` still gives a result when Ctrl-C stops it, and raises no KeyboardInterrupt."""
         if self.process != os.getpid():
             raise RuntimeError("a forked process cannot use its parent's Heddle session")
         with self.lock:
@@ -123,7 +125,7 @@ class Channel:
                 if brief or threading.current_thread() is not threading.main_thread():
                     error = function(*arguments)
                 else:
-                    error = self._call_on_helper(functools.partial(function, *arguments))
+                    error = self._call_on_helper(functools.partial(function, *arguments), ends_well)
             finally:
                 self._is_busy = False
         self._sweep()
@@ -151,7 +153,7 @@ class Channel:
             finally:
                 self.lock.release()
 
-    def _call_on_helper(self, function: Callable[[], int | None]) -> int | None:
+    def _call_on_helper(self, function: Callable[[], int | None], ends_well: bool) -> int | None:
         inbox = self._inbox
         outcome: list[int | Exception | None] = []
         # Whoever takes this first decides whether the call is made at all.
@@ -177,10 +179,12 @@ class Channel:
                     # A signal that another thread receives does not end this wait.
                     if action := inbox.actions.get(timeout=0.1):
                         action()
-        except BaseException:
-            if not claim.acquire(blocking=False):
-                self._abandon(outcome)
-            raise
+        except BaseException as cause:
+            if claim.acquire(blocking=False):
+                raise
+            self._abandon(outcome)
+            if not ends_well or not isinstance(cause, KeyboardInterrupt) or outcome[0]:
+                raise
         if isinstance(outcome[0], Exception):
             raise outcome[0]
         return outcome[0]
