@@ -10,11 +10,15 @@ import pytest
 from harness import PREFIX, ROOT
 from programs import require_program, run
 
-abi = SimpleNamespace(**runpy.run_path(str(ROOT / "tools/abi.py")))
 LIBRARY = PREFIX / "lib/libheddle.so"
 
 
-def test_the_header_keeps_the_promise():
+@pytest.fixture
+def abi():
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "tools/abi.py")))
+
+
+def test_the_header_keeps_the_promise(abi):
     require_program("abidiff")
     assert abi.breaks(abi.BASELINE, abi.INCLUDE) == ""
 
@@ -32,7 +36,7 @@ def test_the_header_keeps_the_promise():
         ("heddle_version(void)", "heddle_renamed(void)", True),
     ],
 )
-def test_the_comparison_tells_growth_from_breakage(old, new, is_break, tmp_path):
+def test_the_comparison_tells_growth_from_breakage(abi, old, new, is_break, tmp_path):
     require_program("abidiff")
     (tmp_path / "before").write_text(before := abi.describe(abi.INCLUDE))
     include = shutil.copytree(abi.INCLUDE, tmp_path / "include")
@@ -42,7 +46,7 @@ def test_the_comparison_tells_growth_from_breakage(old, new, is_break, tmp_path)
     assert bool(abi.breaks(tmp_path / "before", include)) == is_break
 
 
-def test_the_library_exports_what_the_header_declares():
+def test_the_library_exports_what_the_header_declares(abi):
     declared = abi.declarations(abi.preprocessed(abi.INCLUDE))
     exported = run("nm", "--dynamic", "--defined-only", LIBRARY)
     names = {re.search(r"(\w+)\(", declaration)[1] for declaration in declared}
@@ -50,12 +54,12 @@ def test_the_library_exports_what_the_header_declares():
 
 
 @pytest.mark.parametrize("language", [("c", "-std=c99"), ("c++", "-std=c++11")])
-def test_the_header_is_strictly_valid(language):
+def test_the_header_is_strictly_valid(abi, language):
     flags = "-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"
     run("clang-22", *flags, "-x", *language, abi.INCLUDE / "heddle/heddle.h")
 
 
-def test_a_client_loads_it_at_run_time_and_leaks_nothing(tmp_path):
+def test_a_client_loads_it_at_run_time_and_leaks_nothing(abi, tmp_path):
     source, client = Path(__file__).with_name("dlopen_client.c"), tmp_path / "client"
     # GCC's LeakSanitizer, since it comes with the C library's headers.
     run("clang-22", "-std=c99", "-I", abi.INCLUDE, source, "-llsan", "-pthread", "-o", client)

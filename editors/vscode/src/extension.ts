@@ -30,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showTargetInStatusBar(),
     command("pickTarget", pickTarget),
     command("sendToRepl", sendToRepl),
-    command("showLayout", () => layouts.show()),
+    command("showLayout", () => layouts.show(started)),
     command("restart", restart),
     vscode.workspace.onDidGrantWorkspaceTrust(restart),
     vscode.workspace.onDidChangeConfiguration(async (change) => {

@@ -5,6 +5,8 @@ import { LanguageClient } from "vscode-languageclient/node";
 import { Listing, Listings } from "./listings";
 import { findProgram, setting } from "./programs";
 
+const SCHEMES = ["file", "untitled"];
+
 /** The argument of each of the server's commands. */
 interface Subject {
   uri: string;
@@ -41,6 +43,15 @@ export class Server {
     if (client?.isRunning()) await client.dispose();
   }
 
+  /** The text of each layout that belongs to what is at a place. */
+  async layoutsAt(document: vscode.TextDocument, place: vscode.Position): Promise<string[]> {
+    if (!this.client?.isRunning() || document.languageId !== "mlir") return [];
+    if (!SCHEMES.includes(document.uri.scheme)) return [];
+    const params = this.client.code2ProtocolConverter.asTextDocumentPositionParams(document, place);
+    const found = await this.client.sendRequest<{ layout: string }[]>("heddle/layouts", params);
+    return found.map(({ layout }) => layout);
+  }
+
   private async start(): Promise<void> {
     const lenses = vscode.workspace.isTrusted;
     this.client = new LanguageClient(
@@ -48,7 +59,7 @@ export class Server {
       "Heddle",
       { command: findProgram("heddle-lsp") },
       {
-        documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "mlir" })),
+        documentSelector: SCHEMES.map((scheme) => ({ scheme, language: "mlir" })),
         initializationOptions: () => ({
           target: setting("target"),
           device: setting("device"),

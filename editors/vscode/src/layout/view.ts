@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { ask } from "../programs";
+import { Server } from "../server";
 import { Drawing, Fragment } from "./model";
 
 const FRAGMENT_TEXT = /\b\d+(?:x\d+)*(?: (?:register|lane|warp)\[[^\]]*\])+/;
@@ -22,36 +23,29 @@ type Explanation =
       operands: Record<string, { shape: number[]; type: string }>;
     };
 
-/** The word under the cursor counts most, then what the server says of it, then its line. */
-async function textsAtCursor(): Promise<string[]> {
+/** An intrinsic's name under the cursor, else the layout of what is there, else one in its line. */
+async function subjectAtCursor(
+  server: Server,
+  intrinsics: Intrinsic[],
+): Promise<string | undefined> {
   const editor = vscode.window.activeTextEditor;
-  if (!editor) return [];
+  if (!editor) return undefined;
   const { document, selection } = editor;
-  const word = document.getWordRangeAtPosition(selection.active);
-  const hovers = await vscode.commands.executeCommand<vscode.Hover[]>(
-    "vscode.executeHoverProvider",
-    document.uri,
-    selection.active,
-  );
-  const said = hovers.flatMap(({ contents }) => contents as vscode.MarkdownString[]);
-  return [
-    document.getText(selection.isEmpty && word ? word : selection),
-    said.map(({ value }) => value.replaceAll("\\", "")).join("\n"),
-    document.lineAt(selection.active).text,
-  ];
+  const range = document.getWordRangeAtPosition(selection.active);
+  const word = range && document.getText(range);
+  if (intrinsics.some(({ name }) => name === word)) return word;
+  // An op's last layout is that of its result.
+  const layouts = (await server.layoutsAt(document, selection.active)).reverse();
+  const texts = [...layouts, document.lineAt(selection.active).text];
+  return FRAGMENT_TEXT.exec(texts.join("\n"))?.[0];
 }
 
-async function chooseSubject(): Promise<string | undefined> {
+async function chooseSubject(server: Server): Promise<string | undefined> {
   const { intrinsics } = await ask<{ intrinsics: Intrinsic[] }>("list", "intrinsics");
-  const names = new Set(intrinsics.map(({ name }) => name));
-  for (const text of await textsAtCursor()) {
-    const intrinsic = [...text.matchAll(/[\w.]+/g)].find(([word]) => names.has(word));
-    const found = [intrinsic, FRAGMENT_TEXT.exec(text)].filter((match) => !!match);
-    const [first] = found.sort((a, b) => a.index - b.index);
-    if (first) return first[0];
-  }
+  const found = await subjectAtCursor(server, intrinsics);
+  if (found) return found;
   const choices = intrinsics.map(({ name, mnemonic }) => ({ label: name, description: mnemonic }));
-  const placeHolder = "There is no layout at the cursor. Show an intrinsic?";
+  const placeHolder = "There is no register layout at the cursor. Show an intrinsic?";
   const options = { placeHolder, matchOnDescription: true };
   return (await vscode.window.showQuickPick(choices, options))?.label;
 }
@@ -83,8 +77,8 @@ export class LayoutView implements vscode.Disposable {
     this.panel?.dispose();
   }
 
-  async show(): Promise<void> {
-    const subject = await chooseSubject();
+  async show(server: Server): Promise<void> {
+    const subject = await chooseSubject(server);
     if (!subject) return;
     const drawing = toDrawing(await ask<Explanation>("explain", subject));
     this.panel ??= this.open();

@@ -11,16 +11,6 @@ def on_gpu(gpu, kernels_file):
     return heddle.load(kernels_file, device=gpu)
 
 
-def test_pytorch_matmul(device):
-    torch = pytest.importorskip("torch")
-    a, b = (
-        torch.randint(-4, 5, shape, device=device).bfloat16() for shape in [(200, 72), (72, 264)]
-    )
-    c = torch.zeros(200, 264, device=device, dtype=torch.bfloat16)
-    heddle.load(EXAMPLES / "matmul.mlir", device=device).matmul(a, b, c)
-    assert torch.equal(c, (a.float() @ b.float()).bfloat16())
-
-
 def test_a_call_takes_its_turn_on_pytorchs_current_stream(on_gpu):
     torch = pytest.importorskip("torch")
     x = torch.ones(64, device="cuda")
@@ -65,3 +55,13 @@ def test_jax(on_gpu, monkeypatch):
     x, total = jnp.arange(4, dtype=jnp.float32), jnp.zeros(4, jnp.float32)
     on_gpu.add(x, x * 10, total)
     assert (total + 1).tolist() == [1, 12, 23, 34]
+
+
+def test_pytorch_matmul(device):
+    torch = pytest.importorskip("torch")
+    a, b = (
+        torch.randint(-4, 5, shape, device=device).bfloat16() for shape in [(200, 72), (72, 264)]
+    )
+    c = torch.zeros(200, 264, device=device, dtype=torch.bfloat16)
+    heddle.load(EXAMPLES / "matmul.mlir", device=device).matmul(a, b, c)
+    assert torch.equal(c, (a.float() @ b.float()).bfloat16())
