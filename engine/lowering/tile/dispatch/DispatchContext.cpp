@@ -140,7 +140,18 @@ int64_t DispatchContext::scratchBudget() const {
   if (int64_t reserved = sharedBytesOf(op))
     return reserved / runningTeams();
   int64_t room = sharedBytesAvailable(state.kernel, target());
-  state.kernel.walk([&](AllocOp buffer) { room -= bytesOf(buffer); });
+  auto isOnOneSide = [&](AllocOp buffer) {
+    auto isEarlier = [&](Operation *user) {
+      Operation *step = op->getBlock()->findAncestorOpInBlock(*user);
+      return !isa<SlotOp>(user) && step->isBeforeInBlock(op);
+    };
+    return buffer->getBlock() == op->getBlock() &&
+           (op->isBeforeInBlock(buffer) || llvm::all_of(buffer->getUsers(), isEarlier));
+  };
+  state.kernel.walk([&](AllocOp buffer) {
+    if (!hasUntypedMemory(target()) || !isPrivateToTiles(buffer) || !isOnOneSide(buffer))
+      room -= bytesOf(buffer);
+  });
   // Without sharing, other ops need room for their own scratch too.
   if (!hasUntypedMemory(target()))
     room /= 4;
