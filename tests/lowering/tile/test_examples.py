@@ -1,0 +1,31 @@
+"""Each example checks itself against its own reference."""
+
+import pytest
+from harness import EXAMPLES, heddle
+
+PORTABLE = ["matmul", "attention", "softmax", "rmsnorm"]
+OTHERS = ["matmul_fp8", "matmul_w4a16", "matmul_int4", "split_k", "emitter_by_hand"]
+
+
+def check(name, *flags):
+    assert "matches its reference" in heddle("run", EXAMPLES / f"{name}.mlir", *flags).stdout
+
+
+@pytest.mark.parametrize("target", ["sm_80", "gfx942", "gfx1201"])
+@pytest.mark.parametrize("name", PORTABLE)
+def test_portable_examples_are_clean_and_compile(name, target):
+    check(name, "--device", "cpu", "--target", target, "--sanitize")
+    form = "ptx" if target == "sm_80" else "isa"
+    code = heddle("compile", EXAMPLES / f"{name}.mlir", "--target", target, "--emit", form).stdout
+    instruction = {"sm_80": "mma.sync", "gfx942": "v_mfma", "gfx1201": "v_wmma"}[target]
+    assert (instruction in code) == (name in ("matmul", "attention"))
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_examples_are_clean(name):
+    check(name, "--device", "cpu", "--sanitize")
+
+
+@pytest.mark.parametrize("name", PORTABLE + OTHERS)
+def test_examples_on_the_gpu(gpu, name):
+    check(name, "--device", gpu)
