@@ -211,7 +211,7 @@ WAIT_FOR_ALL_BLOCKS = """
     llvm.fence seq_cst
     %ticket = memref.atomic_rmw addi %i1, %out[%c63] : (i32, !g) -> i32
     scf.while : () -> () {
-      %count = memref.atomic_rmw addi %i0, %out[%c63] : (i32, !g) -> i32
+      %count = memref.atomic_rmw addi %i0, %out[%c63] : (i32, !g) -> i32 // poll
       %more = arith.cmpi ult, %count, %i4 : i32
       scf.condition(%more)
     } do {
@@ -227,6 +227,11 @@ WAIT_FOR_ALL_BLOCKS = """
 
 def test_a_block_may_wait_for_a_later_one(device):
     assert list(Kernel(WAIT_FOR_ALL_BLOCKS, grid=4).run(device)[4:8]) == list(inputs(4)[::-1])
+
+
+@pytest.mark.parametrize("flags", [(), ("--sanitize",)])
+def test_waiting_for_a_block_that_does_not_exist(flags):
+    Kernel(WAIT_FOR_ALL_BLOCKS, grid=3).expect("deadlock", "poll", flags=flags)
 
 
 def test_kernels_on_two_streams_may_wait_for_each_other():

@@ -173,8 +173,12 @@ EXTRA = {"argument": "%extra : !g"}
 READ_EXTRA = "%r = memref.load %extra[%t] : !g // read" + STORE
 
 
-def test_use_after_free():
-    before = "%extra = gpu.alloc () : !g\ngpu.memset %extra, %i1 : !g, i32\ngpu.dealloc %extra : !g"
+@pytest.mark.parametrize(("dialect", "options"), [("gpu", "host_shared"), ("memref", "")])
+def test_use_after_free(dialect, options):
+    before = f"""
+      %extra = {dialect}.alloc {options} () : !g
+      memref.copy %in, %extra : !g to !g
+      {dialect}.dealloc %extra : !g"""
     Kernel(READ_EXTRA, before=before, **EXTRA).expect("use-after-free", "read")
 
 

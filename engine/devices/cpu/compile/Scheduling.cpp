@@ -2,6 +2,7 @@
 
 #include "devices/cpu/compile/Conventions.h"
 #include "devices/cpu/runtime/Cluster.h"
+#include "devices/cpu/sanitizer/Hooks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -17,9 +18,9 @@ constexpr unsigned requiredArgument = 3, orderArgument = 4;
 /// For spilled registers and for the runtime's own calls.
 constexpr ptrdiff_t stackReserve = 64 << 10;
 
-void poll(Thread &thread, SiteId site, const void *address, uint64_t value) {
+void poll(Thread &thread, SiteId site, const void *address, uint64_t value, bool onlyPolls) {
   thread.registers.site = site;
-  thread.cluster().poll(thread, address, value);
+  thread.cluster().poll(thread, address, value, onlyPolls);
 }
 
 void reserveStack(Thread &thread, SiteId site, uint64_t bytes) {
@@ -30,7 +31,21 @@ void reserveStack(Thread &thread, SiteId site, uint64_t bytes) {
   thread.fail(Code::Fault, "overflows its stack");
 }
 
-void addPoll(const MemoryOperation &operation) {
+/// Whether each iteration is the same as the last, for as long as `poll` reads the same.
+bool onlyPolls(const Loop &loop, const Instruction &poll) {
+  auto isHarmless = [&](Instruction &instruction) {
+    if (auto *call = dyn_cast<CallInst>(&instruction))
+      return call->getCalledOperand()->getName() == threadFunctionName ||
+             runtimeCallee(*call) == reinterpret_cast<const void *>(checkElement) ||
+             call->doesNotAccessMemory();
+    return &instruction == &poll || !MemoryOperation::of(instruction);
+  };
+  return loop.getHeader()->phis().empty() &&
+         all_of(loop.blocks(), [&](BasicBlock *block) { return all_of(*block, isHarmless); });
+}
+
+void addPoll(const MemoryOperation &operation, const Loop &loop) {
+  bool isAllItDoes = onlyPolls(loop, *operation.instruction);
   Instruction *instruction = operation.instruction;
   IRBuilder<> builder(instruction->getNextNode());
   builder.SetCurrentDebugLocation(instruction->getDebugLoc());
@@ -41,7 +56,8 @@ void addPoll(const MemoryOperation &operation) {
       value, builder.getIntNTy(instruction->getDataLayout().getTypeSizeInBits(value->getType())));
   callRuntime(builder, poll, nullptr,
               {builder.getInt32(siteOf(*instruction)), operation.address->get(),
-               builder.CreateZExtOrTrunc(value, builder.getInt64Ty())});
+               builder.CreateZExtOrTrunc(value, builder.getInt64Ty()),
+               builder.getInt32(isAllItDoes)});
 }
 
 /// Updates of one class give the same memory in any order. Nothing for those that do not.
@@ -118,8 +134,8 @@ void addSchedulingPoints(Module &module, Compilation &compilation) {
       if (instruction->use_empty())
         continue;
       program.readsAtomically = true;
-      if (loops.getLoopFor(instruction->getParent()) && !program.runsWholeBlock)
-        addPoll(*operation);
+      if (const Loop *loop = loops.getLoopFor(instruction->getParent()))
+        addPoll(*operation, *loop);
     }
   }
   program.blockOrderMatters |= classes.size() > 1;

@@ -13,9 +13,10 @@ namespace heddle::cpu {
 namespace {
 
 constexpr size_t alignment = 256;
-/// A process may have only so many mappings, so small allocations go without guards.
-constexpr size_t smallestGuarded = 16 << 10;
-constexpr size_t guardBytes = 1 << 20;
+/// A process may have only so many mappings, so after this many, small allocations go unguarded.
+constexpr size_t mostGuarded = 8192;
+constexpr size_t smallBytes = 1 << 20;
+constexpr size_t guardBytes = 256 << 20;
 constexpr size_t largest = size_t{1} << 46;
 
 size_t roundUp(size_t value, size_t multiple) {
@@ -73,8 +74,8 @@ void *Allocations::allocate(size_t bytes) {
   if (bytes > physicalMemory())
     throw outOfMemory(bytes);
   Allocation allocation{.bytes = bytes};
-  if (bytes >= smallestGuarded) {
-    allocation.pages = Pages(bytes);
+  if (bytes >= smallBytes || byAddress.size() < mostGuarded) {
+    allocation.pages = Pages(std::max<size_t>(bytes, 1));
     allocation.begin = allocation.pages.data();
     allocation.limit = allocation.begin + allocation.pages.size() + guardBytes;
   } else {

@@ -38,7 +38,7 @@ struct Allocation {
   /// The end of the slack after it, which belongs to nothing else.
   std::byte *limit = nullptr;
   bool freed = false;
-  /// Empty for small ones, which come from the heap.
+  /// Empty if it comes from the heap.
   Pages pages;
 };
 

@@ -15,8 +15,15 @@ constexpr size_t stackBytes = 192 << 10;
 constexpr size_t stackStagger = 17 * 64;
 /// After this many turns of nothing but polling, something outside the pollers gets a chance.
 constexpr int64_t patientRounds = 16;
-constexpr int64_t hopelessRounds = 1 << 14;
+constexpr int64_t hopelessRounds = 1 << 12;
 constexpr size_t mostNotes = 32;
+
+/// Counts progress() on this core, where all clusters run that could be waiting for each other.
+thread_local uint64_t changes = 0;
+
+const struct : Waitable {
+  std::string describe() const override { return "memory that no thread is left to change"; }
+} polledMemory;
 
 size_t wholePages(size_t bytes) {
   static const size_t page = sysconf(_SC_PAGESIZE);
@@ -120,7 +127,7 @@ void Cluster::start(int64_t clusterIndex) {
   if (!mbarriers.empty())
     mbarriers.clear();
   polled.clear();
-  progress();
+  pollingRounds = lastHopefulRound = 0;
   notify(&Observer::started);
 }
 
@@ -141,7 +148,7 @@ Cluster::Status Cluster::schedule() {
         failure = describeTrap(*running);
       running = nullptr;
     } else if (resumeYielded()) {
-      if (++fruitlessRounds % patientRounds != 0 || forceReconvergence())
+      if (++pollingRounds % patientRounds != 0 || forceReconvergence())
         continue;
       // A thread that failed an assertion may be the one that the others poll for.
       return failure ? Status::Failed : Status::Spinning;
@@ -194,12 +201,18 @@ bool Cluster::resumeYielded() {
       any = true;
       mayEndByItself |= !subgroup.threads[lane]->waitsFor;
     }
-  if (!any || (!mayEndByItself && fruitlessRounds > hopelessRounds))
+  if (mayEndByItself)
+    progress();
+  if (std::exchange(changesSeen, changes) != changes)
+    lastHopefulRound = pollingRounds;
+  if (!any || pollingRounds - lastHopefulRound > hopelessRounds)
     return false;
   for (Subgroup &subgroup : subgroups)
     subgroup.ready |= std::exchange(subgroup.yielded, 0);
   return true;
 }
+
+void Cluster::progress() { ++changes; }
 
 void Cluster::wait(Thread &thread, const Waitable &reason) {
   thread.waitsFor = &reason;
@@ -223,12 +236,13 @@ void Cluster::yield(Thread &thread, const Waitable *reason) {
   thread.waitsFor = nullptr;
 }
 
-void Cluster::poll(Thread &thread, const void *address, uint64_t value) {
+void Cluster::poll(Thread &thread, const void *address, uint64_t value, bool onlyPolls) {
   polled.resize(threads.size());
   auto &recent = polled[thread.indexInCluster];
   uint64_t hash = reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15 + value;
   if (std::ranges::find(recent, hash) != recent.end())
-    return yield(thread);
+    return yield(thread, onlyPolls ? &polledMemory : nullptr);
+  progress();
   std::shift_right(recent.begin(), recent.end(), 1);
   recent[0] = hash;
 }

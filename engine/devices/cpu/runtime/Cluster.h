@@ -61,8 +61,9 @@ public:
   void wake(Thread &thread);
   /// Goes on when no other thread can. With a `reason`, doing so for ever is a deadlock.
   void yield(Thread &thread, const Waitable *reason = nullptr);
-  /// Yields if an atomic or volatile read in a loop has nothing new to tell.
-  void poll(Thread &thread, const void *address, uint64_t value);
+  /// Yields if an atomic or volatile read in a loop has nothing new to tell. In a loop that
+  /// `onlyPolls`, nothing else can end the wait.
+  void poll(Thread &thread, const void *address, uint64_t value, bool onlyPolls);
   [[noreturn]] void exit(Thread &thread);
   /// Ends this thread now, and the launch once the others have done what they can.
   [[noreturn]] void failAssertion(Thread &thread, std::string message);
@@ -70,7 +71,7 @@ public:
   /// From a signal handler. Returns only if no thread is running.
   void trap(const Trap &signal);
   /// Something has changed that a polling thread may be waiting for.
-  void progress() { fruitlessRounds = 0; }
+  void progress();
 
   template <typename... Parameters, typename... Arguments>
   void notify(void (Observer::*event)(Parameters...), Arguments &&...arguments) {
@@ -124,7 +125,9 @@ private:
   Fiber scheduler;
   Thread *running = nullptr;
   size_t liveThreads = 0;
-  int64_t fruitlessRounds = 0;
+  int64_t pollingRounds = 0;
+  int64_t lastHopefulRound = 0;
+  uint64_t changesSeen = 0;
   bool aborted = false;
   Trap lastTrap;
   /// For each thread, hashes of the last few things that it polled.
