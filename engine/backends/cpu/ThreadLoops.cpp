@@ -2,6 +2,7 @@
 
 #include "backends/cpu/BlockLevel.h"
 #include "backends/cpu/Guards.h"
+#include "backends/llvm/Lowering.h"
 #include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -287,13 +288,14 @@ private:
       return stretch.imported.lookup(value);
     }
     Value &array = arrays[value];
-    if (!array && (array = arrayFor(value.getType()))) {
+    if (!array) {
+      array = arrayFor(value.getType());
+      if (!array)
+        return {};
       OpBuilder::InsertionGuard guard(builder);
       builder.setInsertionPointAfter(definition);
       memref::StoreOp::create(builder, place, value, array, threadIds(place));
     }
-    if (!array)
-      return {};
     auto load = memref::LoadOp::create(builder, place, array, threadIds(place));
     repeatableLoads.insert(load);
     stretch.imported.map(value, load.getResult());
@@ -344,6 +346,28 @@ bool mayBeReusedByThreads(const llvm::Value *address) {
   });
 }
 
+/// The vectoriser merges two strided accesses even across a third. In a loop that is declared
+/// parallel it does not ask whether that third one is the same thread's, to the same place.
+bool mayBeReordered(const llvm::Loop &loop) {
+  struct Seen {
+    bool load = false, store = false, storeAfterLoad = false, accessAfterStore = false;
+  };
+  std::map<bool, Seen> byMemory;
+  for (const llvm::BasicBlock &block : *loop.getHeader()->getParent())
+    for (const llvm::Instruction &access : block) {
+      if (!loop.contains(&block) || !llvm::getLoadStorePointerOperand(&access) ||
+          llvm::getLoadStoreAddressSpace(&access) == perThreadSpace)
+        continue;
+      Seen &seen = byMemory[llvm::getLoadStoreAddressSpace(&access) == AddressSpaces().workgroup];
+      bool stores = isa<llvm::StoreInst>(access);
+      if (stores ? seen.accessAfterStore : seen.storeAfterLoad)
+        return true;
+      seen = {seen.load || !stores, seen.store || stores,
+              seen.storeAfterLoad || (seen.load && stores), seen.store};
+    }
+  return false;
+}
+
 } // namespace
 
 bool loopOverThreads(func::FuncOp original, Sizes block, int subgroupSize) {
@@ -380,7 +404,7 @@ void declareThreadsIndependent(llvm::Module &module) {
     auto *call = cast<llvm::Instruction>(user);
     llvm::Loop *loop = loops.getLoopFor(call->getParent());
     call->eraseFromParent();
-    if (!loop || !loop->isInnermost())
+    if (!loop || !loop->isInnermost() || mayBeReordered(*loop))
       continue;
     llvm::MDNode *group = llvm::MDNode::getDistinct(context, {});
     for (llvm::BasicBlock *block : loop->blocks())

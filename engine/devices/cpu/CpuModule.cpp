@@ -32,12 +32,15 @@ public:
     requireWithinLimits(launch);
     const Program &program = programFor(narrow(launch.block));
     requireWithinLimits(launch);
+    lastDynamicBytes = launch.dynamicSharedBytes;
     launcher.launch({program, narrow(launch.grid), narrow(launch.block), narrow(launch.cluster),
                      size_t(launch.dynamicSharedBytes), arguments},
                     launch.stream);
   }
 
-  KernelResources resources() const override { return {.sharedBytes = staticSharedBytes}; }
+  KernelResources resources() const override {
+    return {.sharedBytes = staticSharedBytes + lastDynamicBytes};
+  }
 
 private:
   void requireWithinLimits(const Launch &launch) const {
@@ -69,6 +72,7 @@ private:
   std::unique_ptr<CompiledKernel> forAnyBlock;
   /// Known once the kernel is compiled.
   int64_t staticSharedBytes = 0;
+  int64_t lastDynamicBytes = 0;
 };
 
 class CpuModule : public KernelModule {

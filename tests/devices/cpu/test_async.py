@@ -241,6 +241,24 @@ def test_faults_around_wgmma():
     without(kernel, "wait").expect("async-hazard", "product", "reuse")
 
 
+def test_a_warpgroup_stores_together_but_is_no_barrier():
+    sums, tile = "<fragmented = vector<64x8xf32>>", "memref<64x8xf32, #shared>"
+    body = f"""
+      %bytes = gpu.dynamic_shared_memory : {BYTES}
+      %tile = memref.view %bytes[%c0][] : {BYTES} to {tile}
+      %words = memref.view %bytes[%c0][] : {BYTES} to memref<512xi32, #shared>
+      %at = affine.apply affine_map<(t) -> (511 - 4 * t)>(%t)
+      memref.store %i1, %words[%at] : memref<512xi32, #shared>
+      gpu.barrier
+      %zeros = nvgpu.warpgroup.mma.init.accumulator -> {sums}
+      nvgpu.warpgroup.mma.store %zeros, %tile : {sums} to {tile} // write
+      %r = memref.load %words[%at] : memref<512xi32, #shared> // read
+      memref.store %r, %out[%t] : !g"""
+    kernel = Kernel(body, block=128, size=128, dynamic=2048)
+    assert set(kernel.start().stdout.split()) == {"0"}
+    kernel.expect("race", "write", "read")
+
+
 @pytest.mark.parametrize("layout", ["row", "col"])
 def test_matrix_moves(device, layout):
     form = (

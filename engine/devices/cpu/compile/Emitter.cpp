@@ -44,7 +44,7 @@ Emulations &registry() {
 
 SiteId Compilation::siteOf(Location location) {
   auto [known, isNew] = locationIds.try_emplace(location, 0);
-  if (SourceRange range; isNew && (range = sourceRange(location)).begin.line) {
+  if (SourceRange range = isNew ? sourceRange(location) : SourceRange(); range.begin.line) {
     auto [place, isNewPlace] = siteIds.try_emplace(range, program.sites.size());
     if (isNewPlace)
       program.sites.push_back(range);

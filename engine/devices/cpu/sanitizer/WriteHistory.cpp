@@ -14,9 +14,11 @@ void WriteHistory::add(const Job &job, Sanitizer &&sanitizer) {
   for (Timeline::Turn &turn : sanitizer.timeline.turns)
     turn.released = nullptr;
   size_t bytes = 0;
-  for (size_t kept = 0; kept < launches.size(); ++kept)
-    if ((bytes += launches[kept].shadow.bytesOfWrites()) > mostBytes || kept + 1 == mostLaunches)
+  for (size_t kept = 0; kept < launches.size(); ++kept) {
+    bytes += launches[kept].shadow.bytesOfWrites();
+    if (bytes > mostBytes || kept + 1 == mostLaunches)
       launches.erase(launches.begin() + kept, launches.end());
+  }
   launches.push_front({{.kernel = job.program.kernel, .sites = job.program.sites},
                        job.grid,
                        job.block,
