@@ -181,7 +181,7 @@ void Scalarizer::storeScalar(Address address, Value value) {
 Scalarizer::Scalars Scalarizer::loadValue(Address address, Type type) {
   Scalars scalars;
   for (auto [index, part] : llvm::enumerate(scalarTypes(type))) {
-    if (isa<VectorType>(type) && part.getIntOrFloatBitWidth() < 8)
+    if (isa<VectorType>(type) && widthOf(type) < 8)
       throw refusal(llvm::formatv("a packed {0} in memory", type));
     Value byte = make<arith::AddIOp>(address.byte, number(index * elementBytes(part)));
     scalars.push_back(loadScalar({address.space, byte}, part));
@@ -191,7 +191,7 @@ Scalarizer::Scalars Scalarizer::loadValue(Address address, Type type) {
 
 void Scalarizer::storeValue(Address address, Value old) {
   for (auto [index, part] : llvm::enumerate(Scalars(get(old)))) {
-    if (isa<VectorType>(old.getType()) && part.getType().getIntOrFloatBitWidth() < 8)
+    if (isa<VectorType>(old.getType()) && widthOf(old.getType()) < 8)
       throw refusal(llvm::formatv("a packed {0} in memory", old.getType()));
     Value byte = make<arith::AddIOp>(address.byte, number(index * elementBytes(part.getType())));
     storeScalar({address.space, byte}, part);

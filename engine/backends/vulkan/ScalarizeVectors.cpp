@@ -17,19 +17,16 @@ Value Scalarizer::flatPosition(VectorType type, ArrayRef<OpFoldResult> position)
 Scalarizer::Scalars Scalarizer::reinterpretBits(const Scalars &scalars, VectorType from,
                                                 VectorType to) {
   Type type = scalarType(to.getElementType());
-  unsigned fromBits = scalarType(from.getElementType()).getIntOrFloatBitWidth();
-  unsigned toBits = type.getIntOrFloatBitWidth();
+  unsigned fromBits = widthOf(from), toBits = widthOf(to);
   if (fromBits % toBits != 0 && toBits % fromBits != 0)
     throw refusal(llvm::formatv("a bitcast from {0} to {1}", from, to));
   Scalars result;
   for (int64_t start = 0; start < to.getNumElements() * toBits; start += toBits) {
-    Value first = bitsOf(scalars[start / fromBits]);
-    Value bits = resize(make<arith::ShRUIOp>(first, number(start % fromBits, fromBits)), toBits);
-    for (unsigned place = fromBits; place < toBits; place += fromBits) {
-      Value next = resize(bitsOf(scalars[(start + place) / fromBits]), toBits);
-      bits = make<arith::OrIOp>(bits, make<arith::ShLIOp>(next, number(place, toBits)));
-    }
-    result.push_back(make<arith::BitcastOp>(type, bits));
+    auto sourceAt = [&](int64_t bit) { return resize(bitsOf(scalars[bit / fromBits]), 64); };
+    Value bits = make<arith::ShRUIOp>(sourceAt(start), number(start % fromBits));
+    for (unsigned place = fromBits; place < toBits; place += fromBits)
+      bits = make<arith::OrIOp>(bits, make<arith::ShLIOp>(sourceAt(start + place), number(place)));
+    result.push_back(lowBits(bits, toBits, type));
   }
   return result;
 }

@@ -39,9 +39,19 @@ Type Scalarizer::scalarType(Type type) {
     return b.getI64Type();
   if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64)
     throw refusal(llvm::formatv("a value of type {0}", type));
-  return type.isF16() || type.isF32() || type.isF64()
-             ? type
-             : b.getIntegerType(type.getIntOrFloatBitWidth());
+  if (type.isF16() || type.isF32() || type.isF64() || type.isInteger(1))
+    return type;
+  return b.getIntegerType(8 * elementBytes(type));
+}
+
+unsigned Scalarizer::widthOf(Type old) {
+  Type element = getElementTypeOrSelf(old);
+  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
+}
+
+Value Scalarizer::lowBits(Value value, unsigned bits, Type type) {
+  value = make<arith::AndIOp>(value, number(llvm::maxUIntN(bits)));
+  return make<arith::BitcastOp>(type, resize(value, type.getIntOrFloatBitWidth()));
 }
 
 SmallVector<Type> Scalarizer::scalarTypes(Type type) {
@@ -106,12 +116,7 @@ Value Scalarizer::variable(Type type) {
 
 SmallVector<Scalarizer::Parts> Scalarizer::declareVariables(TypeRange types) {
   return llvm::map_to_vector(types, [&](Type type) {
-    return Parts{llvm::map_to_vector(scalarTypes(type), [&](Type part) {
-      // SPIR-V has integers of whole bytes only.
-      if (part.isInteger() && part.getIntOrFloatBitWidth() != 1 && part.getIntOrFloatBitWidth() % 8)
-        throw refusal(llvm::formatv("a loop or branch that carries {0}", type));
-      return variable(part);
-    })};
+    return Parts{llvm::map_to_vector(scalarTypes(type), [&](Type part) { return variable(part); })};
   });
 }
 
@@ -311,17 +316,26 @@ bool Scalarizer::translateArithmetic(Operation *op) {
       if (isa<FloatType>(type))
         return arith::ConstantOp::create(b, real);
       APInt bits = real ? real.getValue().bitcastToAPInt() : cast<IntegerAttr>(element).getValue();
-      return arith::ConstantOp::create(b, b.getIntegerAttr(type, bits));
+      return arith::ConstantOp::create(b, b.getIntegerAttr(type, bits.zext(widthOf(type))));
     });
-  if (isa<arith::IndexCastOp, arith::IndexCastUIOp, arith::BitcastOp, UnrealizedConversionCastOp>(
-          op))
-    return op->getNumOperands() == 1 && each([&](size_t index) {
-             Value value = operand(op->getOperand(0), index);
-             unsigned bits = type.getIntOrFloatBitWidth();
-             if (isa<arith::IndexCastOp>(op) && value.getType().getIntOrFloatBitWidth() < bits)
-               return make<arith::ExtSIOp>(type, value);
-             return make<arith::BitcastOp>(type, resize(value, bits));
-           });
+  if (isa<arith::BitcastOp, UnrealizedConversionCastOp>(op) && op->getNumOperands() == 1)
+    return each([&](size_t index) {
+      return make<arith::BitcastOp>(type, operand(op->getOperand(0), index));
+    });
+  auto isOdd = [&](Type old) { return widthOf(old) != widthOf(scalarTypes(old).front()); };
+  bool hasOddWidth = llvm::any_of(op->getOperandTypes(), isOdd) || isOdd(result.getType());
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) ||
+      (hasOddWidth && isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(op)))
+    return each([&](size_t index) {
+      Value value = resize(operand(op->getOperand(0), index), 64);
+      if (isa<arith::IndexCastOp, arith::ExtSIOp>(op)) {
+        Value spare = number(64 - widthOf(op->getOperand(0).getType()));
+        value = make<arith::ShRSIOp>(make<arith::ShLIOp>(value, spare), spare);
+      }
+      return lowBits(value, widthOf(result.getType()), type);
+    });
+  if (hasOddWidth && !isa<arith::SelectOp>(op))
+    return false;
 
   // The index dialect keeps its type, which upstream converts to i64 as well.
   bool takesIndices = op->getName().getDialectNamespace() == "index";

@@ -80,7 +80,8 @@ private:
   Value applyAtomic(mlir::memref::AtomicRMWOp op);
   Value pushConstant(int index);
 
-  /// Floats that SPIR-V lacks travel as integers, and an index is an i64.
+  /// Floats that SPIR-V lacks travel as integers, and an index is an i64. An integer of a width
+  /// that it lacks is kept zero-extended, and can only be moved and converted.
   mlir::Type scalarType(mlir::Type type);
   llvm::SmallVector<mlir::Type> scalarTypes(mlir::Type type);
   const Scalars &get(Value old) { return values.find(old)->second.scalars; }
@@ -92,6 +93,9 @@ private:
   Value number(int64_t value, unsigned bits = 64);
   Value resize(Value value, unsigned bits);
   Value bitsOf(Value value);
+  /// The low `bits` bits of an i64, as a `type`.
+  Value lowBits(Value value, unsigned bits, mlir::Type type);
+  static unsigned widthOf(mlir::Type old);
   template <typename Op, typename... Arguments>
   Value make(Arguments... arguments) {
     return b.createOrFold<Op>(arguments...);
