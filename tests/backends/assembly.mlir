@@ -2,7 +2,7 @@
 // RUN: heddle compile %s --target gfx942 --emit isa | FileCheck %s --check-prefix=ISA --implicit-check-not=__ock
 // RUN: not heddle compile %s --target gfx942 --emit ptx 2>&1 | FileCheck %s --check-prefix=WRONG
 // RUN: heddle opt %s --gpu-lower-to-rocdl-pipeline=chip=gfx90a | FileCheck %s --check-prefix=ROCDL
-// RUN: heddle opt %s --gpu-expand-ops --gpu-lower-to-nvvm-pipeline="cubin-format=isa cubin-chip=sm_80 cubin-features=+ptx80" \
+// RUN: heddle opt %s --gpu-lower-to-nvvm-pipeline="cubin-format=isa cubin-chip=sm_80 cubin-features=+ptx80" \
 // RUN:   | FileCheck %s --check-prefix=NVVM
 
 // PTX: .target sm_80

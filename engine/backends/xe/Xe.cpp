@@ -15,7 +15,7 @@ namespace heddle {
 namespace {
 
 // OpenCL's address spaces.
-constexpr unsigned privateSpace = 0, globalSpace = 1, genericSpace = 4;
+constexpr unsigned privateSpace = 0, globalSpace = 1, constantSpace = 2, genericSpace = 4;
 constexpr int localAndGlobalFence = 3;
 
 MemRefType inSpace(Type type, unsigned space) {
@@ -58,7 +58,7 @@ void assignAddressSpaces(gpu::GPUModuleOp kernels) {
   placePrivateMemory(kernels, privateSpace);
 }
 
-/// Upstream has no ballot or scoped barrier, and only shuffles of a whole subgroup.
+/// Upstream has no ballot, scoped barrier or printf, and only shuffles of a whole subgroup.
 class BuiltinCalls {
 public:
   BuiltinCalls(Operation *op, const Target &target)
@@ -89,13 +89,31 @@ public:
     return {};
   }
 
+  SmallVector<Value> lower(gpu::PrintfOp op) {
+    std::string format = op.getFormat().str() + '\0';
+    OpBuilder detached(b.getContext());
+    auto text = LLVM::GlobalOp::create(detached, b.getLoc(),
+                                       LLVM::LLVMArrayType::get(b.getI8Type(), format.size()),
+                                       /*isConstant=*/true, LLVM::Linkage::Internal, "format",
+                                       b.getStringAttr(format), /*alignment=*/1, constantSpace);
+    SymbolTable(kernels).insert(text, kernels.getBody()->begin());
+    SmallVector<Value> operands = {LLVM::AddressOfOp::create(b, text)};
+    llvm::append_range(operands, op.getArgs());
+    call("_Z6printfPU3AS2Kcz", b.getI32Type(), operands, op.getArgs().size());
+    return {};
+  }
+
 private:
-  Value call(StringRef name, Type result, ArrayRef<Value> operands) {
+  /// With `extras`, the function is variadic and that many operands are beyond its parameters.
+  Value call(StringRef name, Type result, ArrayRef<Value> operands,
+             std::optional<size_t> extras = {}) {
     auto function = kernels.lookupSymbol<LLVM::LLVMFuncOp>(name);
     if (!function) {
       OpBuilder top = OpBuilder::atBlockBegin(kernels.getBody());
-      auto type = LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
-                                              llvm::to_vector(ValueRange(operands).getTypes()));
+      auto type = LLVM::LLVMFunctionType::get(
+          result ? result : b.getType<LLVM::LLVMVoidType>(),
+          llvm::to_vector(ValueRange(operands.drop_back(extras.value_or(0))).getTypes()),
+          extras.has_value());
       function = LLVM::LLVMFuncOp::create(top, b.getLoc(), name, type);
       function.setConvergent(true);
     }
@@ -117,8 +135,9 @@ void convertToXevm(gpu::GPUModuleOp kernels, const Target &target) {
     if (isa<memref::AllocOp>(op))
       throw Error(Code::Unsupported, "target xe has no heap for kernels; use memref.alloca",
                   sourceRange(op->getLoc()));
-    TypeSwitch<Operation *>(op).Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp>(
-        [&](auto typed) { rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed)); });
+    TypeSwitch<Operation *>(op)
+        .Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp, gpu::PrintfOp>(
+            [&](auto typed) { rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed)); });
   });
   CoreTypeConverter converter(context, {.global = globalSpace, .threadPrivate = privateSpace});
   auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {

@@ -161,29 +161,31 @@ public:
     return matrix(c, result);
   }
 
-  /// The lanes pool A and B in workgroup memory, and each sums its own elements of C.
+  /// For each k the lanes pool a column of A and a row of B in workgroup memory, and each adds to
+  /// its own elements of C.
   Value multiplyPlainly(gpu::SubgroupMmaComputeOp op) {
     auto [aType, bType, cType] = operandTypes(op);
     Type result = cType.getElementType();
     Type wide = result.isF16() ? b.getF32Type() : result;
-    Value left = pool(op.getOpA(), wide), right = pool(op.getOpB(), wide);
-    b.subgroupBarrier();
     SmallVector<Value> sums;
     int64_t count = tilings.registersOf(cType).getNumElements();
     for (int64_t reg = 0; reg < count; ++reg)
       sums.push_back(convert(element(op.getOpC(), reg), result, wide));
     auto loop = scf::ForOp::create(b, b.index(0), b.index(aType.getShape()[1]), b.index(1), sums);
     b.setInsertionPointToStart(loop.getBody());
+    Value left = pool(op.getOpA(), 1, loop.getInductionVar(), wide);
+    Value right = pool(op.getOpB(), 0, loop.getInductionVar(), wide);
+    b.subgroupBarrier();
     for (auto [reg, sum] : llvm::enumerate(loop.getRegionIterArgs())) {
       auto [row, column] = coordinates(cType, reg);
-      Value x = memref::LoadOp::create(b, left, ValueRange{row, loop.getInductionVar()});
-      Value y = memref::LoadOp::create(b, right, ValueRange{loop.getInductionVar(), column});
+      Value x = memref::LoadOp::create(b, left, row);
+      Value y = memref::LoadOp::create(b, right, column);
       sums[reg] = wide.isInteger() ? b.make<arith::AddIOp>(b.make<arith::MulIOp>(x, y), sum)
                                    : b.make<math::FmaOp>(x, y, sum);
     }
+    b.subgroupBarrier();
     scf::YieldOp::create(b, sums);
     b.setInsertionPointAfter(loop);
-    b.subgroupBarrier();
     for (auto [sum, total] : llvm::zip(sums, loop.getResults()))
       sum = convert(total, wide, result);
     return matrix(cType, vector::FromElementsOp::create(b, tilings.registersOf(cType), sums));
@@ -215,12 +217,18 @@ private:
                : b.make<arith::TruncFOp>(to, value);
   }
 
-  Value pool(Value whole, Type wide) {
+  /// A buffer with the elements whose coordinate along `axis` is `k`.
+  Value pool(Value whole, int axis, Value k, Type wide) {
     MMAMatrixType type = typeOf(whole);
-    Value buffer = b.bufferPerGroup(type.getShape(), wide, b.target.subgroupSize);
-    for (int64_t reg = 0; reg < tilings.registersOf(type).getNumElements(); ++reg)
+    Value buffer = b.bufferPerGroup(type.getShape()[!axis], wide, b.target.subgroupSize);
+    for (int64_t reg = 0; reg < tilings.registersOf(type).getNumElements(); ++reg) {
+      std::array at = coordinates(type, reg);
+      auto holder = scf::IfOp::create(b, b.isEqual(at[axis], k));
+      b.setInsertionPointToStart(holder.thenBlock());
       memref::StoreOp::create(b, convert(element(whole, reg), type.getElementType(), wide), buffer,
-                              coordinates(type, reg));
+                              at[!axis]);
+      b.setInsertionPointAfter(holder);
+    }
     return buffer;
   }
 
