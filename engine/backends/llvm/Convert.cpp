@@ -84,7 +84,9 @@ void convertToLlvm(Operation *module, LLVMTypeConverter &converter, AddPatterns 
   RewritePatternSet branches(context);
   populateSCFToControlFlowConversionPatterns(branches);
   ConversionTarget unstructured(*context);
-  unstructured.addIllegalDialect<scf::SCFDialect>();
+  // Not their terminators, which outlive the first of the two steps that scf.parallel takes.
+  unstructured.addIllegalOp<scf::ExecuteRegionOp, scf::ForallOp, scf::ForOp, scf::IfOp,
+                            scf::IndexSwitchOp, scf::ParallelOp, scf::WhileOp>();
   unstructured.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
   diagnostics.require(applyPartialConversion(module, unstructured, std::move(branches)));
 
