@@ -1,5 +1,6 @@
 #include "Subcommand.h"
 
+#include "support/Files.h"
 #include "support/Report.h"
 #include "support/Strings.h"
 
@@ -59,13 +60,15 @@ heddle_session *Invocation::session() {
   if (opened)
     return opened;
   std::string device = value("--device"), target = value("--target");
+  std::string cache = cacheFolder().empty() ? "" : cacheFolder() / "kernels";
   heddle_session_options options{
       .size = sizeof options,
       .device = device.c_str(),
       .target = target.c_str(),
       .on_output = forwardOutput,
       .on_diagnostic = [](void *, const heddle_diagnostic *found) { report(copyOf(found)); },
-      .context = this};
+      .context = this,
+      .cache_folder = cache.c_str()};
   try {
     check(heddle_session_create(&options, opened.out()));
   } catch (const Failure &failure) {

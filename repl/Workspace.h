@@ -43,7 +43,6 @@ public:
   const std::string &target() const { return targetName; }
   void select(const std::string &device, const std::string &target);
   bool wantsJson() const { return invocation.wantsJson(); }
-  std::optional<std::string> &capturedOutput() { return invocation.capturedOutput; }
 
   VersionPointer current();
   heddle_module *module() { return current()->module; }
@@ -88,8 +87,24 @@ public:
   std::vector<std::filesystem::path> scripts;
 
 private:
+  friend class OutputCapture;
+
   Invocation &invocation;
   std::string deviceName, targetName;
+};
+
+/// While it lives, what programs print is kept instead.
+class OutputCapture {
+public:
+  explicit OutputCapture(Workspace &workspace)
+      : captured(workspace.invocation.capturedOutput), outer(std::exchange(captured, "")) {}
+  ~OutputCapture() { captured = std::move(outer); }
+
+  const std::string &text() const { return *captured; }
+
+private:
+  std::optional<std::string> &captured;
+  std::optional<std::string> outer;
 };
 
 /// The whole module, or one function, as MLIR.

@@ -31,6 +31,24 @@ ElementType elementTypeOf(DLDataType given) {
                      int(given.bits), " bits and ", given.lanes, " lanes"));
 }
 
+/// Empty for host memory.
+std::string gpuOf(DLDevice device) {
+  switch (int kind = std::bit_cast<int>(device.device_type)) {
+  case kDLCPU:
+  case kDLCUDAHost:
+  case kDLROCMHost:
+    return "";
+  case kDLCUDA:
+  case kDLCUDAManaged:
+    return "cuda:" + std::to_string(device.device_id);
+  case kDLROCM:
+    return "hip:" + std::to_string(device.device_id);
+  default:
+    throw Error(Code::Unsupported,
+                concat("Heddle cannot use the memory of DLPack device type ", kind));
+  }
+}
+
 bool isRowMajor(const DLTensor &tensor) {
   int64_t expected = 1;
   for (int axis = tensor.ndim; tensor.strides && axis-- > 0; expected *= tensor.shape[axis])
@@ -58,16 +76,19 @@ heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor 
   return guarded([&] {
     heddle_array *&out = result(array, "array");
     const DLTensor &given = required(tensor, "tensor").dl_tensor;
-    if (given.device.device_type != kDLCPU && given.device.device_type != kDLCUDAHost &&
-        given.device.device_type != kDLROCMHost)
-      throw Error(Code::Unsupported, "the tensor is not in host memory");
     if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
       throw Error(Code::Argument, "the tensor has no shape");
-    auto imported =
-        enter(session, "session")
-            .createArray(elementTypeOf(given.dtype), {given.shape, given.shape + given.ndim});
-    if (imported->count && !isRowMajor(given))
-      throw Error(Code::Unsupported, "the tensor is not dense and row-major");
+    Session &owner = *required(session, "session").session;
+    std::vector<int64_t> shape(given.shape, given.shape + given.ndim);
+    std::string device = gpuOf(given.device);
+    auto imported = device.empty() ? owner.createArray(elementTypeOf(given.dtype), shape)
+                                   : std::make_shared<Array>(elementTypeOf(given.dtype), shape);
+    if (device.empty() && imported->count && !isRowMajor(given))
+      throw Error(Code::Unsupported, "a tensor in host memory has to be dense and row-major");
+    imported->strides = given.strides && !isRowMajor(given)
+                            ? std::vector(given.strides, given.strides + given.ndim)
+                            : rowMajorStrides(shape);
+    imported->device = std::move(device);
     if (imported->count)
       required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
     out = new heddle_array{session->session, imported};

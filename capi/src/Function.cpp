@@ -39,7 +39,7 @@ Extent3 extent(const int64_t (&given)[3]) {
 
 Call unwrap(const heddle_call *pointer, const Session &session) {
   heddle_call given = withDefaults(pointer);
-  Call call{.timeoutSeconds = given.timeout_seconds};
+  Call call{.timeoutSeconds = given.timeout_seconds, .stream = given.stream};
   for (size_t index = 0; index < given.argument_count; ++index)
     call.arguments.push_back(unwrap((&required(given.arguments, "arguments"))[index], session));
   if (given.grid[0] || given.block[0]) {
@@ -76,7 +76,7 @@ heddle_error *heddle_function_call(heddle_function *function, const heddle_call 
   return guarded([&] {
     if (results)
       *results = nullptr;
-    Call given = unwrap(call, enter(function, "function"));
+    Call given = unwrap(call, *required(function, "function").session);
     CallOutcome outcome = function->function.call(given);
     if (results)
       *results = new heddle_results{function->session, std::move(outcome)};
@@ -88,8 +88,20 @@ heddle_error *heddle_function_time(heddle_function *function, const heddle_call 
   return guarded([&] {
     heddle_text *&out = result(json, "json");
     heddle_timing_options timing = withDefaults(options);
-    Call given = unwrap(call, enter(function, "function"));
+    Call given = unwrap(call, *required(function, "function").session);
     out = jsonText(function->function.time(given, {timing.repeats, timing.flush_cache != 0}));
+  });
+}
+
+heddle_error *heddle_function_find_writers(heddle_function *function, const heddle_call *call,
+                                           size_t argument, const size_t *elements, size_t count,
+                                           heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    if (count)
+      required(elements, "elements");
+    Call given = unwrap(call, *required(function, "function").session);
+    out = jsonText(function->function.findWriters(given, argument, {elements, count}));
   });
 }
 
@@ -121,7 +133,8 @@ heddle_error *heddle_results_get(const heddle_results *results, size_t index, he
 heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json) {
   return guarded([&] {
     heddle_text *&out = result(json, "json");
-    out = jsonText(required(results, "results").outcome.profile);
+    const Json &profile = required(results, "results").outcome.profile;
+    out = jsonText(profile.is_null() ? Json::array() : profile);
   });
 }
 

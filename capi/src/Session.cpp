@@ -35,6 +35,7 @@ heddle_error *heddle_session_create(const heddle_session_options *options,
     heddle_session_options given = withDefaults(options);
     created =
         new heddle_session{std::make_shared<Session>(orEmpty(given.device), orEmpty(given.target))};
+    created->session->cacheFolder = orEmpty(given.cache_folder);
     created->session->listener = listenerFor(given);
   });
 }

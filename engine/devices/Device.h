@@ -102,6 +102,10 @@ public:
 
   /// Compiles a module at Level::Threads, which it leaves as it is.
   virtual std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) = 0;
+  /// The image, such as PTX, that `load` hands to the driver. Empty if it needs more than that.
+  virtual std::string compile(mlir::gpu::GPUModuleOp kernels) { return {}; }
+  /// If set, `load` asks this instead of `compile`: a cache, or another process.
+  std::function<std::string(mlir::gpu::GPUModuleOp)> imageSource;
   /// Loads the object of a gpu.binary that suits this device.
   virtual std::unique_ptr<KernelModule> loadBinary(mlir::gpu::BinaryOp binary);
 
@@ -121,6 +125,10 @@ public:
     throw Error(Code::Unsupported, "device " + name() + " has no tensor maps");
   }
 
+  /// Sends all later work to one stream of the caller's own, whichever stream it names.
+  virtual void useOnlyStream(Stream stream) {
+    throw Error(Code::Unsupported, "device " + name() + " cannot join another library's stream");
+  }
   virtual Stream createStream() = 0;
   virtual void destroyStream(Stream stream) = 0;
   /// Marks the point that `stream` has reached.

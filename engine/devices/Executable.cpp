@@ -39,6 +39,11 @@ SmallVector<FunctionOpInterface> definitionsIn(Block &block) {
       [](FunctionOpInterface function) { return !function.isExternal(); });
 }
 
+SymbolRefAttr symbolOf(FunctionOpInterface kernel) {
+  return SymbolRefAttr::get(SymbolTable::getSymbolName(kernel->getParentOp()),
+                            {FlatSymbolRefAttr::get(kernel)});
+}
+
 class JitExecutable : public Executable {
 public:
   JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device)
@@ -51,6 +56,13 @@ public:
     if (isNew)
       entry->second = analyzeSignature(function);
     return entry->second;
+  }
+
+  void prepare(std::string_view name) override {
+    if (FunctionOpInterface function = find(name); gpu::GPUDialect::isKernel(function))
+      runtime.kernels.load(symbolOf(function));
+    else
+      compile(function);
   }
 
   std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) override {
@@ -96,10 +108,8 @@ public:
       else
         passed.emplace_back(&std::get<uint64_t>(argument));
     }
-    auto symbol = SymbolRefAttr::get(SymbolTable::getSymbolName(function->getParentOp()),
-                                     {FlatSymbolRefAttr::get(function)});
     runtime.kernels.launched.clear();
-    runtime.kernels.launch(runtime.kernels.load(symbol), launch, std::move(passed));
+    runtime.kernels.launch(runtime.kernels.load(symbolOf(function)), launch, std::move(passed));
   }
 
   std::vector<std::pair<std::string, KernelResources>> lastKernels() const override {
@@ -116,6 +126,11 @@ private:
   };
 
   FunctionOpInterface find(std::string_view name) {
+    FunctionOpInterface &known = byName[name];
+    return known ? known : known = search(name);
+  }
+
+  FunctionOpInterface search(std::string_view name) {
     std::vector<std::string> names;
     for (FunctionOpInterface function : definitionsIn(*program->getBody())) {
       if (function.getName() == StringRef(name))
@@ -208,6 +223,7 @@ private:
   OwningOpRef<ModuleOp> program;
   Runtime runtime;
   bool hasVariables;
+  llvm::StringMap<FunctionOpInterface> byName;
   std::map<Operation *, Signature> signatures;
   std::map<Operation *, Compiled> functions;
   std::shared_ptr<HostUnit> everything;
@@ -215,9 +231,13 @@ private:
 
 } // namespace
 
+std::unique_ptr<Executable> loadExecutable(OwningOpRef<ModuleOp> lowered, Device &device) {
+  return std::make_unique<JitExecutable>(std::move(lowered), device);
+}
+
 std::unique_ptr<Executable> compileExecutable(OwningOpRef<ModuleOp> program, Device &device) {
   lower(*program, device.target(), Level::Threads);
-  return std::make_unique<JitExecutable>(std::move(program), device);
+  return loadExecutable(std::move(program), device);
 }
 
 } // namespace heddle

@@ -54,6 +54,9 @@ public:
   /// Of a host function, or of a kernel named "kernel" or "module::kernel".
   virtual const Signature &signature(std::string_view name) = 0;
 
+  /// Compiles now what the first call would, and runs nothing.
+  virtual void prepare(std::string_view name) = 0;
+
   /// Checks the arguments against the types, and calls a host function. Its kernels may still be
   /// running afterwards. Buffers among the results are in host memory.
   virtual std::vector<Argument> call(std::string_view name,
@@ -69,7 +72,11 @@ public:
   LaunchListener onLaunch;
 };
 
-/// Lowers a program from any level. The device and the program's context must outlive the result.
+/// Takes a program at Level::Threads. The device and the program's context must outlive the result.
+std::unique_ptr<Executable> loadExecutable(mlir::OwningOpRef<mlir::ModuleOp> lowered,
+                                           Device &device);
+
+/// The same, from any level.
 std::unique_ptr<Executable> compileExecutable(mlir::OwningOpRef<mlir::ModuleOp> program,
                                               Device &device);
 

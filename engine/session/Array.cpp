@@ -69,7 +69,7 @@ SharedMemory::Range SharedMemory::allocate(size_t bytes) {
   return {{static_cast<std::byte *>(data), release}, std::exchange(end, end + size)};
 }
 
-Array::Array(SharedMemory &memory, ElementType type, std::vector<int64_t> extents)
+Array::Array(ElementType type, std::vector<int64_t> extents)
     : type(type), shape(std::move(extents)) {
   if (shape.size() > kMaxRank)
     throw Error(Code::InputLimit, concat("an array has at most ", kMaxRank, " axes"));
@@ -79,7 +79,6 @@ Array::Array(SharedMemory &memory, ElementType type, std::vector<int64_t> extent
     if (__builtin_mul_overflow(count, extent, &count) || count > size_t(1) << 56)
       throw Error(Code::OutOfMemory, description() + " is larger than any memory");
   }
-  storage = memory.allocate(bytes());
 }
 
 std::string Array::description() const {

@@ -36,9 +36,10 @@ private:
   std::shared_ptr<std::atomic<size_t>> bytesInUse = std::make_shared<std::atomic<size_t>>();
 };
 
-/// Dense and row-major.
+/// Dense and row-major, unless it is in the caller's own GPU memory.
 struct Array {
-  Array(SharedMemory &memory, ElementType type, std::vector<int64_t> shape);
+  /// It has no elements until `storage` or `borrowed` is set.
+  Array(ElementType type, std::vector<int64_t> shape);
 
   size_t bytes() const { return count * storageBytes(type); }
   /// "'c'", or "an array of 4x4xf32".
@@ -65,8 +66,11 @@ struct Array {
   /// The version that a remote worker has.
   uint64_t sentVersion = 0;
 
-  /// The caller's own memory, if it came through DLPack. It is copied around each call.
+  /// The caller's own memory, if it came through DLPack. Host memory is copied around each call.
   std::shared_ptr<std::byte> borrowed;
+  /// For GPU memory, which no worker sees: such as "cuda:0", and strides that count elements.
+  std::string device;
+  std::vector<int64_t> strides;
   std::atomic<int> exports = 0;
   /// At any time since the last call.
   bool wasExposed = false;

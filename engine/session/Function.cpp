@@ -1,5 +1,7 @@
 #include "session/Function.h"
 
+#include "session/InCaller.h"
+#include "session/Results.h"
 #include "support/Text.h"
 
 namespace heddle {
@@ -28,7 +30,22 @@ std::string describe(const CallArgument &argument) {
   return concat(std::get<int64_t>(argument));
 }
 
-/// Nothing if the argument does not suit the type.
+/// The GPU in whose memory the caller keeps the arrays. Null if they are the session's.
+const std::string *deviceOfOwnMemory(const Call &call) {
+  const Array *first = nullptr;
+  for (const CallArgument &argument : call.arguments) {
+    const auto *array = std::get_if<std::shared_ptr<Array>>(&argument);
+    first = first || !array ? first : array->get();
+    if (array && (*array)->device != first->device)
+      throw Error(Code::Argument,
+                  "the arrays of one call must all be in host memory, or all in the "
+                  "memory of one GPU");
+  }
+  return first && !first->device.empty() ? &first->device : nullptr;
+}
+
+} // namespace
+
 std::optional<uint64_t> scalarBits(const CallArgument &argument, ElementType type) {
   if (const double *real = std::get_if<double>(&argument); real && isFloat(type))
     return encode(type, *real);
@@ -40,65 +57,63 @@ std::optional<uint64_t> scalarBits(const CallArgument &argument, ElementType typ
   return std::nullopt;
 }
 
-CallResult decodeResult(Session &session, const Json &result) {
-  ElementType type = result.at("type");
-  if (result.contains("shape")) {
-    std::shared_ptr<Array> array = session.createArray(type, result.at("shape"));
-    result.at("contents")
-        .get_ref<const std::string &>()
-        .copy(reinterpret_cast<char *>(session.write(*array)), array->bytes());
-    return {type, array};
-  }
-  uint64_t bits = result.at("bits");
-  if (isFloat(type))
-    return {type, decode(type, bits)};
-  return {type, bitWidth(type) == 64 ? int64_t(bits) : int64_t(decode(type, bits))};
-}
-
-} // namespace
-
 Function::Function(Session &session, const Module &module, std::string name,
                    FunctionOptions options)
     : session(session), name(std::move(name)), identity{{"program", module.program},
                                                         {"name", this->name},
                                                         {"sanitize", options.sanitize},
-                                                        {"profile", options.profile}},
-      signature(session.run("prepare", identity)) {}
+                                                        {"profile", options.profile}} {
+  Json signature = session.run("prepare", identity);
+  isKernel = signature.at("isKernel");
+  site = signature.at("site");
+  for (const Json &parameter : signature.at("parameters"))
+    parameters.push_back({parameter.at("text"), parameter.at("type"), parameter.at("isBuffer"),
+                          parameter.at("mayBeWritten")});
+}
 
-Json Function::encodeArguments(const Call &call) {
-  auto refuse = [&](const std::string &message) {
-    return Error(Code::Argument, message, signature.at("site"));
-  };
-  const Json &parameters = signature.at("parameters");
-  if (signature.at("isKernel") && !call.launch)
-    throw refuse(concat("'", name, "' is a kernel, and needs a grid and a block to be launched"));
-  if (!signature.at("isKernel") && call.launch)
-    throw refuse(concat("'", name, "' is a host function, and takes no grid or block"));
+Function::~Function() = default;
+
+void Function::checkArguments(const Call &call) const {
+  auto refuse = [&](const auto &...parts) { return Error(Code::Argument, concat(parts...), site); };
+  if (isKernel && !call.launch)
+    throw refuse("'", name, "' is a kernel, and needs a grid and a block to be launched");
+  if (!isKernel && call.launch)
+    throw refuse("'", name, "' is a host function, and takes no grid or block");
   if (call.arguments.size() != parameters.size())
-    throw refuse(concat("'", name, "' takes ", parameters.size(),
-                        parameters.size() == 1 ? " argument" : " arguments", ", not ",
-                        call.arguments.size()));
-
-  Json encoded = Json::array();
-  for (const CallArgument &argument : call.arguments) {
-    const Json &parameter = parameters[encoded.size()];
-    ElementType type = parameter.at("type");
-    bool isBuffer = parameter.at("isBuffer");
+    throw refuse("'", name, "' takes ", parameters.size(),
+                 parameters.size() == 1 ? " argument" : " arguments", ", not ",
+                 call.arguments.size());
+  for (auto [index, argument, parameter] : llvm::enumerate(call.arguments, parameters)) {
     const auto *array = std::get_if<std::shared_ptr<Array>>(&argument);
-    if (isBuffer && array && isSameFormat((*array)->type, type))
-      encoded.push_back({{"array", session.lend(**array)}, {"shape", (*array)->shape}});
-    else if (std::optional<uint64_t> bits = scalarBits(argument, type); bits && !isBuffer)
-      encoded.push_back({{"bits", *bits}});
-    else
-      throw refuse(concat("argument ", encoded.size() + 1, " of '", name, "' must be ",
-                          parameter.at("text").get<std::string>(), ", not ", describe(argument)));
+    if (parameter.isBuffer ? !array || !isSameFormat((*array)->type, parameter.type)
+                           : !scalarBits(argument, parameter.type))
+      throw refuse("argument ", index + 1, " of '", name, "' must be ", parameter.text, ", not ",
+                   describe(argument));
   }
-  return encoded;
+}
+
+InCaller &Function::inCaller(const std::string &device) {
+  std::unique_ptr<InCaller> &loaded = inCallers[{device, session.selections()}];
+  if (loaded)
+    return *loaded;
+  if (identity.at("sanitize") || identity.at("profile"))
+    throw Error(Code::Unsupported, "the CPU device cannot check a call on the memory of " + device);
+  session.requireDevice(device);
+  Json request = identity;
+  request["device"] = device;
+  return *(loaded = std::make_unique<InCaller>(session, std::move(request)));
 }
 
 Json Function::perform(const Call &call, Json request) {
   request.update(identity);
-  request["arguments"] = encodeArguments(call);
+  session.begin();
+  Json &arguments = request["arguments"] = Json::array();
+  for (auto [argument, parameter] : llvm::zip(call.arguments, parameters)) {
+    if (const auto *array = std::get_if<std::shared_ptr<Array>>(&argument))
+      arguments.push_back({{"array", session.lend(**array)}, {"shape", (*array)->shape}});
+    else
+      arguments.push_back({{"bits", *scalarBits(argument, parameter.type)}});
+  }
   if (const auto &launch = call.launch)
     request["launch"] = {{"grid", launch->grid},
                          {"block", launch->block},
@@ -107,7 +122,7 @@ Json Function::perform(const Call &call, Json request) {
   auto forWrittenArrays = [&](auto action) {
     for (auto [index, argument] : llvm::enumerate(call.arguments))
       if (const auto *array = std::get_if<std::shared_ptr<Array>>(&argument))
-        if (signature.at("parameters")[index].at("mayBeWritten"))
+        if (parameters[index].mayBeWritten)
           action(**array, index);
   };
   Json reply;
@@ -126,6 +141,9 @@ Json Function::perform(const Call &call, Json request) {
 }
 
 CallOutcome Function::call(const Call &call) {
+  checkArguments(call);
+  if (const std::string *device = deviceOfOwnMemory(call))
+    return inCaller(*device).call(call);
   Json reply = perform(call, Json::object());
   CallOutcome outcome{{}, std::move(reply.at("profile"))};
   for (const Json &result : reply.at("results"))
@@ -134,8 +152,23 @@ CallOutcome Function::call(const Call &call) {
 }
 
 Json Function::time(const Call &call, const TimingOptions &options) {
+  checkArguments(call);
   Json timing{{"repeats", options.repeats}, {"flushCache", options.flushCache}};
   return perform(call, {{"timing", timing}}).at("timing");
+}
+
+Json Function::findWriters(const Call &call, size_t argument, std::span<const size_t> elements) {
+  checkArguments(call);
+  if (!identity.at("sanitize"))
+    throw Error(Code::Argument, "only a function made with `sanitize` knows who wrote an element");
+  const auto *array = argument < call.arguments.size()
+                          ? std::get_if<std::shared_ptr<Array>>(&call.arguments[argument])
+                          : nullptr;
+  if (!array || llvm::any_of(elements, [&](size_t element) { return element >= (*array)->count; }))
+    throw Error(Code::Argument, concat("argument ", argument + 1, " does not have those elements"));
+  Json question{{"argument", argument},
+                {"elements", std::vector(elements.begin(), elements.end())}};
+  return perform(call, {{"writers", question}}).at("writers");
 }
 
 } // namespace heddle

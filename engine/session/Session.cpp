@@ -80,6 +80,15 @@ void Session::select(std::string_view device, std::string_view target) {
     runnerEpoch = runner->epoch();
   }
   choice = std::move(next);
+  ++selectionCount;
+}
+
+void Session::requireDevice(const std::string &device) const {
+  if (runner->isRemote() || (choice.device != "auto" && choice.device != device &&
+                             !device.starts_with(choice.device + ":")))
+    throw Error(Code::Device,
+                concat("the arrays are in the memory of ", device, ", but the session is for ",
+                       runner->isRemote() ? choice.sshDestination : choice.device));
 }
 
 const Json &Session::openedDevice() {
@@ -120,7 +129,8 @@ Json Session::compileAlone(std::string_view request, Json arguments) {
 
 Json Session::run(std::string_view request, Json arguments, double timeoutSeconds) {
   reportLosses();
-  arguments["device"] = choice.device;
+  arguments.emplace("device", choice.device);
+  arguments["cacheFolder"] = runner->isRemote() ? "" : cacheFolder;
   arguments["target"] = choice.target;
   arguments["isRemote"] = runner->isRemote();
   Json &released = arguments["released"] = Json::array();
@@ -139,7 +149,8 @@ Json Session::run(std::string_view request, Json arguments, double timeoutSecond
 }
 
 std::shared_ptr<Array> Session::createArray(ElementType type, std::vector<int64_t> shape) {
-  auto array = std::make_shared<Array>(memory, type, std::move(shape));
+  auto array = std::make_shared<Array>(type, std::move(shape));
+  array->storage = memory.allocate(array->bytes());
   arrays[array->storage.offset] = array;
   return array;
 }
@@ -189,6 +200,10 @@ void Session::fetch(Array &array) {
 }
 
 const std::byte *Session::read(Array &array) {
+  if (!array.device.empty())
+    throw Error(Code::Unsupported,
+                concat(array.description(), " is your own memory on ", array.device,
+                       ", and can only be passed to heddle_function_call"));
   if (array.place == Array::Place::InWorker)
     reportLosses();
   fetch(array);
@@ -209,7 +224,7 @@ std::byte *Session::write(Array &array) {
 
 Json Session::lend(Array &array) {
   reportLosses();
-  if (array.place == Array::Place::Lost)
+  if (array.place != Array::Place::InWorker)
     read(array);
   if (array.borrowed)
     std::memcpy(array.storage.data.get(), array.borrowed.get(), array.bytes());

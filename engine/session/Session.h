@@ -25,6 +25,10 @@ public:
   void select(std::string_view device, std::string_view target);
   /// Such as "cuda:0" or "ssh://lab/cuda:0". Opens the device.
   std::string deviceName();
+  /// How often `select` has succeeded.
+  uint64_t selections() const { return selectionCount; }
+  /// Throws unless this local card is among those that the session may use.
+  void requireDevice(const std::string &device) const;
 
   /// Forgets an interruption that came too late for the previous operation.
   void begin() { interrupt.clear(); }
@@ -50,6 +54,8 @@ public:
   void noteWritten(Array &array, bool isInWorker);
 
   SessionListener listener;
+  /// For compiled code. Empty for none.
+  std::string cacheFolder;
   Interrupt interrupt;
   /// What the caller has added to the compiler, such as variants. Workers see it as
   /// callerExtensions(), and reach the caller's code through `onQuestion`.
@@ -79,7 +85,7 @@ private:
   std::unique_ptr<Worker> runner;
   /// Only started when the runner is remote, or holds something that a crashing pass would lose.
   std::unique_ptr<Worker> compiler;
-  uint64_t runnerEpoch = 0;
+  uint64_t runnerEpoch = 0, selectionCount = 0;
   std::map<uint64_t, std::weak_ptr<Array>> arrays;
 };
 

@@ -11,6 +11,8 @@ namespace {
 
 constexpr size_t kListedElements = 3;
 constexpr int kMapRows = 16;
+constexpr size_t kTracedElements = 1 << 16;
+constexpr double kReplaySeconds = 20;
 
 /// A number counts as an array without axes, or as one full of it.
 Array toArray(Workspace &workspace, const Value &value, const Value &other, const Range &range) {
@@ -52,6 +54,76 @@ std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got,
        std::span(comparison.wrong).first(std::min(kListedElements, comparison.wrong.size())))
     notes.push_back({concat(indexText(got.indexOf(number)), " is ", elementText(got, number),
                             ", not ", elementText(wanted, number))});
+  return notes;
+}
+
+/// Nothing if the call cannot be replayed in good time.
+Json findWriters(Workspace &workspace, const Call &original, size_t argument,
+                 const std::vector<size_t> &elements) try {
+  Call call = original.onCopies();
+  call.launch.timeout_seconds = kReplaySeconds;
+  std::vector<heddle_value> values;
+  heddle_call wrapped = call.wrap(values);
+  OutputCapture silence(workspace);
+  Text writers;
+  check(heddle_function_find_writers(call.compile(workspace.module(), {.sanitize = true}), &wrapped,
+                                     argument, elements.data(), elements.size(), writers.out()));
+  return toJson(writers);
+} catch (const Failure &) {
+  return nullptr;
+}
+
+/// Replays the last call that was given the array on the CPU device, which sees every store.
+std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &comparison,
+                               const Array &got) {
+  auto call = std::ranges::find_if(workspace.recentCalls, [&](const Call &recent) {
+    return recent.positionOf(got).has_value();
+  });
+  if (call == workspace.recentCalls.end())
+    return {};
+  std::vector<size_t> elements = comparison.wrong;
+  elements.resize(std::min(elements.size(), kTracedElements));
+  Json writers = findWriters(workspace, *call, *call->positionOf(got), elements);
+  if (writers.is_null())
+    return {
+        {"who wrote them is unknown: the CPU device could not replay " + call->name + " in time"}};
+
+  struct Store {
+    int64_t count = 0;
+    std::set<int64_t> subgroups, lanes;
+    std::array<std::set<int64_t>, 3> blocks;
+  };
+  std::map<std::tuple<std::string, int, int>, Store> stores;
+  int64_t unwritten = 0;
+  for (const Json &writer : writers) {
+    unwritten += writer.is_null();
+    if (writer.is_null())
+      continue;
+    const Json &range = writer.at("range");
+    Store &store = stores[{range.at("file"), range.at("line"), range.at("column")}];
+    ++store.count;
+    store.subgroups.insert(writer.at("subgroup").get<int64_t>());
+    store.lanes.insert(writer.at("lane").get<int64_t>());
+    for (size_t axis = 0; axis < store.blocks.size(); ++axis)
+      store.blocks[axis].insert(writer.at("block").at(axis).get<int64_t>());
+  }
+  std::string ofThem = elements.size() < comparison.wrong.size()
+                           ? concat(" of the first ", elements.size())
+                           : " of them";
+  std::vector<Note> notes;
+  for (const auto &[place, store] : stores) {
+    std::string blocks = "x " + describeNumbers(store.blocks[0]);
+    for (size_t axis = 1; axis < store.blocks.size(); ++axis)
+      if (*store.blocks[axis].rbegin() > 0)
+        blocks += concat(" and ", "xyz"[axis], " ", describeNumbers(store.blocks[axis]));
+    auto [file, line, column] = place;
+    notes.push_back(
+        {concat(store.count, ofThem, " came from here: warps ", describeNumbers(store.subgroups),
+                "; lanes ", describeNumbers(store.lanes), "; blocks ", blocks),
+         {file, line, column}});
+  }
+  if (unwritten)
+    notes.push_back({concat("no thread of ", call->name, " stored ", unwritten, ofThem)});
   return notes;
 }
 
@@ -106,6 +178,8 @@ void compare(Workspace &workspace, std::string_view text) {
                   concat(comparison.wrong.size(), " of ", counted(got.count(), "element"),
                          comparison.wrong.size() == 1 ? " differs: " : " differ: ", figures));
   failure.diagnostics[0].notes = whereErrorsLie(comparison, got, wanted);
+  for (Note &note : whoWroteThem(workspace, comparison, got))
+    failure.diagnostics[0].notes.push_back(std::move(note));
   throw Failure(failure);
 }
 

@@ -136,15 +136,14 @@ void step(Workspace &workspace, std::string_view text) {
 struct Behaviour {
   Behaviour(Workspace &workspace, const Call &original, heddle_module *module) {
     Call call = original.onCopies();
-    std::optional<std::string> &captured = workspace.capturedOutput();
-    std::optional<std::string> outer = std::exchange(captured, "");
+    OutputCapture printed(workspace);
     try {
       for (Value &result : call.run(module).results)
         values.emplace_back(concat("result ", values.size() + 1), std::move(result));
     } catch (const Failure &failure) {
       error = failure.cause();
     }
-    output = *std::exchange(captured, outer);
+    output = printed.text();
     stopIfInterrupted();
     for (size_t position = 0; position < call.arguments.size(); ++position)
       values.emplace_back(concat("argument ", position + 1), call.arguments[position]);

@@ -11,6 +11,7 @@
 #include <clocale>
 #include <histedit.h>
 #include <langinfo.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -25,6 +26,26 @@ constexpr char kInvisible = '\1';
 bool hasTypeahead() {
   int bytes = 0;
   return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
+/// libedit's own reader misses a Ctrl-C that does not arrive just while it waits.
+int readKey(EditLine *editor, wchar_t *key) {
+  for (std::mbstate_t state{};;) {
+    pollfd input{STDIN_FILENO, POLLIN};
+    int ready = wasInterrupted() ? 0 : poll(&input, 1, -1);
+    if (wasInterrupted())
+      return -1;
+    char byte = 0;
+    if (ready <= 0)
+      continue;
+    if (read(STDIN_FILENO, &byte, 1) != 1)
+      return 0;
+    size_t size = std::mbrtowc(key, &byte, 1, &state);
+    if (size <= 1)
+      return 1;
+    if (size == size_t(-1))
+      state = {};
+  }
 }
 
 std::string inColumns(const Completions &completions, std::string_view typed) {
@@ -62,6 +83,7 @@ public:
     el_set(editor, EL_CLIENTDATA, this);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
+    el_set(editor, EL_GETCFN, readKey);
     el_set(editor, EL_HIST, history, entries);
     el_set(
         editor, EL_PROMPT_ESC, +[](EditLine *editor) { return of(editor).prompt.c_str(); },
@@ -111,9 +133,10 @@ private:
                           kInvisible, "\033[0m", kInvisible, " ")
                  : std::string(words);
     std::fflush(stdout);
+    el_resize(editor);
     int size = 0;
     const char *typed = el_gets(editor, &size);
-    if (!typed && wasInterrupted()) {
+    if (wasInterrupted()) {
       forgetInterruption();
       printLine("^C");
       return Read::Cancelled;
@@ -128,10 +151,7 @@ private:
     return Read::Line;
   }
 
-  bool hasMoreNow() override {
-    // Unless the terminal is raw, it counts only whole lines, which is just what is wanted.
-    return hasTypeahead();
-  }
+  bool hasMoreNow() override { return hasTypeahead(); }
 
   void locate(Statement &statement) override {
     statement.file = concat("<input ", ++statements, ">");

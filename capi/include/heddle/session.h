@@ -28,6 +28,9 @@ typedef struct heddle_session_options {
   /* The warnings and remarks of calls that succeed. By default they are dropped. */
   void (*on_diagnostic)(void *context, const heddle_diagnostic *diagnostic);
   void *context;
+  /* A folder in which to keep compiled code between runs. It is made if it is missing, may be
+   * shared by any number of processes, and holds at most a gigabyte. By default there is none. */
+  const char *cache_folder;
 } heddle_session_options;
 
 /* `options` may be NULL. The device is opened when it is first needed. */
@@ -176,8 +179,10 @@ HEDDLE_API heddle_error *heddle_array_get(heddle_array *array, size_t first, siz
 HEDDLE_API heddle_error *heddle_array_set(heddle_array *array, size_t first, size_t count,
                                           const double *values);
 
-/* An array that stands for a row-major tensor in host memory: calls see its current contents, and
- * their writes reach it. On success the tensor is Heddle's, which calls its deleter in the end. */
+/* An array that stands for your own tensor. On success the tensor is Heddle's, which calls its
+ * deleter in the end. In host memory it has to be row-major; calls see its current contents, and
+ * their writes reach it. In CUDA or ROCm memory it may have any strides and is never copied, but
+ * can only be passed to heddle_function_call. */
 HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
                                                   struct DLManagedTensor *tensor,
                                                   heddle_array **array);
@@ -233,10 +238,17 @@ typedef struct heddle_call {
   int64_t dynamic_shared_bytes;
   /* After this long the call is stopped, and fails with the code "timeout". */
   double timeout_seconds;
+  /* For arrays in your own GPU memory: a CUstream or hipStream_t. NULL is the default stream. */
+  void *stream;
 } heddle_call;
 
 /* Returns when the function and its kernels have finished. `call` may be NULL for no arguments,
- * and `results` if you want none. */
+ * and `results` if you want none.
+ *
+ * A call on your own GPU memory is different, and is the one thing that can end your process. A
+ * worker compiles the kernels, but the function runs in your process and on your stream, and
+ * returns once its kernels are queued. It has no time-out and cannot be interrupted, what it prints
+ * goes to your standard output, and a fault is yours, as with any other kernel. */
 HEDDLE_API heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
                                               heddle_results **results);
 
@@ -265,6 +277,14 @@ typedef struct heddle_timing_options {
 HEDDLE_API heddle_error *heddle_function_time(heddle_function *function, const heddle_call *call,
                                               const heddle_timing_options *options,
                                               heddle_text **json);
+
+/* Calls a function that was made with `sanitize`, whatever the sanitizer finds, and tells which
+ * thread last wrote some elements of the array that is argument number `argument`, counted from 0.
+ * The JSON array has {kernel, block, subgroup, lane, range} for each, or null if no thread did. */
+HEDDLE_API heddle_error *heddle_function_find_writers(heddle_function *function,
+                                                      const heddle_call *call, size_t argument,
+                                                      const size_t *elements, size_t count,
+                                                      heddle_text **json);
 
 #ifdef __cplusplus
 }

@@ -82,7 +82,7 @@ public:
       setAttribute(cuda.largeClustersAttribute, 1, concat("clusters of ", clusterSize));
     CudaLaunchAttribute cluster{CudaLaunchAttribute::clusterDimension};
     CudaLaunchConfig config{.sharedBytes = unsigned(launch.dynamicSharedBytes),
-                            .stream = launch.stream,
+                            .stream = device.actual(launch.stream),
                             .attributes = &cluster,
                             .attributeCount = 1};
     llvm::copy(launch.cluster, cluster.value);
@@ -113,7 +113,11 @@ public:
   int units() const override { return card.units; }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
-    return loadImage(compileForNvidia(kernels, target()).assembly(), kernels.getLoc());
+    return loadImage(imageOf(kernels), kernels.getLoc());
+  }
+
+  std::string compile(gpu::GPUModuleOp kernels) override {
+    return compileForNvidia(kernels, target()).assembly();
   }
 
   std::unique_ptr<KernelModule> loadBinary(gpu::BinaryOp binary) override {
@@ -128,7 +132,7 @@ public:
   }
 
   void copy(void *to, const void *from, size_t bytes, Stream stream) override {
-    perform("copy memory", [&] { return cuda.copy(to, from, bytes, stream); });
+    perform("copy memory", [&] { return cuda.copy(to, from, bytes, actual(stream)); });
   }
 
   TensorMap encodeTensorMap(const TensorMapSpec &spec) override {

@@ -123,6 +123,7 @@ void DriverDevice::unregisterHostMemory(void *address) {
 }
 
 void DriverDevice::fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) {
+  stream = actual(stream);
   while (pattern.size() % 2 == 0 &&
          std::ranges::equal(pattern.first(pattern.size() / 2), pattern.last(pattern.size() / 2))) {
     pattern = pattern.first(pattern.size() / 2);
@@ -156,7 +157,7 @@ void DriverDevice::destroyStream(Stream stream) {
 Event DriverDevice::record(Stream stream) {
   void *event = nullptr;
   perform("create an event", [&] { return api.createEvent(&event, 0); });
-  perform("record an event", [&] { return api.recordEvent(event, stream); });
+  perform("record an event", [&] { return api.recordEvent(event, actual(stream)); });
   return static_cast<Event>(event);
 }
 
@@ -165,7 +166,7 @@ void DriverDevice::destroyEvent(Event event) {
 }
 
 void DriverDevice::waitOnDevice(Stream stream, Event event) {
-  perform("order two streams", [&] { return api.streamWaitEvent(stream, event, 0); });
+  perform("order two streams", [&] { return api.streamWaitEvent(actual(stream), event, 0); });
 }
 
 void DriverDevice::waitOnHost(Event event) {
@@ -196,7 +197,8 @@ void DriverKernel::launch(const Launch &launch, void **arguments) {
   submit(launch, [&] {
     return device.api.launch(function, launch.grid[0], launch.grid[1], launch.grid[2],
                              launch.block[0], launch.block[1], launch.block[2],
-                             launch.dynamicSharedBytes, launch.stream, arguments, nullptr);
+                             launch.dynamicSharedBytes, device.actual(launch.stream), arguments,
+                             nullptr);
   });
 }
 

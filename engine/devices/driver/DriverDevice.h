@@ -25,6 +25,9 @@ public:
   void unregisterHostMemory(void *address) override;
   void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override;
 
+  void useOnlyStream(Stream stream) override { onlyStream = stream; }
+  /// Where work for `stream` really goes.
+  Stream actual(Stream stream) const { return onlyStream.value_or(stream); }
   Stream createStream() override;
   void destroyStream(Stream stream) override;
   Event record(Stream stream) override;
@@ -45,6 +48,9 @@ public:
   const DriverApi &api;
 
 protected:
+  std::string imageOf(mlir::gpu::GPUModuleOp kernels) {
+    return imageSource ? imageSource(kernels) : compile(kernels);
+  }
   virtual std::string describeError(int status) const = 0;
   /// For memory that this object did not hand out, such as another library's.
   virtual std::optional<Memory> foreignMemoryAt(const void *address) = 0;
@@ -61,6 +67,7 @@ private:
   const Target &ownTarget;
   std::map<const std::byte *, Range> ranges;
   std::deque<Note> recentLaunches;
+  std::optional<Stream> onlyStream;
   bool hasFaulted = false;
 };
 

@@ -107,8 +107,9 @@ public:
   }
 
   void launch(const Launch &launch, void **arguments) override {
-    device.perform("clear the kernels' messages",
-                   [&] { return device.api.fill32(array, 0, messageWords, launch.stream); });
+    device.perform("clear the kernels' messages", [&] {
+      return device.api.fill32(array, 0, messageWords, device.actual(launch.stream));
+    });
     DriverKernel::launch(launch, arguments);
     std::vector<uint32_t> words(1);
     read(words, launch.stream);
@@ -139,8 +140,16 @@ public:
   }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
+    if (std::string image = imageOf(kernels); !image.empty())
+      return loadImage(std::move(image), {});
     AmdCode compiled = compileForAmd(kernels, target());
     return loadImage(linkHsaco(compiled.code.object()), compiled.messages);
+  }
+
+  /// Kernels that print need their messages besides.
+  std::string compile(gpu::GPUModuleOp kernels) override {
+    AmdCode compiled = compileForAmd(kernels, target());
+    return compiled.messages.empty() ? linkHsaco(compiled.code.object()) : "";
   }
 
   std::unique_ptr<KernelModule> loadBinary(gpu::BinaryOp binary) override {
@@ -155,7 +164,8 @@ public:
   }
 
   void copy(void *to, const void *from, size_t bytes, Stream stream) override {
-    perform("copy memory", [&] { return hip.copy(to, from, bytes, hip.inferDirection, stream); });
+    perform("copy memory",
+            [&] { return hip.copy(to, from, bytes, hip.inferDirection, actual(stream)); });
   }
 
   /// The caller's own current device stays what it was.

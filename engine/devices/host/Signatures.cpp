@@ -191,17 +191,19 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
     const auto *scalar = std::get_if<Scalar>(&arguments[position]);
     const auto *buffer = std::get_if<Buffer>(&arguments[position]);
     auto shaped = dyn_cast<ShapedType>(type);
-    std::string subject = concat("argument ", position + 1, " of ", name, " is a ", text(type));
+    auto subject = [&] {
+      return concat("argument ", position + 1, " of ", name, " is a ", text(type));
+    };
     if (shaped ? !buffer || !holds(shaped.getElementType(), buffer->type) ||
                      failed(verifyCompatibleShape(shaped.getShape(), buffer->shape))
                : !scalar || !holds(type, scalar->type))
-      throw refuse(Code::Argument, subject, ", but it was given ", describe(arguments[position]));
+      throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
     if (scalar)
       checked.emplace_back(scalar->bits);
     else if (std::optional<MemrefView> view = viewAs(shaped, *buffer))
       checked.emplace_back(std::move(*view));
     else
-      throw refuse(Code::Argument, subject, ", which cannot describe an array with strides [",
+      throw refuse(Code::Argument, subject(), ", which cannot describe an array with strides [",
                    join(buffer->strides, ", "), "]");
   }
   return checked;

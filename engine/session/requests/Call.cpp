@@ -1,6 +1,6 @@
 // Running a function on the caller's arrays.
 
-#include "session/Array.h"
+#include "session/Results.h"
 #include "session/requests/Executables.h"
 #include "session/requests/Residents.h"
 #include "session/requests/Timing.h"
@@ -47,26 +47,6 @@ Bound bind(const Json &request, const Signature &signature, Device &device) {
   return bound;
 }
 
-void gather(const Buffer &buffer, const char *from, size_t axis, std::string &into) {
-  int64_t size = storageBytes(buffer.type);
-  if (axis == buffer.shape.size())
-    into.append(from, size);
-  else if (axis + 1 == buffer.shape.size() && buffer.strides[axis] == 1)
-    into.append(from, size * buffer.shape[axis]);
-  else
-    for (int64_t index = 0; index < buffer.shape[axis]; ++index)
-      gather(buffer, from + index * buffer.strides[axis] * size, axis + 1, into);
-}
-
-Json encodeResult(const Argument &result) {
-  if (const auto *scalar = std::get_if<Scalar>(&result))
-    return {{"type", scalar->type}, {"bits", scalar->bits}};
-  const auto &buffer = std::get<Buffer>(result);
-  std::string contents;
-  gather(buffer, static_cast<const char *>(buffer.data), 0, contents);
-  return {{"type", buffer.type}, {"shape", buffer.shape}, {"contents", std::move(contents)}};
-}
-
 Json encodeProfile(const KernelProfile &profile) {
   Json lines = Json::array();
   for (const LineProfile &line : profile.lines)
@@ -94,6 +74,22 @@ Json encodeProfile(const KernelProfile &profile) {
           {"arithmetic_intensity", profile.arithmeticIntensity},
           {"occupancy", profile.occupancy},
           {"occupancy_limit", profile.occupancyLimit}};
+}
+
+Json findWriters(const Json &question, const Bound &bound, Device &device) {
+  const auto &buffer = std::get<Buffer>(bound.arguments.at(question.at("argument")));
+  Json writers = Json::array();
+  for (size_t element : question.at("elements")) {
+    Json &entry = writers.emplace_back();
+    if (auto writer = device.lastWriter(static_cast<char *>(buffer.data) +
+                                        element * storageBytes(buffer.type)))
+      entry = {{"kernel", writer->kernel},
+               {"block", writer->block},
+               {"subgroup", writer->subgroup},
+               {"lane", writer->lane},
+               {"range", writer->site}};
+  }
+  return writers;
 }
 
 Json perform(const Json &request, Device &device, Executable &executable) {
@@ -128,10 +124,17 @@ Json perform(const Json &request, Device &device, Executable &executable) {
 
   std::vector<Argument> results = run();
   device.synchronize();
+  Json writers =
+      request.contains("writers") ? findWriters(request.at("writers"), bound, device) : Json();
   Diagnostics findings = device.takeFindings();
+  if (!writers.is_null())
+    findings.clear();
   if (hasErrors(findings))
     throw Error(findings);
-  Json reply{{"diagnostics", findings}, {"results", Json::array()}, {"profile", Json::array()}};
+  Json reply{{"diagnostics", findings},
+             {"results", Json::array()},
+             {"profile", Json::array()},
+             {"writers", writers}};
   for (const Argument &result : results)
     reply["results"].push_back(encodeResult(result));
   for (const KernelProfile &profile : device.takeProfiles())
@@ -164,7 +167,6 @@ Diagnostics recover(Device &device) {
 }
 
 const RequestHandler call("call", [](const Json &request) {
-  Resident::release(request);
   auto [device, executable] = compiledFor(request);
   try {
     return perform(request, device, executable);

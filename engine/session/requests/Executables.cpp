@@ -3,7 +3,9 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/iree/Config.h"
 #include "hardware/Target.h"
+#include "lowering/Pipeline.h"
 #include "lowering/tensor/Placement.h"
+#include "session/DiskCache.h"
 #include "session/requests/Programs.h"
 #include "session/requests/Residents.h"
 #include "session/worker/Handler.h"
@@ -26,6 +28,10 @@ struct Entry {
   Device *device;
   std::shared_ptr<MLIRContext> context;
   std::unique_ptr<Executable> executable;
+  /// The executable's own.
+  ModuleOp lowered;
+  /// Of the lowering, until they have been reported.
+  Json warnings;
 };
 
 // Never destroyed: a worker ends by _exit, or by a crash that must not run driver code.
@@ -117,19 +123,77 @@ void requireNoStaticErrors(const Json &request, const Target &target) {
     throw Error(errors);
 }
 
+/// The CPU device has no images. A kernel's is kept for as long as that kernel stays the same.
+void keepImages(Device &device, const std::string &folder) {
+  device.imageSource = [&device, folder](gpu::GPUModuleOp kernels) {
+    // Only the messages of assertions depend on locations, and an edit elsewhere moves them all.
+    bool asserts =
+        kernels.walk([](cf::AssertOp) { return WalkResult::interrupt(); }).wasInterrupted();
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    kernels->print(stream,
+                   OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(asserts));
+    auto compile = [&] {
+      Activity activity("the back end for " + device.target().name, sourceRange(kernels.getLoc()));
+      return device.compile(kernels);
+    };
+    // The text does not hold the contents of resources.
+    if (text.find("dense_resource") != std::string::npos)
+      return compile();
+    return cached(folder, {"image", device.target().name, text}, compile).get<std::string>();
+  };
+}
+
 Entry compile(const Json &request, Json key) {
-  std::string name = request.at("name");
+  std::string name = request.at("name"), folder = request.at("cacheFolder");
   Program program = loadProgram(request.at("program"));
   Operation &function = findSymbol(*program.module, name);
-  Entry entry{std::move(key), "", &deviceFor(request, *program.module), program.context};
+  Device &device = deviceFor(request, *program.module);
+  Entry entry{std::move(key), hasVariables(*program.module) ? "" : name, &device, program.context};
   Activity activity(concat("the compilation of '", name, "'"), sourceRange(function.getLoc()));
-  requireNoStaticErrors(request, entry.device->target());
-  if (!hasVariables(*program.module)) {
-    keepOnlyReachable(*program.module, function);
-    entry.onlyFunction = name;
-  }
-  entry.executable = compileExecutable(std::move(program.module), *entry.device);
+  keepImages(device, folder);
+
+  bool isLowered = false;
+  auto lowerNow = [&]() -> Json {
+    requireNoStaticErrors(request, device.target());
+    if (!entry.onlyFunction.empty())
+      keepOnlyReachable(*program.module, function);
+    Diagnostics warnings = lower(*program.module, device.target(), Level::Threads);
+    isLowered = true;
+    return {{"text", printStored(*program.module)}, {"warnings", warnings}};
+  };
+  // The caller's own variants are code, which no key can stand for from one run to the next.
+  Json lowered = !callerExtensions().is_null()
+                     ? lowerNow()
+                     : cached(folder,
+                              {"lowered", device.target().name, request.at("program"),
+                               entry.onlyFunction, request.at("sanitize")},
+                              lowerNow);
+  if (!isLowered)
+    program.module = parseStored(*program.context, lowered.at("text"));
+  entry.warnings = std::move(lowered.at("warnings"));
+  entry.lowered = *program.module;
+  entry.executable = loadExecutable(std::move(program.module), device);
+  entry.executable->prepare(name);
   return entry;
+}
+
+Entry &entryFor(const Json &request) {
+  Resident::release(request);
+  Json key = Json::array({callerExtensions()});
+  for (const char *field : {"device", "target", "sanitize", "profile", "program"})
+    key.push_back(request.at(field));
+  auto found = llvm::find_if(entries, [&](const Entry &entry) {
+    return (entry.onlyFunction.empty() || request.at("name") == entry.onlyFunction) &&
+           entry.key == key;
+  });
+  if (found != entries.end())
+    entries.splice(entries.begin(), entries, found);
+  else
+    entries.push_front(compile(request, std::move(key)));
+  if (entries.size() > kKeptExecutables)
+    entries.pop_back();
+  return entries.front();
 }
 
 const RequestHandler device("device", [](const Json &request) -> Json {
@@ -149,35 +213,37 @@ const RequestHandler allDevices("devices", [](const Json &request) {
 });
 
 const RequestHandler prepare("prepare", [](const Json &request) -> Json {
-  Resident::release(request);
-  const Signature &signature =
-      compiledFor(request).executable.signature(request.at("name").get<std::string>());
+  Entry &entry = entryFor(request);
+  const Signature &signature = entry.executable->signature(request.at("name").get<std::string>());
   Json parameters = Json::array();
   for (const Parameter &parameter : signature.parameters)
     parameters.push_back({{"text", parameter.typeText},
                           {"type", parameter.elementType},
                           {"isBuffer", parameter.isBuffer},
                           {"mayBeWritten", parameter.mayBeWritten}});
-  return {{"isKernel", signature.isKernel}, {"site", signature.site}, {"parameters", parameters}};
+  return {{"isKernel", signature.isKernel},
+          {"site", signature.site},
+          {"parameters", parameters},
+          {"diagnostics", std::exchange(entry.warnings, Json::array())}};
+});
+
+// These two serve InCaller.
+const RequestHandler lowered("lowered", [](const Json &request) -> Json {
+  Entry &entry = entryFor(request);
+  return {{"text", printStored(entry.lowered)}, {"target", entry.device->target().name}};
+});
+
+const RequestHandler image("image", [](const Json &request) -> Json {
+  Entry &entry = entryFor(request);
+  return entry.device->imageSource(
+      entry.lowered.lookupSymbol<gpu::GPUModuleOp>(request.at("kernels").get<std::string>()));
 });
 
 } // namespace
 
 Compiled compiledFor(const Json &request) {
-  Json key = Json::array({callerExtensions()});
-  for (const char *field : {"device", "target", "sanitize", "profile", "program"})
-    key.push_back(request.at(field));
-  auto found = llvm::find_if(entries, [&](const Entry &entry) {
-    return (entry.onlyFunction.empty() || request.at("name") == entry.onlyFunction) &&
-           entry.key == key;
-  });
-  if (found != entries.end())
-    entries.splice(entries.begin(), entries, found);
-  else
-    entries.push_front(compile(request, std::move(key)));
-  if (entries.size() > kKeptExecutables)
-    entries.pop_back();
-  return {*entries.front().device, *entries.front().executable};
+  Entry &entry = entryFor(request);
+  return {*entry.device, *entry.executable};
 }
 
 } // namespace heddle

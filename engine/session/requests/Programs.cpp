@@ -72,23 +72,30 @@ Program loadProgram(const Json &stored) {
   const auto &text = stored.at("text").get_ref<const std::string &>();
   Program program{sharedContext()};
   Activity activity("the parser", {stored.value("file", "")});
-  if (stored.contains("file")) {
-    program.module = parseProgram(*program.context, text, stored.at("file").get<std::string>());
-  } else {
-    DiagnosticCollector diagnostics(program.context.get(), Code::Internal);
-    ParserConfig alreadyVerified(program.context.get(), /*verifyAfterParse=*/false);
-    program.module = parseSourceString<ModuleOp>(text, alreadyVerified);
-    diagnostics.require(success(bool(program.module)));
-  }
+  program.module = stored.contains("file")
+                       ? parseProgram(*program.context, text, stored.at("file").get<std::string>())
+                       : parseStored(*program.context, text);
   return program;
 }
 
-Json storeProgram(ModuleOp module) {
+std::string printStored(ModuleOp module) {
   // Only the generic form is sure to parse back to the same IR.
   std::string text;
   llvm::raw_string_ostream stream(text);
   module.print(stream, OpPrintingFlags().printGenericOpForm().enableDebugInfo());
-  return {{"program", {{"text", text}}}, {"symbols", listSymbols(module)}};
+  return text;
+}
+
+OwningOpRef<ModuleOp> parseStored(MLIRContext &context, const std::string &text) {
+  DiagnosticCollector diagnostics(&context, Code::Internal);
+  auto module =
+      parseSourceString<ModuleOp>(text, ParserConfig(&context, /*verifyAfterParse=*/false));
+  diagnostics.require(success(bool(module)));
+  return module;
+}
+
+Json storeProgram(ModuleOp module) {
+  return {{"program", {{"text", printStored(module)}}}, {"symbols", listSymbols(module)}};
 }
 
 Json listSymbols(ModuleOp module) {

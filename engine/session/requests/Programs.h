@@ -22,7 +22,11 @@ struct Program {
 /// From {text, file} as the user wrote it, or from what storeProgram made.
 Program loadProgram(const Json &program);
 
-/// A reply for Module::derive. The text keeps each op's location.
+/// Valid IR as text that only Heddle reads, with each op's location, and back.
+std::string printStored(mlir::ModuleOp module);
+mlir::OwningOpRef<mlir::ModuleOp> parseStored(mlir::MLIRContext &context, const std::string &text);
+
+/// A reply for Module::derive.
 Json storeProgram(mlir::ModuleOp module);
 
 /// [{name, kind, type, range}], for the top level and for the kernels of each gpu.module.

@@ -1,0 +1,77 @@
+#include "session/InCaller.h"
+
+#include "devices/Executable.h"
+#include "dialects/Context.h"
+#include "session/Results.h"
+#include "session/requests/Programs.h"
+#include "support/Text.h"
+
+namespace heddle {
+
+struct InCaller::Loaded {
+  std::unique_ptr<mlir::MLIRContext> context = createContext();
+  std::unique_ptr<Device> device;
+  std::unique_ptr<Executable> executable;
+  const Signature *signature = nullptr;
+  /// Kept between calls, so that a call allocates nothing for them.
+  std::vector<Argument> arguments;
+};
+
+InCaller::InCaller(Session &session, Json identity)
+    : session(session), name(identity.at("name")), loaded(std::make_unique<Loaded>()) {
+  session.begin();
+  Json lowered = session.run("lowered", identity);
+  loaded->device = openDevice(identity.at("device").get<std::string>(),
+                              {&findTarget(lowered.at("target").get<std::string>())});
+  // Kernels are compiled when they are first launched, since some never are.
+  loaded->device->imageSource = [&session, identity](mlir::gpu::GPUModuleOp kernels) {
+    Json request = identity;
+    request["kernels"] = kernels.getName().str();
+    session.begin();
+    return session.run("image", std::move(request)).get<std::string>();
+  };
+  loaded->executable = loadExecutable(
+      parseStored(*loaded->context, lowered.at("text").get<std::string>()), *loaded->device);
+  loaded->signature = &loaded->executable->signature(name);
+}
+
+InCaller::~InCaller() = default;
+
+CallOutcome InCaller::call(const Call &call) {
+  const Signature &signature = *loaded->signature;
+  loaded->arguments.resize(call.arguments.size());
+  for (auto [given, parameter, argument] :
+       llvm::zip(call.arguments, signature.parameters, loaded->arguments)) {
+    const auto *array = std::get_if<std::shared_ptr<Array>>(&given);
+    if (!array) {
+      argument = Scalar{parameter.elementType, *scalarBits(given, parameter.elementType)};
+      continue;
+    }
+    if (parameter.usedOnHost)
+      throw Error(Code::AddressSpace,
+                  concat("the host code of '", name, "' touches the elements of ",
+                         (*array)->description(), ", which is in the memory of a GPU"),
+                  signature.site);
+    Buffer &buffer = parameter.isBuffer && std::holds_alternative<Buffer>(argument)
+                         ? std::get<Buffer>(argument)
+                         : argument.emplace<Buffer>();
+    buffer.type = parameter.elementType;
+    buffer.data = (*array)->borrowed.get();
+    buffer.shape = (*array)->shape;
+    buffer.strides = (*array)->strides;
+  }
+
+  loaded->device->useOnlyStream(static_cast<Stream>(call.stream));
+  CallOutcome outcome;
+  if (const auto &shape = call.launch)
+    loaded->executable->launch(
+        name,
+        {shape->grid, shape->block, shape->cluster, shape->sharedBytes, nullptr, signature.site},
+        loaded->arguments);
+  else
+    for (const Argument &result : loaded->executable->call(name, loaded->arguments))
+      outcome.results.push_back(decodeResult(session, encodeResult(result)));
+  return outcome;
+}
+
+} // namespace heddle

@@ -1,0 +1,29 @@
+// A function that runs in the caller's own process, on GPU memory that the caller owns.
+//
+// This is the one exception to "everything risky happens in a worker": another process cannot
+// join the caller's stream. A worker still does the lowering and compiles the kernels. Only the
+// host function is compiled here, and only after that worker has compiled it without harm.
+#pragma once
+
+#include "session/Function.h"
+
+namespace heddle {
+
+class InCaller {
+public:
+  /// `identity` is a Function's, with the "device" that holds the caller's memory.
+  InCaller(Session &session, Json identity);
+  ~InCaller();
+
+  /// Enqueues the function's kernels on the call's stream, and does not wait for them.
+  CallOutcome call(const Call &call);
+
+private:
+  struct Loaded;
+
+  Session &session;
+  std::string name;
+  std::unique_ptr<Loaded> loaded;
+};
+
+} // namespace heddle

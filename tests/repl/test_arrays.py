@@ -1,0 +1,168 @@
+"""Arrays and their files, against NumPy."""
+
+import json
+import resource
+import struct
+import zlib
+
+import ml_dtypes
+import numpy as np
+import pytest
+from repl.driving import error_of, lines, script
+
+TYPES = {
+    "i1": np.bool_, "i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64,
+    "ui8": np.uint8, "ui16": np.uint16, "ui32": np.uint32, "ui64": np.uint64,
+    "f16": np.float16, "f32": np.float32, "f64": np.float64,
+}  # fmt: skip
+
+
+def evaluate(tmp_path, expressions, before=""):
+    saves = [f":save {index}.npy {text}" for index, text in enumerate(expressions)]
+    script("\n".join([before, *saves]), cwd=tmp_path)
+    return [np.load(tmp_path / f"{index}.npy") for index in range(len(saves))]
+
+
+def test_slices_and_arithmetic_mean_what_they_do_in_numpy(tmp_path):
+    a = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
+    texts = ["a[1]", "a[:, -1]", "a[1:3, ::2, 4:]", "a[::-1, 3:0:-2]", "a[-9:9, 2:2]", "a[0, 0, -2::-3]",
+             "(a - 7) * a / 2", "-a[2] + 1"]  # fmt: skip
+    for text, got in zip(texts, evaluate(tmp_path, texts, "a = iota(4, 5, 6, f32)"), strict=True):
+        np.testing.assert_array_equal(got, eval(text, {"a": a}), err_msg=text, strict=True)
+
+
+def test_generators(tmp_path):
+    texts = ["transpose(reshape(iota(6xi16, 1, 2), 2x3))", "eye(2x3xf16)", "full(2xi64, -9007199254740993)",
+             "randn(40000xf32, seed=5)", "randn(40000xf32, seed=5)", "randn(40000xf32)",
+             "randint(9999xi8, -2, 3)", "rand(9999xf64)"]  # fmt: skip
+    ramp, eye, full, normal, same, other, whole, uniform = evaluate(tmp_path, texts)
+    np.testing.assert_array_equal(ramp, np.arange(1, 13, 2, np.int16).reshape(2, 3).T, strict=True)
+    np.testing.assert_array_equal(eye, np.eye(2, 3, dtype=np.float16), strict=True)
+    assert full.tolist() == [-9007199254740993] * 2
+    assert (normal == same).all() and (normal != other).any()
+    assert abs(normal.mean()) < 0.02 and abs(normal.std() - 1) < 0.02
+    assert set(whole) == {-2, -1, 0, 1, 2}
+    assert uniform.min() >= 0 and uniform.max() < 1 and abs(uniform.mean() - 0.5) < 0.02
+
+
+def test_narrow_floats_round_as_ml_dtypes_does(tmp_path):
+    values = np.random.default_rng(0).normal(size=500).astype(np.float32)
+    np.save(tmp_path / "v.npy", values)
+    types = {
+        "bf16": ml_dtypes.bfloat16,
+        "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+        "f4E2M1FN": ml_dtypes.float4_e2m1fn,
+    }
+    got = evaluate(tmp_path, [f"cast(v, {name})" for name in types], ":load v.npy")
+    for array, dtype in zip(got, types.values(), strict=True):
+        assert array.tobytes() == values.astype(dtype).tobytes()
+
+
+def test_printing():
+    assert lines("iota(2x3xf32, step=0.25)\niota(1001xi32)\n[1e-9, nan]\nzeros(0x3xi8)") == [
+        "[[0.00, 0.25, 0.50],",
+        " [0.75, 1.00, 1.25]] : 2x3xf32",
+        "[   0,    1,    2, ...,  998,  999, 1000] : 1001xi32",
+        "[1.00000e-09,         nan] : 2xf32",
+        "[] : 0x3xi8",
+    ]
+
+
+def test_stats():
+    stats = json.loads(script(":stats [0, 1, 5, nan, -inf] --json").stdout)
+    assert (stats["min"], stats["max"], stats["zeros"], stats["nans"], stats["infinities"]) == (
+        0,
+        5,
+        1,
+        1,
+        1,
+    )
+    assert (stats["mean"], stats["std"]) == pytest.approx((2, np.std([0, 1, 5])))
+
+
+def test_npy_of_every_version_order_and_endianness(tmp_path):
+    arrays = []
+    for number, dtype in enumerate(TYPES.values()):
+        for order, endian in ["C<", "F>"]:
+            array = (
+                np.arange(24)
+                .reshape(2, 3, 4)
+                .astype(np.dtype(dtype).newbyteorder(endian), order=order)
+            )
+            with open(tmp_path / f"in{len(arrays)}.npy", "wb") as file:
+                np.lib.format.write_array(file, array, version=(number % 3 + 1, 0))
+            arrays.append(array.astype(dtype))
+    got = evaluate(tmp_path, [f'load("in{index}.npy")' for index in range(len(arrays))])
+    for array, expected in zip(got, arrays, strict=True):
+        np.testing.assert_array_equal(array, expected, strict=True)
+
+
+def npy(header):
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + bytes(16)
+
+
+def safetensors(header, data=bytes(16)):
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "expected"),
+    [
+        ("a.npy", b"", "is not a .npy file"),
+        ("a.npy", npy("{'descr': '<f4', 'shape': (4,)}"), "damaged header"),
+        ("a.npy", npy("{'descr': '<f4', 'fortran_order': False, 'shape': (5,)}"), "only 16 B"),
+        ("a.npy", npy("{'descr': '<f4', 'fortran_order': False, 'shape': (1099511627776,)}"), "[input-limit]"),
+        ("a.npy", npy("{'descr': '|O', 'fortran_order': False, 'shape': (1,)}"), "holds |O"),
+        ("a.safetensors", b"\xff" * 9, "cut short"),
+        ("a.safetensors", safetensors([1]), "damaged header"),
+        ("a.safetensors", safetensors({"w": {"dtype": "F32", "shape": [8], "data_offsets": [0, 32]}}), "outside"),
+        ("a.safetensors", safetensors({"w": {"dtype": "F32", "shape": [8], "data_offsets": [0, 16]}}), "16 bytes"),
+    ],
+    ids=range(9),
+)  # fmt: skip
+def test_bad_files(name, contents, expected, tmp_path):
+    (tmp_path / name).write_bytes(contents)
+    assert expected in error_of(f":load {name}", cwd=tmp_path)
+
+
+def test_safetensors(tmp_path):
+    weights = np.array([[1.5, -2], [3, 4]], ml_dtypes.bfloat16).tobytes()
+    entry = {"dtype": "BF16", "shape": [2, 2], "data_offsets": [0, 8]}
+    (tmp_path / "in.safetensors").write_bytes(
+        safetensors({"layer.0/w": entry, "__metadata__": {}}, weights)
+    )
+    text = ":load in.safetensors\nn = [-8, 7] : i4\n:save out.safetensors\n:drop n\n:load out.safetensors\nn"
+    assert lines(text, cwd=tmp_path) == ["[-8,  7] : 2xi4"]
+    saved = (tmp_path / "out.safetensors").read_bytes()
+    (size,) = struct.unpack_from("<Q", saved)
+    assert json.loads(saved[8 : 8 + size])["layer.0_w"] == entry
+    assert size % 8 == 0 and saved[8 + size :][:8] == weights
+
+
+def test_a_save_that_fails_leaves_the_old_file(tmp_path):
+    old = tmp_path / "a.hd"
+    old.write_text("precious")
+    error = error_of(
+        f'text = "{"x" * 9000}"\n:save a.hd',
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)),
+    )
+    assert "cannot write 'a.hd'" in error
+    assert old.read_text() == "precious" and list(tmp_path.iterdir()) == [old]
+
+
+def test_heat_maps_keep_a_single_outlier(tmp_path):
+    output = lines(
+        "a = zeros(512x512xf32)\na[100, 300] = 9\n:show a\n:show a -o a.png", cwd=tmp_path
+    )
+    assert [
+        (line.split()[0], line.split()[1].index("@")) for line in output[:-1] if "@" in line
+    ] == [("96", 37)]
+    png = (tmp_path / "a.png").read_bytes()
+    assert png[:8] == b"\x89PNG\r\n\x1a\n" and struct.unpack_from(">II", png, 16) == (512, 512)
+    (size,) = struct.unpack_from(">I", png, 33)
+    assert struct.unpack_from(">I", png, 41 + size) == (zlib.crc32(png[37 : 41 + size]),)
+    rows = np.frombuffer(zlib.decompress(png[41 : 41 + size]), np.uint8).reshape(512, -1)
+    pixels = rows[:, 1:].reshape(512, 512, 3)
+    assert np.argwhere((pixels != pixels[0, 0]).any(axis=2)).tolist() == [[100, 300]]

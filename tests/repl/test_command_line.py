@@ -1,0 +1,114 @@
+"""The subcommands' flags, statuses and streams."""
+
+import json
+import re
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import heddle
+from repl.driving import INPUTS, KERNELS, script
+
+PRINTS = (
+    "func.func @main() {\n  %c = arith.constant 42 : i32\n  vector.print %c : i32\n  return\n}\n"
+)
+SPINS = """func.func @main() {
+  %flag = memref.alloc() : memref<1xi32>
+  %zero = arith.constant 0 : i32
+  linalg.fill ins(%zero : i32) outs(%flag : memref<1xi32>)
+  call @announce_and_spin(%flag) : (memref<1xi32>) -> ()
+  return
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("run", "FILE is missing"),
+        ("rnu a.mlir", "did you mean 'run'?"),
+        ("run - --sanitise", "did you mean '--sanitize'?"),
+        ("run - --timeout soon", "--timeout takes a number"),
+        ("run - --device gpu", "no device 'gpu'"),
+        ("run - --target sm_09a", "sm_90a"),
+        ("run - --format yaml", "text or json"),
+        ("compile -", "--emit takes one of"),
+        ("opt - --canonicalise", "'--canonicalize'"),
+    ],
+)
+def test_wrong_usage(arguments, expected):
+    done = heddle(*arguments.split(), status=2)
+    assert expected in done.stderr and done.stdout == ""
+
+
+def test_a_diagnostic_has_its_place_code_line_and_caret():
+    done = heddle("run", "-", stdin=PRINTS.replace("print %c", "print %d"), status=1)
+    assert re.match(
+        r"<stdin>:3:16: error: .* \[[a-z-]+\]\n  vector.print %d : i32\n {15}\^", done.stderr
+    )
+    assert done.stdout == ""
+
+
+def test_json_holds_the_output_and_the_diagnostics():
+    done = heddle("--device=cpu", "run", "-", "--format", "json", stdin=PRINTS)
+    assert json.loads(done.stdout) == {"output": "42\n", "diagnostics": []}
+    done = heddle("check", "missing.mlir", "-", "--format=json", stdin="func.func @f( {}", status=1)
+    assert [found["code"] for found in json.loads(done.stdout)["diagnostics"]][:2] == [
+        "file",
+        "syntax",
+    ]
+
+
+def test_a_time_out_names_the_kernel_and_keeps_what_was_printed(device):
+    program = KERNELS.read_text().rstrip()[:-1] + SPINS
+    for seconds in [0.5, 5, 60]:  # A busy machine may need longer to reach the kernel.
+        done = heddle("run", "-", "--timeout", seconds, "--device", device, stdin=program, status=1)
+        if "kernel" in done.stderr:
+            break
+    assert re.match(
+        r"<stdin>:43:5: error: kernel 'spin' was stopped after .* \[timeout\]", done.stderr
+    )
+    assert done.stdout == "spinning\n"
+
+
+def test_a_compiler_crash_names_the_pass_and_leaves_a_reproducer():
+    flag = "gpu-module-to-binary=format=isa"
+    text = (INPUTS / "aborts.mlir").read_text()
+    for done in [
+        heddle("opt", "--" + flag, stdin=text, status=1),
+        script(f"{text}:pass {flag}", status=1),
+    ]:
+        assert re.search(r"error: pass 'gpu-module-to-binary' .* \[crash\]", done.stderr)
+        command = shlex.split(re.search("to reproduce this: heddle (.*)", done.stderr)[1])
+        assert "[crash]" in heddle(*command, status=1).stderr
+
+
+def test_fmt(tmp_path):
+    path = tmp_path / "a.mlir"
+    path.write_text(PRINTS.replace("  return", "return"))
+    assert heddle("fmt", path).stdout == PRINTS
+    assert "a.mlir:4:1: error" in heddle("fmt", "--check", path, status=1).stderr
+    heddle("fmt", "--write", path)
+    assert path.read_text() == PRINTS
+
+
+def test_the_cache_survives_writers_damage_and_a_useless_folder(tmp_path, monkeypatch, device):
+    def run(factor=3):
+        text = f":load {KERNELS}\nx = ones(4xf32)\nscale<<<1, 4>>>(x, {factor})\nx[3]"
+        assert script(text, device=device).stdout == f"{factor}.0\n"
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, range(4)))
+    entries = {path: path.stat().st_ino for path in tmp_path.glob("heddle/kernels/llvmcache-*")}
+    assert entries
+    run()
+    assert entries == {path: path.stat().st_ino for path in entries}, "a hit writes nothing"
+
+    contents = {path: path.read_bytes() for path in entries}
+    for path, whole in contents.items():
+        path.write_bytes(whole.replace(b"arith.mulf", b"arith.addf").replace(b"mul.rn", b"add.rn"))
+    run()
+    assert contents == {path: path.read_bytes() for path in entries}
+
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    run()

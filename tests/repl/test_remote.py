@@ -1,0 +1,155 @@
+"""--device ssh://, against an sshd of the test's own on loopback, and against stand-ins for ssh."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import heddle
+from repl.driving import KERNELS, Terminal, children, error_of, lines, wait_until_gone
+
+SSHD = Path("/usr/sbin/sshd")
+EMPTY = "func.func @main() { return }"
+
+
+def put_ssh_on_path(folder, monkeypatch, body):
+    program = folder / "ssh"
+    program.write_text(f"#!/bin/sh\n{body}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The ssh configuration under which the host `lab` is this machine."""
+    if not SSHD.exists():
+        pytest.skip("no sshd")
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    folder = tmp_path_factory.mktemp("ssh")
+    for key in ["host", "user"]:
+        subprocess.run(
+            ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True
+        )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "server").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
+        "StrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nPidFile none\n"
+    )
+    (folder / "client").write_text(
+        f"Host lab\nHostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
+        f"IdentityAgent none\nUserKnownHostsFile {folder}/known\nBatchMode yes\n"
+    )
+    log = folder / "log"
+    log.touch()
+    with subprocess.Popen([SSHD, "-D", "-f", folder / "server", "-E", log]) as daemon:
+        while "listening" not in log.read_text():
+            assert daemon.poll() is None, log.read_text()
+            time.sleep(0.02)
+        yield folder / "client"
+        daemon.terminate()
+
+
+@pytest.fixture
+def lab(server, tmp_path, monkeypatch):
+    put_ssh_on_path(tmp_path, monkeypatch, f'exec {shutil.which("ssh")} -F {server} "$@"')
+    return "ssh://lab/cpu"
+
+
+def test_arrays_go_there_and_follow_a_change_of_device(lab):
+    text = f""":load {KERNELS}
+        x = ones(3000000xf32)
+        x[-1] = 5
+        scale<<<1, 4>>>(x, 2.0)
+        scale<<<1, 2>>>(x, 3.0)
+        :device cpu
+        scale<<<1, 1>>>(x, 0.5)
+        :device {lab}
+        scale<<<1, 5>>>(x, 10.0)
+        x[0:6]
+        x[-1]
+        sum(x[0:3])"""
+    assert lines(text, device=lab) == [
+        "device cpu, target sm_90a",
+        "device ssh://lab/cpu, target sm_90a",
+        "[30., 60., 20., 20., 10.,  1.] : 6xf32",
+        "5.0",
+        "110.0",
+        "3",
+    ]
+
+
+def test_interruptions_and_a_dropped_link(lab):
+    with Terminal(device=lab) as terminal:
+        terminal.type(f":load {KERNELS}")
+        for name in ["seen", "unseen"]:
+            terminal.type(f"{name} = ones(4xf32)")
+            terminal.type(f"scale<<<1, 4>>>({name}, 2.0)")
+        assert terminal.type("seen[0]") == "2.0"
+
+        terminal.child.sendline("announce_and_spin(zeros(1xi32))")
+        terminal.child.expect("spinning")
+        terminal.child.sendintr()
+        answer = terminal.wait()
+        # That it can be lost shows that it had stayed there.
+        assert "[interrupted]" in answer and "'unseen' is lost" in answer and "'seen'" not in answer
+        assert "[array-lost]" in terminal.type("unseen")
+
+        terminal.child.sendline("announce_and_spin(zeros(1xi32))")
+        terminal.child.expect("spinning")
+        (link,) = [
+            pid
+            for pid in children(terminal.child.pid)
+            if Path(f"/proc/{pid}/comm").read_text() == "ssh\n"
+        ]
+        os.kill(link, signal.SIGKILL)
+        wait_until_gone(link)
+        assert "the link to lab was lost [device]" in terminal.wait()
+
+        terminal.type("scale<<<1, 4>>>(seen, 2.0)")
+        assert terminal.type("seen[0]") == "4.0"
+
+
+@pytest.mark.parametrize(
+    "host", ["-oProxyCommand=x", "me@-x", "a b", "a;b", "$(b)", "a:2 2", "a%d", ""]
+)
+def test_a_host_is_never_an_option_or_shell_text(host, tmp_path, monkeypatch):
+    put_ssh_on_path(tmp_path, monkeypatch, f"touch {tmp_path}/ran")
+    assert (
+        "is not a host"
+        in heddle("run", "-", "--device", f"ssh://{host}", stdin=EMPTY, status=1).stderr
+    )
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_host_follows_the_end_of_the_options(tmp_path, monkeypatch):
+    put_ssh_on_path(tmp_path, monkeypatch, f'printf "%s\\n" "$@" > {tmp_path}/arguments')
+    error_of(":device ssh://Me@[::1]:2222/cuda:1")
+    assert (tmp_path / "arguments").read_text().splitlines()[-5:-1] == [
+        "-p",
+        "2222",
+        "--",
+        "Me@::1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "echo Welcome; echo heddle-worker 0.0.1; cat >/dev/null",
+            "lab has heddle-worker 0.0.1, but",
+        ),
+        ("exit 127", "lab has no heddle-worker"),
+        ("echo Permission denied >&2; exit 255", "note: Permission denied"),
+    ],
+)
+def test_a_far_end_that_is_no_use(body, expected, tmp_path, monkeypatch):
+    put_ssh_on_path(tmp_path, monkeypatch, body)
+    assert expected in heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
