@@ -106,18 +106,18 @@ void keepOnlyReachable(ModuleOp module, Operation &entry) {
       op.erase();
 }
 
-/// Only text as the user wrote it can be checked. The sanitizer is left to show what it can see
-/// happening, since it names the threads and the elements.
+/// Only text as the user wrote it can be checked. Faults that a run would show are left to the
+/// run: it may never reach them, and the sanitizer names the threads and the elements.
 void requireNoStaticErrors(const Json &request, const Target &target) {
   constexpr Code kSeenWhenRunning[] = {
-      Code::Race,     Code::OutOfBounds,      Code::Uninitialized, Code::AsyncHazard,
-      Code::Deadlock, Code::DivergentBarrier, Code::UseAfterFree,  Code::Misaligned};
+      Code::Race,         Code::OutOfBounds, Code::Uninitialized,
+      Code::AsyncHazard,  Code::Deadlock,    Code::DivergentBarrier,
+      Code::UseAfterFree, Code::Misaligned,  Code::AddressSpace};
   if (!request.at("program").contains("file"))
     return;
   Diagnostics errors = checkStatically(request.at("program"), &target);
   std::erase_if(errors, [&](const Diagnostic &found) {
-    return found.severity != Severity::Error ||
-           (request.at("sanitize") && llvm::is_contained(kSeenWhenRunning, found.code));
+    return found.severity != Severity::Error || llvm::is_contained(kSeenWhenRunning, found.code);
   });
   if (!errors.empty())
     throw Error(errors);
@@ -163,12 +163,12 @@ Entry compile(const Json &request, Json key) {
     return {{"text", printStored(*program.module)}, {"warnings", warnings}};
   };
   // The caller's own variants are code, which no key can stand for from one run to the next.
-  Json lowered = !callerExtensions().is_null()
-                     ? lowerNow()
-                     : cached(folder,
-                              {"lowered", device.target().name, request.at("program"),
-                               entry.onlyFunction, request.at("sanitize")},
-                              lowerNow);
+  Json lowered =
+      !callerExtensions().is_null()
+          ? lowerNow()
+          : cached(folder,
+                   {"lowered", device.target().name, request.at("program"), entry.onlyFunction},
+                   lowerNow);
   if (!isLowered)
     program.module = parseStored(*program.context, lowered.at("text"));
   entry.warnings = std::move(lowered.at("warnings"));
