@@ -110,25 +110,29 @@ private:
   int lines = 0;
 };
 
-/// The lines before it stay empty, so that its places are those in its file.
+/// Appends the definitions that directly follow. False if there are none.
+bool joinFollowing(std::string &text, const std::string &file, Input *input) {
+  size_t size = text.size();
+  while (std::optional<Statement> next = input ? input->nextDefinition() : std::nullopt) {
+    int linesSoFar = 1 + std::ranges::count(text, '\n');
+    text.append(next->file == file ? next->line - linesSoFar : 1, '\n') += next->text;
+    if (next->file != file)
+      rememberSource({file, text});
+  }
+  return text.size() > size;
+}
+
 void define(Workspace &workspace, const Statement &statement, Input *input) {
+  // The lines before it stay empty, so that its places are those in its file.
   std::string text = std::string(statement.line - 1, '\n') + statement.text, summary;
+  // MLIR prints resources and the aliases of locations after their uses.
+  if (text.find("dense_resource<") != std::string::npos || text.find("loc(#") != std::string::npos)
+    joinFollowing(text, statement.file, input);
   try {
     summary = workspace.define(text, statement.file);
   } catch (const Failure &alone) {
     // It may call a function that comes next, or change along with its callers.
-    bool hasCompany = false;
-    while (input && alone.cause().code == "invalid-ir") {
-      std::optional<Statement> next = input->nextDefinition();
-      if (!next)
-        break;
-      int linesSoFar = 1 + std::ranges::count(text, '\n');
-      text.append(next->file == statement.file ? next->line - linesSoFar : 1, '\n') += next->text;
-      if (next->file != statement.file)
-        rememberSource({statement.file, text});
-      hasCompany = true;
-    }
-    if (!hasCompany)
+    if (alone.cause().code != "invalid-ir" || !joinFollowing(text, statement.file, input))
       throw;
     summary = workspace.define(text, statement.file);
   }

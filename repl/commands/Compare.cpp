@@ -123,7 +123,8 @@ std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &compariso
          {file, line, column}});
   }
   if (unwritten)
-    notes.push_back({concat("no thread of ", call->name, " stored ", unwritten, ofThem)});
+    notes.push_back(
+        {concat("no thread of ", call->name, " stored ", unwritten, ofThem, ", unless by TMA")});
   return notes;
 }
 

@@ -194,6 +194,7 @@ void watch(Workspace &workspace, std::string_view text) {
     std::fflush(stdout);
   }
   forgetInterruption();
+  printLine("");
 }
 
 const CommandRegistration loadCommand({

@@ -1,4 +1,5 @@
 #include "Subcommand.h"
+#include "language/Call.h"
 #include "support/Profile.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
@@ -15,36 +16,48 @@ double timeoutOf(const Invocation &invocation) {
   return *seconds;
 }
 
+/// An array is {type, shape, elements}, with the elements row by row.
+Json toJson(const Value &value) {
+  if (const auto *integer = std::get_if<int64_t>(&value))
+    return *integer;
+  const auto *array = std::get_if<Array>(&value);
+  if (!array)
+    return std::get<double>(value);
+  return {{"type", array->type()},
+          {"shape", array->shape()},
+          {"elements", array->piece(0, array->count())}};
+}
+
 void run(Invocation &invocation) {
   const std::string &path = invocation.onlyOperand("FILE");
   heddle_function_options options{sizeof options, invocation.has("--sanitize"),
                                   invocation.has("--profile")};
-  heddle_call call{.size = sizeof call, .timeout_seconds = timeoutOf(invocation)};
+  heddle_call limits{.timeout_seconds = timeoutOf(invocation)};
   if (invocation.wantsJson())
     invocation.capturedOutput = "";
 
   std::string entry = invocation.value("--entry", "main");
-  Function function;
-  check(heddle_function_create(invocation.load(path), entry.c_str() + entry.starts_with('@'),
-                               &options, function.out()));
-  Results results;
-  check(heddle_function_call(function, &call, results.out()));
+  Call call{invocation.session(), entry.substr(entry.starts_with('@')), {}, limits};
+  Call::Outcome outcome = call.run(invocation.load(path), options);
 
   invocation.result = Json::object();
-  if (options.profile) {
-    Text profile;
-    check(heddle_results_profile(results, profile.out()));
-    invocation.result["profile"] = toJson(profile);
-    if (!invocation.wantsJson())
-      print(formatProfile(invocation.result["profile"]));
+  for (const Value &result : outcome.results) {
+    if (invocation.wantsJson())
+      invocation.result["results"].push_back(toJson(result));
+    else if (invocation.has("--entry"))
+      printLine(formatValue(result));
   }
+  if (options.profile && invocation.wantsJson())
+    invocation.result["profile"] = outcome.profile;
+  else if (options.profile)
+    print(formatProfile(outcome.profile));
 }
 
 const SubcommandRegistration registration({
     .name = "run",
     .operands = "FILE",
     .summary = "run the host function @main",
-    .flags = {{"--entry", "NAME", "run this function instead"},
+    .flags = {{"--entry", "NAME", "run this function instead, and print its results"},
               {"--sanitize", nullptr, "look for races and bad accesses, on the CPU device"},
               {"--profile", nullptr, "count conflicts and traffic by line, on the CPU device"},
               {"--timeout", "SECONDS", "stop the program after this long"}},

@@ -58,6 +58,13 @@ def test_json_holds_the_output_and_the_diagnostics():
     ]
 
 
+def test_another_entry_prints_its_results():
+    text = "func.func @f() -> f32 {\n %c = arith.constant 0.5 : f32\n return %c : f32\n}"
+    assert heddle("run", "-", "--entry", "f", stdin=text).stdout == "0.5\n"
+    done = heddle("run", "-", "--entry=@f", "--format=json", stdin=text)
+    assert json.loads(done.stdout)["results"] == [0.5]
+
+
 def test_a_time_out_names_the_kernel_and_keeps_what_was_printed(device):
     program = KERNELS.read_text().rstrip()[:-1] + SPINS
     for seconds in [0.5, 5, 60]:  # A busy machine may need longer to reach the kernel.

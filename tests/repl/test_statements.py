@@ -82,6 +82,18 @@ def test_a_definition_replaces_the_old_one_for_its_callers():
     ]
 
 
+def test_resources_and_locations_may_follow_their_uses():
+    text = """func.func @f() -> tensor<2xi8> {
+      %c = arith.constant dense_resource<blob> : tensor<2xi8> loc(#here)
+      return %c : tensor<2xi8>
+    }
+    #here = loc("model.py":1:1)
+    {-# dialect_resources: { builtin: { blob: "0x010000000709" } } #-}
+    :pass cse
+    f()"""
+    assert lines(text)[-1] == "[7, 9] : 2xi8"
+
+
 def test_aliases_last_and_do_not_move_errors():
     error = error_of(
         "!t = f32\n!m = memref<4x\n  !t>\nfunc.func @f(%m: !m) -> !t {\n  return %m : !m\n}\n"
@@ -169,7 +181,7 @@ def test_a_transform_script(tmp_path):
 
 
 def test_bisect_names_the_pass_that_changes_the_result():
-    # Once the operations are widened, canonicalize drops the rounding between them.
+    # Widening the operations lets the rounding between them be dropped.
     text = """func.func @f(%x: bf16) -> bf16 {
       %one = arith.constant -1.0 : bf16
       %square = arith.mulf %x, %x : bf16
@@ -182,7 +194,7 @@ def test_bisect_names_the_pass_that_changes_the_result():
     :bisect f(1.0234375)"""
     output = script(text).stdout
     assert "the result stays the same through 1 step" in output
-    assert "after canonicalize (step 3), result 1 changes" in output
+    assert "after arith-emulate-unsupported-floats (step 2), result 1 changes" in output
 
 
 def test_time_reports_json_and_leaves_arrays_as_after_one_call(device):
