@@ -132,6 +132,6 @@ heddle_error *heddle_module_emit(heddle_module *module, const char *format,
                   concat("there is no format '", format, "'; there are ", join(kFormats, ", ")));
     Json arguments{{"format", found - kFormats.begin()},
                    {"lineMarkers", withDefaults(options).line_markers != 0}};
-    out = new heddle_text{ask(module, "emit", arguments, Needs::Target)};
+    out = new heddle_text{ask(module, "emit", arguments, Needs::Target).at("code")};
   });
 }

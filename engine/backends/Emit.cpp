@@ -121,7 +121,10 @@ std::string emit(ModuleOp program, const Target &target, EmitFormat format,
                 concat("target ", target.name, " compiles to ",
                        heddle::join(llvm::map_range(formats, formatName), ", "), ", but not to ",
                        formatName(format), "; choose another --target"));
-  lower(program, target, format == EmitFormat::Tiles ? Level::Tiles : Level::Threads);
+  Diagnostics warnings =
+      lower(program, target, format == EmitFormat::Tiles ? Level::Tiles : Level::Threads);
+  if (options.warnings)
+    *options.warnings = std::move(warnings);
   if (format == EmitFormat::Tiles || format == EmitFormat::Threads)
     return StringRef(llvm::formatv("{0}", *program).str()).rtrim().str() + "\n";
   if (target.kind == TargetKind::Vulkan)

@@ -1,6 +1,8 @@
 // A program in one of the forms that `heddle compile --emit` offers.
 #pragma once
 
+#include "support/Diagnostic.h"
+
 #include "mlir/IR/BuiltinOps.h"
 
 #include <string>
@@ -14,6 +16,8 @@ enum class EmitFormat : uint8_t { Tiles, Threads, Llvm, Ptx, Cubin, Isa, Hsaco, 
 struct EmitOptions {
   /// Puts each line of the user's source, as file and line, before the assembly that it became.
   bool lineMarkers = false;
+  /// If given, gets the warnings and remarks of the lowering.
+  Diagnostics *warnings = nullptr;
 };
 
 /// Lowers `program`, in place, and returns the text or bytes. Throws its errors.

@@ -22,6 +22,7 @@ struct HostUnit {
   llvm::LLVMContext context;
   HostCode code;
   Jit jit;
+  bool hasKernels = false;
 };
 
 bool isHostVariable(Operation &op) {
@@ -58,11 +59,15 @@ public:
     return entry->second;
   }
 
-  void prepare(std::string_view name) override {
-    if (FunctionOpInterface function = find(name); gpu::GPUDialect::isKernel(function))
+  void prepare(std::string_view name, bool withKernels) override {
+    FunctionOpInterface function = find(name);
+    if (!gpu::GPUDialect::isKernel(function)) {
+      HostUnit &unit = *compile(function).unit;
+      if (withKernels)
+        loadKernels(unit);
+    } else if (withKernels) {
       runtime.kernels.load(symbolOf(function));
-    else
-      compile(function);
+    }
   }
 
   std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) override {
@@ -83,6 +88,7 @@ public:
     SmallVector<int64_t> outputs(resultSlots);
 
     const Compiled &compiled = compile(function);
+    loadKernels(*compiled.unit);
     runtime.kernels.launched.clear();
     llvm::scope_exit release([&] {
       // A variable may still point to what this call allocated.
@@ -168,9 +174,6 @@ private:
         entries = llvm::to_vector_of<Operation *>(definitionsIn(*program->getBody()));
       unit = std::make_shared<HostUnit>();
       unit->code = lowerHostCode(*program, entries, helperNames(), unit->context);
-      for (const RuntimeCall &call : unit->code.calls)
-        if (auto launch = dyn_cast<gpu::LaunchFuncOp>(call.op))
-          runtime.kernels.load(launch.getKernel());
       unit->jit.define(runtimeSymbol, Runtime::dispatch);
       unit->jit.add(*unit->code.module);
       unit->code.module.reset();
@@ -178,6 +181,16 @@ private:
     }
     compiled = {unit, unit->jit.lookup<Runtime::Entry>(entrySymbol(function.getName()))};
     return compiled;
+  }
+
+  /// So that a kernel which does not compile is reported before the program has done anything.
+  void loadKernels(HostUnit &unit) {
+    if (unit.hasKernels)
+      return;
+    for (const RuntimeCall &call : unit.code.calls)
+      if (auto launch = dyn_cast<gpu::LaunchFuncOp>(call.op))
+        runtime.kernels.load(launch.getKernel());
+    unit.hasKernels = true;
   }
 
   static size_t slotCount(Type type) {

@@ -54,8 +54,8 @@ public:
   /// Of a host function, or of a kernel named "kernel" or "module::kernel".
   virtual const Signature &signature(std::string_view name) = 0;
 
-  /// Compiles now what the first call would, and runs nothing.
-  virtual void prepare(std::string_view name) = 0;
+  /// Compiles now what the first call would, or only its host code, and runs nothing.
+  virtual void prepare(std::string_view name, bool withKernels) = 0;
 
   /// Checks the arguments against the types, and calls a host function. Its kernels may still be
   /// running afterwards. Buffers among the results are in host memory.

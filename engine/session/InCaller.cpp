@@ -9,7 +9,6 @@
 namespace heddle {
 
 struct InCaller::Loaded {
-  std::unique_ptr<mlir::MLIRContext> context = createContext();
   std::unique_ptr<Device> device;
   std::unique_ptr<Executable> executable;
   const Signature *signature = nullptr;
@@ -30,8 +29,10 @@ InCaller::InCaller(Session &session, Json identity)
     session.begin();
     return session.run("image", std::move(request)).get<std::string>();
   };
+  if (!session.callerContext)
+    session.callerContext = createContext();
   loaded->executable = loadExecutable(
-      parseStored(*loaded->context, lowered.at("text").get<std::string>()), *loaded->device);
+      parseStored(*session.callerContext, lowered.at("text").get<std::string>()), *loaded->device);
   loaded->signature = &loaded->executable->signature(name);
 }
 

@@ -9,6 +9,10 @@
 #include "session/worker/Worker.h"
 #include "support/Diagnostic.h"
 
+namespace mlir {
+class MLIRContext;
+} // namespace mlir
+
 namespace heddle {
 
 struct SessionListener {
@@ -56,6 +60,8 @@ public:
   SessionListener listener;
   /// For compiled code. Empty for none.
   std::string cacheFolder;
+  /// Shared by the functions that run in the caller, since a new one is slow to load its dialects.
+  std::shared_ptr<mlir::MLIRContext> callerContext;
   Interrupt interrupt;
   /// What the caller has added to the compiler, such as variants. Workers see it as
   /// callerExtensions(), and reach the caller's code through `onQuestion`.

@@ -6,7 +6,7 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import heddle
+from harness import EXAMPLES, heddle
 from repl.driving import INPUTS, KERNELS, script
 
 PRINTS = (
@@ -87,6 +87,11 @@ def test_a_compiler_crash_names_the_pass_and_leaves_a_reproducer():
         assert re.search(r"error: pass 'gpu-module-to-binary' .* \[crash\]", done.stderr)
         command = shlex.split(re.search("to reproduce this: heddle (.*)", done.stderr)[1])
         assert "[crash]" in heddle(*command, status=1).stderr
+
+
+def test_compile_passes_the_remarks_of_the_lowering_on():
+    done = heddle("compile", EXAMPLES / "matmul.mlir", "--emit", "threads", "--target", "sm_80")
+    assert re.search(r"matmul.mlir:\d+:\d+: remark: .*stages", done.stderr)
 
 
 def test_fmt(tmp_path):

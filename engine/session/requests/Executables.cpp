@@ -32,6 +32,8 @@ struct Entry {
   ModuleOp lowered;
   /// Of the lowering, until they have been reported.
   Json warnings;
+  /// Such as "auto".
+  std::string deviceAsNamed;
 };
 
 // Never destroyed: a worker ends by _exit, or by a crash that must not run driver code.
@@ -151,6 +153,7 @@ Entry compile(const Json &request, Json key) {
   Device &device = deviceFor(request, *program.module);
   Entry entry{std::move(key), hasVariables(*program.module) ? "" : name, &device, program.context};
   Activity activity(concat("the compilation of '", name, "'"), sourceRange(function.getLoc()));
+  entry.deviceAsNamed = request.at("device");
   keepImages(device, folder);
 
   bool isLowered = false;
@@ -174,17 +177,20 @@ Entry compile(const Json &request, Json key) {
   entry.warnings = std::move(lowered.at("warnings"));
   entry.lowered = *program.module;
   entry.executable = loadExecutable(std::move(program.module), device);
-  entry.executable->prepare(name);
+  // A GPU's kernels wait for the first call, which may load them in the caller instead.
+  entry.executable->prepare(name, /*withKernels=*/device.sharesHostMemory());
   return entry;
 }
 
 Entry &entryFor(const Json &request) {
   Resident::release(request);
   Json key = Json::array({callerExtensions()});
-  for (const char *field : {"device", "target", "sanitize", "profile", "program"})
+  for (const char *field : {"target", "sanitize", "profile", "program"})
     key.push_back(request.at(field));
   auto found = llvm::find_if(entries, [&](const Entry &entry) {
     return (entry.onlyFunction.empty() || request.at("name") == entry.onlyFunction) &&
+           (request.at("device") == entry.deviceAsNamed ||
+            request.at("device") == entry.device->name()) &&
            entry.key == key;
   });
   if (found != entries.end())

@@ -50,7 +50,9 @@ const RequestHandler emitProgram("emit", [](const Json &request) -> Json {
   EmitFormat format = request.at("format");
   const Target &target = targetFor(format, request, *program.module);
   Activity activity("the back end for " + target.name);
-  return emit(*program.module, target, format, {.lineMarkers = request.at("lineMarkers")});
+  Diagnostics warnings;
+  std::string code = emit(*program.module, target, format, {request.at("lineMarkers"), &warnings});
+  return {{"code", std::move(code)}, {"diagnostics", warnings}};
 });
 
 const RequestHandler target("target", [](const Json &request) -> Json {
