@@ -85,6 +85,8 @@ const char *obstacleToKernel(LinalgOp op) {
     bool isOwn = map.isProjectedPermutation(/*allowZeroInResults=*/true);
     for (auto [loop, iterator] : llvm::enumerate(iterators))
       isOwn &= map.isFunctionOfDim(loop) == (iterator == utils::IteratorType::parallel);
+    for (auto [position, size] : llvm::zip(map.getResults(), op.getShape(&output)))
+      isOwn &= isa<AffineDimExpr>(position) || size == 1;
     if (!isOwn)
       return "an output is not indexed by exactly the parallel loops";
   }

@@ -50,6 +50,10 @@ public:
     if (consumer.getNumReductionLoops() || !worksOnTiles(*consumer.getBlock()) ||
         consumer.hasPureBufferSemantics() != group.root().hasPureBufferSemantics())
       return false;
+    // A fill belongs to the op after it, and a root that gathers may read what a consumer writes.
+    if (isa<linalg::FillOp>(consumer) ||
+        (consumer.hasPureBufferSemantics() && !worksOnTiles(*group.root().getBlock())))
+      return false;
     Member member{consumer, loopsOf(consumer)};
     if (!member.loops || !llvm::all_of(consumer->getOpOperands(),
                                        [&](OpOperand &operand) { return isSafe(member, operand); }))

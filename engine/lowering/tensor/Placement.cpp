@@ -4,6 +4,8 @@
 #include "dialects/iree/Config.h"
 #include "lowering/tensor/Body.h"
 
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+
 using namespace mlir;
 using linalg::LinalgOp;
 
@@ -86,9 +88,13 @@ LogicalResult checkRequests(ModuleOp program) {
   return failure(checked.wasInterrupted());
 }
 
-/// Both leave the program's meaning as it is, and let more ops share a kernel.
+/// Splits ops that have no loops of their own, and takes sizes from before the ops that keep them,
+/// so that more ops can share a kernel.
 void normalize(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
+  // These two fail on dynamic tiles, and then change nothing.
+  function.walk([&](linalg::PackOp op) { (void)linalg::lowerPack(rewriter, op); });
+  function.walk([&](linalg::UnPackOp op) { (void)linalg::lowerUnPack(rewriter, op); });
   function.walk([&](linalg::AggregatedOpInterface op) {
     if (op->getNumResults() == 0)
       return;

@@ -19,6 +19,8 @@ namespace heddle::tuner {
 namespace {
 
 constexpr StringLiteral kId = "heddle.tuner_id";
+/// More than any search gets through, and those beyond are far off the best.
+constexpr size_t kMostCandidates = 600;
 
 Written describe(linalg::LinalgOp op) {
   Written written{sourceRange(op.getLoc())};
@@ -71,6 +73,8 @@ std::vector<std::string> candidatesFor(const Group &group, ArrayRef<int64_t> ext
   std::optional<iree::Translation> translation = iree::translationOf(group.root());
   std::vector<std::string> candidates{""};
   for (Schedule &schedule : productSchedules(plan, target)) {
+    if (candidates.size() > kMostCandidates)
+      break;
     if (translation)
       schedule.denormals = Denormals(translation->denormals);
     std::string text = printConfig(plan, schedule, target).compilationInfo();

@@ -206,3 +206,33 @@ def test_missing_transform_script():
     a = whole_numbers((256,))
     with pytest.raises(Failure, match="@absent, but the file has none"):
         call(SCRIPTED.replace("NAME", "absent", 1), a, a)
+
+
+def test_a_dumped_dispatch_takes_arrays_for_its_bindings():
+    binding = "#hal.pipeline.binding<storage_buffer>"
+    whole = "offsets = [0, 0], sizes = [32, 32], strides = [1, 1]"
+    text = f"""
+#abi = #hal.pipeline.layout<bindings = [{binding}, {binding}]>
+!square = tensor<32x32xf32>
+!input = !iree_tensor_ext.dispatch.tensor<readonly:!square>
+!output = !iree_tensor_ext.dispatch.tensor<readwrite:!square>
+hal.executable public @f {{
+  hal.executable.variant public @gpu target(<"rocm", "rocm-hsaco-fb">) {{
+    builtin.module {{
+      func.func @f() attributes {{{translation()[1:]}}} {{
+        %0 = hal.interface.binding.subspan layout(#abi) binding(0) : !input
+        %1 = hal.interface.binding.subspan layout(#abi) binding(1) : !output
+        %a = iree_tensor_ext.dispatch.tensor.load %0, {whole} : !input -> !square
+        %c = iree_tensor_ext.dispatch.tensor.load %1, {whole} : !output -> !square
+        %r = linalg.matmul {{{config(MATMULS["thread tiles"][0])}}}
+            ins(%a, %a : !square, !square) outs(%c : !square) -> !square
+        iree_tensor_ext.dispatch.tensor.store %r, %1, {whole} : !square -> !output
+        return
+      }}
+    }}
+  }}
+}}"""
+    a, c = whole_numbers((32, 32)), whole_numbers((32, 32), seed=1)
+    expected = a @ a + c
+    call(text, a, c, target="gfx942")
+    assert_array_equal(c, expected)

@@ -96,6 +96,28 @@ def test_softmax(device):
     assert_allclose(call(text, x, x, device=device), expected, rtol=1e-5)
 
 
+def test_an_output_that_is_written_in_part_keeps_the_rest(device):
+    x, out = whole_numbers((40,)), whole_numbers((2, 40))
+    maps = generic("i->i").replace("(i)>]", "(0, i)>]")
+    text = on_tensors("linalg.generic", [x], out, maps, binary("arith.subf"))
+    expected = [x - out[0], out[1]]
+    assert_array_equal(call(text, x, out, device=device), expected)
+
+
+def test_pack(device):
+    text = """
+func.func @f(%x: tensor<5x8xf32>, %out: tensor<3x2x2x4xf32>) -> tensor<3x2x2x4xf32>
+    attributes {heddle.run_on = "device"} {
+  %zero = arith.constant 0.0 : f32
+  %r = linalg.pack %x padding_value(%zero : f32) inner_dims_pos = [0, 1] inner_tiles = [2, 4]
+      into %out : tensor<5x8xf32> -> tensor<3x2x2x4xf32>
+  return %r : tensor<3x2x2x4xf32>
+}"""
+    x = whole_numbers((5, 8))
+    expected = np.pad(x, ((0, 1), (0, 0))).reshape(3, 2, 2, 4).transpose(0, 2, 1, 3)
+    assert_array_equal(call(text, x, np.ones_like(expected), device=device), expected)
+
+
 def test_pooling(device):
     x, window = whole_numbers((2, 9, 11, 6), most=50), np.zeros((3, 3), np.float32)
     expected = sliding_window_view(x, (3, 3), axis=(1, 2))[:, ::2, ::2].max(axis=(4, 5))

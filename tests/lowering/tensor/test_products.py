@@ -126,6 +126,22 @@ func.func @f(%a: !matrix, %c: !matrix) {
     assert_array_equal(a, expected)
 
 
+def test_a_result_that_is_refilled_for_the_next_product(device):
+    text = """
+!m = tensor<32x32xf32>
+func.func @f(%a: !m) -> (!m, !m) {
+  %one = arith.constant 1.0 : f32
+  %first = linalg.matmul ins(%a, %a : !m, !m) outs(%a : !m) -> !m
+  %ones = linalg.fill ins(%one : f32) outs(%first : !m) -> !m
+  %second = linalg.matmul ins(%first, %a : !m, !m) outs(%ones : !m) -> !m
+  return %first, %second : !m, !m
+}"""
+    a = whole_numbers((32, 32))
+    first, second = call(text, a, device=device)
+    assert_array_equal(first, a @ a + a)
+    assert_array_equal(second, first @ a + 1)
+
+
 def test_scaled_contraction(device):
     body = """{
   ^bb0(%x: f4E2M1FN, %y: f4E2M1FN, %p: f8E8M0FNU, %q: f8E8M0FNU, %sum: f32):

@@ -96,6 +96,13 @@ def test_a_candidate_that_does_not_compile_is_a_failed_trial():
     assert "4096" in trial["message"]
 
 
+def test_hopper_is_offered_wgmma_first():
+    text = BARE.replace("64x64", "4096x4096")
+    first = heddle("tune", "-", "--device", "cpu", "--list", "--trials", 1, stdin=text).stdout
+    assert "WGMMA" in first
+    assert "workgroup_size = [256, 1, 1]" in first
+
+
 def test_dynamic_extents():
     text = BARE.replace("64x64", "?x?")
     done = heddle(

@@ -70,7 +70,8 @@ void checkKind(Review &review, const MmaKind &kind, std::array<Type, 3> types, c
 void checkThreads(Review &review, const Schedule &schedule, const Intrinsic &intrinsic,
                   ArrayRef<int64_t> counts, const Entry &source) {
   const std::optional<Translation> &translation = schedule.translation;
-  int64_t lanes = intrinsic.subgroupSize, needed = times(productOf(counts), lanes);
+  int64_t lanes = intrinsic.subgroupSize;
+  int64_t needed = times(productOf(counts), lanes * intrinsic.subgroups);
   if (translation && translation->subgroupSize && translation->subgroupSize != lanes) {
     review
         .error(review.translation / "subgroup_size", intrinsic.name, " runs on ", lanes,
@@ -79,6 +80,8 @@ void checkThreads(Review &review, const Schedule &schedule, const Intrinsic &int
     return;
   }
   auto factors = llvm::filter_to_vector(counts, [](int64_t count) { return count > 1; });
+  if (intrinsic.subgroups > 1)
+    factors.push_back(intrinsic.subgroups);
   std::string sum = concat(factors.empty() ? "1" : heddle::join(factors, "×"),
                            factors.empty() ? " subgroup × " : " subgroups × ", lanes,
                            " lanes = ", needed, " threads");

@@ -99,7 +99,9 @@ private:
   void addWith(const Intrinsic &unit, Schedule schedule) {
     int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
     int64_t teams = schedule.threads() / (unit.subgroupSize * unit.subgroups);
-    if (rows * columns * sumBytes / 4 > kMostSumRegisters * schedule.threads())
+    // Past 256 threads, a unit's registers run out before a thread's do.
+    if (rows * columns * sumBytes / 4 >
+        kMostSumRegisters * std::min<int64_t>(schedule.threads(), 256))
       return;
     int64_t leastLoads = INT64_MAX;
     for (int64_t down = teams; down >= 1; down /= 2) {
