@@ -163,17 +163,19 @@ Packing packBuffers(gpu::GPUFuncOp kernel, const ThreadAnalysis &threads,
     Operation *owner;
     int64_t bytes;
     Lifetime life;
+    size_t number;
     int64_t offset = 0;
   };
   Lifetimes lifetimes(kernel, threads);
   SmallVector<Piece> pieces;
   kernel.walk([&](Operation *op) {
     if (int64_t bytes = sharedBytesOf(op))
-      pieces.push_back({op, bytes * copies.lookup_or(op, 1), lifetimes.of(op)});
+      pieces.push_back({op, bytes * copies.lookup_or(op, 1), lifetimes.of(op), pieces.size()});
   });
 
   // First fit, largest first.
-  llvm::stable_sort(pieces, [](const Piece &a, const Piece &b) { return a.bytes > b.bytes; });
+  std::ranges::sort(pieces, {},
+                    [](const Piece &piece) { return std::pair(-piece.bytes, piece.number); });
   Packing packing;
   for (auto [placed, piece] : llvm::enumerate(pieces)) {
     for (bool moved = true; std::exchange(moved, false);)

@@ -1,0 +1,75 @@
+"""The invariants of docs/architecture.md that are about the source itself."""
+
+import re
+
+import pytest
+from harness import EXAMPLES, ROOT, heddle
+
+LAYERS = [
+    "support",
+    "layout",
+    "hardware",
+    "dialects",
+    "source",
+    "lowering",
+    "analysis",
+    "backends",
+    "devices",
+    "session",
+]
+FREE_OF_MLIR = LAYERS[:3]
+
+
+def sources(folder):
+    found = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cpp")]
+    assert found
+    return found
+
+
+def includes(folder):
+    """Each file with the first component of each path that it includes."""
+    for path in sources(folder):
+        for first in re.findall(r'^#include ["<](?:\.\./)*([\w-]+)/', path.read_text(), re.M):
+            yield path, first
+
+
+def test_every_engine_folder_is_a_layer():
+    assert {path.name for path in (ROOT / "engine").iterdir() if path.is_dir()} == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_includes_only_earlier_ones(layer):
+    banned = {*LAYERS[LAYERS.index(layer) + 1 :], "heddle", "capi", "lsp", "repl"}
+    if layer in FREE_OF_MLIR:
+        banned |= {"mlir", "llvm"}
+    assert [pair for pair in includes(f"engine/{layer}") if pair[1] in banned] == []
+
+
+@pytest.mark.parametrize("client", ["repl", "lsp"])
+def test_clients_see_only_the_c_abi(client):
+    own = {path.name for path in (ROOT / client).iterdir()}
+    banned = {*LAYERS, "engine", "capi", "mlir", "llvm"} - own
+    assert [pair for pair in includes(client) if pair[1] in banned] == []
+
+
+def test_lowerings_write_no_assembly():
+    writes = re.compile(r"Inline(Asm|Ptx)Op::create")
+    assert [path for path in sources("engine/lowering") if writes.search(path.read_text())] == []
+
+
+def test_generated_code_keeps_the_users_lines():
+    matmul = EXAMPLES / "matmul.mlir"
+    line = next(n for n, text in enumerate(matmul.open(), 1) if "tile.mma" in text)
+    passes = ["--gpu-sink-into-launches", "--gpu-kernel-outlining"] + [
+        f"--tile-{name}=target=sm_80"
+        for name in ("prepare", "infer-layouts", "pack-buffers", "insert-barriers", "dispatch")
+    ]
+    lowered = heddle("opt", matmul, *passes, "--mlir-print-debuginfo", "--mlir-print-local-scope")
+    loads = [text for text in lowered.stdout.splitlines() if "ldmatrix" in text]
+    assert loads
+    assert all(f'matmul.mlir":{line}:' in text for text in loads)
+
+
+def test_the_readme_links_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {path.name for path in (ROOT / "docs").glob("*.md")}
