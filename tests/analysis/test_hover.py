@@ -51,7 +51,7 @@ def test_range_and_empty_places():
         ("linalg.matmul", ["matrix multiplication"]),
         ("tile.copy", ["tile.copy", "Operands"]),
         ("#gpu.address_space", ["global, workgroup, private"]),
-        ("!gpu.async.token", ["gpu.async.token"]),
+        ("!gpu.async.token", ["asynchronous"]),
         ("slt", ["eq, ne, slt"]),
     ],
 )

@@ -17,6 +17,7 @@ from lsp_client import LspClient  # noqa: E402
 TOOLS = subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip()
 SERVERS = {"heddle-lsp": SERVER, "mlir-lsp-server": [f"{TOOLS}/mlir-lsp-server"]}
 URI = "file:///benchmark.mlir"
+WHOLE_TEXT = 1  # The only kind of edit that mlir-lsp-server takes.
 
 
 def milliseconds(action):
@@ -25,21 +26,12 @@ def milliseconds(action):
     return 1000 * (time.perf_counter() - start)
 
 
-def send_edit(client, version, line, begin, end, text):
-    """LspClient.change would also time its own copy of the text."""
-    ends = {"start": {"line": line, "character": begin}, "end": {"line": line, "character": end}}
-    params = {
-        "textDocument": {"uri": URI, "version": version},
-        "contentChanges": [{"range": ends, "text": text}],
-    }
-    client.notify("textDocument/didChange", params)
-
-
 class Session:
     def __init__(self, client, lines):
         self.client, self.version = client, 1
         self.text = generated_kernels(lines // 20)
         self.line = 2 + 20 * (lines // 40)  # The head of the middle kernel.
+        self.before, self.constant, self.after = self.text.partition(f"{lines // 40}.0 : f32")
         client.initialize(RICH_CLIENT)
 
     def wait(self):
@@ -51,19 +43,27 @@ class Session:
         self.client.open(URI, self.text)
         assert self.wait() == []
 
-    def type(self):
-        """Puts a constant that has not been seen before into the middle kernel."""
+    def set_constant(self, text):
+        """Edits the middle kernel. LspClient.change would also time its own copy of the text."""
         self.version += 1
-        send_edit(self.client, self.version, self.line + 3, 30, 99, f"{self.version}.5 : f32")
+        start = {"line": self.line + 3, "character": 30}
+        end = start | {"character": 30 + len(self.constant)}
+        edit = {"range": {"start": start, "end": end}, "text": text}
+        if self.client.capabilities["textDocumentSync"]["change"] == WHOLE_TEXT:
+            edit = {"text": self.before + text + self.after}
+        document = {"uri": URI, "version": self.version}
+        self.client.notify(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": [edit]}
+        )
+        self.constant = text
 
     def edit(self, keystrokes=1):
         for _ in range(keystrokes):
-            self.type()
+            self.set_constant(f"{self.version}.5 : f32")
         assert self.wait() == []
 
     def break_and_mend(self):
-        self.version += 1
-        send_edit(self.client, self.version, self.line + 3, 30, 99, "")
+        self.set_constant("1.5 : f3")
         assert len(self.wait()) == 1
         self.edit()
 
@@ -71,7 +71,7 @@ class Session:
         assert self.client.at("hover", URI, self.line + 12, 25)
 
     def complete(self):
-        assert self.client.at("completion", URI, self.line + 12, 19)["items"]
+        assert self.client.at("completion", URI, self.line + 12, 25)["items"]
 
 
 def measure(command, lines):

@@ -81,6 +81,33 @@ def test_a_broken_terminator_is_one_error():
     )
 
 
+def test_a_short_name_where_it_has_no_dialect():
+    document = expect(
+        """
+        func.func private @g()
+        func.func @f(%n: index) {
+          gpu.launch blocks(%i, %j, %k) in (%a = %n, %b = %n, %c = %n)
+                     threads(%x, %y, %z) in (%d = %n, %e = %n, %f = %n) {
+            «call» @g() : () -> ()
+            «gpu.termniator»
+          }
+          «my.loop» {
+            yield
+          }
+          return
+        }
+        """,
+        "error syntax: did you mean 'func.call'?",
+        "error syntax: did you mean 'gpu.terminator'?",
+        "warning unknown-dialect",
+    )
+    assert len(Document(document.fixed()).diagnostics) == 1
+
+
+def test_a_function_that_has_just_been_begun():
+    expect("func.func @f() «{»", "error syntax: expected '}'")
+
+
 def test_missing_and_extra_braces_stay_local():
     document = expect(
         """

@@ -23,48 +23,57 @@ bool livesInKernel(Value value) {
   return spaceOf(value) == "workgroup" || spaceOf(value) == "private";
 }
 
-/// Another func.func could be the body of a kernel that something else launches, as IREE's are.
-bool isOnHost(Operation *op) {
-  auto function = op->getParentOfType<func::FuncOp>();
-  if (!function || kernelAround(op) || function->getParentOfType<gpu::GPUModuleOp>())
-    return false;
-  return function
-      .walk([](Operation *inner) {
-        return isa<gpu::LaunchOp, gpu::LaunchFuncOp, gpu::AllocOp>(inner) ? WalkResult::interrupt()
-                                                                          : WalkResult::advance();
-      })
-      .wasInterrupted();
+void report(const CheckContext &context, Operation *op, Value culprit, std::string message,
+            Severity severity = Severity::Error) {
+  context.report(
+      {severity, Code::AddressSpace, std::move(message), context.rangeOfOperand(op, culprit)});
+}
+
+/// A func.func that launches nothing could be the body of a kernel, as IREE's are.
+void checkHostFunction(func::FuncOp function, const CheckContext &context) {
+  bool isHost = false;
+  walkOwnOps(function, [&](Operation *op) {
+    isHost |= isa<gpu::LaunchOp, gpu::LaunchFuncOp, gpu::AllocOp>(op);
+  });
+  if (!isHost || function->getParentOfType<gpu::GPUModuleOp>())
+    return;
+  walkOwnOps(function, [&](Operation *op) {
+    std::optional<IndexedAccess> access = indexedAccessOf(op);
+    // Loops that are mapped to a grid become kernels later.
+    if (!access || op->getParentOfType<scf::ForallOp>() || op->getParentOfType<scf::ParallelOp>())
+      return;
+    auto allocation = access->source.getDefiningOp<gpu::AllocOp>();
+    if (livesInKernel(access->source))
+      report(context, op, access->source,
+             concat("the host cannot reach ", spaceOf(access->source).str(),
+                    " memory, which exists only inside a kernel"));
+    else if (allocation && !allocation.getHostShared())
+      report(context, op, access->source,
+             "on a GPU, the host cannot reach what gpu.alloc returns; use gpu.memcpy, or "
+             "allocate it host_shared",
+             Severity::Warning);
+  });
 }
 
 void checkSpaces(Operation *op, const CheckContext &context) {
-  auto report = [&](Value culprit, std::string message, Severity severity = Severity::Error) {
-    context.report(
-        {severity, Code::AddressSpace, std::move(message), context.rangeOfOperand(op, culprit)});
-  };
-  if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
+  if (auto function = dyn_cast<func::FuncOp>(op)) {
+    checkHostFunction(function, context);
+  } else if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
     for (Value argument : llvm::make_filter_range(launch.getKernelOperands(), livesInKernel))
-      report(argument, concat(spaceOf(argument).str(),
-                              " memory exists only inside a kernel, so the host "
-                              "cannot pass it in; declare it in the kernel, as an attribution"));
+      report(context, op, argument,
+             concat(spaceOf(argument).str(),
+                    " memory exists only inside a kernel, so the host "
+                    "cannot pass it in; declare it in the kernel, as an attribution"));
   } else if (auto cast = dyn_cast<memref::MemorySpaceCastOp>(op)) {
     StringRef from = spaceOf(cast.getSource()), to = spaceOf(cast.getDest());
     if (!from.empty() && !to.empty() && from != to &&
         (livesInKernel(cast.getSource()) || livesInKernel(cast.getDest())))
-      report(cast.getSource(),
+      report(context, op, cast.getSource(),
              concat("no ", from.str(), " memory is also ", to.str(), " memory; copy it instead"));
-  } else if (std::optional<IndexedAccess> access = indexedAccessOf(op)) {
-    auto allocation = access->source.getDefiningOp<gpu::AllocOp>();
-    if (spaceOf(access->source) == "constant" &&
-        (op->getNumResults() == 0 || isa<memref::AtomicRMWOp>(op)) && kernelAround(op))
-      report(access->source, "a kernel cannot write to constant memory");
-    else if (livesInKernel(access->source) && isOnHost(op))
-      report(access->source, concat("the host cannot reach ", spaceOf(access->source).str(),
-                                    " memory, which exists only inside a kernel"));
-    else if (allocation && !allocation.getHostShared() && isOnHost(op))
-      report(access->source,
-             "on a GPU, the host cannot reach what gpu.alloc returns; use gpu.memcpy, or "
-             "allocate it host_shared",
-             Severity::Warning);
+  } else if (op->getNumResults() == 0 || isa<memref::AtomicRMWOp>(op)) {
+    std::optional<IndexedAccess> write = indexedAccessOf(op);
+    if (write && spaceOf(write->source) == "constant" && kernelAround(op))
+      report(context, op, write->source, "a kernel cannot write to constant memory");
   }
 }
 

@@ -18,10 +18,23 @@ constexpr char kOwn[] =
 #include "analysis/reference/Own.inc"
     ;
 
+/// These are defined in C++ alone.
+constexpr ReferenceEntry kWithoutTableGen[] = {
+    {ItemKind::Type, "!gpu.async.token", "The completion of an asynchronous GPU operation",
+     "An `async` op returns one, and others list it in brackets to run after that op."},
+    {ItemKind::Type, "!gpu.mma_matrix", "A matrix that the lanes of a subgroup hold together",
+     "`!gpu.mma_matrix<16x16xf16, \"AOp\">` is operand A of `gpu.subgroup_mma_compute`; the other "
+     "roles are `BOp` and `COp`. Which lane holds which element is up to the target."},
+    {ItemKind::Type, "!gpu.named_barrier", "A barrier for some of a workgroup's subgroups",
+     "It is made by `gpu.initialize_named_barrier`, and waited on by `gpu.barrier named(...)`."},
+    {ItemKind::Type, "!gpu.sparse.dntensor_handle", "A dense tensor, for the sparse library ops"},
+    {ItemKind::Type, "!gpu.sparse.spmat_handle", "A sparse matrix, for the sparse library ops"},
+    {ItemKind::Type, "!gpu.sparse.spgemmop_handle", "The state of a product of sparse matrices"}};
+
 std::vector<ReferenceEntry> readEntries() {
   constexpr ItemKind kKinds[] = {ItemKind::Dialect, ItemKind::Op, ItemKind::Attribute,
                                  ItemKind::Type, ItemKind::Pass};
-  std::vector<ReferenceEntry> entries;
+  std::vector<ReferenceEntry> entries(std::begin(kWithoutTableGen), std::end(kWithoutTableGen));
   for (StringRef rest :
        {StringRef(kUpstream, sizeof kUpstream - 1), StringRef(kOwn, sizeof kOwn - 1)}) {
     auto next = [&] {

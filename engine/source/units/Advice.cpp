@@ -61,6 +61,11 @@ void suggest(Diagnostic &diagnostic, std::string_view name,
 
 void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &context) {
   const Token &place = unit.syntax().tokens[token];
+  if (diagnostic.message.starts_with("Dialect `' not found")) {
+    diagnostic.message = concat("custom op '", unit.syntax().spelling(token),
+                                "' is unknown here, where an op needs the name of its dialect");
+    diagnostic.notes.clear();
+  }
   StringRef message = diagnostic.message;
   if (place.is(TokenKind::Foreign))
     diagnostic = foreignCharacterError(unit, {place.begin, place.end});

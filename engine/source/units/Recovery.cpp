@@ -41,7 +41,7 @@ public:
         attempt = std::move(located);
     }
     for (int use : attempt.undefined)
-      if (!mayComeFromHole(use))
+      if (unit.syntaxErrors.size() < kAttemptLimit && !mayComeFromHole(use))
         unit.syntaxErrors.push_back(undefinedValueError(unit, use));
     for (size_t index = 0; index < syntax.statements.size(); ++index)
       if (repairs.dropped[index] && syntax.statements[index].kind == Statement::Label)

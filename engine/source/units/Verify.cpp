@@ -18,8 +18,13 @@ Operation *culpritOf(const Unit &unit, const Diagnostic &error) {
   Operation *culprit = nullptr;
   unit.walk([&](Operation *op) {
     auto place = dyn_cast<FileLineColRange>(op->getLoc());
-    if (isHole(op) || !place || place.getStartLine() != error.range.begin.line ||
+    if (!place || place.getStartLine() != error.range.begin.line ||
         place.getStartColumn() != error.range.begin.column)
+      return;
+    // A hole is valid, so it is the op around it that objects.
+    if (isHole(op) && !llvm::is_contained(unit.ops, op))
+      op = op->getParentOp();
+    if (isHole(op))
       return;
     if (!culprit ||
         StringRef(error.message).drop_front().split('\'').first == op->getName().getStringRef())
