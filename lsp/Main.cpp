@@ -43,7 +43,8 @@ int main(int argc, char **argv) {
       if (error != std::errc() || end != digits.end())
         return wrongUsage("--listen needs a port from 0 to 65535");
     } else if (name == "--target") {
-      if ((settings.target = value()).empty())
+      settings.target = value();
+      if (settings.target.empty())
         return wrongUsage("--target needs a name");
     } else if (name == "--clientProcessId") {
       // Some editors pass it unasked. The end of the input tells the same.

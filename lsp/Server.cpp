@@ -22,7 +22,9 @@ Ending Server::serve() {
         break;
       if (!frame->problem.empty())
         peer.fail(nullptr, {ErrorCode::ParseError, frame->problem});
-      else if ((wasAsked = !receive(std::move(frame->message))))
+      else
+        wasAsked = !receive(std::move(frame->message));
+      if (wasAsked)
         break;
     }
   }

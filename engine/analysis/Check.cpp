@@ -89,9 +89,11 @@ SourceRange CheckContext::rangeOfOperand(Operation *op, Value operand) const {
   DenseMap<int, Value> values = namedValues(unit);
   bool found = false;
   syntax.forOwnTokens(syntax.statements[index], [&](int token) {
-    if (!found && syntax.definitions[token] != kNone && syntax.definitions[token] != token &&
-        (found = values.lookup(syntax.definitions[token]) == operand))
-      range = unit.rangeOf(token);
+    int definition = syntax.definitions[token];
+    if (found || definition == kNone || definition == token || values.lookup(definition) != operand)
+      return;
+    found = true;
+    range = unit.rangeOf(token);
   });
   return range;
 }

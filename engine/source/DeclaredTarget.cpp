@@ -63,7 +63,8 @@ const Target *declaredTarget(Operation *op) {
 const Target *firstDeclaredTarget(Operation *root) {
   const Target *found = nullptr;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if ((found = ownTarget(op)))
+    found = ownTarget(op);
+    if (found)
       return WalkResult::interrupt();
     return isa<FunctionOpInterface>(op) ? WalkResult::skip() : WalkResult::advance();
   });
@@ -78,11 +79,11 @@ std::string_view targetNameInComments(std::string_view text) {
   for (StringRef rest = StringRef(text).ltrim(); rest.starts_with("//"); rest = rest.ltrim()) {
     StringRef line;
     std::tie(line, rest) = rest.split('\n');
-    if (line = line.drop_front(2).ltrim(); line.consume_front("TARGET:"))
-      return firstWord(line);
-    if (StringRef flag = firstWord(line.split("--iree-gpu-test-target=").second);
-        lookUpTarget(flag))
-      return flag;
+    line = line.drop_front(2).ltrim();
+    bool isExplicit = line.consume_front("TARGET:");
+    StringRef name = firstWord(isExplicit ? line : line.split("--iree-gpu-test-target=").second);
+    if (isExplicit || lookUpTarget(name))
+      return {name.data(), name.size()};
   }
   return {};
 }

@@ -129,7 +129,9 @@ std::optional<Frame> FrameReader::readBody() {
   Frame frame;
   if (mendAndMeasure(std::span(buffer).subspan(start, length)) > kDeepestJson)
     frame.problem = "a message is nested too deeply [input-limit]";
-  else if ((frame.message = Json::parse(body.substr(0, length), nullptr, false)).is_discarded())
+  else
+    frame.message = Json::parse(body.substr(0, length), nullptr, /*allow_exceptions=*/false);
+  if (frame.message.is_discarded())
     frame.problem = "a message is not valid JSON";
   isResyncing = !frame.problem.empty();
   discard(length);

@@ -36,11 +36,14 @@ void Peer::log(MessageType type, const std::string &text) {
 
 const Json &part(const Json &json, std::string_view path) {
   static const Json none;
-  if (path.empty())
-    return json;
-  size_t end = std::min(path.find('/', 1), path.size());
-  auto entry = json.find(path.substr(1, end - 1));
-  return entry == json.end() ? none : part(*entry, path.substr(end));
+  const Json *found = &json;
+  while (!path.empty()) {
+    size_t end = std::min(path.find('/', 1), path.size());
+    auto entry = found->find(path.substr(1, end - 1));
+    found = entry == found->end() ? &none : &*entry;
+    path.remove_prefix(end);
+  }
+  return *found;
 }
 
 bool lists(const Json &list, std::string_view entry) {

@@ -70,10 +70,12 @@ void checkBarrier(Operation *op, const CheckContext &context) {
         KnownLaunch guessed = launch;
         for (int axis = 0; axis < 3; ++axis)
           guessed.block[axis] = launch.block[axis].value_or(*guess[axis]);
-        if (found || !(found = judge(op, guessed, target)))
+        found = judge(op, guessed, target);
+        if (!found)
           continue;
         found->severity = Severity::Warning;
         found->message = "in a large enough block, only some of the threads reach this barrier";
+        break;
       }
     if (found && (!worst || found->severity < worst->severity))
       worst = found;

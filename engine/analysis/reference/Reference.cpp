@@ -38,8 +38,8 @@ std::vector<ReferenceEntry> readEntries() {
   for (StringRef rest :
        {StringRef(kUpstream, sizeof kUpstream - 1), StringRef(kOwn, sizeof kOwn - 1)}) {
     auto next = [&] {
-      StringRef text(rest.data());
-      rest = rest.drop_front(text.size() + 1);
+      StringRef text;
+      std::tie(text, rest) = rest.split('\0');
       return text;
     };
     while (!rest.empty())

@@ -44,7 +44,7 @@ void OpenDocument::edit(size_t offset, size_t length, std::string_view replaceme
 
 Json OpenDocument::ask(std::string_view question, Json arguments) {
   if (fatal)
-    throw *fatal;
+    throw Error(fatal->diagnostics());
   workspace->interrupt.clear();
   if (epoch != workspace->worker.epoch()) {
     sameAtStart = sameAtEnd = 0;

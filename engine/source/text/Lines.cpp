@@ -42,11 +42,13 @@ void Lines::widen(SourceRange &range) const {
     return;
   uint32_t end = first.end;
   if (Token token = lexer.next(); token.is('<') && token.begin == end && !first.mark)
-    for (int depth = 0; !token.is(TokenKind::End); token = lexer.next())
-      if ((depth += token.is('<') - token.is('>')) == 0) {
+    for (int depth = 0; !token.is(TokenKind::End); token = lexer.next()) {
+      depth += token.is('<') - token.is('>');
+      if (depth == 0) {
         end = token.end;
         break;
       }
+    }
   range.end.column += end - start;
 }
 
