@@ -155,6 +155,7 @@ Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
 
 void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue) {
   addWmma(catalogue);
+  size_t firstWithLayouts = catalogue.size();
   addMmaSync(catalogue);
   for (const InputTypes &inputs : {both(F16), mixed(F8E4M3FN, F8E5M2)})
     for (auto [a, b] : inputs)
@@ -168,6 +169,9 @@ void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue) {
     for (bool transposes : {false, true})
       for (int count : {1, 2, 4})
         catalogue.push_back(makeMatrixMove(family, count, transposes));
+  // By tests/devices/matrix/test_nvidia.py, on an H100.
+  for (Intrinsic &entry : std::span(catalogue).subspan(firstWithLayouts))
+    entry.evidence = Evidence::Hardware;
 }
 
 } // namespace heddle

@@ -10,6 +10,8 @@ ATTRIBUTES = {
     "#iree_gpu.pipeline_options<prefetch_num_stage = 2>": "did you mean 'prefetch_num_stages'",
     "#iree_gpu.mma_semantics<opaque = true>": "needs 'distributed'",
     "#iree_gpu.mma_semantics<opaque = true, opaque = true>": "given twice",
+    "#iree_gpu.expand_dims<[[0], [2, 1]], output_shape = [?, ?, 4]>": "in order",
+    "#iree_gpu.expand_dims<[[0, 1]], output_shape = [?, ?]>": "at most one part",
     "#iree_gpu.conditional_transpose<0, 4>": "at least 1",
     "#iree_gpu.data_tiled_mma_layout<intrinsic = MFMA_F32_16x16x4_F32, subgroups_m = 0>": "1 to 1024",
     "#iree_gpu.target_wgp<compute = fp33>": "unknown flag 'fp33'",

@@ -1,5 +1,5 @@
 // The syntax and the rules of IREE's attributes. Attributes.td says what they mean.
-#include "dialects/iree/attributes/Record.h"
+#include "dialects/iree/Config.h"
 #include "hardware/Intrinsic.h"
 #include "hardware/IreeEnums.h"
 #include "support/Text.h"
@@ -182,6 +182,51 @@ void printTileLevels(AsmPrinter &printer, const RecordSpec &, Record record) {
     printer << ", native_vector_size = [" << heddle::join(native, ", ") << "]";
 }
 
+/// `[[0], [1, 2]], output_shape = [?, ?, 4]`
+ParseResult parseExpansion(AsmParser &parser, const RecordSpec &spec, NamedAttrList &fields) {
+  Attribute groups;
+  SmallVector<int64_t> shape;
+  auto parseExtent = [&]() -> ParseResult {
+    int64_t &extent = shape.emplace_back(ShapedType::kDynamic);
+    return failure(failed(parser.parseOptionalQuestion()) && parser.parseInteger(extent));
+  };
+  if (parser.parseAttribute(groups) || parser.parseComma() || parser.parseKeyword("output_shape") ||
+      parser.parseEqual() ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseExtent))
+    return failure();
+  fields.append("groups", groups);
+  fields.append("output_shape", parser.getBuilder().getDenseI64ArrayAttr(shape));
+  return success();
+}
+
+void printExpansion(AsmPrinter &printer, const RecordSpec &, Record record) {
+  printer << record["groups"] << ", output_shape = [";
+  llvm::interleaveComma(record.integers("output_shape"), printer, [&](int64_t extent) {
+    printer << (ShapedType::isDynamic(extent) ? "?" : std::to_string(extent));
+  });
+  printer << "]";
+}
+
+std::string verifyExpansion(Record record) {
+  const char *const malformed = "the groups have to list the dimensions of output_shape in order";
+  auto groups = dyn_cast<ArrayAttr>(record["groups"]);
+  if (!groups)
+    return malformed;
+  ArrayRef<int64_t> shape = record.integers("output_shape");
+  size_t next = 0;
+  for (Attribute group : groups) {
+    size_t first = next;
+    for (int64_t dim : readIntegers(group).value_or(SmallVector<int64_t>()))
+      if (dim != next || next++ == shape.size())
+        return malformed;
+    if (next == first)
+      return malformed;
+    if (llvm::count(shape.slice(first, next - first), ShapedType::kDynamic) > 1)
+      return "a loop can be split into at most one part of unknown size";
+  }
+  return next == shape.size() ? "" : malformed;
+}
+
 std::string verifyNotZero(Record record) {
   return *record.integer("xcds") > 0 && *record.integer("cus") > 0
              ? ""
@@ -215,6 +260,7 @@ std::vector<RecordSpec> makeSpecs() {
       {"iree_codegen.denormal_fp_math", {keyword("mode", "DenormalFpMath")}},
       {"iree_codegen.ukernel_descriptor", {{"name", F::String, Positional}, keyword("kind", "UKernelArgumentKind")}},
       {"iree_codegen.symbolic_ukernel_provider"},
+      {"iree_codegen.workgroup_local"},
       {"iree_codegen.vmvx_pipeline"},
       {"iree_codegen.transform_dialect_codegen"},
       {"iree_codegen.no_pipeline"},
@@ -224,6 +270,7 @@ std::vector<RecordSpec> makeSpecs() {
       {"iree_cpu.pipeline", {pipelineWithout("CPU", 0)}},
 
       {"iree_gpu.lowering_config", {{"attributes", F::Dictionary, Positional}}},
+      {"iree_gpu.expand_dims", {{"groups", F::Attribute}, {"output_shape", F::Integers}}, verifyExpansion, parseExpansion, printExpansion},
       {"iree_gpu.derived_thread_config"},
       {"iree_gpu.use_global_load_dma"},
       {"iree_gpu.promote_with_cache_swizzle", {{"copy_config", F::Attribute, Positional}}},

@@ -153,7 +153,8 @@ Type DispatchTensorType::parse(AsmParser &parser) {
       parser.parseGreater())
     return {};
   const auto *found = llvm::find(accessNames, access);
-  if (found == std::end(accessNames) || !(isa<RankedTensorType>(bound) || bound.isIntOrFloat())) {
+  if (found == std::end(accessNames) ||
+      !(isa<RankedTensorType>(bound) || bound.isIntOrIndexOrFloat())) {
     parser.emitError(at, "expected readonly, readwrite or writeonly, and then a ranked tensor");
     return {};
   }
@@ -169,10 +170,7 @@ LogicalResult SubspanOp::verify() {
   if (size_t count = layout.records("bindings").size(); getBinding().uge(count))
     return emitOpError("asks for binding ")
            << getBinding().getSExtValue() << ", but the layout has " << count;
-  auto binding = dyn_cast<DispatchTensorType>(getType());
-  return verifyDynamicDims(
-      *this, binding ? cast<ShapedType>(binding.getTensorType()) : dyn_cast<ShapedType>(getType()),
-      getDynamicDims());
+  return verifyDynamicDims(*this, dyn_cast<ShapedType>(getType()), getDynamicDims());
 }
 
 LogicalResult ConstantLoadOp::verify() {

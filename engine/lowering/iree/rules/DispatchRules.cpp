@@ -30,12 +30,29 @@ void checkWorkgroup(Review &review, const Translation &translation) {
           .error(sizes, "a workgroup has ", size, " threads along ", axis, ", but ", limits.name,
                  " allows ", limit)
           .code = Code::LaunchLimit;
-  if (translation.subgroupSize && !limits.subgroupSizes.empty() &&
-      !llvm::is_contained(limits.subgroupSizes, translation.subgroupSize))
-    review
-        .error(review.translation / "subgroup_size", limits.name, " has subgroups of ",
-               heddle::join(limits.subgroupSizes, " or "), " lanes, not ", translation.subgroupSize)
-        .replacement = std::to_string(limits.subgroupSizes.front());
+}
+
+void checkSubgroupSize(Review &review, const Translation &translation) {
+  const Limits &limits = *review.limits;
+  if (!translation.subgroupSize || limits.subgroupSizes.empty() ||
+      llvm::is_contained(limits.subgroupSizes, translation.subgroupSize))
+    return;
+  // An instruction's own rules say it better.
+  WalkResult search = review.op->walk([](Operation *op) {
+    std::optional<Schedule> schedule = scheduleOf(op);
+    return schedule && schedule->isContraction && schedule->config.kind.named
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  if (search.wasInterrupted())
+    return;
+  ConfigFinding &finding = review.error(
+      review.translation / "subgroup_size", limits.name, " has subgroups of ",
+      heddle::join(limits.subgroupSizes, " or "), " lanes, not ", translation.subgroupSize);
+  finding.replacement = std::to_string(limits.subgroupSizes.front());
+  // Code for single threads comes out right all the same.
+  if (translation.pipeline != "LLVMGPUVectorDistribute")
+    finding.severity = Severity::Warning;
 }
 
 void checkTranslation(Review &review, Attribute attribute) {
@@ -60,8 +77,10 @@ void checkTranslation(Review &review, Attribute attribute) {
       !llvm::is_contained({"None", "Custom", "TransformDialectCodegen"}, pipeline))
     review.error(review.translation / "pipeline", "the ", backend.str(),
                  " back end runs only LLVMGPU pipelines, not ", pipeline.str());
-  if (review.limits && pipeline.starts_with("LLVMGPU"))
+  if (review.limits && pipeline.starts_with("LLVMGPU")) {
     checkWorkgroup(review, *translation);
+    checkSubgroupSize(review, *translation);
+  }
 }
 
 void checkAllocations(Review &review, func::FuncOp function) {
