@@ -1,7 +1,10 @@
 """Each example checks itself against its own reference."""
 
+import re
+import subprocess
+
 import pytest
-from harness import EXAMPLES, heddle
+from harness import EXAMPLES, PREFIX, ROOT, heddle
 
 PORTABLE = ["matmul", "attention", "softmax", "rmsnorm"]
 OTHERS = ["matmul_fp8", "matmul_w4a16", "matmul_int4", "split_k", "emitter_by_hand"]
@@ -29,3 +32,14 @@ def test_other_examples_are_clean(name):
 @pytest.mark.parametrize("name", PORTABLE + OTHERS)
 def test_examples_on_the_gpu(gpu, name):
     check(name, "--device", gpu)
+
+
+def test_a_target_kind_of_ones_own(tmp_path):
+    program, library = tmp_path / "own_target", PREFIX / "lib"
+    flags = [f"-I{ROOT / 'capi/include'}", f"-L{library}", "-lheddle", f"-Wl,-rpath,{library}"]
+    subprocess.run(
+        ["clang-22", "-std=c99", EXAMPLES / "own_target.c", *flags, "-o", program], check=True
+    )
+    code = subprocess.check_output([program], text=True)
+    assert re.findall(r"call @trn\.(\w+)", code) == ["load", "matmul", "store"]
+    assert re.findall(r"tile\.\w+", code) == ["tile.alloc"]

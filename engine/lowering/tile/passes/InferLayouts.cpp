@@ -256,13 +256,12 @@ private:
   }
 
   void settleTheRest() {
-    auto order = llvm::to_vector(llvm::make_pointer_range(groups));
-    llvm::stable_sort(order, [](const Group *a, const Group *b) {
-      return std::pair(a->type().getRank(), a->type().getNumElements()) >
-             std::pair(b->type().getRank(), b->type().getNumElements());
-    });
+    // Equals stay in the order of the program.
+    std::multimap<std::pair<int64_t, int64_t>, Group *, std::greater<>> bySize;
+    for (Group &group : groups)
+      bySize.emplace(std::pair(group.type().getRank(), group.type().getNumElements()), &group);
     propagate();
-    for (Group *group : order) {
+    for (Group *group : llvm::make_second_range(bySize)) {
       if (group->layout)
         continue;
       auto [lanes, warps] = lanesAndWarps(*group);
