@@ -65,7 +65,7 @@ const CommandRegistration registration({
     .name = "annotate",
     .operands = "[@NAME] [MARK...] [--context N]",
     .summary = "the IR with line numbers, and with some ops underlined",
-    .example = ":annotate tile.mma --context 2\n:annotate @matmul \"27=loads A\"",
+    .example = ":annotate tile.mma --context 2\n:annotate @matmul \"tile.copy=fills a stage\"",
     .section = Section::Transforming,
     .run = annotate,
     .keywords = "--context --indent --no-numbers --locations --generic",

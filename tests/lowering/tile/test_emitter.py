@@ -21,6 +21,7 @@ class Emitter:
     warps: tuple = (2, 2)
     tile: tuple = (32, 16)
     steps: int = 2
+    spare_warps: int = 0
     options: dict = field(default_factory=dict)
 
     def __post_init__(self):
@@ -43,7 +44,7 @@ class Emitter:
         )
 
     def threads(self, run):
-        return run.lanes * self.warps[0] * self.warps[1] * self.groups
+        return run.lanes * (self.warps[0] * self.warps[1] * self.groups + self.spare_warps)
 
     def multiply(self, run, a, b, b_element=None, b_options=""):
         """Takes the operands as they are stored. The groups add their sums to C."""
@@ -85,7 +86,7 @@ class Emitter:
     [
         Emitter(total="f16", tile=(16, 8), warps=(1, 3)),
         Emitter("bf16", options={"a_transposed": True, "b_transposed": True, "is_m_first": True}),
-        Emitter("f32", options={"a_transposed": True}),
+        Emitter("f32", spare_warps=3, options={"a_transposed": True}),
         Emitter("f64", "f64", tile=(8, 24)),
         Emitter("i8", "i32", options={"b_transposed": True, "reduce_k": 2}),
         Emitter("ui8", "i32", warps=(1, 2)),

@@ -27,6 +27,10 @@ const Intrinsic *chooseIntrinsic(EmitterAttr emitter, const Target &target) {
   return best;
 }
 
+int64_t threadsOf(EmitterAttr emitter, int64_t lanes) {
+  return lanes * emitter.getBlockRowWarps() * emitter.getBlockColWarps() * emitter.getReduceK();
+}
+
 class Expansion {
 public:
   Expansion(Operation *op, EmitterAttr emitter, const Intrinsic &unit, const Extent3 &blockSize)
@@ -34,8 +38,8 @@ public:
     warp = {&unit, {}, emitter.getWarpRowTiles() / unit.m, emitter.getWarpColTiles() / unit.n};
     block = warp;
     block.grid = {emitter.getBlockRowWarps(), emitter.getBlockColWarps(), emitter.getIsMFirst()};
-    int64_t warps = blockSize[0] * blockSize[1] * blockSize[2] / lanes;
-    spareWarps = warps / (block.grid.rows * block.grid.columns * emitter.getReduceK());
+    threads = threadsOf(emitter, lanes);
+    spareWarps = llvm::product_of(blockSize) / threads;
   }
 
   Replacements expand(WarpBindingOp op) {
@@ -76,10 +80,16 @@ public:
                                .permute(std::array<int64_t, 4>{0, 2, 1, 3}));
       origin = {place.row * (rows / m), place.column * (columns / n), 0, 0};
     }
-    if (op.getAtomicAdd())
-      AtomicAddOp::create(b, tile, op.getTarget(), b.values(origin), Scope::Warp);
-    else
-      StoreOp::create(b, tile, op.getTarget(), b.values(origin), Scope::Warp);
+    // Warps beyond the emitter's repeat its work, which must not be stored or added twice.
+    Condition isFirst;
+    if (!op.getThread() && llvm::product_of(blockSize) > threads)
+      isFirst = b.less(linearThreadId(b, blockSize), threads);
+    b.when(isFirst, [&] {
+      if (op.getAtomicAdd())
+        AtomicAddOp::create(b, tile, op.getTarget(), b.values(origin), Scope::Warp);
+      else
+        StoreOp::create(b, tile, op.getTarget(), b.values(origin), Scope::Warp);
+    });
     return {};
   }
 
@@ -230,7 +240,7 @@ private:
   Builder b;
   EmitterAttr emitter;
   Extent3 blockSize;
-  int64_t lanes;
+  int64_t lanes, threads;
   /// One warp alone, and the whole grid.
   ProductPlan warp, block;
   /// How many times the block holds all the emitter's warps.
@@ -245,9 +255,7 @@ LogicalResult checkThreads(Operation *op, EmitterAttr emitter, const Extent3 &bl
           .Case<WarpBindingOp, WarpLoadAOp, WarpLoadBOp, WarpStoreOp>(
               [](auto bound) { return !bound.getThread(); })
           .Default([](Operation *other) { return isa<WarpSplitOp, WarpJoinOp>(other); });
-  int64_t has = blockSize[0] * blockSize[1] * blockSize[2];
-  int64_t needs = emitter.getBlockRowWarps() * emitter.getBlockColWarps() * emitter.getReduceK() *
-                  target.subgroupSize;
+  int64_t has = llvm::product_of(blockSize), needs = threadsOf(emitter, target.subgroupSize);
   if (has < needs && takesWholeBlock)
     return emitError(op->getLoc(), Code::InvalidIr)
            << "on " << target.name << " this emitter takes " << needs
