@@ -73,7 +73,13 @@ def test_on_a_dask_cluster_whose_worker_is_killed(tmp_path):
         def submit(self, *arguments):
             return client.get_executor().submit(dying_once, *arguments)
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+        "local_directory": tmp_path,
+    }
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         distributed.Client(cluster, timeout=300) as client,
