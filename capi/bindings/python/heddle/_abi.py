@@ -47,6 +47,7 @@ class SessionOptions(Sized):
         on_output=OnOutput,
         on_diagnostic=OnDiagnostic,
         context=Pointer,
+        cache_folder=String,
     )
 
 

@@ -40,6 +40,12 @@ def _helper(process: int) -> "queue.SimpleQueue[Action]":
     return jobs
 
 
+def _cache_folder() -> str:
+    """That of the `heddle` program, so that the two share compiled kernels."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.path.join(base, "heddle", "kernels")
+
+
 def _warn(warning: Warning) -> None:
     """Blames the first caller outside this package."""
     level, frame = 1, sys._getframe()
@@ -87,6 +93,7 @@ class Channel:
             target=c_string(target),
             on_output=_abi.OnOutput(self._inbox.on_output),
             on_diagnostic=_abi.OnDiagnostic(self._inbox.on_diagnostic),
+            cache_folder=os.fsencode(_cache_folder()),
         )
         self._destroy = lib.session_destroy
         self.handle = produce(lib.session_create, ctypes.byref(self._options))
