@@ -27,12 +27,10 @@ public:
       lastPoint.push_back(extent - 1);
     harness.module = ModuleOp::create(b.getLoc());
     b.setInsertionPointToStart(harness.module->getBody());
-    function = func::FuncOp::create(b, "trial", b.getFunctionType(b.getI1Type(), {}));
+    function = func::FuncOp::create(b, "trial", b.getFunctionType({}, {}));
     function->setAttr(kRunOn, b.getStringAttr("device"));
     b.setInsertionPointToStart(function.addEntryBlock());
-    auto guard = scf::IfOp::create(b, function.getArgument(0), /*withElseRegion=*/false);
-    func::ReturnOp::create(b);
-    b.setInsertionPointToStart(guard.thenBlock());
+    b.setInsertionPoint(func::ReturnOp::create(b));
   }
 
   Harness build(const std::string &candidate) {
@@ -76,7 +74,7 @@ private:
       if (isTensor && !group.escapes(member, output))
         continue;
       Value memory = isTensor ? addArray(written) : values.lookup(written.value);
-      harness.arrays[cast<BlockArgument>(memory).getArgNumber() - 1].isWritten = true;
+      harness.arrays[cast<BlockArgument>(memory).getArgNumber()].isWritten = true;
       if (isTensor)
         results.emplace_back(written.value, memory);
     }

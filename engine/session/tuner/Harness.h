@@ -15,7 +15,7 @@ struct ArraySpec {
   int64_t length() const;
 };
 
-/// The function @trial takes an i1, without which it does nothing, and then the arrays.
+/// The function @trial takes the arrays.
 struct Harness {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::vector<ArraySpec> arrays;

@@ -86,7 +86,7 @@ std::vector<std::string> candidatesFor(const Group &group, ArrayRef<int64_t> ext
 
 const RequestHandler list("tune-list", [](const Json &request) -> Json {
   Sites sites(request);
-  Device &device = judgeFor(request, *sites.program.module);
+  Device &device = sites.judge(request);
   Json ops = Json::array();
   Diagnostics warnings;
   for (const auto &[id, group] : sites.kernels) {
@@ -132,11 +132,17 @@ ConfigText halvesOf(const std::string &candidate, MLIRContext *context) {
 /// Takes `winners`: [[id, candidate]].
 const RequestHandler apply("tune-apply", [](const Json &request) -> Json {
   Sites before(request);
-  AttributeEditor editor(request.at("program").at("text").get_ref<const std::string &>());
+  const auto &text = request.at("program").at("text").get_ref<const std::string &>();
+  AttributeEditor editor(text);
   for (auto [id, candidate] : request.at("winners").get<std::map<size_t, std::string>>()) {
     before.group(id);
     if (candidate.empty())
       continue;
+    // A file from a recent IREE has to go back to one, which knows only the later spelling.
+    constexpr StringLiteral baseline = "LLVMGPUTileAndFuse";
+    if (size_t at = candidate.find(baseline);
+        at != std::string::npos && StringRef(text).contains("#iree_gpu.pipeline<"))
+      candidate.replace(at, baseline.size(), "#iree_gpu.pipeline<TileAndFuse>");
     const Written &op = before.ops[id];
     ConfigText halves = halvesOf(candidate, before.program.context.get());
     if (op.sharesTranslation)
@@ -162,7 +168,10 @@ const RequestHandler apply("tune-apply", [](const Json &request) -> Json {
 
 } // namespace
 
-Sites::Sites(const Json &request) : program(loadProgram(request.at("program"))) {
+Sites::Sites(const Json &request)
+    : program(loadProgram(request.at("program"))), target(chooseTarget(request, *program.module)),
+      declaresTarget(firstDeclaredTarget(*program.module) ||
+                     request.at("program").at("commentTarget") != "") {
   Builder b(program.context.get());
   program.module->walk([&](linalg::LinalgOp op) {
     op->setDiscardableAttr(kId, b.getIndexAttr(ops.size()));
@@ -170,7 +179,7 @@ Sites::Sites(const Json &request) : program(loadProgram(request.at("program"))) 
   });
   DiagnosticCollector diagnostics(b.getContext(), Code::Unsupported);
   PassManager passes(b.getContext());
-  passes.addPass(iree::createLowerIreeOpsPass(chooseTarget(request, *program.module)));
+  passes.addPass(iree::createLowerIreeOpsPass(target));
   diagnostics.require(passes.run(*program.module));
   FailureOr<SmallVector<Group>> groups = placeOps(*program.module);
   diagnostics.require(groups);
@@ -199,15 +208,11 @@ SmallVector<int64_t> extentsOf(const Group &group, const Json &request) {
   return extents;
 }
 
-Device &judgeFor(const Json &request, ModuleOp program) {
+Device &Sites::judge(const Json &request) const {
   std::string named = request.at("target");
   Device &selected = open(request.at("device"), {named.empty() ? nullptr : &findTarget(named)});
-  const Target &wanted = chooseTarget(request, program);
-  bool isForOtherCard =
-      wanted.kind != selected.target().kind &&
-      (firstDeclaredTarget(program) || request.at("program").at("commentTarget") != "");
-  if (onlyEstimates(selected) || isForOtherCard)
-    return open("cpu", {.target = &wanted, .profile = true});
+  if (onlyEstimates(selected) || (declaresTarget && target.kind != selected.target().kind))
+    return open("cpu", {.target = &target, .profile = true});
   return selected;
 }
 

@@ -22,7 +22,13 @@ struct Sites {
   /// Throws unless the op is the root of a kernel.
   const tensors::Group &group(size_t id) const;
 
+  /// The request's device if it is a GPU that suits the program. Otherwise the CPU, profiling.
+  Device &judge(const Json &request) const;
+
   Program program;
+  /// What the request or else the program asks for, and whether the program names one.
+  const Target &target;
+  bool declaresTarget;
   /// In the order of the text, which gives them their ids.
   std::vector<Written> ops;
   std::map<size_t, tensors::Group> kernels;
@@ -31,8 +37,6 @@ struct Sites {
 /// The extent of each of the root's loops, with the request's `extents` for the dynamic ones.
 llvm::SmallVector<int64_t> extentsOf(const tensors::Group &group, const Json &request);
 
-/// The request's device if it is a GPU that suits the program. Otherwise the CPU device, profiling.
-Device &judgeFor(const Json &request, mlir::ModuleOp program);
 inline bool onlyEstimates(const Device &device) { return device.name() == "cpu"; }
 
 } // namespace heddle::tuner

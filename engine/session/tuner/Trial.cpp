@@ -61,8 +61,8 @@ std::string findDifference(ElementType type, const Bytes &got, const Bytes &want
 class Bench {
 public:
   explicit Bench(const Json &request)
-      : sites(request), group(sites.group(request.at("id"))),
-        device(judgeFor(request, *sites.program.module)), extents(extentsOf(group, request)) {
+      : sites(request), group(sites.group(request.at("id"))), device(sites.judge(request)),
+        extents(extentsOf(group, request)) {
     // This also refuses an op that cannot be tuned.
     makeHarness(group, extents, "");
     measured = onlyEstimates(device) ? sampleExtents(group, extents) : extents;
@@ -116,18 +116,16 @@ public:
   }
 
 private:
-  void call(Executable &executable, bool forReal) {
-    std::vector<Argument> arguments{Scalar{ElementType::I1, forReal}};
-    for (auto [index, array] : llvm::enumerate(arrays))
-      arguments.emplace_back(
-          Buffer{array.type, forReal ? addresses[index] : nullptr, array.shape, array.strides});
+  void call(Executable &executable) {
+    std::vector<Argument> arguments;
+    for (auto [array, address] : llvm::zip(arrays, addresses))
+      arguments.emplace_back(Buffer{array.type, address, array.shape, array.strides});
     executable.call("trial", arguments);
   }
 
-  /// The first call is what compiles and loads the kernels.
   std::unique_ptr<Executable> load(Harness harness) {
     auto executable = compileExecutable(std::move(harness.module), device);
-    call(*executable, /*forReal=*/false);
+    executable->prepare("trial", /*withKernels=*/true);
     return executable;
   }
 
@@ -145,7 +143,7 @@ private:
     for (auto [array, address, input] : llvm::zip(arrays, addresses, inputs))
       if (array.isWritten)
         device.copy(address, input.data(), input.size(), nullptr);
-    call(executable, /*forReal=*/true);
+    call(executable);
     std::vector<Bytes> results(arrays.size());
     for (auto [array, address, input, result] : llvm::zip(arrays, addresses, inputs, results))
       if (array.isWritten) {
@@ -158,7 +156,7 @@ private:
 
   double time() {
     auto median = [&](int64_t repeats) -> double {
-      return heddle::measure(device, [&] { call(*candidate, /*forReal=*/true); }, {},
+      return heddle::measure(device, [&] { call(*candidate); }, {},
                              {{"repeats", repeats}, {"flushCache", false}})
           .at("median_seconds");
     };

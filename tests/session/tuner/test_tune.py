@@ -150,6 +150,28 @@ def test_aliases_are_changed_where_they_are_defined():
     assert tuned.split("!a = ")[1] == text.split("!a = ")[1]
 
 
+def test_a_dumped_dispatch_keeps_its_target_and_its_spelling():
+    later = TRANSLATION.replace("LLVMGPUTileAndFuse", "#iree_gpu.pipeline<TileAndFuse>")
+    text = f"""{TYPES}
+hal.executable @e {{
+  hal.executable.variant @v target(<"rocm", "rocm-hsaco-fb", {{iree_codegen.target_info = #iree_gpu.target<
+      arch = "gfx1100", features = "", wgp = <compute = fp32, storage = b32, subgroup = shuffle,
+      subgroup_size_choices = [32], max_workgroup_sizes = [1024, 1024, 1024],
+      max_thread_count_per_workgroup = 1024, max_workgroup_memory_bytes = 65536,
+      max_workgroup_counts = [65535, 65535, 65535]>>}}>) {{
+    builtin.module {{
+      func.func @f(%a: !a, %c: !c) attributes {{translation_info = {later}}} {{
+        linalg.matmul {{lowering_config = {LOWERING}}} {OPERANDS}
+        return
+      }}
+    }}
+  }}
+}}"""
+    listed = heddle("tune", "-", "--device", "cpu", "--list", "--format", "json", stdin=text)
+    assert json.loads(listed.stdout)["target"] == "gfx1100"
+    assert apply(text) == text
+
+
 def test_other_kernels_stay_kernels():
     other = "func.func @g(%c: !c) {\n  linalg.exp ins(%c : !c) outs(%c : !c)\n  return\n}"
     assert 'linalg.exp {heddle.run_on = "device"} ins' in apply(BARE + other)

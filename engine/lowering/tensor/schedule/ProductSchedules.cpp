@@ -106,8 +106,8 @@ private:
     int64_t leastLoads = INT64_MAX;
     for (int64_t down = teams; down >= 1; down /= 2) {
       int64_t across = teams / down, loads = rows / down + columns / across;
-      // One wgmma is as wide as its warpgroup's part, and its warpgroups share the other operand.
-      if (unit.subgroups > 1 && (columns != across * unit.n || (across > 1 && rows > down * 64)))
+      // One wgmma is as wide as the tile, and the warpgroups lie one above the other.
+      if (unit.subgroups > 1 && (columns != unit.n || across > 1))
         continue;
       if (rows % (down * unit.m) || columns % (across * unit.n) || loads >= leastLoads)
         continue;
