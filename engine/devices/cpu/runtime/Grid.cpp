@@ -86,7 +86,7 @@ void Grid::runShare(Share share, std::unique_ptr<Cluster> &cluster, TrapHandler 
     // If it polls global memory, it may be waiting for a later block or another kernel.
     while (cluster && !advance(*cluster, share, traps))
       if (job.program.blockOrderMatters)
-        polling.push_back(std::move(cluster));
+        polling.push_back(std::exchange(cluster, nullptr));
   }
 }
 
