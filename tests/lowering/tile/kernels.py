@@ -65,7 +65,7 @@ def source(body, arrays, threads=128, cluster=1, static=False):
         f"%c{n} = arith.constant {n} : index\n" for n in sorted(set(re.findall(r"%c(\d+)\b", body)))
     )
     body = re.sub(r"\bshared<(\w+)>", r"memref<\1, #gpu.address_space<workgroup>>", body)
-    clustered = f", known_cluster_size = array<i32: {cluster}, 1, 1>" if cluster > 1 else ""
+    clustered = f", known_cluster_size = array<i32: {cluster}, 1, 1>" * ("by cluster" in body)
     return f"""{aliases}module attributes {{gpu.container_module}} {{ gpu.module @kernels {{
       gpu.func @kernel({", ".join(f"%{name}: !{name}" for name in arrays)}) kernel
           attributes {{known_block_size = array<i32: {threads}, 1, 1>{clustered}}} {{

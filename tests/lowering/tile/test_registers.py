@@ -216,3 +216,56 @@ def test_each_warp_multiplies_its_own_registers(run, element):
       tile.store by warp %sum to %c[%warp, %c0, %c0] : tensor<16x16x{total}> to !c"""
     run(body, static=True, a=a, b=b, c=c)
     same(c, exact(a) @ exact(b))
+
+
+@on("sm_80", "cuda")
+def test_masks_and_indices_can_change_their_layout(run):
+    x, y = whole((32, 32), "i32"), blank((32, 32), "i32")
+    body = """
+      %t = tile.load %x : !x to tensor<32x32xi32>
+      %zero = arith.constant dense<0> : tensor<32x32xi32>
+      %mask = arith.cmpi sgt, %t, %zero : tensor<32x32xi32>
+      %places = arith.index_cast %t : tensor<32x32xi32> to tensor<32x32xindex>
+      %turned_mask = tile.transpose %mask : tensor<32x32xi1> to tensor<32x32xi1>
+      %turned = tile.transpose %places : tensor<32x32xindex> to tensor<32x32xindex>
+      %picked = arith.select %turned_mask, %places, %turned : tensor<32x32xi1>, tensor<32x32xindex>
+      %u = arith.index_cast %picked : tensor<32x32xindex> to tensor<32x32xi32>
+      tile.store %u to %y : tensor<32x32xi32> to !y"""
+    run(body, static=True, x=x, y=y)
+    same(y, np.where(x.T > 0, x, x.T))
+
+
+@on("sm_80", "gfx1201", "cuda")
+def test_tiles_of_i4_multiply(run):
+    a, b, c = whole((32, 64), "i8", -8, 7), whole((64, 16), "i8", -8, 7), blank((32, 16), "i32")
+    body = """
+      %wide_a = tile.load %a : !a to tensor<32x64xi8>
+      %wide_b = tile.load %b : !b to tensor<64x16xi8>
+      %left = arith.trunci %wide_a : tensor<32x64xi8> to tensor<32x64xi4>
+      %right = arith.trunci %wide_b : tensor<64x16xi8> to tensor<64x16xi4>
+      %zero = arith.constant dense<0> : tensor<32x16xi32>
+      %sum = tile.mma %left, %right, %zero : tensor<32x64xi4>, tensor<64x16xi4> -> tensor<32x16xi32>
+      tile.store %sum to %c : tensor<32x16xi32> to !c"""
+    run(body, threads=64, static=True, a=a, b=b, c=c)
+    same(c, exact(a) @ exact(b))
+
+
+@on("sm_80", "cuda")
+def test_a_while_loop_carries_tiles_and_a_lone_block_is_a_cluster(run):
+    x, y = whole((4, 32), "i32", 1, 9), blank((4, 32), "i32")
+    body = """
+      %t = tile.load by cluster %x : !x to tensor<4x32xi32>
+      %limit = arith.constant 100 : i32
+      %end = scf.while (%now = %t) : (tensor<4x32xi32>) -> tensor<4x32xi32> {
+        %rows = tile.reduce by cluster max %now along 1 : tensor<4x32xi32> to tensor<4xi32>
+        %most = tile.reduce by cluster max %rows along 0 : tensor<4xi32> to i32
+        %more = arith.cmpi slt, %most, %limit : i32
+        scf.condition(%more) %now : tensor<4x32xi32>
+      } do {
+      ^body(%now: tensor<4x32xi32>):
+        %twice = arith.addi %now, %now : tensor<4x32xi32>
+        scf.yield %twice : tensor<4x32xi32>
+      }
+      tile.store by cluster %end to %y : tensor<4x32xi32> to !y"""
+    run(body, static=True, x=x, y=y)
+    same(y, 16 * x)
