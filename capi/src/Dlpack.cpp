@@ -66,7 +66,7 @@ struct Export {
 
   std::shared_ptr<Array> array;
   std::vector<int64_t> strides;
-  DLManagedTensor tensor{};
+  DLManagedTensor tensor;
 };
 
 } // namespace
