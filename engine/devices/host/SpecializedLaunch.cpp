@@ -13,7 +13,9 @@ namespace {
 /// The copy counts blocks, and TMA takes coordinates, in signed 32 bits. This leaves room to step
 /// past the end.
 constexpr int64_t largestCount = 1 << 30;
-constexpr int l2Promotion256 = 3;
+/// Fetching 256 bytes at a time gains nothing, and costs a tenth where rows are not aligned to
+/// that.
+constexpr int l2Promotion128 = 2;
 
 std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t rows, int64_t columns) {
   // A copy does not look at its elements.
@@ -23,7 +25,7 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t rows, int6
                      .extents = {view.sizes.rbegin(), view.sizes.rend()},
                      .box = std::vector<int64_t>(view.rank(), 1),
                      .swizzle = std::countr_zero(uint64_t(columns * view.elementSize / 16)),
-                     .l2Promotion = l2Promotion256};
+                     .l2Promotion = l2Promotion128};
   spec.box[0] = columns;
   spec.box[1] = rows;
   for (int64_t stride : llvm::drop_begin(llvm::reverse(view.strides)))

@@ -4,7 +4,7 @@
 
 It needs PyTorch and Triton. Data is random, and every result is checked before it is timed. All
 contenders take turns in each round, the L2 cache is flushed before every call, and times come from
-CUDA events. Where several tile sizes are tried, all are listed.
+CUDA events.
 """
 
 import math
@@ -37,16 +37,17 @@ CACHE_FILLER = torch.empty(256 << 20, dtype=torch.uint8, device="cuda")
 
 # Rows, columns, depth, stages and threads.
 LARGE = (128, 256, 64, 4, 256)
+SMALL = (64, 128, 64, 8, 128)
 MATMULS = {
-    (1024, 1024, 1024): [(128, 64, 128, 4, 256), (64, 128, 128, 4, 128), (64, 128, 64, 8, 128)],
-    (2048, 2048, 2048): [LARGE, (256, 128, 64, 4, 256)],
-    (4096, 4096, 4096): [LARGE, (256, 128, 64, 4, 256)],
-    (8192, 8192, 8192): [LARGE],
-    (4096, 14336, 4096): [LARGE],
-    (4096, 4096, 14336): [LARGE],
-    (4000, 4104, 4072): [LARGE, (256, 128, 64, 4, 256), (192, 192, 64, 4, 384), (128, 192, 64, 5, 256)],
-    (128, 8192, 8192): [(128, 64, 128, 4, 256), (64, 128, 128, 4, 128), (64, 128, 64, 8, 128)],
-}  # fmt: skip
+    (1024, 1024, 1024): SMALL,
+    (2048, 2048, 2048): LARGE,
+    (4096, 4096, 4096): LARGE,
+    (8192, 8192, 8192): LARGE,
+    (4096, 14336, 4096): LARGE,
+    (4096, 4096, 14336): LARGE,
+    (4000, 4104, 4072): (128, 192, 64, 5, 256),
+    (128, 8192, 8192): SMALL,
+}
 
 
 def compiled(text, name, target=None):
@@ -100,27 +101,24 @@ def contest(title, contenders, output, expected, work, unit="TFLOPS", unchecked=
 
 
 def matmul():
-    best = []
-    for (m, n, k), tiles in MATMULS.items():
+    ratios = []
+    for (m, n, k), tile in MATMULS.items():
         a, b, c = randn(m, k), randn(k, n), randn(m, n)
-        contenders = {"cuBLAS": partial(torch.mm, a, b, out=c)}
-        small = tiles[0] != LARGE
-        contenders["Triton"] = partial(
-            triton_kernels.matmul, a, b, c, (128, 64 if small else 256), UNITS
-        )
-        for tile in tiles:
-            contenders[f"Heddle {tile}"] = partial(
-                compiled(variations.matmul(*tile), "matmul"), a, b, c
-            )
+        triton_tile = (128, 64 if tile == SMALL else 256)
+        contenders = {
+            "cuBLAS": partial(torch.mm, a, b, out=c),
+            "Triton": partial(triton_kernels.matmul, a, b, c, triton_tile, UNITS),
+            "Heddle": partial(compiled(variations.matmul(*tile), "matmul"), a, b, c),
+        }
         if m == n == k == 4096:
-            contenders["as sm_90, with mma.sync"] = partial(
-                compiled(variations.matmul(), "matmul", "sm_90"), a, b, c
-            )
-        ratios = contest(f"matmul {m}x{n}x{k}", contenders, c, a.float() @ b.float(), 2 * m * n * k)
-        best.append(max(ratio for name, ratio in ratios.items() if name.startswith("Heddle")))
-    print(
-        f"\nmatmul: geometric mean {statistics.geometric_mean(best):.3f}x, lowest {min(best):.3f}x"
-    )
+            without_hopper = compiled(variations.matmul(), "matmul", "sm_90")
+            contenders["Heddle as sm_90, with mma.sync"] = partial(without_hopper, a, b, c)
+        expected = a.float() @ b.float()
+        ratios.append(
+            contest(f"matmul {m}x{n}x{k}", contenders, c, expected, 2 * m * n * k)["Heddle"]
+        )
+    mean = statistics.geometric_mean(ratios)
+    print(f"\nmatmul: geometric mean {mean:.3f}x, lowest {min(ratios):.3f}x")
 
 
 def variants():
@@ -202,9 +200,8 @@ def weights():
     scales = (torch.rand(k // 64, n, device="cuda") / 16).half()
     wide = w.cuda().float() * scales.float().repeat_interleave(64, 0).t()
     contenders = {"cuBLAS in bf16": partial(torch.mm, a.bfloat16(), wide.bfloat16().t())}
-    for shape in [(128, 8, 4, 6), (128, 8, 8, 4), (64, 4, 4, 5), (64, 4, 8, 3)]:
-        kernel = compiled(variations.matmul_w4a16_thin(*shape), "matmul_w4a16")
-        contenders[f"Heddle {shape}"] = partial(kernel, a, packed, scales, c)
+    kernel = compiled(variations.matmul_w4a16_thin(), "matmul_w4a16")
+    contenders["Heddle"] = partial(kernel, a, packed, scales, c)
     contest(f"4-bit weights {m}x{n}x{k}", contenders, c, a.float() @ wide.t(), 2 * m * n * k)
 
 

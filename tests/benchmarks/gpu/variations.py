@@ -92,7 +92,7 @@ def attention_window(window):
     )
 
 
-def matmul_w4a16_thin(columns=128, warps=8, groups=4, stages=4):
+def matmul_w4a16_thin(columns=128, warps=8, groups=4, stages=6):
     """Just @matmul_w4a16, for 16 rows, with its warps side by side and `groups` scales a stage."""
     text = example("matmul_w4a16").partition("\n}\n")[0] + "\n}\n"
     width = columns // warps
