@@ -1,7 +1,7 @@
 // What every C function uses to keep C++ on its own side of the ABI.
 #pragma once
 
-#include "heddle/core.h"
+#include "heddle/heddle.h"
 #include "support/Diagnostic.h"
 
 struct heddle_text {

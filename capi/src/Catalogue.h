@@ -3,7 +3,6 @@
 
 #include "Boundary.h"
 #include "hardware/explain/Explain.h"
-#include "heddle/catalogue.h"
 
 struct heddle_layout {
   heddle_layout(heddle::Layout layout, int elementBits)

@@ -1,4 +1,3 @@
-#include "heddle/document.h"
 #include "Boundary.h"
 #include "analysis/reference/Reference.h"
 #include "session/documents/OpenDocument.h"

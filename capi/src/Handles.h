@@ -2,7 +2,6 @@
 #pragma once
 
 #include "Boundary.h"
-#include "heddle/session.h"
 #include "session/Module.h"
 
 struct heddle_session {

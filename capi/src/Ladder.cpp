@@ -1,7 +1,6 @@
 #include "hardware/Ladder.h"
 
 #include "Handles.h"
-#include "heddle/variants.h"
 #include "support/Text.h"
 
 #include <cstring>

@@ -1,7 +1,6 @@
-#include "heddle/tuner.h"
 
-#include "Handles.h"
 #include "session/tuner/Tuner.h"
+#include "Handles.h"
 
 using namespace heddle;
 using namespace heddle::capi;

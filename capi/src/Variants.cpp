@@ -1,6 +1,5 @@
 // The caller's side of its own variants. A worker gets their list with each request, and asks back
 // for every attempt.
-#include "heddle/variants.h"
 
 #include "Handles.h"
 #include "support/Text.h"

@@ -1,19 +1,1019 @@
+/* Heddle's C interface.
+ *
+ * Errors.    A function that can fail returns a heddle_error, or NULL for success, and writes its
+ *            results through its last parameters. After a failure those are NULL or untouched.
+ * Ownership. What arrives through a pointer to a non-const handle is yours: pass it once to its
+ *            _destroy function, which accepts NULL. A const handle or a string that an accessor
+ *            returns is borrowed, and lasts as long as the handle that it came from. Heddle keeps
+ *            no pointer that you pass in, unless the function says so.
+ * Strings.   All text is UTF-8. Names end in a NUL; source text comes with its size.
+ * Threads.   A handle, with those made from it, is for one thread at a time. Separate sessions
+ *            are independent. Functions that take only const handles may run concurrently.
+ * Crashes.   No input ends your process: parsing, compiling and running happen in a worker
+ *            process, whose death is an error like any other. The one exception is a call on
+ *            your own GPU memory: see heddle_function_call.
+ * Versions.  A new minor version only adds. A struct that you fill in starts with its own size,
+ *            and zero is the default of every other field, so older callers keep working.
+ */
 #ifndef HEDDLE_HEDDLE_H
 #define HEDDLE_HEDDLE_H
 
-#include "core.h"
-#if __has_include("catalogue.h")
-#include "catalogue.h"
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
 #endif
-#if __has_include("session.h")
-#include "session.h"
-#endif
-#if __has_include("variants.h")
-#include "variants.h"
-#endif
-#if __has_include("document.h")
-#include "document.h"
-#include "tuner.h"
+
+#define HEDDLE_API __attribute__((visibility("default")))
+
+#define HEDDLE_VERSION_MAJOR 0
+#define HEDDLE_VERSION_MINOR 1
+
+/* The library's version, as major << 16 | minor. */
+HEDDLE_API uint32_t heddle_version(void);
+
+/* ---- Text ---------------------------------------------------------------------------------- */
+
+/* Text or bytes that the library produced. */
+typedef struct heddle_text heddle_text;
+
+/* The contents, followed by a NUL that the size does not count. */
+HEDDLE_API const char *heddle_text_data(const heddle_text *text);
+HEDDLE_API size_t heddle_text_size(const heddle_text *text);
+HEDDLE_API void heddle_text_destroy(heddle_text *text);
+
+/* ---- Diagnostics --------------------------------------------------------------------------- */
+
+typedef struct heddle_diagnostic heddle_diagnostic;
+typedef struct heddle_diagnostics heddle_diagnostics;
+typedef struct heddle_error heddle_error;
+
+typedef enum heddle_severity {
+  HEDDLE_SEVERITY_ERROR = 0,
+  HEDDLE_SEVERITY_WARNING = 1,
+  HEDDLE_SEVERITY_REMARK = 2
+} heddle_severity;
+
+/* Lines and columns count from 1, columns in bytes, and the end is exclusive. Line 0 means that
+ * the place is unknown. `file` is borrowed and never NULL. */
+typedef struct heddle_range {
+  const char *file;
+  int32_t line, column;
+  int32_t end_line, end_column;
+} heddle_range;
+
+HEDDLE_API heddle_severity heddle_diagnostic_severity(const heddle_diagnostic *diagnostic);
+/* A stable name, such as "race". */
+HEDDLE_API const char *heddle_diagnostic_code(const heddle_diagnostic *diagnostic);
+HEDDLE_API const char *heddle_diagnostic_message(const heddle_diagnostic *diagnostic);
+HEDDLE_API heddle_range heddle_diagnostic_range(const heddle_diagnostic *diagnostic);
+
+/* Notes add detail, often at another place. The message is NULL past the last one. `range` may
+ * be NULL. */
+HEDDLE_API size_t heddle_diagnostic_note_count(const heddle_diagnostic *diagnostic);
+HEDDLE_API const char *heddle_diagnostic_note(const heddle_diagnostic *diagnostic, size_t index,
+                                              heddle_range *range);
+
+/* A fix replaces a range of the source. Returns its title, or NULL past the last one. */
+HEDDLE_API size_t heddle_diagnostic_fix_count(const heddle_diagnostic *diagnostic);
+HEDDLE_API const char *heddle_diagnostic_fix(const heddle_diagnostic *diagnostic, size_t index,
+                                             heddle_range *range, const char **replacement);
+
+HEDDLE_API size_t heddle_diagnostics_count(const heddle_diagnostics *diagnostics);
+/* NULL past the last one. */
+HEDDLE_API const heddle_diagnostic *heddle_diagnostics_get(const heddle_diagnostics *diagnostics,
+                                                           size_t index);
+HEDDLE_API void heddle_diagnostics_destroy(heddle_diagnostics *diagnostics);
+
+/* The message and the code of the first error. */
+HEDDLE_API const char *heddle_error_message(const heddle_error *error);
+HEDDLE_API const char *heddle_error_code(const heddle_error *error);
+/* Everything that was reported on the way to the failure. At least one is an error. */
+HEDDLE_API const heddle_diagnostics *heddle_error_diagnostics(const heddle_error *error);
+HEDDLE_API void heddle_error_destroy(heddle_error *error);
+
+/* ---- Sessions ------------------------------------------------------------------------------ */
+
+/* A device, and the worker processes that compile for it and run on it. Handles made from a
+ * session keep it alive, so they can be destroyed in any order. */
+typedef struct heddle_session heddle_session;
+
+typedef enum heddle_stream { HEDDLE_STREAM_OUTPUT = 0, HEDDLE_STREAM_ERRORS = 1 } heddle_stream;
+
+/* Callbacks run on the calling thread, during the call that caused them. Their arguments last
+ * until they return, and they must not use the session. */
+typedef struct heddle_session_options {
+  size_t size;
+  /* "auto" (the default), "cpu", "cuda[:N]", "vulkan[:N]", "hip[:N]" or "ssh://HOST[/DEVICE]". */
+  const char *device;
+  /* Such as "sm_90a". By default the device's own; on the CPU the module's own, else sm_90a. */
+  const char *target;
+  /* What programs print. By default it goes to the process's own two streams. */
+  void (*on_output)(void *context, heddle_stream stream, const char *text, size_t size);
+  /* The warnings and remarks of calls that succeed. By default they are dropped. */
+  void (*on_diagnostic)(void *context, const heddle_diagnostic *diagnostic);
+  void *context;
+  /* A folder in which to keep compiled code between runs. It is made if it is missing, may be
+   * shared by any number of processes, and holds at most a gigabyte. By default there is none. */
+  const char *cache_folder;
+} heddle_session_options;
+
+/* `options` may be NULL. The device is opened when it is first needed. */
+HEDDLE_API heddle_error *heddle_session_create(const heddle_session_options *options,
+                                               heddle_session **session);
+/* No callback runs after this. */
+HEDDLE_API void heddle_session_destroy(heddle_session *session);
+
+/* Opens another device and target, named as in the options. Arrays follow, and functions are
+ * compiled again when they are next called. After a failure the old ones still hold. */
+HEDDLE_API heddle_error *heddle_session_select(heddle_session *session, const char *device,
+                                               const char *target);
+/* Opens the device, and gives its full name, such as "cuda:0". */
+HEDDLE_API heddle_error *heddle_session_device(heddle_session *session, heddle_text **name);
+
+/* A JSON array. For the kind "devices" it holds {name, description, target}, for "passes"
+ * {name, summary, options: [{name, summary, values}]}, and for "variants" {op, name, priority}. */
+HEDDLE_API heddle_error *heddle_session_list(heddle_session *session, const char *kind,
+                                             heddle_text **json);
+
+/* The passes of a pipeline, one a line, each a pipeline of its own. */
+HEDDLE_API heddle_error *heddle_session_split_pipeline(heddle_session *session,
+                                                       const char *pipeline, heddle_text **steps);
+
+/* Makes the session's call in progress, if there is one, fail with the code "interrupted". Safe
+ * from any thread, and in a signal handler. */
+HEDDLE_API void heddle_session_interrupt(const heddle_session *session);
+
+/* Does what mlir-opt would with these flags, which name no input or output file. With
+ * --split-input-file some parts may fail while others do not, so errors in the text go to
+ * `diagnostics`, and `output` holds the rest. Wrong flags fail with the code "argument". */
+HEDDLE_API heddle_error *heddle_session_opt(heddle_session *session, const char *text, size_t size,
+                                            const char *file, const char *const *flags,
+                                            size_t flag_count, heddle_text **output,
+                                            heddle_diagnostics **diagnostics);
+
+/* The main function of the heddle-worker program. No other program has a use for it. */
+HEDDLE_API int heddle_worker_main(int argc, char **argv);
+
+/* ---- Modules ------------------------------------------------------------------------------- */
+
+/* A verified program. It never changes: a transformation returns a new module, whose ops keep
+ * their places in the original text. */
+typedef struct heddle_module heddle_module;
+
+/* Diagnostics will call the text `file`. */
+HEDDLE_API heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
+                                             const char *file, heddle_module **module);
+HEDDLE_API void heddle_module_destroy(heddle_module *module);
+
+/* Adds the definitions in `text`, which replace those of the same names and may use the module's
+ * symbols and aliases. A gpu.func outside any gpu.module goes into one called "kernels". */
+HEDDLE_API heddle_error *heddle_module_define(heddle_module *module, const char *text, size_t size,
+                                              const char *file, heddle_module **result);
+
+/* Runs passes, such as "canonicalize,gpu.module(cse)". A pass that does not suit a whole module
+ * runs on each op that it does suit. `seconds`, if not NULL, gets the time that the passes took. */
+HEDDLE_API heddle_error *heddle_module_run_passes(heddle_module *module, const char *pipeline,
+                                                  double *seconds, heddle_module **result);
+/* Applies the transform dialect's sequence @__transform_main from `script`. */
+HEDDLE_API heddle_error *heddle_module_run_script(heddle_module *module, const char *script,
+                                                  size_t size, const char *file,
+                                                  heddle_module **result);
+
+typedef enum heddle_level {
+  /* Every kernel is a gpu.func, and every tile has its layout. */
+  HEDDLE_LEVEL_TILES = 0,
+  /* What the back ends and the CPU device receive. */
+  HEDDLE_LEVEL_THREADS = 1
+} heddle_level;
+
+HEDDLE_API heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
+                                             heddle_module **result);
+/* The steps of that lowering, one a line, each a pipeline for heddle_module_run_passes. */
+HEDDLE_API heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
+                                                heddle_text **steps);
+/* The name of the target that the module would be lowered for. */
+HEDDLE_API heddle_error *heddle_module_target(heddle_module *module, heddle_text **name);
+
+/* A JSON array of {name, kind, op, type, range}. The kind is "function", "kernel" or "other", and
+ * a kernel's name is "module::kernel". */
+HEDDLE_API heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json);
+
+/* What the tile compiler decides for each op, as a JSON array of {op, range, layouts, variants}.
+ * `layouts` has the text of each result's layout, or null. `variants` has {name, priority, chosen,
+ * reason} for each implementation, in the order in which they were tried. */
+HEDDLE_API heddle_error *heddle_module_tile_report(heddle_module *module, heddle_text **json);
+
+typedef struct heddle_print_options {
+  size_t size;
+  /* Print only this function. */
+  const char *symbol;
+  /* Nonzero prints each op's place in the source. */
+  int locations;
+} heddle_print_options;
+
+/* As MLIR. `options` may be NULL. */
+HEDDLE_API heddle_error *
+heddle_module_print(heddle_module *module, const heddle_print_options *options, heddle_text **text);
+
+typedef struct heddle_emit_options {
+  size_t size;
+  /* Nonzero marks in PTX and ISA which source line each run of instructions came from. */
+  int line_markers;
+} heddle_emit_options;
+
+/* Compiles to "tiles", "threads", "llvm", "ptx", "cubin", "isa", "hsaco" or "spirv". If the session
+ * names no target, one is taken that has the format. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_module_emit(heddle_module *module, const char *format,
+                                            const heddle_emit_options *options,
+                                            heddle_text **output);
+
+/* ---- Arrays -------------------------------------------------------------------------------- */
+
+/* A dense, row-major array. Types narrower than a byte take a byte each. Heddle moves it to the
+ * device when a call needs it there, and back when you read it. If the device faults while it has
+ * the only copy, the array is reported lost, and using it fails with the code "array-lost". */
+typedef struct heddle_array heddle_array;
+
+struct DLManagedTensor;
+
+/* Filled with zero bits. `type` is an MLIR element type, such as "bf16", "i32" or "index". */
+HEDDLE_API heddle_error *heddle_array_create(heddle_session *session, const char *type, size_t rank,
+                                             const int64_t *shape, heddle_array **array);
+HEDDLE_API void heddle_array_destroy(heddle_array *array);
+
+/* What diagnostics call it. */
+HEDDLE_API heddle_error *heddle_array_set_name(heddle_array *array, const char *name);
+
+HEDDLE_API const char *heddle_array_type(const heddle_array *array);
+HEDDLE_API size_t heddle_array_rank(const heddle_array *array);
+HEDDLE_API const int64_t *heddle_array_shape(const heddle_array *array);
+/* The number of elements, and the bytes that each takes. */
+HEDDLE_API size_t heddle_array_count(const heddle_array *array);
+HEDDLE_API size_t heddle_array_element_size(const heddle_array *array);
+
+/* The current contents, to read or to change until the array is next passed to a function.
+ * Asking to change a lost array makes it usable again, filled with zero bits. */
+HEDDLE_API heddle_error *heddle_array_read(heddle_array *array, const void **data);
+HEDDLE_API heddle_error *heddle_array_write(heddle_array *array, void **data);
+
+/* Converts `count` elements, starting at `first`, to or from doubles. Setting rounds to the
+ * nearest value of the type. */
+HEDDLE_API heddle_error *heddle_array_get(heddle_array *array, size_t first, size_t count,
+                                          double *values);
+HEDDLE_API heddle_error *heddle_array_set(heddle_array *array, size_t first, size_t count,
+                                          const double *values);
+
+/* An array that stands for your own tensor. On success the tensor is Heddle's, which calls its
+ * deleter in the end. In host memory it has to be row-major; calls see its current contents, and
+ * their writes reach it. In CUDA or ROCm memory it may have any strides and is never copied, but
+ * can only be passed to heddle_function_call. */
+HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
+                                                  struct DLManagedTensor *tensor,
+                                                  heddle_array **array);
+/* A tensor in host memory that shares the array's elements in the same way. Call its deleter once,
+ * from any thread. It may outlive the array and the session. */
+HEDDLE_API heddle_error *heddle_array_to_dlpack(heddle_array *array,
+                                                struct DLManagedTensor **tensor);
+
+/* ---- Functions ----------------------------------------------------------------------------- */
+
+/* A host function or a kernel, compiled. */
+typedef struct heddle_function heddle_function;
+typedef struct heddle_results heddle_results;
+
+/* With either of these nonzero, the function runs on the CPU device, which plays the target. */
+typedef struct heddle_function_options {
+  size_t size;
+  /* A race, a bad access or another finding makes a call fail. */
+  int sanitize;
+  /* See heddle_results_profile. */
+  int profile;
+} heddle_function_options;
+
+/* `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_function_create(heddle_module *module, const char *name,
+                                                const heddle_function_options *options,
+                                                heddle_function **function);
+HEDDLE_API void heddle_function_destroy(heddle_function *function);
+
+typedef enum heddle_value_kind {
+  HEDDLE_VALUE_INTEGER = 0,
+  HEDDLE_VALUE_REAL = 1,
+  HEDDLE_VALUE_ARRAY = 2
+} heddle_value_kind;
+
+/* An argument or a result. Only the field that the kind names counts. A number is converted to its
+ * parameter's type, but never a real to an integer. These come in arrays, so the struct will never
+ * grow. */
+typedef struct heddle_value {
+  heddle_value_kind kind;
+  int64_t integer;
+  double real;
+  heddle_array *array;
+} heddle_value;
+
+typedef struct heddle_call {
+  size_t size;
+  const heddle_value *arguments;
+  size_t argument_count;
+  /* For a kernel: blocks, threads of a block, and blocks of a cluster, as x, y and z. grid[0] and
+   * block[0] are required, and any other 0 stands for 1. */
+  int64_t grid[3], block[3], cluster[3];
+  int64_t dynamic_shared_bytes;
+  /* After this long the call is stopped, and fails with the code "timeout". */
+  double timeout_seconds;
+  /* For arrays in your own GPU memory: a CUstream or hipStream_t. NULL is the default stream. */
+  void *stream;
+} heddle_call;
+
+/* Returns when the function and its kernels have finished. `call` may be NULL for no arguments,
+ * and `results` if you want none.
+ *
+ * A call on your own GPU memory is different, and is the one thing that can end your process. A
+ * worker compiles the kernels, but the function runs in your process and on your stream, and
+ * returns once its kernels are queued. It has no time-out and cannot be interrupted, what it prints
+ * goes to your standard output, and a fault is yours, as with any other kernel. */
+HEDDLE_API heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
+                                              heddle_results **results);
+
+HEDDLE_API size_t heddle_results_count(const heddle_results *results);
+/* The element type of a result. NULL past the last one. */
+HEDDLE_API const char *heddle_results_type(const heddle_results *results, size_t index);
+/* An array in `value` is a new handle, and yours. */
+HEDDLE_API heddle_error *heddle_results_get(const heddle_results *results, size_t index,
+                                            heddle_value *value);
+/* A JSON array with the counts of each kernel that ran, line by line. Empty without `profile`. */
+HEDDLE_API heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json);
+HEDDLE_API void heddle_results_destroy(heddle_results *results);
+
+typedef struct heddle_timing_options {
+  size_t size;
+  /* By default as many as take a quarter of a second, and at least three. */
+  int64_t repeats;
+  /* Nonzero empties the device's caches before each repeat. */
+  int flush_cache;
+} heddle_timing_options;
+
+/* Calls the function once, then times repeats of it on the device, without compiling or copying.
+ * The arrays are left as the first call left them. The JSON object holds device, target, repeats,
+ * median_seconds, lower_quartile_seconds, upper_quartile_seconds, min_seconds, max_seconds and
+ * kernels: [{name, registers, shared_bytes}]. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_function_time(heddle_function *function, const heddle_call *call,
+                                              const heddle_timing_options *options,
+                                              heddle_text **json);
+
+/* Calls a function that was made with `sanitize`, whatever the sanitizer finds, and tells which
+ * thread last wrote some elements of the array that is argument number `argument`, counted from 0.
+ * The JSON array has {kernel, block, subgroup, lane, range} for each, or null if no thread did. */
+HEDDLE_API heddle_error *heddle_function_find_writers(heddle_function *function,
+                                                      const heddle_call *call, size_t argument,
+                                                      const size_t *elements, size_t count,
+                                                      heddle_text **json);
+
+/* ---- Documents ----------------------------------------------------------------------------- */
+
+/* A worker process that reads documents and never runs them. It is apart from every session, so a
+ * spinning kernel cannot hold it up. Documents keep their workspace alive. */
+typedef struct heddle_workspace heddle_workspace;
+
+/* MLIR text that may be unfinished or wrong. After an edit, only what changed is read again.
+ * Lines and columns are as in heddle_range. They do not count a byte order mark, and in a UTF-16
+ * file they count the bytes of its UTF-8 form. */
+typedef struct heddle_document heddle_document;
+
+/* Returns once the worker is ready, so that the first document is as quick as the others. */
+HEDDLE_API heddle_error *heddle_workspace_create(heddle_workspace **workspace);
+HEDDLE_API void heddle_workspace_destroy(heddle_workspace *workspace);
+
+/* Makes the call in progress on one of its documents, if there is one, fail with the code
+ * "interrupted". Safe from any thread, and in a signal handler. */
+HEDDLE_API void heddle_workspace_interrupt(const heddle_workspace *workspace);
+
+typedef enum heddle_markup { HEDDLE_MARKUP_PLAIN = 0, HEDDLE_MARKUP_MARKDOWN = 1 } heddle_markup;
+
+typedef struct heddle_document_options {
+  size_t size;
+  /* For code that names no target of its own. Without either, limits and layouts are those of
+   * sm_90a, and any matrix instruction is accepted. */
+  const char *target;
+  /* If not 0, `target` also replaces those that the text names. */
+  int override_target;
+  /* How the documentation of items is written. */
+  heddle_markup markup;
+} heddle_document_options;
+
+/* Diagnostics will call the text `file`. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_document_create(heddle_workspace *workspace, const char *text,
+                                                size_t size, const char *file,
+                                                const heddle_document_options *options,
+                                                heddle_document **document);
+HEDDLE_API void heddle_document_destroy(heddle_document *document);
+
+/* Replaces all of the options. */
+HEDDLE_API heddle_error *heddle_document_configure(heddle_document *document,
+                                                   const heddle_document_options *options);
+
+/* Replaces `length` bytes, from byte `offset` of the text as it was given. No work is done until
+ * the next question, so a burst of edits costs as much as one. */
+HEDDLE_API heddle_error *heddle_document_edit(heddle_document *document, size_t offset,
+                                              size_t length, const char *text, size_t size);
+
+/* All that is wrong with the text, in order: syntax, the rules of each op, and the static checks.
+ * Errors in the text are no failure of the call, and neither is a crash of the analysis. */
+HEDDLE_API heddle_error *heddle_document_check(heddle_document *document,
+                                               heddle_diagnostics **diagnostics);
+
+/* The text with regular indentation and spacing, and the same comments, names and line breaks.
+ * `indent` is one level, or NULL for two spaces. Fails if the braces do not match. */
+HEDDLE_API heddle_error *heddle_document_format(heddle_document *document, const char *indent,
+                                                heddle_text **text);
+
+/* ---- Questions about a document ------------------------------------------------------------ */
+
+/* Later versions may add kinds. */
+typedef enum heddle_item_kind {
+  HEDDLE_ITEM_TEXT = 0,
+  HEDDLE_ITEM_DIALECT = 1,
+  HEDDLE_ITEM_OP = 2,
+  HEDDLE_ITEM_VALUE = 3,
+  HEDDLE_ITEM_ARGUMENT = 4,
+  HEDDLE_ITEM_BLOCK = 5,
+  HEDDLE_ITEM_MODULE = 6,
+  HEDDLE_ITEM_FUNCTION = 7,
+  HEDDLE_ITEM_KERNEL = 8,
+  HEDDLE_ITEM_SYMBOL = 9,
+  HEDDLE_ITEM_TYPE = 10,
+  HEDDLE_ITEM_ATTRIBUTE = 11,
+  HEDDLE_ITEM_KEY = 12,
+  HEDDLE_ITEM_ENUM_CASE = 13,
+  HEDDLE_ITEM_INTRINSIC = 14,
+  HEDDLE_ITEM_KEYWORD = 15,
+  HEDDLE_ITEM_NUMBER = 16,
+  HEDDLE_ITEM_STRING = 17,
+  HEDDLE_ITEM_COMMENT = 18,
+  HEDDLE_ITEM_REGION = 19,
+  HEDDLE_ITEM_PASS = 20
+} heddle_item_kind;
+
+typedef enum heddle_item_flag {
+  /* The name is defined here, not used. */
+  HEDDLE_ITEM_DEFINITION = 1,
+  /* The parameter that the cursor is on. */
+  HEDDLE_ITEM_ACTIVE = 2,
+  /* A host function that can be run as it is. */
+  HEDDLE_ITEM_RUNNABLE = 4,
+  /* It is or holds code for a GPU. */
+  HEDDLE_ITEM_DEVICE_CODE = 8
+} heddle_item_flag;
+
+/* One part of an answer; each question says what its fields mean. No string is NULL. Only the
+ * library makes these, and later versions may add fields at the end. */
+typedef struct heddle_item {
+  heddle_item_kind kind;
+  uint32_t flags;
+  /* The index of the item that holds this one, or -1. */
+  int32_t parent;
+  /* The name, and all that belongs to it. */
+  heddle_range range, extent;
+  const char *label, *detail, *documentation;
+} heddle_item;
+
+typedef struct heddle_items heddle_items;
+
+HEDDLE_API size_t heddle_items_count(const heddle_items *items);
+/* NULL past the last one. */
+HEDDLE_API const heddle_item *heddle_items_get(const heddle_items *items, size_t index);
+HEDDLE_API void heddle_items_destroy(heddle_items *items);
+
+/* What is at a place, if anything: an item whose documentation explains its range, then one for
+ * each layout that is drawn there, with a caption as its label and the layout's text as its detail.
+ */
+HEDDLE_API heddle_error *heddle_document_hover(heddle_document *document, int32_t line,
+                                               int32_t column, heddle_items **items);
+
+/* What could be written at a place, best first. An item's label replaces its range, and its detail
+ * is a type or a summary. Long lists are narrowed down by what has been typed of the name, so ask
+ * again when that changes; filtering the rest is left to you. */
+HEDDLE_API heddle_error *heddle_document_complete(heddle_document *document, int32_t line,
+                                                  int32_t column, heddle_items **items);
+
+/* The form of the op or call being written: one item whose label is that form, then one for each
+ * parameter, whose label is a part of it. */
+HEDDLE_API heddle_error *heddle_document_signature(heddle_document *document, int32_t line,
+                                                   int32_t column, heddle_items **items);
+
+/* Each place that has the value, block, symbol or alias named at this place. */
+HEDDLE_API heddle_error *heddle_document_references(heddle_document *document, int32_t line,
+                                                    int32_t column, heddle_items **items);
+
+/* The edits that would rename it: each label replaces its range. The sigil of `name` may be left
+ * out. Fails with the code "argument" if the name is not valid, or is taken. */
+HEDDLE_API heddle_error *heddle_document_rename(heddle_document *document, int32_t line,
+                                                int32_t column, const char *name,
+                                                heddle_items **items);
+
+/* Modules, functions, other symbols and aliases, each after its parent. */
+HEDDLE_API heddle_error *heddle_document_symbols(heddle_document *document, heddle_items **items);
+
+/* What spans several lines and could be folded away: regions, attributes and runs of comments. */
+HEDDLE_API heddle_error *heddle_document_folds(heddle_document *document, heddle_items **items);
+
+/* The kind of each word on these lines, in order. */
+HEDDLE_API heddle_error *heddle_document_tokens(heddle_document *document, int32_t first_line,
+                                                int32_t last_line, heddle_items **items);
+
+/* Short labels, such as layouts and sizes, to be shown after their ranges on these lines. */
+HEDDLE_API heddle_error *heddle_document_hints(heddle_document *document, int32_t first_line,
+                                               int32_t last_line, heddle_items **items);
+
+/* The name of the target in force at a place. It is empty if nothing names one. */
+HEDDLE_API heddle_error *heddle_document_target(heddle_document *document, int32_t line,
+                                                int32_t column, heddle_text **name);
+
+/* ---- The reference manual ------------------------------------------------------------------ */
+
+/* The ops, attributes, types, dialects and passes of this name, such as "gpu.launch",
+ * "#gpu.address_space", "memref" or "canonicalize". The `#`, `!` or `--` may be left out. An item's
+ * detail is its summary. Fails with the code "unknown-name", and a suggestion, if there is none. */
+HEDDLE_API heddle_error *heddle_reference_find(const char *name, heddle_markup markup,
+                                               heddle_items **items);
+
+/* ---- Explanations -------------------------------------------------------------------------- */
+
+/* Targets, intrinsics and layouts are tables and arithmetic, so they need no session. The const
+ * handles and the strings of the tables last as long as the library. A struct that Heddle fills
+ * in starts with a size, which you set; no more than that is written. */
+
+typedef enum heddle_format {
+  HEDDLE_FORMAT_TEXT = 0,
+  HEDDLE_FORMAT_MARKDOWN = 1,
+  HEDDLE_FORMAT_JSON = 2,
+  HEDDLE_FORMAT_SVG = 3
+} heddle_format;
+
+typedef struct heddle_explain_options {
+  size_t size;
+  heddle_format format;
+  /* For text: whether to use ANSI colours, and the columns that a line may take (default 100). */
+  int32_t color;
+  int32_t width;
+  /* For an intrinsic: IREE's col_major form, and the one operand to show. */
+  int32_t col_major;
+  const char *operand;
+  /* Picks out what one lane holds. Lanes count on through the warps. */
+  const int64_t *lane;
+  /* Picks out one element, by `element_rank` coordinates; of C, unless `operand` says otherwise. */
+  const int64_t *element;
+  size_t element_rank;
+} heddle_explain_options;
+
+/* The name of a diagnostic code, or NULL past the last one. `explanation` may be NULL. */
+HEDDLE_API const char *heddle_code_get(size_t index, const char **explanation);
+
+/* ---- Targets ------------------------------------------------------------------------------- */
+
+typedef struct heddle_target heddle_target;
+
+/* A "unit" runs whole workgroups: an SM, a compute unit or a workgroup processor. */
+typedef struct heddle_target_info {
+  size_t size;
+  const char *name;
+  /* Such as "NVIDIA", and "Hopper". */
+  const char *vendor;
+  const char *architecture;
+  /* Heddle compiles for the first. Unused entries are 0. */
+  int32_t subgroup_sizes[4];
+  int64_t max_workgroup_threads;
+  int64_t max_workgroup_sizes[3];
+  int64_t max_workgroup_counts[3];
+  int64_t max_cluster_size;
+  int64_t max_workgroup_memory_bytes;
+  int32_t memory_banks;
+  /* These are 0 where a target stands for many kinds of hardware. Registers have 32 bits. */
+  int32_t simds_per_unit;
+  int32_t threads_per_unit;
+  int32_t registers_per_unit;
+  int64_t memory_bytes_per_unit;
+  /* IREE's ComputeBitwidths, StorageBitwidths, SubgroupOps and DotProductOps. */
+  uint32_t compute_flags;
+  uint32_t storage_flags;
+  uint32_t subgroup_flags;
+  uint32_t dot_product_flags;
+} heddle_target_info;
+
+/* NULL past the last one. */
+HEDDLE_API const heddle_target *heddle_target_get(size_t index);
+/* By name, architecture or product, such as "gfx942", "cdna3" or "MI300X". */
+HEDDLE_API heddle_error *heddle_target_find(const char *name, const heddle_target **target);
+HEDDLE_API heddle_error *heddle_target_get_info(const heddle_target *target,
+                                                heddle_target_info *info);
+/* The name of a card, or NULL past the last one. `units` may be NULL. */
+HEDDLE_API const char *heddle_target_product(const heddle_target *target, size_t index,
+                                             int32_t *units);
+/* Takes any name that heddle_target_find does. Here and below, `options` may be NULL. */
+HEDDLE_API heddle_error *
+heddle_target_explain(const char *name, const heddle_explain_options *options, heddle_text **text);
+
+/* ---- Layouts ------------------------------------------------------------------------------- */
+
+/* Which element of a tile each register, lane and warp holds (a fragment), or each offset of
+ * shared memory. A layout never changes. */
+typedef struct heddle_layout heddle_layout;
+
+typedef enum heddle_axis {
+  HEDDLE_AXIS_REGISTER = 0,
+  HEDDLE_AXIS_LANE = 1,
+  HEDDLE_AXIS_WARP = 2,
+  HEDDLE_AXIS_OFFSET = 3
+} heddle_axis;
+
+/* `element` is the position in the lane's vector, on the register axis. */
+typedef struct heddle_place {
+  int64_t element, lane, warp;
+} heddle_place;
+
+/* Reads a layout's text, such as "8x8 register[2:d1] lane[4:d1*2, 8:d0]", or "64x64" for row-major
+ * shared memory, or names an operand, as "MFMA_F32_16x16x16_F16.C". Steps such as "| slice d1" may
+ * follow. `target` may be NULL; it chooses among intrinsics that share a mnemonic. */
+HEDDLE_API heddle_error *heddle_layout_parse(const char *text, const heddle_target *target,
+                                             heddle_layout **layout);
+HEDDLE_API void heddle_layout_destroy(heddle_layout *layout);
+
+/* The canonical text, which heddle_layout_parse reads. */
+HEDDLE_API const char *heddle_layout_text(const heddle_layout *layout);
+HEDDLE_API size_t heddle_layout_rank(const heddle_layout *layout);
+HEDDLE_API const int64_t *heddle_layout_shape(const heddle_layout *layout);
+/* How many registers, lanes or warps there are; or offsets, with any padding. */
+HEDDLE_API int64_t heddle_layout_size(const heddle_layout *layout, heddle_axis axis);
+HEDDLE_API int heddle_layout_equal(const heddle_layout *first, const heddle_layout *second);
+/* The width of the operand's type if the layout was made from an operand, else 0. */
+HEDDLE_API int32_t heddle_layout_element_bits(const heddle_layout *layout);
+
+/* In these, `coordinates` has one entry for each dimension. */
+HEDDLE_API heddle_error *heddle_layout_apply(const heddle_layout *fragment, heddle_place place,
+                                             int64_t *coordinates);
+/* Writes the first `capacity` places that hold the element, and how many there are in all. */
+HEDDLE_API heddle_error *heddle_layout_owners(const heddle_layout *fragment,
+                                              const int64_t *coordinates, heddle_place *places,
+                                              size_t capacity, size_t *count);
+HEDDLE_API heddle_error *heddle_layout_offset(const heddle_layout *shared,
+                                              const int64_t *coordinates, int64_t *offset);
+
+/* `count` tiles side by side along `dim`, told apart by `axis`. */
+HEDDLE_API heddle_error *heddle_layout_repeat(const heddle_layout *layout, heddle_axis axis,
+                                              int64_t dim, int64_t count, heddle_layout **repeated);
+/* The same tile on `count` times as many registers, lanes or warps. */
+HEDDLE_API heddle_error *heddle_layout_replicate(const heddle_layout *fragment, heddle_axis axis,
+                                                 int64_t count, heddle_layout **replicated);
+/* What a reduction along `dim` leaves. */
+HEDDLE_API heddle_error *heddle_layout_slice(const heddle_layout *fragment, int64_t dim,
+                                             heddle_layout **sliced);
+/* Dimension i of the result is dimension order[i] of the layout. */
+HEDDLE_API heddle_error *heddle_layout_permute(const heddle_layout *layout, const int64_t *order,
+                                               heddle_layout **permuted);
+HEDDLE_API heddle_error *heddle_layout_reshape(const heddle_layout *layout, const int64_t *shape,
+                                               size_t rank, heddle_layout **reshaped);
+/* From an element's row-major number, as an offset, to its [warp, lane, register] or [offset].
+ * It fails for a layout with copies, a swizzle or padding. */
+HEDDLE_API heddle_error *heddle_layout_invert(const heddle_layout *layout, heddle_layout **inverse);
+/* From each place of `layout` to where `other` keeps the same element, written as above. */
+HEDDLE_API heddle_error *heddle_layout_compose(const heddle_layout *layout,
+                                               const heddle_layout *other,
+                                               heddle_layout **composed);
+
+typedef enum heddle_conversion {
+  /* Every lane renames its registers alike. */
+  HEDDLE_CONVERSION_FREE = 0,
+  HEDDLE_CONVERSION_WITHIN_SUBGROUP = 1,
+  HEDDLE_CONVERSION_THROUGH_SHARED_MEMORY = 2
+} heddle_conversion;
+
+HEDDLE_API heddle_error *heddle_layout_conversion(const heddle_layout *from,
+                                                  const heddle_layout *to,
+                                                  heddle_conversion *conversion);
+
+typedef struct heddle_bank_conflicts {
+  size_t size;
+  /* What a lane moves in one instruction. */
+  int64_t access_bits;
+  /* The most different words that lanes served together want from one bank. 1 is no conflict. */
+  int64_t ways;
+  /* Trips to memory for the whole fragment, and how many it would be without conflicts. */
+  int64_t passes;
+  int64_t ideal_passes;
+} heddle_bank_conflicts;
+
+/* For reading or writing `fragment` at the origin of `shared`. With no target there are 32 banks.
+ */
+HEDDLE_API heddle_error *heddle_layout_bank_conflicts(const heddle_layout *fragment,
+                                                      const heddle_layout *shared,
+                                                      int32_t element_bits,
+                                                      const heddle_target *target,
+                                                      heddle_bank_conflicts *conflicts);
+/* `shared` with the simplest swizzle, and with the least padding, under which none of the
+ * fragments has a conflict. Each is NULL if there is none. */
+HEDDLE_API heddle_error *heddle_layout_remove_conflicts(const heddle_layout *const *fragments,
+                                                        size_t count, const heddle_layout *shared,
+                                                        int32_t element_bits,
+                                                        const heddle_target *target,
+                                                        heddle_layout **swizzled,
+                                                        heddle_layout **padded);
+
+HEDDLE_API heddle_error *heddle_layout_explain(const heddle_layout *layout,
+                                               const heddle_explain_options *options,
+                                               heddle_text **text);
+
+/* ---- Intrinsics ---------------------------------------------------------------------------- */
+
+/* A matrix instruction. A product computes C (m by n) += A (m by k) * B (k by n). */
+typedef struct heddle_intrinsic heddle_intrinsic;
+
+typedef struct heddle_intrinsic_info {
+  size_t size;
+  const char *name;
+  /* Such as "MFMA" or "mma.sync". */
+  const char *family;
+  const char *mnemonic;
+  /* k is 0 for ldmatrix and stmatrix. */
+  int32_t m, n, k;
+  int32_t subgroup_size;
+  /* How many subgroups issue it together. */
+  int32_t subgroups;
+  /* In IREE's MMAIntrinsic, VirtualMMAIntrinsic or ScaledMMAIntrinsic; -1 if it is in none. */
+  int32_t iree_value;
+  /* A, B, C and any scales; or "D" and "address". */
+  size_t operand_count;
+  /* For a virtual intrinsic, the one that it issues. */
+  const heddle_intrinsic *base;
+} heddle_intrinsic_info;
+
+typedef struct heddle_operand_info {
+  size_t size;
+  const char *name;
+  /* As MLIR spells it. */
+  const char *type;
+  /* The elements in a lane. It is 0 where there is no layout: NV_WMMA's is opaque, and wgmma's B
+   * is in shared memory. */
+  int64_t vector_length;
+  /* IREE's GPUMMASingleSubgroupLayout, with `rank` entries in each list; 0 if there is none. */
+  size_t rank;
+  int64_t outer[3], thread[3], tstrides[3], element[3];
+} heddle_operand_info;
+
+/* NULL past the last one. */
+HEDDLE_API const heddle_intrinsic *heddle_intrinsic_get(size_t index);
+/* By name or mnemonic, in any letter case. A mnemonic can mean one thing on one target and another
+ * on the next; `target`, which may be NULL, chooses. A scaled MFMA has f4E2M1FN inputs, unless its
+ * name gives others, as MFMA_SCALE_F32_16x16x128_F8E5M2_F6E2M3FN does. */
+HEDDLE_API heddle_error *heddle_intrinsic_find(const char *name, const heddle_target *target,
+                                               const heddle_intrinsic **intrinsic);
+HEDDLE_API heddle_error *heddle_intrinsic_get_info(const heddle_intrinsic *intrinsic,
+                                                   heddle_intrinsic_info *info);
+HEDDLE_API int heddle_intrinsic_runs_on(const heddle_intrinsic *intrinsic,
+                                        const heddle_target *target);
+/* NULL past the last one. */
+HEDDLE_API const heddle_intrinsic *heddle_intrinsic_virtual_form(const heddle_intrinsic *intrinsic,
+                                                                 size_t index);
+/* `col_major` is IREE's, and transposes C. */
+HEDDLE_API heddle_error *heddle_intrinsic_operand(const heddle_intrinsic *intrinsic, size_t index,
+                                                  int col_major, heddle_operand_info *info);
+HEDDLE_API heddle_error *heddle_intrinsic_layout(const heddle_intrinsic *intrinsic, size_t index,
+                                                 int col_major, heddle_layout **layout);
+HEDDLE_API heddle_error *heddle_intrinsic_explain(const heddle_intrinsic *intrinsic,
+                                                  const heddle_explain_options *options,
+                                                  heddle_text **text);
+
+/* ---- IREE's dialects ----------------------------------------------------------------------- */
+
+struct heddle_session;
+struct heddle_module;
+
+/* The name of an enum of iree_codegen or iree_gpu, such as "TilingLevel", or NULL past the last
+ * one. `summary` may be NULL. */
+HEDDLE_API const char *heddle_iree_enum_get(size_t index, const char **summary);
+/* The name of one of its cases, or NULL past the last one. `value` and `meaning` may be NULL. */
+HEDDLE_API const char *heddle_iree_enum_case(const char *name, size_t index, int64_t *value,
+                                             const char **meaning);
+
+/* Reads the text of an attribute. As JSON, the answer holds "text", and the properties of IREE's
+ * Python bindings under their own names, such as "workgroup_tile_sizes" or "mnk_shape". */
+HEDDLE_API heddle_error *heddle_iree_explain_attribute(struct heddle_session *session,
+                                                       const char *attribute,
+                                                       const heddle_explain_options *options,
+                                                       heddle_text **text);
+/* What a workgroup, a subgroup and a lane do under each lowering config, in the whole module or, if
+ * `symbol` is not NULL, in one function. As JSON it is {ops: [{op, file, line, ...}]}, with each
+ * op's attributes as above, and its "attention", "igemm" or "scaled_contraction" dimensions. */
+HEDDLE_API heddle_error *heddle_iree_explain_schedules(struct heddle_module *module,
+                                                       const char *symbol,
+                                                       const heddle_explain_options *options,
+                                                       heddle_text **text);
+
+/* ---- Tuning -------------------------------------------------------------------------------- */
+
+/* The tuner looks for the fastest config of each matrix product and convolution that becomes a
+ * kernel. It works on source text, so that it can leave the rest of that text as it was.
+ *
+ * A candidate is the text of an #iree_codegen.compilation_info. The empty one stands for the op as
+ * it is written. A trial is a JSON object of candidate and status, which is "ok", "wrong" or
+ * "failed". The first has seconds, and the others have a message. Unless the session's device is a
+ * GPU of the target, the seconds are estimated from the CPU device's profile. */
+
+typedef struct heddle_tune_progress {
+  /* Which of how many ops is being tuned, counting from 0. */
+  size_t op, op_count;
+  /* Its candidates: those tried, and all. */
+  size_t tried, candidate_count;
+  /* Of the op as it is written, and of the best trial. 0 until they are known. */
+  double baseline_seconds, best_seconds;
+  /* From 0 to 1, by time or by trials, whichever is further along. */
+  double fraction;
+} heddle_tune_progress;
+
+typedef struct heddle_tune_options {
+  size_t size;
+  /* For all ops together; by default 60. Each op gets at least two trials, however long they take.
+   */
+  double budget_seconds;
+  /* The most candidates to try for each op, besides the empty one. By default all. */
+  int64_t max_trials;
+  /* Workers that compile at once. By default one for each core, up to 8. */
+  int jobs;
+  /* The extents of an op's dynamic loops, in order; the last is repeated. By default 4096. */
+  const int64_t *extents;
+  size_t extent_count;
+  /* Called several times a second on the calling thread. It must not use the session, except to
+   * interrupt it. */
+  void (*on_progress)(void *context, const heddle_tune_progress *progress);
+  void *context;
+} heddle_tune_options;
+
+/* Tries candidates, the most promising first, and gives the text with the winners written in. An
+ * interruption ends the search, but is no failure: the best so far wins.
+ *
+ * The report is what heddle_tune_candidates gives, with `interrupted` added. In each op,
+ * `candidates` is replaced by candidate_count, by trials (the fastest first), and by winner, which
+ * is a candidate or null. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_tune(heddle_session *session, const char *text, size_t size,
+                                     const char *file, const heddle_tune_options *options,
+                                     heddle_text **tuned, heddle_text **report);
+
+/* The three steps of that, for spreading the trials over processes or machines. They keep no state
+ * between calls, and of the options they read only the extents. */
+
+/* A JSON object of device, target, estimated and ops: [{id, op, function, range, extents,
+ * operations, candidates}]. An op's candidates start with the empty one. */
+HEDDLE_API heddle_error *heddle_tune_candidates(heddle_session *session, const char *text,
+                                                size_t size, const char *file,
+                                                const heddle_tune_options *options,
+                                                heddle_text **json);
+
+/* Compiles the op `id` with a candidate, checks its result, and times it. A candidate that fails is
+ * a trial like any other. */
+HEDDLE_API heddle_error *heddle_tune_measure(heddle_session *session, const char *text, size_t size,
+                                             const char *file, const heddle_tune_options *options,
+                                             size_t id, const char *candidate, heddle_text **trial);
+
+/* The text with a candidate written into the attributes of the op `id`. The ids stay the same. */
+HEDDLE_API heddle_error *heddle_tune_apply(heddle_session *session, const char *text, size_t size,
+                                           const char *file, size_t id, const char *candidate,
+                                           heddle_text **tuned);
+
+/* ---- Variants of your own ------------------------------------------------------------------ */
+
+/* One attempt at one tile op. It lasts until the callback that received it returns. */
+typedef struct heddle_dispatch heddle_dispatch;
+
+/* A way to implement one kind of tile op. Yours are tried before layouts are inferred, and so
+ * before Heddle's own: by falling priority, then by name. The callbacks run on the calling thread,
+ * whenever a call of the session compiles such an op. They must not use the session. */
+typedef struct heddle_variant {
+  size_t size;
+  /* Such as "tile.fill". */
+  const char *op;
+  /* What reports call it, and the attribute tile.variant. */
+  const char *name;
+  int priority;
+  /* "nvidia", "amd", "vulkan", "xe", or a kind of your own for heddle_module_dispatch. NULL stands
+   * for the first four. */
+  const char *target_kind;
+  /* States its predicates with heddle_dispatch_require. NULL accepts every op. */
+  void (*check)(void *context, heddle_dispatch *dispatch);
+  /* Runs if they all hold, and calls heddle_dispatch_emit or heddle_dispatch_decline. */
+  void (*generate)(void *context, heddle_dispatch *dispatch);
+  void *context;
+} heddle_variant;
+
+/* It replaces one of yours with the same op, name and kind. The strings are copied, and `context`
+ * must last as long as the session. */
+HEDDLE_API heddle_error *heddle_session_add_variant(heddle_session *session,
+                                                    const heddle_variant *variant);
+
+/* What is known about the op, by a JSON pointer such as "/operands/0/type". A string comes as it
+ * is and anything else as JSON, so "" gives it all. NULL if there is no such fact. The facts are
+ *
+ *   op, text, attributes    its name, the op as MLIR, and each attribute as MLIR by its name
+ *   operands, results       each {type, element, shape}, where a dynamic extent is -1. A memref
+ *                           adds workgroup, true or false, and an index {low, high, multiple}
+ *   target, target_kind     such as "sm_90a" and "nvidia"
+ *   scope                   "thread", "warp", "warpgroup", "cta" or "cluster"
+ *   threads, lanes, warps   of one team
+ *   block, cluster          the launch's sizes along x, y and z
+ *   intra, inter            who is in a team, and which teams run, under the conditions around the
+ *                           op: {extent, offset, stride} by "lane", "warp" and "warpgroup" */
+HEDDLE_API const char *heddle_dispatch_fact(heddle_dispatch *dispatch, const char *pointer);
+/* The same for a whole number or a truth value. */
+HEDDLE_API int64_t heddle_dispatch_number(const heddle_dispatch *dispatch, const char *pointer,
+                                          int64_t otherwise);
+
+/* A named predicate, worded to follow "needs that". Returns `holds`. */
+HEDDLE_API int heddle_dispatch_require(heddle_dispatch *dispatch, const char *name, int holds);
+
+/* Adds to the variant's code, which is MLIR. Its `func.func @variant` takes the op's operands and
+ * returns its results, and is put in the op's place. It may hold other tile ops, such as a
+ * tile.alloc for scratch. Declarations of functions are added to the kernel's module.
+ *
+ * It may call other functions of the text. One with a single result and the attribute `runs` is
+ * called once for the whole kernel, however many ops make the same call with the same operands:
+ *
+ *   runs = "at_kernel_start"    it takes only arguments of the kernel
+ *   runs = "on_host"            the same, before each launch, and the result is passed in
+ *   runs = "after_definition"   straight after its one operand is defined
+ *
+ * Code that is wrong is an error. It does not pass the op on to the next variant. */
+HEDDLE_API void heddle_dispatch_emit(heddle_dispatch *dispatch, const char *text);
+/* Passes the op on to the next variant, and drops what was emitted. */
+HEDDLE_API void heddle_dispatch_decline(heddle_dispatch *dispatch, const char *reason);
+
+/* Outlines the kernels, and replaces their tile ops through your variants for a target kind of your
+ * own. If none fits an op, the error lists why. Buffers and tiles are left for you to place. */
+HEDDLE_API heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_kind,
+                                                heddle_module **result);
+
+/* ---- Annotated listings -------------------------------------------------------------------- */
+
+/* Picks the ops that match all of the first three fields that are set. */
+typedef struct heddle_mark {
+  size_t size;
+  /* Such as "tile.mma". */
+  const char *op;
+  /* In the source that the op came from. */
+  int32_t line;
+  /* Such as "0.3": the fourth op in the regions of the first op in what is printed. */
+  const char *path;
+  /* Printed after the underline. */
+  const char *note;
+} heddle_mark;
+
+typedef struct heddle_listing_options {
+  size_t size;
+  /* Print only this function. */
+  const char *symbol;
+  /* Nonzero turns on: ANSI colours, line numbers, each op's place in the source, generic form. */
+  int colour, line_numbers, locations, generic;
+  /* Spaces for each level, up to 16. By default 2. */
+  int indent;
+  /* The ops to underline. A mark that picks none is an error. */
+  const heddle_mark *const *marks;
+  size_t mark_count;
+  /* With `only_marks` nonzero, lines further than `context_lines` from a marked op are left out. */
+  int only_marks, context_lines;
+} heddle_listing_options;
+
+/* The module as MLIR, for people to read. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_module_annotate(heddle_module *module,
+                                                const heddle_listing_options *options,
+                                                heddle_text **text);
+
+/* ---- Weights ------------------------------------------------------------------------------- */
+
+typedef struct heddle_ladder_options {
+  size_t size;
+  /* The emitter's transform kind, 0 to 3. */
+  int kind;
+  /* Nonzero for an A of M by K, rather than a B of N by K. */
+  int is_a;
+  /* The width in which the product takes the operand: 4, 8, 16 or 32. By default the array's. */
+  int operand_bits;
+  /* 4, 2 or 1 packs an array of integers into bytes, low bits first. Values that are narrower than
+   * `operand_bits` need kind 0 or 3. By default `operand_bits`, if that is 4. */
+  int packed_bits;
+  /* Nonzero orders each 32-bit word as tile.unpack's `interleaved` expects. */
+  int interleave;
+} heddle_ladder_options;
+
+/* Permutes a matrix, whose last axis is K, into the order in which tile.warp.load_a or load_b reads
+ * it. Kind 0 gives a matrix again. The others give rows / 16 by K / depth micro tiles, where
+ * `depth` is 256 / operand_bits: each as 16 rows, or as one if it is packed more tightly than the
+ * operand. */
+HEDDLE_API heddle_error *heddle_array_ladder(heddle_array *matrix,
+                                             const heddle_ladder_options *options,
+                                             heddle_array **result);
+
+#ifdef __cplusplus
+}
 #endif
 
 #endif

@@ -1,5 +1,5 @@
 // The last step for ptx.wgmma and ptx.pin: inline assembly whose outputs are tied to its inputs.
-#include "dialects/ptx/Wgmma.h"
+#include "dialects/ptx/PtxDialect.h"
 
 #include "dialects/Context.h"
 #include "hardware/Intrinsic.h"

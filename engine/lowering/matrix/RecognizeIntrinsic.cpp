@@ -2,7 +2,6 @@
 
 #include "dialects/ElementTypes.h"
 #include "dialects/ptx/PtxDialect.h"
-#include "dialects/ptx/Wgmma.h"
 #include "hardware/IntrinsicSearch.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"

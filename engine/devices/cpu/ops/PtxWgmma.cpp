@@ -1,5 +1,5 @@
 // The ptx dialect's form of wgmma.
-#include "dialects/ptx/Wgmma.h"
+#include "dialects/ptx/PtxDialect.h"
 
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Wgmma.h"

@@ -1,5 +1,5 @@
 // The "wgmma" variant of tile.mma.
-#include "dialects/ptx/Wgmma.h"
+#include "dialects/ptx/PtxDialect.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tile/analysis/Buffers.h"
