@@ -113,11 +113,11 @@ void View::forEach(const std::function<void(int64_t)> &visit) const {
   }
 }
 
-void gather(const char *elements, const View &view, const Array &into) {
+void gather(std::string_view elements, const View &view, const Array &into) {
   char *next = into.bytesToChange();
   size_t size = into.elementSize();
   view.forEach([&](int64_t number) {
-    std::memcpy(next, elements + number * size, size);
+    elements.copy(next, size, number * size);
     next += size;
   });
 }

@@ -68,6 +68,6 @@ struct View {
 };
 
 /// Copies the elements of a view of `elements` into `into`, which has as many.
-void gather(const char *elements, const View &view, const Array &into);
+void gather(std::string_view elements, const View &view, const Array &into);
 
 } // namespace repl

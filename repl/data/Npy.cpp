@@ -74,7 +74,7 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   std::string_view rest = file.bytes;
   if (rest.size() < kMagic.size() + 6 || !rest.starts_with(kMagic))
     throw bad("is not a .npy file");
-  int version = rest[kMagic.size()];
+  int version = uint8_t(rest[kMagic.size()]);
   if (version < 1 || version > 3)
     throw bad(concat("has .npy version ", version, ", and Heddle reads 1 to 3"));
   uint32_t headerSize = 0;
@@ -110,7 +110,7 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   char *elements = array.bytesToChange();
   if (header->isFortran) {
     Shape strides = rowMajorStrides({header->shape.rbegin(), header->shape.rend()});
-    gather(rest.data(), {0, header->shape, {strides.rbegin(), strides.rend()}}, array);
+    gather(rest, {0, header->shape, {strides.rbegin(), strides.rend()}}, array);
   } else {
     rest.copy(elements, *bytes);
   }

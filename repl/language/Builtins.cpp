@@ -15,10 +15,7 @@ namespace {
 /// a seed gives the same array everywhere.
 class Random {
 public:
-  Random(Workspace &workspace, Arguments &arguments) {
-    std::optional<Arguments::Entry> seed = arguments.takeIfGiven("seed");
-    engine.seed(seed ? asInteger(seed->value, seed->range) : workspace.nextSeed++);
-  }
+  Random(Workspace &workspace, Arguments &arguments) : engine(takeSeed(workspace, arguments)) {}
 
   double uniform() { return (engine() >> 11) * 0x1p-53; }
 
@@ -32,7 +29,12 @@ public:
   }
 
 private:
-  std::mt19937_64 engine; // NOLINT(bugprone-random-generator-seed): seeded in the constructor
+  static uint64_t takeSeed(Workspace &workspace, Arguments &arguments) {
+    std::optional<Arguments::Entry> seed = arguments.takeIfGiven("seed");
+    return seed ? asInteger(seed->value, seed->range) : workspace.nextSeed++;
+  }
+
+  std::mt19937_64 engine;
   std::optional<double> spare;
 };
 
@@ -148,7 +150,7 @@ Array transpose(Workspace &, Arguments &arguments) {
   std::ranges::reverse(view.shape);
   std::ranges::reverse(view.strides);
   Array transposed = array.sibling(array.type(), view.shape);
-  gather(array.bytes().data(), view, transposed);
+  gather(array.bytes(), view, transposed);
   return transposed;
 }
 

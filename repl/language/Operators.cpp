@@ -61,7 +61,7 @@ Value extract(const Array &array, const View &view) {
   if (view.shape.empty())
     return array.get(view.offset);
   Array part = array.sibling(array.type(), view.shape);
-  gather(array.bytes().data(), view, part);
+  gather(array.bytes(), view, part);
   return part;
 }
 

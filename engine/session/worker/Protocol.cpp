@@ -47,7 +47,7 @@ public:
 
   uint64_t word() {
     uint64_t word = 0;
-    std::memcpy(&word, take(sizeof word).data(), sizeof word);
+    take(sizeof word).copy(reinterpret_cast<char *>(&word), sizeof word);
     return word;
   }
 
