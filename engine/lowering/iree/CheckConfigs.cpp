@@ -1,4 +1,5 @@
 #include "dialects/Diagnostics.h"
+#include "lowering/gpu/NamedPass.h"
 #include "lowering/iree/rules/Rules.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -34,30 +35,14 @@ std::optional<Limits> limitsOf(Operation *op, const Target *target) {
                 target};
 }
 
-struct CheckConfigs : PassWrapper<CheckConfigs, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckConfigs)
+struct CheckConfigs : TargetedPass<CheckConfigs> {
+  static constexpr StringLiteral argument = "check-configs";
+  static constexpr StringLiteral summary =
+      "Report the IREE configs that do not fit their op or the target";
 
-  CheckConfigs() = default;
-  CheckConfigs(const CheckConfigs &other) : PassWrapper(other) {}
-
-  StringRef getArgument() const override { return "check-configs"; }
-  StringRef getDescription() const override {
-    return "Report the IREE configs that do not fit their op or the target";
+  LogicalResult runFor(ModuleOp program, const Target &target) {
+    return checkConfigs(program, target);
   }
-
-  void runOnOperation() override {
-    const Target *target = lookUpTarget(targetName.getValue());
-    if (!target)
-      heddle::emitError(getOperation()->getLoc(), Code::UnknownName)
-          << "no target is named '" << targetName << "'"
-          << didYouMean(targetName.getValue(), targetNames());
-    if (!target || failed(checkConfigs(getOperation(), *target)))
-      signalPassFailure();
-    markAllAnalysesPreserved();
-  }
-
-  Option<std::string> targetName{*this, "target", llvm::cl::desc("The GPU to check against"),
-                                 llvm::cl::init("sm_90a")};
 };
 
 PassRegistration<CheckConfigs> registration;
@@ -121,9 +106,7 @@ LogicalResult checkConfigs(Operation *root, const Target &target) {
 }
 
 std::unique_ptr<Pass> createCheckConfigsPass(const Target &target) {
-  auto pass = std::make_unique<CheckConfigs>();
-  pass->targetName = target.name;
-  return pass;
+  return CheckConfigs::create(&target);
 }
 
 } // namespace heddle::iree

@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "hardware/IntrinsicSearch.h"
+#include "lowering/gpu/NamedPass.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "support/Text.h"
 
@@ -59,30 +60,14 @@ std::string problemOf(Operation *op, const MatrixRequest &request, const Target 
                 typeName(b), " into ", typeName(c), suggestProducts(target, *request.signature));
 }
 
-struct CheckIntrinsics : PassWrapper<CheckIntrinsics, OperationPass<>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckIntrinsics)
+struct CheckIntrinsics : TargetedPass<CheckIntrinsics> {
+  static constexpr StringLiteral argument = "check-intrinsics";
+  static constexpr StringLiteral summary =
+      "Report the matrix instructions that the target does not have";
 
-  CheckIntrinsics() = default;
-  CheckIntrinsics(const CheckIntrinsics &other) : PassWrapper(other) {}
-
-  StringRef getArgument() const override { return "check-intrinsics"; }
-  StringRef getDescription() const override {
-    return "Report the matrix instructions that the target does not have";
+  LogicalResult runFor(ModuleOp program, const Target &target) {
+    return checkIntrinsics(program, target);
   }
-
-  void runOnOperation() override {
-    const Target *target = lookUpTarget(targetName.getValue());
-    if (!target)
-      heddle::emitError(getOperation()->getLoc(), Code::UnknownName)
-          << "no target is named '" << targetName << "'"
-          << didYouMean(targetName.getValue(), targetNames());
-    if (!target || failed(checkIntrinsics(getOperation(), *target)))
-      signalPassFailure();
-    markAllAnalysesPreserved();
-  }
-
-  Option<std::string> targetName{*this, "target", llvm::cl::desc("The GPU to check against"),
-                                 llvm::cl::init("sm_90a")};
 };
 
 PassRegistration<CheckIntrinsics> registration;
@@ -104,9 +89,7 @@ LogicalResult checkIntrinsics(Operation *root, const Target &target) {
 }
 
 std::unique_ptr<Pass> createCheckIntrinsicsPass(const Target &target) {
-  auto pass = std::make_unique<CheckIntrinsics>();
-  pass->targetName = target.name;
-  return pass;
+  return CheckIntrinsics::create(&target);
 }
 
 } // namespace heddle
