@@ -2,6 +2,7 @@
 #define HEDDLE_PTX_OPS
 
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Ptx_Dialect : Dialect {
