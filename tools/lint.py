@@ -49,7 +49,9 @@ def with_includes(path: Path, found: dict[Path, str]) -> dict[Path, str]:
 def is_tidy(path: Path, command: str) -> bool:
     """clang-tidy takes seconds a file, so clean results are remembered by content."""
     flags = [word for word in shlex.split(command) if str(ROOT) not in word]
-    inputs = [(ROOT / ".clang-tidy").read_text(), *flags, *with_includes(path, {}).values()]
+    settings = [folder / ".clang-tidy" for folder in path.parents if folder.is_relative_to(ROOT)]
+    rules = [setting.read_text() for setting in settings if setting.exists()]
+    inputs = [*rules, *flags, *with_includes(path, {}).values()]
     stamp = CLEAN_RESULTS / hashlib.sha256("\0".join(inputs).encode()).hexdigest()
     if stamp.exists():
         return True
