@@ -12,14 +12,14 @@ module attributes {gpu.container_module} {
   }
 
   gpu.module @spinning {
-    // Waits for a sign bit that nobody will set.
+    // Counts in twos until it reaches 1. Merely polling would be found out as a deadlock.
     gpu.func @spin(%flag: memref<1xi32>) kernel {
       %c0 = arith.constant 0 : index
-      %zero = arith.constant 0 : i32
+      %one = arith.constant 1 : i32
       scf.while : () -> () {
-        %one = arith.constant 1 : i32
-        %old = memref.atomic_rmw ori %one, %flag[%c0] : (i32, memref<1xi32>) -> i32
-        %waits = arith.cmpi sge, %old, %zero : i32
+        %two = arith.constant 2 : i32
+        %old = memref.atomic_rmw addi %two, %flag[%c0] : (i32, memref<1xi32>) -> i32
+        %waits = arith.cmpi ne, %old, %one : i32
         scf.condition(%waits)
       } do {
         scf.yield
