@@ -26,7 +26,7 @@ protected:
   /// All of them, or a sample.
   std::vector<uint64_t> patterns() const {
     int width = bitWidth(GetParam()) - slack();
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(width);
     std::vector<uint64_t> all(size_t(1) << std::min(width, 16));
     for (size_t i = 0; i < all.size(); ++i)
       all[i] = width <= 16 ? i : random() >> (64 - width);
