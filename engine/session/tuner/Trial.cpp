@@ -154,10 +154,11 @@ private:
     return results;
   }
 
+  /// Flushing the cache also lets the host run ahead, which a short kernel would else wait for.
   double time() {
     auto median = [&](int64_t repeats) -> double {
       return heddle::measure(device, [&] { call(*candidate); }, {},
-                             {{"repeats", repeats}, {"flushCache", false}})
+                             {{"repeats", repeats}, {"flushCache", true}})
           .at("median_seconds");
     };
     return median(std::clamp<double>(kTimingSeconds / median(1), kFewestRepeats, kMostRepeats));

@@ -1,13 +1,7 @@
-// Lists the schedules of a matrix product that fit a target, and orders them by a model of time:
-//
-//     waves of blocks * (steps * (the tile's multiplications + its operands' traffic) + its output)
-//
-// Large tiles load each operand less often, and small ones leave fewer units idle in the last wave
-// and waste less past the edges. The model only has to rank; `heddle tune` measures.
-#include "lowering/tensor/schedule/Schedule.h"
-
+// Lists the schedules of a matrix product that fit a target.
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/schedule/ProductCost.h"
 
 using namespace mlir;
 
@@ -16,6 +10,9 @@ namespace {
 
 constexpr int64_t kMostSumRegisters = 128;
 constexpr int64_t kMostFmaRegisters = 64;
+/// What a thread has beside a producer warp, by the number of warpgroups that multiply.
+constexpr int64_t kWarpgroupRegisters[] = {0, 232, 232, 160, 112};
+constexpr int kMostWgmmaStages = 8;
 
 class Search {
 public:
@@ -37,10 +34,10 @@ public:
     if (nest.extent(base.row) == 1 || nest.extent(base.column) == 1)
       return {};
     std::vector<const Intrinsic *> intrinsics = usableIntrinsics();
-    for (int64_t rows : {256, 128, 64, 32, 16})
+    for (int64_t rows : {256, 192, 128, 64, 32, 16})
       for (int64_t columns : {256, 192, 128, 96, 64, 32, 16})
         if (isSensible(base.row, rows, 64) && isSensible(base.column, columns, 32))
-          for (int64_t threads : {256, 128, 512, 64}) {
+          for (int64_t threads : {256, 128, 384, 512, 64}) {
             Schedule schedule = base;
             schedule.tile[base.row] = rows;
             schedule.tile[base.column] = columns;
@@ -69,8 +66,20 @@ private:
   }
 
   bool runsAlongDepth(const Contraction::Factor &factor) const {
-    Loops order = nest.loopsByStride(plan.group.members.front().read(*factor.operand));
-    return !factor.isStored() || (!order.empty() && order.back() == base.depth);
+    return contiguousLoop(plan, factor, base.depth) == base.depth;
+  }
+
+  bool sumsFit(const Intrinsic &unit, const Schedule &schedule) const {
+    int64_t registers = schedule.tile[base.row] * schedule.tile[base.column] * sumBytes / 4;
+    // Past 256 threads, a unit's registers run out before a thread's do.
+    if (unit.subgroups == 1)
+      return llvm::isPowerOf2_64(schedule.threads()) &&
+             registers <= kMostSumRegisters * std::min<int64_t>(schedule.threads(), 256);
+    // wgmma keeps its factors in memory, so only what is loaded or computed needs registers too.
+    bool onlyStores = plan.group.members.size() == 1 && plan.group.startOf(0) &&
+                      product.lhs.isStored() && product.rhs.isStored();
+    return registers <= schedule.threads() *
+                            (kWarpgroupRegisters[schedule.threads() / 128] - (onlyStores ? 32 : 96));
   }
 
   std::vector<const Intrinsic *> usableIntrinsics() const {
@@ -99,9 +108,7 @@ private:
   void addWith(const Intrinsic &unit, Schedule schedule) {
     int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
     int64_t teams = schedule.threads() / (unit.subgroupSize * unit.subgroups);
-    // Past 256 threads, a unit's registers run out before a thread's do.
-    if (rows * columns * sumBytes / 4 >
-        kMostSumRegisters * std::min<int64_t>(schedule.threads(), 256))
+    if (!sumsFit(unit, schedule))
       return;
     int64_t leastLoads = INT64_MAX;
     for (int64_t down = teams; down >= 1; down /= 2) {
@@ -123,7 +130,7 @@ private:
   void addMultiplyAdds(Schedule schedule) {
     int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
     int64_t each = rows * columns / schedule.threads();
-    if (!llvm::isPowerOf2_64(each) || !llvm::isPowerOf2_64(columns) ||
+    if (!llvm::all_of(std::array{rows, columns, schedule.threads(), each}, llvm::isPowerOf2_64) ||
         each * sumBytes / 4 > kMostFmaRegisters)
       return;
     schedule.threadTile.assign(nest.size(), 1);
@@ -134,53 +141,35 @@ private:
   }
 
   void addDepths(Schedule schedule, int64_t multiple, ArrayRef<int64_t> rowBytes) {
-    bool isAsynchronous = target.features.cpAsync;
     for (int64_t bytes : rowBytes) {
       int64_t depth = schedule.tile[base.depth] = bytes / std::max(lhsBytes, rhsBytes);
       if (depth == 0 || depth % multiple ||
           (bytes > 32 && !isSensible(base.depth, depth, multiple)))
         continue;
-      for (int stages : isAsynchronous ? SmallVector{4, 3, 6, 2} : SmallVector{2, 1})
+      for (int stages : stagesThatFit(schedule))
         for (bool rowsFirst : {true, false}) {
           schedule.stages = stages;
           schedule.rowsFirst = rowsFirst;
-          if (stageBytes(schedule) * (isAsynchronous ? stages : 1) <= target.maxSharedBytes)
-            found.emplace(estimate(schedule), schedule);
+          found.emplace(estimateProduct(plan, schedule, target), schedule);
         }
     }
   }
 
-  int64_t stageBytes(const Schedule &schedule) const {
-    return schedule.tile[base.depth] *
-           (schedule.tile[base.row] * lhsBytes + schedule.tile[base.column] * rhsBytes);
-  }
-
-  /// In units of one multiplication at the full rate.
-  double estimate(const Schedule &schedule) const {
-    double blocks = 1, steps = 1;
-    for (int loop : llvm::seq(nest.size()))
-      (nest.loops[loop].isReduction ? steps : blocks) *=
-          llvm::divideCeil(nest.likelyExtent(loop), schedule.tile[loop]);
-    double rows = schedule.tile[base.row], columns = schedule.tile[base.column],
-           depth = schedule.tile[base.depth];
-    const Intrinsic *unit = schedule.intrinsic;
-    bool isWgmma = unit && unit->subgroups > 1;
-
-    // What a warp loads from workgroup memory for each multiplication.
-    double reloads =
-        isWgmma ? 8.0 / unit->n
-        : unit  ? 8 * (schedule.warpRows / rows + schedule.warpColumns / columns)
-                : 1.0 / schedule.threadTile[base.row] + 1.0 / schedule.threadTile[base.column];
-    double rate = unit && !isWgmma && target.features.wgmma ? 0.6 : 1;
-    double traffic = (unit ? 24 : 6) * (rows + columns) * depth;
-    double step = rows * columns * depth * (1 + reloads) / rate + traffic + (unit ? 1e5 : 4e3);
-    // Too few warps or stages leave latency showing, and more than enough only cost memory.
-    int enough = target.features.cpAsync ? 4 : 2;
-    step *= 1 + 0.06 * std::max(enough - schedule.stages, 0) +
-            0.01 * std::max(schedule.stages - enough, 0) +
-            0.04 * std::abs(std::log2(schedule.threads() / 256.0)) + 0.005 * !schedule.rowsFirst;
-    double units = target.products.empty() ? 64 : target.products.front().units;
-    return std::ceil(blocks / units) * (steps * step + (unit ? 256 : 16) * rows * columns);
+  SmallVector<int> stagesThatFit(const Schedule &schedule) const {
+    int most = target.maxSharedBytes / stageBytes(plan, schedule);
+    // Without asynchronous copies, the further stages wait in registers.
+    if (!target.features.cpAsync)
+      return most ? SmallVector<int>{2, 1} : SmallVector<int>();
+    SmallVector<int> stages{4, 3, 6, 2};
+    // A block that has its unit to itself may as well fill the memory.
+    if (schedule.intrinsic && schedule.intrinsic->subgroups > 1) {
+      most = std::min(most, kMostWgmmaStages);
+      stages = {most - 1, most};
+      if (most > 5)
+        stages.push_back(4);
+    }
+    llvm::erase_if(stages, [&](int count) { return count < 2 || count > most; });
+    return stages;
   }
 
   const Plan &plan;
