@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from calling import TYPES, Failure, call, generic, on_tensors, whole_numbers
+from harness import heddle
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 
@@ -80,6 +81,22 @@ func.func @f(%a: !matrix, %b: !matrix, %c: !matrix) {
             *(whole_numbers(shape, "f16") for shape in ((4, 8), (7, 4), (4, 4))),
             device=device,
         )
+
+
+def test_a_ragged_matmul_keeps_to_hoppers_fast_instructions():
+    a, b, c = "memref<4000x4072xbf16>", "memref<4072x4104xbf16>", "memref<4000x4104xbf16>"
+    text = f"""
+func.func @f(%a: {a}, %b: {b}, %c: {c}) {{
+  %zero = arith.constant 0.0 : bf16
+  linalg.fill ins(%zero : bf16) outs(%c : {c})
+  linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c})
+  return
+}}"""
+    ptx = heddle("compile", "-", "--emit", "ptx", "--target", "sm_90a", stdin=text).stdout
+    copy = ptx.partition(".entry f_kernel_tma")[2].partition(".entry")[0]
+    for instruction in "m64n192k16", "multicast", "2d.global.shared::cta", "cvt.rn.bf16x2.f32":
+        assert instruction in copy
+    assert "cvt.rn.bf16.f32" not in copy
 
 
 def test_fused_consumers(device):
