@@ -2,8 +2,10 @@
 
 import ctypes as c
 import json
+import math
 import os
 import pty
+import re
 import signal
 import subprocess
 
@@ -101,6 +103,15 @@ def test_hopper_is_offered_wgmma_first():
     first = heddle("tune", "-", "--device", "cpu", "--list", "--trials", 1, stdin=text).stdout
     assert "WGMMA" in first
     assert "workgroup_size = [256, 1, 1]" in first
+
+
+@pytest.mark.parametrize(("m", "n"), [(4096, 4096), (1024, 1024), (4096, 4104), (128, 8192)])
+def test_the_first_tile_keeps_hoppers_132_units_busy(m, n):
+    flags = "--device", "cpu", "--list", "--trials", 1, "--extents", f"{m}x{n}x4096"
+    first = heddle("tune", "-", *flags, stdin=BARE.replace("64x64", "?x?")).stdout
+    rows, columns = map(int, re.search(r"workgroup = \[(\d+), (\d+)", first).groups())
+    waves = math.ceil(math.ceil(m / rows) * math.ceil(n / columns) / 132)
+    assert m * n / (waves * 132 * rows * columns) > 0.9
 
 
 def test_dynamic_extents():

@@ -78,8 +78,8 @@ private:
     // wgmma keeps its factors in memory, so only what is loaded or computed needs registers too.
     bool onlyStores = plan.group.members.size() == 1 && plan.group.startOf(0) &&
                       product.lhs.isStored() && product.rhs.isStored();
-    return registers <= schedule.threads() *
-                            (kWarpgroupRegisters[schedule.threads() / 128] - (onlyStores ? 32 : 96));
+    return registers <= schedule.threads() * (kWarpgroupRegisters[schedule.threads() / 128] -
+                                              (onlyStores ? 32 : 96));
   }
 
   std::vector<const Intrinsic *> usableIntrinsics() const {
