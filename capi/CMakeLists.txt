@@ -8,8 +8,9 @@ target_precompile_headers(heddle-capi REUSE_FROM heddle-standard-pch)
 
 add_library(heddle SHARED $<TARGET_OBJECTS:heddle-capi>)
 target_link_libraries(heddle PUBLIC heddle-headers PRIVATE heddle-engine)
+# It stays loaded after dlclose, since the deleters of DLPack tensors may outlive every handle.
 target_link_options(heddle PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map
-                    -Wl,--no-undefined)
+                    -Wl,--no-undefined -Wl,-z,nodelete)
 set_target_properties(heddle PROPERTIES SOVERSION 0 LINKER_LANGUAGE CXX
                                         LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/heddle.map)
 

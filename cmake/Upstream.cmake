@@ -3,7 +3,7 @@
 # MLIR's own CMake targets would pull in the shared libLLVM and libMLIR. Heddle names the static
 # archives instead, so that it runs where no LLVM is installed, and beside another LLVM.
 
-find_program(HEDDLE_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+find_program(HEDDLE_LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR REQUIRED)
 foreach(query version includedir libdir bindir)
   string(TOUPPER ${query} name)
   execute_process(COMMAND ${HEDDLE_LLVM_CONFIG} --${query} OUTPUT_VARIABLE LLVM_${name}

@@ -47,7 +47,7 @@ void Runner::Job::createSession() {
   options.device = device.empty() ? nullptr : device.c_str();
   options.target = target.empty() ? nullptr : target.c_str();
   options.context = this;
-  options.on_output = [](void *job, heddle_stream, const char *printed, size_t size) {
+  options.on_output = [](void *job, heddle_output, const char *printed, size_t size) {
     std::string &kept = static_cast<Job *>(job)->output;
     kept.append(printed, std::min(size, kLongestOutput - std::min(kept.size(), kLongestOutput)));
   };

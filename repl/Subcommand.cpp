@@ -12,13 +12,13 @@ std::map<std::string, Subcommand> &registered() {
   return all;
 }
 
-void forwardOutput(void *invocation, heddle_stream stream, const char *text, size_t size) {
+void forwardOutput(void *invocation, heddle_output stream, const char *text, size_t size) {
   std::optional<std::string> &captured = static_cast<Invocation *>(invocation)->capturedOutput;
-  if (captured && stream == HEDDLE_STREAM_OUTPUT) {
+  if (captured && stream == HEDDLE_OUTPUT_STDOUT) {
     captured->append(text, size);
     return;
   }
-  std::fwrite(text, 1, size, stream == HEDDLE_STREAM_OUTPUT ? stdout : stderr);
+  std::fwrite(text, 1, size, stream == HEDDLE_OUTPUT_STDOUT ? stdout : stderr);
   std::fflush(stdout);
 }
 

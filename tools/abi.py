@@ -43,14 +43,29 @@ def describe(include: Path) -> str:
         return subprocess.check_output([*reader, "libheddle.so"], cwd=folder, text=True)
 
 
+def bits_of(corpus: ElementTree.Element, type_id: str) -> int:
+    """Typedefs and qualifiers have no size of their own."""
+    declared = corpus.findall(f".//*[@id='{type_id}']")[0].attrib
+    return int(declared.get("size-in-bits") or bits_of(corpus, declared["type-id"]))
+
+
 def cut_appended_fields(new: ElementTree.Element, old: ElementTree.Element) -> None:
-    """libabigail can be told to allow them, but then overlooks other changes to the same struct."""
+    """libabigail can be told to allow them, but then overlooks other changes to the same struct.
+
+    Padding holds anything, so new fields may neither lie in old padding nor leave any.
+    """
     for before in old.iterfind(".//class-decl[data-member]"):
-        name = before.attrib["name"]
+        name, old_bits = before.attrib["name"], before.attrib["size-in-bits"]
         if name in LIBRARY_MADE or before[0][0].get("name") == "size":
             for after in new.iterfind(f".//class-decl[@name='{name}']"):
-                del after[len(before) :]
-                after.set("size-in-bits", before.attrib["size-in-bits"])
+                added = after[len(before) :]
+                bits = sum(bits_of(new, field[0].attrib["type-id"]) for field in added)
+                starts = [field.attrib["layout-offset-in-bits"] for field in added[:1]]
+                if starts == [old_bits] and int(old_bits) + bits == int(
+                    after.attrib["size-in-bits"]
+                ):
+                    del after[len(before) :]
+                    after.set("size-in-bits", old_bits)
 
 
 def breaks(baseline: Path, include: Path) -> str:

@@ -46,13 +46,47 @@ T *&result(T **pointer, const char *parameter) {
   return required(pointer, parameter) = nullptr;
 }
 
+/// Source text, which may be NULL if it is empty.
+inline std::string_view textOf(const char *text, size_t size, const char *parameter) {
+  return size ? std::string_view(&required(text, parameter), size) : "";
+}
+
+inline std::string_view orEmpty(const char *name) { return name ? name : ""; }
+
+inline std::string fileName(const char *file) { return file && *file ? file : "<text>"; }
+
+/// Throws unless this could be the size of a size-led struct, of any version.
+void checkStructSize(size_t size);
+/// Throws if a caller of a later version has set something after the first `known` bytes.
+void checkUnknownFields(const void *given, size_t known, size_t size);
+
 /// A size-led struct from a caller of any version; what it lacks, or NULL, reads as zero.
 template <typename Options>
 Options withDefaults(const Options *given) {
   Options options{};
-  if (given)
-    __builtin_memcpy(&options, given, std::min<size_t>(given->size, sizeof options));
+  if (!given)
+    return options;
+  if (given->size != sizeof options)
+    checkUnknownFields(given, sizeof options, given->size);
+  __builtin_memcpy(&options, given, std::min<size_t>(given->size, sizeof options));
   return options;
+}
+
+/// Writes as much of a size-led struct as the caller has room for, and zeros in any further room.
+template <typename Info>
+void fill(Info *destination, const char *parameter, Info info) {
+  info.size = required(destination, parameter).size;
+  checkStructSize(info.size);
+  __builtin_memset(destination, 0, info.size);
+  __builtin_memcpy(destination, &info, std::min(info.size, sizeof info));
+}
+
+/// An enum that runs from 0 to `last`, as given by a caller who may pass any int.
+template <typename Enum>
+Enum checkedEnum(Enum value, Enum last, const char *type) {
+  if (value < 0 || value > last)
+    throw Error(Code::Argument, std::to_string(value) + " is not a " + type);
+  return value;
 }
 
 heddle_range wrap(const SourceRange &range);

@@ -8,6 +8,8 @@ using namespace heddle::capi;
 
 namespace {
 
+static_assert(int(Format::Json) == HEDDLE_FORMAT_JSON && int(Format::Svg) == HEDDLE_FORMAT_SVG);
+
 const heddle_target *handleOf(const Target *target) {
   return reinterpret_cast<const heddle_target *>(target);
 }
@@ -31,28 +33,18 @@ IntrinsicOperand operandOf(const Intrinsic &intrinsic, size_t index, bool column
 
 ExplainOptions capi::unwrap(const heddle_explain_options *options) {
   heddle_explain_options given = withDefaults(options);
-  if (unsigned(given.format) > HEDDLE_FORMAT_SVG)
-    throw Error(Code::Argument, concat(given.format, " is no heddle_format"));
   ExplainOptions converted;
-  converted.format = Format(given.format);
+  converted.format = Format(checkedEnum(given.format, HEDDLE_FORMAT_SVG, "heddle_format"));
   converted.colour = given.color && converted.format == Format::Text;
   if (given.width > 0)
     converted.width = given.width;
   converted.columnMajor = given.col_major;
-  converted.operand = given.operand ? given.operand : "";
+  converted.operand = orEmpty(given.operand);
   if (given.lane)
     converted.thread = *given.lane;
   if (given.element)
     converted.element.emplace(given.element, given.element + given.element_rank);
   return converted;
-}
-
-const char *heddle_code_get(size_t index, const char **explanation) {
-  if (index >= allCodes().size())
-    return nullptr;
-  if (explanation)
-    *explanation = allCodes()[index].explanation;
-  return allCodes()[index].name;
 }
 
 const heddle_target *heddle_target_get(size_t index) {
@@ -66,7 +58,7 @@ heddle_error *heddle_target_find(const char *name, const heddle_target **target)
   });
 }
 
-heddle_error *heddle_target_get_info(const heddle_target *handle, heddle_target_info *info) {
+heddle_error *heddle_target_describe(const heddle_target *handle, heddle_target_info *info) {
   return guarded([&] {
     const Target &target = required(unwrap(handle), "target");
     heddle_target_info all{.name = target.name.c_str(),
@@ -127,7 +119,7 @@ heddle_error *heddle_intrinsic_find(const char *name, const heddle_target *targe
   });
 }
 
-heddle_error *heddle_intrinsic_get_info(const heddle_intrinsic *intrinsic,
+heddle_error *heddle_intrinsic_describe(const heddle_intrinsic *intrinsic,
                                         heddle_intrinsic_info *info) {
   return guarded([&] {
     const Intrinsic &entry = required(entryOf(intrinsic), "intrinsic");
@@ -158,8 +150,8 @@ const heddle_intrinsic *heddle_intrinsic_virtual_form(const heddle_intrinsic *in
   return nullptr;
 }
 
-heddle_error *heddle_intrinsic_operand(const heddle_intrinsic *intrinsic, size_t index,
-                                       int col_major, heddle_operand_info *info) {
+heddle_error *heddle_intrinsic_describe_operand(const heddle_intrinsic *intrinsic, size_t index,
+                                                int col_major, heddle_operand_info *info) {
   return guarded([&] {
     const Intrinsic &entry = required(entryOf(intrinsic), "intrinsic");
     IntrinsicOperand operand = operandOf(entry, index, col_major);

@@ -21,13 +21,4 @@ inline const Target *unwrap(const heddle_target *target) {
 
 ExplainOptions unwrap(const heddle_explain_options *options);
 
-/// Writes as much of a size-led struct as the caller has room for.
-template <typename Info>
-void fill(Info *destination, const char *parameter, Info info) {
-  info.size = required(destination, parameter).size;
-  if (info.size < sizeof info.size)
-    throw Error(Code::Argument, std::string("the size of '") + parameter + "' is not set");
-  __builtin_memcpy(destination, &info, std::min(info.size, sizeof info));
-}
-
 } // namespace heddle::capi

@@ -5,6 +5,9 @@ using namespace heddle::capi;
 
 namespace {
 
+static_assert(int(Severity::Error) == HEDDLE_SEVERITY_ERROR &&
+              int(Severity::Remark) == HEDDLE_SEVERITY_REMARK);
+
 const Diagnostic &unwrap(const heddle_diagnostic *diagnostic) {
   static const Diagnostic none;
   return diagnostic ? *reinterpret_cast<const Diagnostic *>(diagnostic) : none;
@@ -29,10 +32,26 @@ heddle_error *capi::currentError() noexcept {
       return &outOfMemory;
     } catch (const std::exception &error) {
       return new heddle_error{{Error(Code::Internal, error.what()).diagnostics()}};
+    } catch (...) {
+      return new heddle_error{{Error(Code::Argument, "a callback threw").diagnostics()}};
     }
   } catch (...) {
     return &outOfMemory;
   }
+}
+
+void capi::checkStructSize(size_t size) {
+  constexpr size_t kFarAboveAny = 4096;
+  if (size == 0 || size % sizeof size || size > kFarAboveAny)
+    throw Error(Code::Argument, "a struct's 'size' has to be set to its sizeof, but one is " +
+                                    std::to_string(size));
+}
+
+void capi::checkUnknownFields(const void *given, size_t known, size_t size) {
+  checkStructSize(size);
+  for (size_t offset = known; offset < size; ++offset)
+    if (static_cast<const char *>(given)[offset])
+      throw Error(Code::Unsupported, "a struct sets a field that needs a later version of Heddle");
 }
 
 heddle_range capi::wrap(const SourceRange &range) {
@@ -53,7 +72,7 @@ heddle_severity heddle_diagnostic_severity(const heddle_diagnostic *diagnostic) 
 }
 
 const char *heddle_diagnostic_code(const heddle_diagnostic *diagnostic) {
-  return codeInfo(unwrap(diagnostic).code).name;
+  return diagnostic ? codeInfo(unwrap(diagnostic).code).name : "";
 }
 
 const char *heddle_diagnostic_message(const heddle_diagnostic *diagnostic) {
@@ -106,6 +125,14 @@ const heddle_diagnostic *heddle_diagnostics_get(const heddle_diagnostics *diagno
 }
 
 void heddle_diagnostics_destroy(heddle_diagnostics *diagnostics) { delete diagnostics; }
+
+const char *heddle_code_get(size_t index, const char **explanation) {
+  if (index >= allCodes().size())
+    return nullptr;
+  if (explanation)
+    *explanation = allCodes()[index].explanation;
+  return allCodes()[index].name;
+}
 
 const char *heddle_error_message(const heddle_error *error) {
   return error ? firstError(*error).message.c_str() : "";

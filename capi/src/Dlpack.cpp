@@ -78,7 +78,7 @@ heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor 
     const DLTensor &given = required(tensor, "tensor").dl_tensor;
     if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
       throw Error(Code::Argument, "the tensor has no shape");
-    Session &owner = *required(session, "session").session;
+    Session &owner = sessionOf(session, "session");
     std::vector<int64_t> shape(given.shape, given.shape + given.ndim);
     std::string device = gpuOf(given.device);
     auto imported = device.empty() ? owner.createArray(elementTypeOf(given.dtype), shape)

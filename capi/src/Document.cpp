@@ -37,16 +37,8 @@ struct heddle_items {
 
 namespace {
 
-std::string_view bytesOf(const char *text, size_t size) {
-  return size ? std::string_view(&required(text, "text"), size) : "";
-}
-
 bool isMarkdown(heddle_markup markup) {
-  int value = 0;
-  std::memcpy(&value, &markup, sizeof markup);
-  if (value != HEDDLE_MARKUP_PLAIN && value != HEDDLE_MARKUP_MARKDOWN)
-    throw Error(Code::Argument, "there is no markup " + std::to_string(value));
-  return value == HEDDLE_MARKUP_MARKDOWN;
+  return checkedEnum(markup, HEDDLE_MARKUP_MARKDOWN, "heddle_markup") == HEDDLE_MARKUP_MARKDOWN;
 }
 
 OpenDocument::Options unwrap(const heddle_document_options *given) {
@@ -91,9 +83,9 @@ heddle_error *heddle_document_create(heddle_workspace *workspace, const char *te
                                      heddle_document **document) {
   return guarded([&] {
     heddle_document *&made = result(document, "document");
-    auto open = std::make_unique<heddle_document>(required(workspace, "workspace").shared,
-                                                  &required(file, "file"),
-                                                  std::string(bytesOf(text, size)));
+    auto open =
+        std::make_unique<heddle_document>(required(workspace, "workspace").shared, fileName(file),
+                                          std::string(textOf(text, size, "text")));
     open->configure(unwrap(options));
     made = open.release();
   });
@@ -108,7 +100,8 @@ heddle_error *heddle_document_configure(heddle_document *document,
 
 heddle_error *heddle_document_edit(heddle_document *document, size_t offset, size_t length,
                                    const char *text, size_t size) {
-  return guarded([&] { required(document, "document").edit(offset, length, bytesOf(text, size)); });
+  return guarded(
+      [&] { required(document, "document").edit(offset, length, textOf(text, size, "text")); });
 }
 
 heddle_error *heddle_document_check(heddle_document *document, heddle_diagnostics **diagnostics) {

@@ -19,7 +19,7 @@ struct heddle_results {
 namespace {
 
 CallArgument unwrap(const heddle_value &value, const Session &session) {
-  switch (int kind = std::bit_cast<int>(value.kind)) {
+  switch (value.kind) {
   case HEDDLE_VALUE_INTEGER:
     return value.integer;
   case HEDDLE_VALUE_REAL:
@@ -29,7 +29,7 @@ CallArgument unwrap(const heddle_value &value, const Session &session) {
       throw Error(Code::Argument, value.array->array->description() + " is of another session");
     return value.array->array;
   default:
-    throw Error(Code::Argument, concat(kind, " is not a heddle_value_kind"));
+    throw Error(Code::Argument, concat(int(value.kind), " is not a heddle_value_kind"));
   }
 }
 
@@ -51,6 +51,8 @@ Call unwrap(const heddle_call *pointer, const Session &session) {
   }
   if (given.dynamic_shared_bytes < 0)
     throw Error(Code::Argument, "the dynamic shared memory cannot be negative");
+  if (!(given.timeout_seconds >= 0))
+    throw Error(Code::Argument, concat("a time-out cannot be ", given.timeout_seconds));
   return call;
 }
 
@@ -76,7 +78,7 @@ heddle_error *heddle_function_call(heddle_function *function, const heddle_call 
   return guarded([&] {
     if (results)
       *results = nullptr;
-    Call given = unwrap(call, *required(function, "function").session);
+    Call given = unwrap(call, sessionOf(function, "function"));
     CallOutcome outcome = function->function.call(given);
     if (results)
       *results = new heddle_results{function->session, std::move(outcome)};
@@ -88,7 +90,9 @@ heddle_error *heddle_function_time(heddle_function *function, const heddle_call 
   return guarded([&] {
     heddle_text *&out = result(json, "json");
     heddle_timing_options timing = withDefaults(options);
-    Call given = unwrap(call, *required(function, "function").session);
+    if (timing.repeats < 0)
+      throw Error(Code::Argument, "the number of repeats cannot be negative");
+    Call given = unwrap(call, sessionOf(function, "function"));
     out = jsonText(function->function.time(given, {timing.repeats, timing.flush_cache != 0}));
   });
 }
@@ -100,7 +104,7 @@ heddle_error *heddle_function_find_writers(heddle_function *function, const hedd
     heddle_text *&out = result(json, "json");
     if (count)
       required(elements, "elements");
-    Call given = unwrap(call, *required(function, "function").session);
+    Call given = unwrap(call, sessionOf(function, "function"));
     out = jsonText(function->function.findWriters(given, argument, {elements, count}));
   });
 }

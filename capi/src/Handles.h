@@ -20,22 +20,36 @@ struct heddle_array {
 
 namespace heddle::capi {
 
-/// The session of any handle that has one, ready for a new operation.
+/// Marks the time that a session spends in the caller's code, halfway through a request.
+class Callback {
+public:
+  explicit Callback(const Session *session);
+  Callback(const Callback &) = delete;
+  ~Callback();
+
+  /// Throws if this thread is inside a callback of the session.
+  static void forbid(const Session &session);
+
+private:
+  const Session *session;
+  const Callback *outer;
+};
+
+/// The session of any handle that has one, unless a callback is trying to use it.
 template <typename Handle>
-Session &enter(Handle *handle, const char *parameter) {
+Session &sessionOf(Handle *handle, const char *parameter) {
   Session &session = *required(handle, parameter).session;
-  session.begin();
+  Callback::forbid(session);
   return session;
 }
 
-inline std::string_view orEmpty(const char *name) { return name ? name : ""; }
-
-/// Source text, which may be NULL if it is empty.
-inline std::string_view textOf(const char *text, size_t size, const char *parameter) {
-  return size ? std::string_view(&required(text, parameter), size) : "";
+/// The same, ready for a new operation.
+template <typename Handle>
+Session &enter(Handle *handle, const char *parameter) {
+  Session &session = sessionOf(handle, parameter);
+  session.begin();
+  return session;
 }
-
-inline std::string fileName(const char *file) { return file && *file ? file : "<text>"; }
 
 heddle_text *jsonText(const Json &json);
 

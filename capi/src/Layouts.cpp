@@ -12,9 +12,8 @@ using namespace heddle::capi;
 namespace {
 
 Axis axisOf(heddle_axis axis) {
-  if (unsigned(axis) >= allAxes.size())
-    throw Error(Code::Argument, concat(axis, " is no heddle_axis"));
-  return Axis(axis);
+  static_assert(int(Axis::Lane) == HEDDLE_AXIS_LANE && int(Axis::Offset) == HEDDLE_AXIS_OFFSET);
+  return Axis(checkedEnum(axis, HEDDLE_AXIS_OFFSET, "heddle_axis"));
 }
 
 const Layout &fragmentOf(const heddle_layout *handle) {

@@ -23,12 +23,8 @@ heddle_module *derive(const heddle_module *module, Json reply) {
   return new heddle_module{module->session, module->module.derive(std::move(reply))};
 }
 
-/// C lets an enum hold any int, and C++ does not.
-Json levelArgument(const heddle_level &level) {
-  int value = std::bit_cast<int>(level);
-  if (value != HEDDLE_LEVEL_TILES && value != HEDDLE_LEVEL_THREADS)
-    throw Error(Code::Argument, concat(value, " is not a heddle_level"));
-  return {{"level", value}};
+Json levelArgument(heddle_level level) {
+  return {{"level", int(checkedEnum(level, HEDDLE_LEVEL_THREADS, "heddle_level"))}};
 }
 
 } // namespace
@@ -83,6 +79,15 @@ heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
   });
 }
 
+heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_kind,
+                                     heddle_module **dispatched) {
+  return guarded([&] {
+    heddle_module *&out = result(dispatched, "result");
+    out =
+        derive(module, ask(module, "dispatch", {{"kind", &required(target_kind, "target_kind")}}));
+  });
+}
+
 heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
                                      heddle_text **steps) {
   return guarded([&] {
@@ -119,6 +124,34 @@ heddle_error *heddle_module_print(heddle_module *module, const heddle_print_opti
     heddle_print_options given = withDefaults(options);
     out = new heddle_text{ask(
         module, "print", {{"symbol", orEmpty(given.symbol)}, {"locations", given.locations != 0}})};
+  });
+}
+
+heddle_error *heddle_module_annotate(heddle_module *module, const heddle_annotate_options *options,
+                                     heddle_text **text) {
+  return guarded([&] {
+    heddle_text *&out = result(text, "text");
+    heddle_annotate_options given = withDefaults(options);
+    if (given.indent < 0 || given.indent > 16 || given.context_lines < 0)
+      throw Error(Code::Argument, "the indent is from 1 to 16, and the context is not negative");
+    Json marks = Json::array();
+    for (size_t index = 0; index < given.mark_count; ++index) {
+      heddle_mark mark =
+          withDefaults(&required((&required(given.marks, "marks"))[index], "a mark"));
+      marks.push_back({{"op", orEmpty(mark.op)},
+                       {"line", mark.line},
+                       {"path", orEmpty(mark.path)},
+                       {"note", orEmpty(mark.note)}});
+    }
+    Json request{{"symbol", orEmpty(given.symbol)},
+                 {"colour", given.color != 0},
+                 {"lineNumbers", given.line_numbers != 0},
+                 {"locations", given.locations != 0},
+                 {"generic", given.generic != 0},
+                 {"indent", given.indent ? given.indent : 2},
+                 {"context", given.only_marks ? given.context_lines : -1},
+                 {"marks", marks}};
+    out = new heddle_text{ask(module, "annotate", std::move(request))};
   });
 }
 

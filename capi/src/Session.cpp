@@ -6,15 +6,20 @@ using namespace heddle::capi;
 
 namespace {
 
-SessionListener listenerFor(const heddle_session_options &options) {
-  auto onOutput = [options](Channel channel, std::string_view text) {
+thread_local const Callback *innermost = nullptr;
+
+SessionListener listenerFor(const Session *session, const heddle_session_options &options) {
+  auto onOutput = [session, options](Channel channel, std::string_view text) {
+    static_assert(int(Channel::Output) == HEDDLE_OUTPUT_STDOUT);
+    Callback callback(session);
     if (options.on_output)
-      return options.on_output(options.context, heddle_stream(channel), text.data(), text.size());
+      return options.on_output(options.context, heddle_output(channel), text.data(), text.size());
     std::FILE *stream = channel == Channel::Output ? stdout : stderr;
     std::fwrite(text.data(), 1, text.size(), stream);
     std::fflush(stream);
   };
-  auto onDiagnostic = [options](const Diagnostic &diagnostic) {
+  auto onDiagnostic = [session, options](const Diagnostic &diagnostic) {
+    Callback callback(session);
     if (options.on_diagnostic)
       options.on_diagnostic(options.context,
                             reinterpret_cast<const heddle_diagnostic *>(&diagnostic));
@@ -23,6 +28,18 @@ SessionListener listenerFor(const heddle_session_options &options) {
 }
 
 } // namespace
+
+Callback::Callback(const Session *session) : session(session), outer(innermost) {
+  innermost = this;
+}
+
+Callback::~Callback() { innermost = outer; }
+
+void Callback::forbid(const Session &session) {
+  for (const Callback *each = innermost; each; each = each->outer)
+    if (each->session == &session)
+      throw Error(Code::Argument, "a callback cannot use the session that called it");
+}
 
 heddle_text *capi::jsonText(const Json &json) {
   return new heddle_text{json.dump(-1, ' ', false, Json::error_handler_t::replace)};
@@ -36,13 +53,19 @@ heddle_error *heddle_session_create(const heddle_session_options *options,
     created =
         new heddle_session{std::make_shared<Session>(orEmpty(given.device), orEmpty(given.target))};
     created->session->cacheFolder = orEmpty(given.cache_folder);
-    created->session->listener = listenerFor(given);
+    created->session->listener = listenerFor(created->session.get(), given);
   });
 }
 
 void heddle_session_destroy(heddle_session *session) {
-  if (session)
-    session->session->listener = {};
+  if (!session)
+    return;
+  // Other handles may keep it going, but the callbacks' context is no longer to be trusted.
+  Session &rest = *session->session;
+  rest.listener = listenerFor(&rest, {});
+  rest.onQuestion = [](const Json &) -> Json {
+    throw Error(Code::Argument, "this op has a variant of yours, whose session has been destroyed");
+  };
   delete session;
 }
 

@@ -1,5 +1,5 @@
-
 #include "session/tuner/Tuner.h"
+
 #include "Handles.h"
 
 using namespace heddle;
@@ -47,6 +47,7 @@ heddle_error *heddle_tune(heddle_session *session, const char *text, size_t size
       heddle_tune_progress progress{
           now.op,          now.opCount, now.tried, now.candidateCount, now.baselineSeconds,
           now.bestSeconds, now.fraction};
+      Callback callback(session->session.get());
       if (given.on_progress)
         given.on_progress(given.context, &progress);
     };

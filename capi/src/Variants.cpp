@@ -14,7 +14,7 @@ struct heddle_dispatch {
   /// What heddle_dispatch_fact has handed out.
   std::list<std::string> lent;
   std::vector<std::string> unmet;
-  std::optional<std::string> refusal;
+  std::optional<std::string> refusal, failure;
   std::string code;
 
   const Json *find(const char *pointer) const {
@@ -27,15 +27,19 @@ namespace {
 
 /// Answers a session's questions. Only the callbacks of its entries are still valid.
 struct Attempts {
+  const Session *session;
   std::vector<heddle_variant> variants;
 
   Json operator()(const Json &question) const {
     const heddle_variant &variant = variants.at(question.at("variant"));
     heddle_dispatch dispatch{Json::parse(question.at("facts").get<std::string>())};
+    Callback callback(session);
     if (variant.check)
       variant.check(variant.context, &dispatch);
-    if (dispatch.unmet.empty() && !dispatch.refusal)
+    if (dispatch.unmet.empty() && !dispatch.refusal && !dispatch.failure)
       variant.generate(variant.context, &dispatch);
+    if (dispatch.failure)
+      throw Error(Code::Argument, "a variant of yours failed: " + *dispatch.failure);
     if (!dispatch.unmet.empty())
       return {{"objection", "needs that " + join(dispatch.unmet, ", and that ")}};
     if (dispatch.refusal)
@@ -67,7 +71,7 @@ heddle_error *heddle_session_add_variant(heddle_session *session, const heddle_v
                   concat("'", op, "' is not a tile op that has variants", didYouMean(op, ops)));
 
     if (!owner.onQuestion)
-      owner.onQuestion = Attempts();
+      owner.onQuestion = Attempts{&owner};
     std::vector<heddle_variant> &callbacks = owner.onQuestion.target<Attempts>()->variants;
     Json entry{{"op", given.op},
                {"name", given.name},
@@ -113,43 +117,7 @@ void heddle_dispatch_decline(heddle_dispatch *dispatch, const char *reason) {
     dispatch->refusal = orEmpty(reason);
 }
 
-heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_kind,
-                                     heddle_module **dispatched) {
-  return guarded([&] {
-    heddle_module *&out = result(dispatched, "result");
-    Session &session = enter(module, "module");
-    Json reply = session.compile("dispatch", {{"program", module->module.program},
-                                              {"kind", &required(target_kind, "target_kind")}});
-    out = new heddle_module{module->session, module->module.derive(std::move(reply))};
-  });
-}
-
-heddle_error *heddle_module_annotate(heddle_module *module, const heddle_listing_options *options,
-                                     heddle_text **text) {
-  return guarded([&] {
-    heddle_text *&out = result(text, "text");
-    Session &session = enter(module, "module");
-    heddle_listing_options given = withDefaults(options);
-    if (given.indent < 0 || given.indent > 16 || given.context_lines < 0)
-      throw Error(Code::Argument, "the indent is from 1 to 16, and the context is not negative");
-    Json marks = Json::array();
-    for (size_t index = 0; index < given.mark_count; ++index) {
-      heddle_mark mark =
-          withDefaults(&required((&required(given.marks, "marks"))[index], "a mark"));
-      marks.push_back({{"op", orEmpty(mark.op)},
-                       {"line", mark.line},
-                       {"path", orEmpty(mark.path)},
-                       {"note", orEmpty(mark.note)}});
-    }
-    Json request{{"program", module->module.program},
-                 {"symbol", orEmpty(given.symbol)},
-                 {"colour", given.colour != 0},
-                 {"lineNumbers", given.line_numbers != 0},
-                 {"locations", given.locations != 0},
-                 {"generic", given.generic != 0},
-                 {"indent", given.indent ? given.indent : 2},
-                 {"context", given.only_marks ? given.context_lines : -1},
-                 {"marks", marks}};
-    out = new heddle_text{session.compile("annotate", std::move(request))};
-  });
+void heddle_dispatch_fail(heddle_dispatch *dispatch, const char *message) {
+  if (dispatch)
+    dispatch->failure = orEmpty(message);
 }

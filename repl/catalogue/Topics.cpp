@@ -365,13 +365,13 @@ const heddle_target *targetNamed(const std::string &name) {
 
 heddle_target_info infoOf(const heddle_target *target) {
   heddle_target_info info{.size = sizeof info};
-  check(heddle_target_get_info(target, &info));
+  check(heddle_target_describe(target, &info));
   return info;
 }
 
 heddle_intrinsic_info infoOf(const heddle_intrinsic *intrinsic) {
   heddle_intrinsic_info info{.size = sizeof info};
-  check(heddle_intrinsic_get_info(intrinsic, &info));
+  check(heddle_intrinsic_describe(intrinsic, &info));
   return info;
 }
 

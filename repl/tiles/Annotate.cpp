@@ -45,17 +45,17 @@ void annotate(Workspace &workspace, std::string_view text) {
   auto count = [&](const char *option) {
     return int(std::min(operands.number(option).value_or(0), 1e9));
   };
-  heddle_listing_options options{.size = sizeof options,
-                                 .symbol = symbol.c_str(),
-                                 .colour = hasColour(),
-                                 .line_numbers = !operands.has("--no-numbers"),
-                                 .locations = operands.has("--locations"),
-                                 .generic = operands.has("--generic"),
-                                 .indent = count("--indent"),
-                                 .marks = pointers.data(),
-                                 .mark_count = pointers.size(),
-                                 .only_marks = operands.has("--context"),
-                                 .context_lines = count("--context")};
+  heddle_annotate_options options{.size = sizeof options,
+                                  .symbol = symbol.c_str(),
+                                  .color = hasColour(),
+                                  .line_numbers = !operands.has("--no-numbers"),
+                                  .locations = operands.has("--locations"),
+                                  .generic = operands.has("--generic"),
+                                  .indent = count("--indent"),
+                                  .marks = pointers.data(),
+                                  .mark_count = pointers.size(),
+                                  .only_marks = operands.has("--context"),
+                                  .context_lines = count("--context")};
   Text listing;
   check(heddle_module_annotate(workspace.module(), &options, listing.out()));
   page(toString(listing));

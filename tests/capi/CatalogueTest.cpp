@@ -29,17 +29,17 @@ TEST(Catalogue, DescribesAnIntrinsic) {
   const heddle_intrinsic *mfma = nullptr;
   ASSERT_EQ(codeOf(heddle_intrinsic_find("mfma_f32_32x32x8_f16", nullptr, &mfma)), "");
   heddle_intrinsic_info info{.size = sizeof info}, form = info;
-  ASSERT_EQ(codeOf(heddle_intrinsic_get_info(mfma, &info)), "");
+  ASSERT_EQ(codeOf(heddle_intrinsic_describe(mfma, &info)), "");
   EXPECT_EQ(std::tie(info.m, info.k, info.iree_value), std::tuple(32, 8, 4129));
-  ASSERT_EQ(codeOf(heddle_intrinsic_get_info(heddle_intrinsic_virtual_form(mfma, 0), &form)), "");
+  ASSERT_EQ(codeOf(heddle_intrinsic_describe(heddle_intrinsic_virtual_form(mfma, 0), &form)), "");
   EXPECT_EQ(form.base, mfma);
   EXPECT_EQ(heddle_intrinsic_virtual_form(mfma, 1), nullptr);
 
   heddle_operand_info sum{.size = sizeof sum};
-  ASSERT_EQ(codeOf(heddle_intrinsic_operand(mfma, 2, /*col_major=*/1, &sum)), "");
+  ASSERT_EQ(codeOf(heddle_intrinsic_describe_operand(mfma, 2, /*col_major=*/1, &sum)), "");
   EXPECT_THAT(sum.outer, ElementsAre(1, 4, 0));
   EXPECT_THAT(sum.tstrides, ElementsAre(1, 32, 0));
-  EXPECT_EQ(codeOf(heddle_intrinsic_operand(mfma, 3, 0, &sum)), "argument");
+  EXPECT_EQ(codeOf(heddle_intrinsic_describe_operand(mfma, 3, 0, &sum)), "argument");
 
   Layout c = made([&](auto out) { return heddle_intrinsic_layout(mfma, 2, 0, out); });
   int64_t element[2];
@@ -56,12 +56,12 @@ TEST(Catalogue, WritesNoMoreOfAStructThanItsSize) {
   const heddle_target *target = nullptr;
   ASSERT_EQ(codeOf(heddle_target_find("MI300X", &target)), "");
   heddle_target_info info{.size = offsetof(heddle_target_info, memory_banks), .memory_banks = -1};
-  ASSERT_EQ(codeOf(heddle_target_get_info(target, &info)), "");
+  ASSERT_EQ(codeOf(heddle_target_describe(target, &info)), "");
   EXPECT_STREQ(info.name, "gfx942");
   EXPECT_EQ(info.max_workgroup_memory_bytes, 65536);
   EXPECT_EQ(info.memory_banks, -1);
   info.size = 0;
-  EXPECT_EQ(codeOf(heddle_target_get_info(target, &info)), "argument");
+  EXPECT_EQ(codeOf(heddle_target_describe(target, &info)), "argument");
   EXPECT_EQ(codeOf(heddle_target_find("gfx1", &target)), "unknown-name");
   EXPECT_EQ(target, nullptr);
 }

@@ -1,4 +1,4 @@
-// Variants that a C program adds, and annotated listings.
+// Variants that a C program adds.
 #include <heddle/heddle.h>
 
 #include <gmock/gmock.h>
@@ -211,6 +211,12 @@ TEST_F(Variants, WrongCodeIsAnError) {
   EXPECT_THAT(tiles(), HasSubstr(R"(has runs = "later")"));
   EXPECT_THAT(add("mine", 0, emits(""), nullptr, "tile.fil"),
               HasSubstr("did you mean 'tile.fill'"));
+}
+
+TEST_F(Variants, AreNotAskedOnceTheirSessionIsDestroyed) {
+  add("mine", 0, [](heddle_dispatch *) { ADD_FAILURE() << "a callback ran"; });
+  heddle_session_destroy(std::exchange(session, nullptr));
+  EXPECT_THAT(tiles(), HasSubstr("whose session has been destroyed"));
 }
 
 TEST_F(Variants, HaveToCoverAKindOfTheirOwn) {

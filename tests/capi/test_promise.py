@@ -27,6 +27,9 @@ def test_the_header_keeps_the_promise(abi):
     ("old", "new", "is_break"),
     [
         ("} heddle_call;", "void *more; } heddle_call;", False),
+        ("} heddle_call;", "int32_t more, most; } heddle_call;", False),
+        ("} heddle_call;", "int padded; } heddle_call;", True),
+        ("} heddle_emit_options;", "int in_old_padding; } heddle_emit_options;", True),
         ("} heddle_level;", ", HEDDLE_LEVEL_MORE = 9 } heddle_level;", False),
         ("heddle_version(void)", "heddle_version(void); HEDDLE_API int heddle_more(void)", False),
         ("double timeout_seconds;", "int64_t timeout_seconds;", True),
@@ -51,6 +54,11 @@ def test_the_library_exports_what_the_header_declares(abi):
     exported = run("nm", "--dynamic", "--defined-only", LIBRARY)
     names = {re.search(r"(\w+)\(", declaration)[1] for declaration in declared}
     assert set(re.findall(r" [^A] (\w+)", exported)) == names
+
+
+def test_every_function_has_a_comment(abi):
+    header = (abi.INCLUDE / "heddle/heddle.h").read_text()
+    assert re.findall(r"(?<!\*/)\nHEDDLE_API [^(]*", header) == []
 
 
 @pytest.mark.parametrize("language", [("c", "-std=c99"), ("c++", "-std=c++11")])

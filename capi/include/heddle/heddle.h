@@ -1,19 +1,29 @@
-/* Heddle's C interface.
+/* Heddle's C interface, for C99 and C++11 or later.
  *
  * Errors.    A function that can fail returns a heddle_error, or NULL for success, and writes its
- *            results through its last parameters. After a failure those are NULL or untouched.
- * Ownership. What arrives through a pointer to a non-const handle is yours: pass it once to its
- *            _destroy function, which accepts NULL. A const handle or a string that an accessor
- *            returns is borrowed, and lasts as long as the handle that it came from. Heddle keeps
- *            no pointer that you pass in, unless the function says so.
- * Strings.   All text is UTF-8. Names end in a NUL; source text comes with its size.
- * Threads.   A handle, with those made from it, is for one thread at a time. Separate sessions
- *            are independent. Functions that take only const handles may run concurrently.
+ *            results through its last parameters. After a failure those are NULL or untouched. A
+ *            NULL that is not said to be allowed, or a number that is not in its enum, fails with
+ *            the code "argument". A function that cannot fail answers those with 0, "" or NULL.
+ * Ownership. An error, and what arrives through a pointer to a non-const handle, is yours: pass it
+ *            once to its _destroy function. A const handle or a string that an accessor returns is
+ *            borrowed, and lasts as long as the handle that it came from. Heddle keeps no pointer
+ *            that you pass in, unless the function says so.
+ * Strings.   All text is UTF-8. Names end in a NUL. Source text comes with its size in bytes, and
+ *            with `file`, which is only what diagnostics call it, and may be NULL.
+ * Structs.   Where a struct starts with `size`, set that to the struct's sizeof. Zero is the
+ * default of every other field, and an int that turns something on does so unless it is zero.
+ * Threads.   A session or a workspace, with the handles made from it, is for one thread at a time.
+ *            Separate ones are independent. Functions that take only const handles may run
+ *            concurrently. The child of a fork cannot use or destroy its parent's handles.
+ * Callbacks. They run on the calling thread, during the call that caused them, and their arguments
+ *            last until they return. They must return, and must not destroy the session or what
+ *            was made from it. They may interrupt it; any other use of it fails.
  * Crashes.   No input ends your process: parsing, compiling and running happen in a worker
  *            process, whose death is an error like any other. The one exception is a call on
- *            your own GPU memory: see heddle_function_call.
- * Versions.  A new minor version only adds. A struct that you fill in starts with its own size,
- *            and zero is the default of every other field, so older callers keep working.
+ *            your own GPU memory: see heddle_function_call. Heddle installs no signal handler.
+ * Versions.  A later version only adds: functions, fields at the end of structs, values of enums,
+ *            diagnostic codes and keys of JSON objects. Expect those that you do not know. An older
+ *            library refuses a struct in which a field that it does not know is set.
  */
 #ifndef HEDDLE_HEDDLE_H
 #define HEDDLE_HEDDLE_H
@@ -26,6 +36,13 @@ extern "C" {
 #endif
 
 #define HEDDLE_API __attribute__((visibility("default")))
+
+/* Every enum is as wide as an int. C++ has to be told that it may hold values of later versions. */
+#ifdef __cplusplus
+#define HEDDLE_ENUM_BASE : int
+#else
+#define HEDDLE_ENUM_BASE
+#endif
 
 #define HEDDLE_VERSION_MAJOR 0
 #define HEDDLE_VERSION_MINOR 1
@@ -40,58 +57,72 @@ typedef struct heddle_text heddle_text;
 
 /* The contents, followed by a NUL that the size does not count. */
 HEDDLE_API const char *heddle_text_data(const heddle_text *text);
+/* In bytes. */
 HEDDLE_API size_t heddle_text_size(const heddle_text *text);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_text_destroy(heddle_text *text);
 
 /* ---- Diagnostics --------------------------------------------------------------------------- */
 
+/* One finding, a list of them, and the failure of a call. */
 typedef struct heddle_diagnostic heddle_diagnostic;
 typedef struct heddle_diagnostics heddle_diagnostics;
 typedef struct heddle_error heddle_error;
 
-typedef enum heddle_severity {
+typedef enum heddle_severity HEDDLE_ENUM_BASE {
   HEDDLE_SEVERITY_ERROR = 0,
   HEDDLE_SEVERITY_WARNING = 1,
   HEDDLE_SEVERITY_REMARK = 2
 } heddle_severity;
 
 /* Lines and columns count from 1, columns in bytes, and the end is exclusive. Line 0 means that
- * the place is unknown. `file` is borrowed and never NULL. */
+ * the place is unknown. `file` is borrowed and never NULL. It will never grow. */
 typedef struct heddle_range {
   const char *file;
   int32_t line, column;
   int32_t end_line, end_column;
 } heddle_range;
 
+/* Only an error makes a call fail. */
 HEDDLE_API heddle_severity heddle_diagnostic_severity(const heddle_diagnostic *diagnostic);
 /* A stable name, such as "race". */
 HEDDLE_API const char *heddle_diagnostic_code(const heddle_diagnostic *diagnostic);
+/* What is wrong, without the place, the severity or the code. */
 HEDDLE_API const char *heddle_diagnostic_message(const heddle_diagnostic *diagnostic);
+/* Where it is in the source. */
 HEDDLE_API heddle_range heddle_diagnostic_range(const heddle_diagnostic *diagnostic);
 
-/* Notes add detail, often at another place. The message is NULL past the last one. `range` may
- * be NULL. */
+/* Notes add detail, often at another place. */
 HEDDLE_API size_t heddle_diagnostic_note_count(const heddle_diagnostic *diagnostic);
+/* A note's message, or NULL past the last one. `range` may be NULL. */
 HEDDLE_API const char *heddle_diagnostic_note(const heddle_diagnostic *diagnostic, size_t index,
                                               heddle_range *range);
 
-/* A fix replaces a range of the source. Returns its title, or NULL past the last one. */
+/* A fix replaces one range of the source. Several are alternatives. */
 HEDDLE_API size_t heddle_diagnostic_fix_count(const heddle_diagnostic *diagnostic);
+/* A fix's title, or NULL past the last one. `range` and `replacement` may be NULL. */
 HEDDLE_API const char *heddle_diagnostic_fix(const heddle_diagnostic *diagnostic, size_t index,
                                              heddle_range *range, const char **replacement);
 
+/* How many there are, of every severity. */
 HEDDLE_API size_t heddle_diagnostics_count(const heddle_diagnostics *diagnostics);
-/* NULL past the last one. */
+/* One diagnostic, or NULL past the last one. */
 HEDDLE_API const heddle_diagnostic *heddle_diagnostics_get(const heddle_diagnostics *diagnostics,
                                                            size_t index);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_diagnostics_destroy(heddle_diagnostics *diagnostics);
 
-/* The message and the code of the first error. */
+/* The message of the first error. */
 HEDDLE_API const char *heddle_error_message(const heddle_error *error);
+/* The code of the first error. Programs should go by this, since messages may change. */
 HEDDLE_API const char *heddle_error_code(const heddle_error *error);
 /* Everything that was reported on the way to the failure. At least one is an error. */
 HEDDLE_API const heddle_diagnostics *heddle_error_diagnostics(const heddle_error *error);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_error_destroy(heddle_error *error);
+
+/* The name of a diagnostic code, or NULL past the last one. `explanation` may be NULL. */
+HEDDLE_API const char *heddle_code_get(size_t index, const char **explanation);
 
 /* ---- Sessions ------------------------------------------------------------------------------ */
 
@@ -99,10 +130,11 @@ HEDDLE_API void heddle_error_destroy(heddle_error *error);
  * session keep it alive, so they can be destroyed in any order. */
 typedef struct heddle_session heddle_session;
 
-typedef enum heddle_stream { HEDDLE_STREAM_OUTPUT = 0, HEDDLE_STREAM_ERRORS = 1 } heddle_stream;
+typedef enum heddle_output HEDDLE_ENUM_BASE {
+  HEDDLE_OUTPUT_STDOUT = 0,
+  HEDDLE_OUTPUT_STDERR = 1
+} heddle_output;
 
-/* Callbacks run on the calling thread, during the call that caused them. Their arguments last
- * until they return, and they must not use the session. */
 typedef struct heddle_session_options {
   size_t size;
   /* "auto" (the default), "cpu", "cuda[:N]", "vulkan[:N]", "hip[:N]" or "ssh://HOST[/DEVICE]". */
@@ -110,19 +142,21 @@ typedef struct heddle_session_options {
   /* Such as "sm_90a". By default the device's own; on the CPU the module's own, else sm_90a. */
   const char *target;
   /* What programs print. By default it goes to the process's own two streams. */
-  void (*on_output)(void *context, heddle_stream stream, const char *text, size_t size);
+  void (*on_output)(void *context, heddle_output output, const char *text, size_t size);
   /* The warnings and remarks of calls that succeed. By default they are dropped. */
   void (*on_diagnostic)(void *context, const heddle_diagnostic *diagnostic);
+  /* Passed to both. It is kept until heddle_session_destroy. */
   void *context;
   /* A folder in which to keep compiled code between runs. It is made if it is missing, may be
    * shared by any number of processes, and holds at most a gigabyte. By default there is none. */
   const char *cache_folder;
 } heddle_session_options;
 
-/* `options` may be NULL. The device is opened when it is first needed. */
+/* Starts no process yet. `options` may be NULL. The device is opened when it is first needed. */
 HEDDLE_API heddle_error *heddle_session_create(const heddle_session_options *options,
                                                heddle_session **session);
-/* No callback runs after this. */
+/* No callback of yours runs after this. What the remaining handles print goes to the process's
+ * streams, and compiling an op for which you added a variant fails. */
 HEDDLE_API void heddle_session_destroy(heddle_session *session);
 
 /* Opens another device and target, named as in the options. Arrays follow, and functions are
@@ -162,9 +196,10 @@ HEDDLE_API int heddle_worker_main(int argc, char **argv);
  * their places in the original text. */
 typedef struct heddle_module heddle_module;
 
-/* Diagnostics will call the text `file`. */
+/* Reads and verifies MLIR. */
 HEDDLE_API heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
                                              const char *file, heddle_module **module);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_module_destroy(heddle_module *module);
 
 /* Adds the definitions in `text`, which replace those of the same names and may use the module's
@@ -181,13 +216,14 @@ HEDDLE_API heddle_error *heddle_module_run_script(heddle_module *module, const c
                                                   size_t size, const char *file,
                                                   heddle_module **result);
 
-typedef enum heddle_level {
+typedef enum heddle_level HEDDLE_ENUM_BASE {
   /* Every kernel is a gpu.func, and every tile has its layout. */
   HEDDLE_LEVEL_TILES = 0,
   /* What the back ends and the CPU device receive. */
   HEDDLE_LEVEL_THREADS = 1
 } heddle_level;
 
+/* Lowers it down to a level, for the target that heddle_module_target names. */
 HEDDLE_API heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
                                              heddle_module **result);
 /* The steps of that lowering, one a line, each a pipeline for heddle_module_run_passes. */
@@ -217,6 +253,39 @@ typedef struct heddle_print_options {
 HEDDLE_API heddle_error *
 heddle_module_print(heddle_module *module, const heddle_print_options *options, heddle_text **text);
 
+/* Picks the ops that match all of the first three fields that are set. */
+typedef struct heddle_mark {
+  size_t size;
+  /* Such as "tile.mma". */
+  const char *op;
+  /* In the source that the op came from. */
+  int32_t line;
+  /* Such as "0.3": the fourth op in the regions of the first op in what is printed. */
+  const char *path;
+  /* Printed after the underline. */
+  const char *note;
+} heddle_mark;
+
+typedef struct heddle_annotate_options {
+  size_t size;
+  /* Print only this function. */
+  const char *symbol;
+  /* Nonzero turns on: ANSI colours, line numbers, each op's place in the source, generic form. */
+  int color, line_numbers, locations, generic;
+  /* Spaces for each level, up to 16. By default 2. */
+  int indent;
+  /* The ops to underline. A mark that picks none is an error. */
+  const heddle_mark *const *marks;
+  size_t mark_count;
+  /* With `only_marks` nonzero, lines further than `context_lines` from a marked op are left out. */
+  int only_marks, context_lines;
+} heddle_annotate_options;
+
+/* The module as MLIR, for people to read. `options` may be NULL. */
+HEDDLE_API heddle_error *heddle_module_annotate(heddle_module *module,
+                                                const heddle_annotate_options *options,
+                                                heddle_text **text);
+
 typedef struct heddle_emit_options {
   size_t size;
   /* Nonzero marks in PTX and ISA which source line each run of instructions came from. */
@@ -238,37 +307,43 @@ typedef struct heddle_array heddle_array;
 
 struct DLManagedTensor;
 
-/* Filled with zero bits. `type` is an MLIR element type, such as "bf16", "i32" or "index". */
+/* Filled with zero bits. `type` is an MLIR element type, such as "bf16" or "i32"; "index" is
+ * taken for "i64". `shape` may be NULL if `rank` is 0. */
 HEDDLE_API heddle_error *heddle_array_create(heddle_session *session, const char *type, size_t rank,
                                              const int64_t *shape, heddle_array **array);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_array_destroy(heddle_array *array);
 
 /* What diagnostics call it. */
 HEDDLE_API heddle_error *heddle_array_set_name(heddle_array *array, const char *name);
 
+/* The element type, as MLIR spells it. */
 HEDDLE_API const char *heddle_array_type(const heddle_array *array);
+/* The number of dimensions. */
 HEDDLE_API size_t heddle_array_rank(const heddle_array *array);
+/* The extent of each dimension. */
 HEDDLE_API const int64_t *heddle_array_shape(const heddle_array *array);
-/* The number of elements, and the bytes that each takes. */
+/* The number of elements. */
 HEDDLE_API size_t heddle_array_count(const heddle_array *array);
+/* The bytes that each element takes. */
 HEDDLE_API size_t heddle_array_element_size(const heddle_array *array);
 
-/* The current contents, to read or to change until the array is next passed to a function.
- * Asking to change a lost array makes it usable again, filled with zero bits. */
+/* The current contents, borrowed until the array is next passed to a function. */
 HEDDLE_API heddle_error *heddle_array_read(heddle_array *array, const void **data);
+/* The same, to be changed. This makes a lost array usable again, filled with zero bits. */
 HEDDLE_API heddle_error *heddle_array_write(heddle_array *array, void **data);
 
-/* Converts `count` elements, starting at `first`, to or from doubles. Setting rounds to the
- * nearest value of the type. */
+/* Converts `count` elements, starting at `first`, to doubles. */
 HEDDLE_API heddle_error *heddle_array_get(heddle_array *array, size_t first, size_t count,
                                           double *values);
+/* The reverse, which rounds to the nearest value of the type. */
 HEDDLE_API heddle_error *heddle_array_set(heddle_array *array, size_t first, size_t count,
                                           const double *values);
 
-/* An array that stands for your own tensor. On success the tensor is Heddle's, which calls its
- * deleter in the end. In host memory it has to be row-major; calls see its current contents, and
- * their writes reach it. In CUDA or ROCm memory it may have any strides and is never copied, but
- * can only be passed to heddle_function_call. */
+/* An array that stands for your own tensor, in DLPack's unversioned form. On success the tensor is
+ * Heddle's, which calls its deleter in the end. In host memory it has to be row-major; calls see
+ * its current contents, and their writes reach it. In CUDA or ROCm memory it may have any strides
+ * and is never copied, but can only be passed to heddle_function_call. */
 HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
                                                   struct DLManagedTensor *tensor,
                                                   heddle_array **array);
@@ -277,10 +352,34 @@ HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
 HEDDLE_API heddle_error *heddle_array_to_dlpack(heddle_array *array,
                                                 struct DLManagedTensor **tensor);
 
+typedef struct heddle_ladder_options {
+  size_t size;
+  /* The emitter's transform kind, 0 to 3. */
+  int kind;
+  /* Nonzero for an A of M by K, rather than a B of N by K. */
+  int is_a;
+  /* The width in which the product takes the operand: 4, 8, 16 or 32. By default the array's. */
+  int operand_bits;
+  /* 4, 2 or 1 packs an array of integers into bytes, low bits first. Values that are narrower than
+   * `operand_bits` need kind 0 or 3. By default `operand_bits`, if that is 4. */
+  int packed_bits;
+  /* Nonzero orders each 32-bit word as tile.unpack's `interleaved` expects. */
+  int interleave;
+} heddle_ladder_options;
+
+/* Permutes a matrix, whose last axis is K, into the order in which tile.warp.load_a or load_b reads
+ * it. Kind 0 gives a matrix again. The others give rows / 16 by K / depth micro tiles, where
+ * `depth` is 256 / operand_bits: each as 16 rows, or as one if it is packed more tightly than the
+ * operand. */
+HEDDLE_API heddle_error *heddle_array_ladder(heddle_array *matrix,
+                                             const heddle_ladder_options *options,
+                                             heddle_array **result);
+
 /* ---- Functions ----------------------------------------------------------------------------- */
 
-/* A host function or a kernel, compiled. */
+/* A host function or a kernel, compiled. It does not need its module to be kept. */
 typedef struct heddle_function heddle_function;
+/* What one call returned. */
 typedef struct heddle_results heddle_results;
 
 /* With either of these nonzero, the function runs on the CPU device, which plays the target. */
@@ -292,13 +391,15 @@ typedef struct heddle_function_options {
   int profile;
 } heddle_function_options;
 
-/* `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be NULL. */
+/* Compiles it. `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be
+ * NULL. */
 HEDDLE_API heddle_error *heddle_function_create(heddle_module *module, const char *name,
                                                 const heddle_function_options *options,
                                                 heddle_function **function);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_function_destroy(heddle_function *function);
 
-typedef enum heddle_value_kind {
+typedef enum heddle_value_kind HEDDLE_ENUM_BASE {
   HEDDLE_VALUE_INTEGER = 0,
   HEDDLE_VALUE_REAL = 1,
   HEDDLE_VALUE_ARRAY = 2
@@ -322,7 +423,7 @@ typedef struct heddle_call {
    * block[0] are required, and any other 0 stands for 1. */
   int64_t grid[3], block[3], cluster[3];
   int64_t dynamic_shared_bytes;
-  /* After this long the call is stopped, and fails with the code "timeout". */
+  /* After this long the call is stopped, and fails with the code "timeout". By default never. */
   double timeout_seconds;
   /* For arrays in your own GPU memory: a CUstream or hipStream_t. NULL is the default stream. */
   void *stream;
@@ -338,14 +439,16 @@ typedef struct heddle_call {
 HEDDLE_API heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
                                               heddle_results **results);
 
+/* How many values the function returned. */
 HEDDLE_API size_t heddle_results_count(const heddle_results *results);
 /* The element type of a result. NULL past the last one. */
 HEDDLE_API const char *heddle_results_type(const heddle_results *results, size_t index);
-/* An array in `value` is a new handle, and yours. */
+/* One result. An array in `value` is a new handle, and yours. */
 HEDDLE_API heddle_error *heddle_results_get(const heddle_results *results, size_t index,
                                             heddle_value *value);
 /* A JSON array with the counts of each kernel that ran, line by line. Empty without `profile`. */
 HEDDLE_API heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_results_destroy(heddle_results *results);
 
 typedef struct heddle_timing_options {
@@ -385,13 +488,17 @@ typedef struct heddle_document heddle_document;
 
 /* Returns once the worker is ready, so that the first document is as quick as the others. */
 HEDDLE_API heddle_error *heddle_workspace_create(heddle_workspace **workspace);
+/* Releases the handle. Its worker ends with the last of its documents. */
 HEDDLE_API void heddle_workspace_destroy(heddle_workspace *workspace);
 
 /* Makes the call in progress on one of its documents, if there is one, fail with the code
  * "interrupted". Safe from any thread, and in a signal handler. */
 HEDDLE_API void heddle_workspace_interrupt(const heddle_workspace *workspace);
 
-typedef enum heddle_markup { HEDDLE_MARKUP_PLAIN = 0, HEDDLE_MARKUP_MARKDOWN = 1 } heddle_markup;
+typedef enum heddle_markup HEDDLE_ENUM_BASE {
+  HEDDLE_MARKUP_PLAIN = 0,
+  HEDDLE_MARKUP_MARKDOWN = 1
+} heddle_markup;
 
 typedef struct heddle_document_options {
   size_t size;
@@ -404,11 +511,12 @@ typedef struct heddle_document_options {
   heddle_markup markup;
 } heddle_document_options;
 
-/* Diagnostics will call the text `file`. `options` may be NULL. */
+/* Copies the text, and does not read it yet. `options` may be NULL. */
 HEDDLE_API heddle_error *heddle_document_create(heddle_workspace *workspace, const char *text,
                                                 size_t size, const char *file,
                                                 const heddle_document_options *options,
                                                 heddle_document **document);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_document_destroy(heddle_document *document);
 
 /* Replaces all of the options. */
@@ -432,8 +540,7 @@ HEDDLE_API heddle_error *heddle_document_format(heddle_document *document, const
 
 /* ---- Questions about a document ------------------------------------------------------------ */
 
-/* Later versions may add kinds. */
-typedef enum heddle_item_kind {
+typedef enum heddle_item_kind HEDDLE_ENUM_BASE {
   HEDDLE_ITEM_TEXT = 0,
   HEDDLE_ITEM_DIALECT = 1,
   HEDDLE_ITEM_OP = 2,
@@ -457,7 +564,7 @@ typedef enum heddle_item_kind {
   HEDDLE_ITEM_PASS = 20
 } heddle_item_kind;
 
-typedef enum heddle_item_flag {
+typedef enum heddle_item_flag HEDDLE_ENUM_BASE {
   /* The name is defined here, not used. */
   HEDDLE_ITEM_DEFINITION = 1,
   /* The parameter that the cursor is on. */
@@ -480,11 +587,14 @@ typedef struct heddle_item {
   const char *label, *detail, *documentation;
 } heddle_item;
 
+/* The answer to a question. It does not need its document to be kept. */
 typedef struct heddle_items heddle_items;
 
+/* 0 if there is no answer. */
 HEDDLE_API size_t heddle_items_count(const heddle_items *items);
-/* NULL past the last one. */
+/* One item, or NULL past the last one. */
 HEDDLE_API const heddle_item *heddle_items_get(const heddle_items *items, size_t index);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_items_destroy(heddle_items *items);
 
 /* What is at a place, if anything: an item whose documentation explains its range, then one for
@@ -544,9 +654,10 @@ HEDDLE_API heddle_error *heddle_reference_find(const char *name, heddle_markup m
 
 /* Targets, intrinsics and layouts are tables and arithmetic, so they need no session. The const
  * handles and the strings of the tables last as long as the library. A struct that Heddle fills
- * in starts with a size, which you set; no more than that is written. */
+ * in starts with a size, which you set. No more than that is written, and fields that the library
+ * does not know become zero. */
 
-typedef enum heddle_format {
+typedef enum heddle_format HEDDLE_ENUM_BASE {
   HEDDLE_FORMAT_TEXT = 0,
   HEDDLE_FORMAT_MARKDOWN = 1,
   HEDDLE_FORMAT_JSON = 2,
@@ -557,10 +668,10 @@ typedef struct heddle_explain_options {
   size_t size;
   heddle_format format;
   /* For text: whether to use ANSI colours, and the columns that a line may take (default 100). */
-  int32_t color;
-  int32_t width;
+  int color;
+  int width;
   /* For an intrinsic: IREE's col_major form, and the one operand to show. */
-  int32_t col_major;
+  int col_major;
   const char *operand;
   /* Picks out what one lane holds. Lanes count on through the warps. */
   const int64_t *lane;
@@ -569,11 +680,9 @@ typedef struct heddle_explain_options {
   size_t element_rank;
 } heddle_explain_options;
 
-/* The name of a diagnostic code, or NULL past the last one. `explanation` may be NULL. */
-HEDDLE_API const char *heddle_code_get(size_t index, const char **explanation);
-
 /* ---- Targets ------------------------------------------------------------------------------- */
 
+/* A kind of GPU that Heddle compiles for. */
 typedef struct heddle_target heddle_target;
 
 /* A "unit" runs whole workgroups: an SM, a compute unit or a workgroup processor. */
@@ -603,11 +712,12 @@ typedef struct heddle_target_info {
   uint32_t dot_product_flags;
 } heddle_target_info;
 
-/* NULL past the last one. */
+/* Each target in turn, or NULL past the last one. */
 HEDDLE_API const heddle_target *heddle_target_get(size_t index);
 /* By name, architecture or product, such as "gfx942", "cdna3" or "MI300X". */
 HEDDLE_API heddle_error *heddle_target_find(const char *name, const heddle_target **target);
-HEDDLE_API heddle_error *heddle_target_get_info(const heddle_target *target,
+/* Describes the target. */
+HEDDLE_API heddle_error *heddle_target_describe(const heddle_target *target,
                                                 heddle_target_info *info);
 /* The name of a card, or NULL past the last one. `units` may be NULL. */
 HEDDLE_API const char *heddle_target_product(const heddle_target *target, size_t index,
@@ -622,14 +732,14 @@ heddle_target_explain(const char *name, const heddle_explain_options *options, h
  * shared memory. A layout never changes. */
 typedef struct heddle_layout heddle_layout;
 
-typedef enum heddle_axis {
+typedef enum heddle_axis HEDDLE_ENUM_BASE {
   HEDDLE_AXIS_REGISTER = 0,
   HEDDLE_AXIS_LANE = 1,
   HEDDLE_AXIS_WARP = 2,
   HEDDLE_AXIS_OFFSET = 3
 } heddle_axis;
 
-/* `element` is the position in the lane's vector, on the register axis. */
+/* `element` is the position in the lane's vector, on the register axis. It will never grow. */
 typedef struct heddle_place {
   int64_t element, lane, warp;
 } heddle_place;
@@ -639,25 +749,30 @@ typedef struct heddle_place {
  * follow. `target` may be NULL; it chooses among intrinsics that share a mnemonic. */
 HEDDLE_API heddle_error *heddle_layout_parse(const char *text, const heddle_target *target,
                                              heddle_layout **layout);
+/* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_layout_destroy(heddle_layout *layout);
 
 /* The canonical text, which heddle_layout_parse reads. */
 HEDDLE_API const char *heddle_layout_text(const heddle_layout *layout);
+/* The number of the tile's dimensions. */
 HEDDLE_API size_t heddle_layout_rank(const heddle_layout *layout);
+/* The extent of each dimension. */
 HEDDLE_API const int64_t *heddle_layout_shape(const heddle_layout *layout);
 /* How many registers, lanes or warps there are; or offsets, with any padding. */
 HEDDLE_API int64_t heddle_layout_size(const heddle_layout *layout, heddle_axis axis);
+/* Whether both put every element in the same places. */
 HEDDLE_API int heddle_layout_equal(const heddle_layout *first, const heddle_layout *second);
 /* The width of the operand's type if the layout was made from an operand, else 0. */
 HEDDLE_API int32_t heddle_layout_element_bits(const heddle_layout *layout);
 
-/* In these, `coordinates` has one entry for each dimension. */
+/* The element at a place. Here and below, `coordinates` has one entry for each dimension. */
 HEDDLE_API heddle_error *heddle_layout_apply(const heddle_layout *fragment, heddle_place place,
                                              int64_t *coordinates);
 /* Writes the first `capacity` places that hold the element, and how many there are in all. */
 HEDDLE_API heddle_error *heddle_layout_owners(const heddle_layout *fragment,
                                               const int64_t *coordinates, heddle_place *places,
                                               size_t capacity, size_t *count);
+/* Where an element is in shared memory, counted in elements. */
 HEDDLE_API heddle_error *heddle_layout_offset(const heddle_layout *shared,
                                               const int64_t *coordinates, int64_t *offset);
 
@@ -673,6 +788,7 @@ HEDDLE_API heddle_error *heddle_layout_slice(const heddle_layout *fragment, int6
 /* Dimension i of the result is dimension order[i] of the layout. */
 HEDDLE_API heddle_error *heddle_layout_permute(const heddle_layout *layout, const int64_t *order,
                                                heddle_layout **permuted);
+/* The same elements in row-major order, in another shape. */
 HEDDLE_API heddle_error *heddle_layout_reshape(const heddle_layout *layout, const int64_t *shape,
                                                size_t rank, heddle_layout **reshaped);
 /* From an element's row-major number, as an offset, to its [warp, lane, register] or [offset].
@@ -683,13 +799,14 @@ HEDDLE_API heddle_error *heddle_layout_compose(const heddle_layout *layout,
                                                const heddle_layout *other,
                                                heddle_layout **composed);
 
-typedef enum heddle_conversion {
+typedef enum heddle_conversion HEDDLE_ENUM_BASE {
   /* Every lane renames its registers alike. */
   HEDDLE_CONVERSION_FREE = 0,
   HEDDLE_CONVERSION_WITHIN_SUBGROUP = 1,
   HEDDLE_CONVERSION_THROUGH_SHARED_MEMORY = 2
 } heddle_conversion;
 
+/* What it takes to move a tile from one fragment to another. */
 HEDDLE_API heddle_error *heddle_layout_conversion(const heddle_layout *from,
                                                   const heddle_layout *to,
                                                   heddle_conversion *conversion);
@@ -721,6 +838,7 @@ HEDDLE_API heddle_error *heddle_layout_remove_conflicts(const heddle_layout *con
                                                         heddle_layout **swizzled,
                                                         heddle_layout **padded);
 
+/* Describes and draws the layout. */
 HEDDLE_API heddle_error *heddle_layout_explain(const heddle_layout *layout,
                                                const heddle_explain_options *options,
                                                heddle_text **text);
@@ -762,33 +880,35 @@ typedef struct heddle_operand_info {
   int64_t outer[3], thread[3], tstrides[3], element[3];
 } heddle_operand_info;
 
-/* NULL past the last one. */
+/* Each intrinsic in turn, or NULL past the last one. */
 HEDDLE_API const heddle_intrinsic *heddle_intrinsic_get(size_t index);
 /* By name or mnemonic, in any letter case. A mnemonic can mean one thing on one target and another
  * on the next; `target`, which may be NULL, chooses. A scaled MFMA has f4E2M1FN inputs, unless its
  * name gives others, as MFMA_SCALE_F32_16x16x128_F8E5M2_F6E2M3FN does. */
 HEDDLE_API heddle_error *heddle_intrinsic_find(const char *name, const heddle_target *target,
                                                const heddle_intrinsic **intrinsic);
-HEDDLE_API heddle_error *heddle_intrinsic_get_info(const heddle_intrinsic *intrinsic,
+/* Describes the intrinsic. */
+HEDDLE_API heddle_error *heddle_intrinsic_describe(const heddle_intrinsic *intrinsic,
                                                    heddle_intrinsic_info *info);
+/* Whether the target has it. */
 HEDDLE_API int heddle_intrinsic_runs_on(const heddle_intrinsic *intrinsic,
                                         const heddle_target *target);
-/* NULL past the last one. */
+/* Each of IREE's virtual intrinsics that issue this one, or NULL past the last one. */
 HEDDLE_API const heddle_intrinsic *heddle_intrinsic_virtual_form(const heddle_intrinsic *intrinsic,
                                                                  size_t index);
-/* `col_major` is IREE's, and transposes C. */
-HEDDLE_API heddle_error *heddle_intrinsic_operand(const heddle_intrinsic *intrinsic, size_t index,
-                                                  int col_major, heddle_operand_info *info);
+/* Describes operand number `index`. `col_major` is IREE's, and transposes C. */
+HEDDLE_API heddle_error *heddle_intrinsic_describe_operand(const heddle_intrinsic *intrinsic,
+                                                           size_t index, int col_major,
+                                                           heddle_operand_info *info);
+/* That operand's fragment. It fails for one that has no layout. */
 HEDDLE_API heddle_error *heddle_intrinsic_layout(const heddle_intrinsic *intrinsic, size_t index,
                                                  int col_major, heddle_layout **layout);
+/* Describes the intrinsic, and draws its operands. */
 HEDDLE_API heddle_error *heddle_intrinsic_explain(const heddle_intrinsic *intrinsic,
                                                   const heddle_explain_options *options,
                                                   heddle_text **text);
 
 /* ---- IREE's dialects ----------------------------------------------------------------------- */
-
-struct heddle_session;
-struct heddle_module;
 
 /* The name of an enum of iree_codegen or iree_gpu, such as "TilingLevel", or NULL past the last
  * one. `summary` may be NULL. */
@@ -799,15 +919,14 @@ HEDDLE_API const char *heddle_iree_enum_case(const char *name, size_t index, int
 
 /* Reads the text of an attribute. As JSON, the answer holds "text", and the properties of IREE's
  * Python bindings under their own names, such as "workgroup_tile_sizes" or "mnk_shape". */
-HEDDLE_API heddle_error *heddle_iree_explain_attribute(struct heddle_session *session,
+HEDDLE_API heddle_error *heddle_iree_explain_attribute(heddle_session *session,
                                                        const char *attribute,
                                                        const heddle_explain_options *options,
                                                        heddle_text **text);
 /* What a workgroup, a subgroup and a lane do under each lowering config, in the whole module or, if
  * `symbol` is not NULL, in one function. As JSON it is {ops: [{op, file, line, ...}]}, with each
  * op's attributes as above, and its "attention", "igemm" or "scaled_contraction" dimensions. */
-HEDDLE_API heddle_error *heddle_iree_explain_schedules(struct heddle_module *module,
-                                                       const char *symbol,
+HEDDLE_API heddle_error *heddle_iree_explain_schedules(heddle_module *module, const char *symbol,
                                                        const heddle_explain_options *options,
                                                        heddle_text **text);
 
@@ -821,6 +940,7 @@ HEDDLE_API heddle_error *heddle_iree_explain_schedules(struct heddle_module *mod
  * "failed". The first has seconds, and the others have a message. Unless the session's device is a
  * GPU of the target, the seconds are estimated from the CPU device's profile. */
 
+/* Only the library makes this, and later versions may add fields at the end. */
 typedef struct heddle_tune_progress {
   /* Which of how many ops is being tuned, counting from 0. */
   size_t op, op_count;
@@ -844,8 +964,7 @@ typedef struct heddle_tune_options {
   /* The extents of an op's dynamic loops, in order; the last is repeated. By default 4096. */
   const int64_t *extents;
   size_t extent_count;
-  /* Called several times a second on the calling thread. It must not use the session, except to
-   * interrupt it. */
+  /* Called several times a second. */
   void (*on_progress)(void *context, const heddle_tune_progress *progress);
   void *context;
 } heddle_tune_options;
@@ -887,8 +1006,8 @@ HEDDLE_API heddle_error *heddle_tune_apply(heddle_session *session, const char *
 typedef struct heddle_dispatch heddle_dispatch;
 
 /* A way to implement one kind of tile op. Yours are tried before layouts are inferred, and so
- * before Heddle's own: by falling priority, then by name. The callbacks run on the calling thread,
- * whenever a call of the session compiles such an op. They must not use the session. */
+ * before Heddle's own: by falling priority, then by name. The callbacks run whenever a call of
+ * the session compiles such an op, and should give the same answer to the same facts. */
 typedef struct heddle_variant {
   size_t size;
   /* Such as "tile.fill". */
@@ -907,7 +1026,7 @@ typedef struct heddle_variant {
 } heddle_variant;
 
 /* It replaces one of yours with the same op, name and kind. The strings are copied, and `context`
- * must last as long as the session. */
+ * is kept until heddle_session_destroy. What is compiled with variants is not cached on disk. */
 HEDDLE_API heddle_error *heddle_session_add_variant(heddle_session *session,
                                                     const heddle_variant *variant);
 
@@ -946,71 +1065,13 @@ HEDDLE_API int heddle_dispatch_require(heddle_dispatch *dispatch, const char *na
 HEDDLE_API void heddle_dispatch_emit(heddle_dispatch *dispatch, const char *text);
 /* Passes the op on to the next variant, and drops what was emitted. */
 HEDDLE_API void heddle_dispatch_decline(heddle_dispatch *dispatch, const char *reason);
+/* Makes the call that is compiling fail with this message. No other variant is tried. */
+HEDDLE_API void heddle_dispatch_fail(heddle_dispatch *dispatch, const char *message);
 
 /* Outlines the kernels, and replaces their tile ops through your variants for a target kind of your
  * own. If none fits an op, the error lists why. Buffers and tiles are left for you to place. */
 HEDDLE_API heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_kind,
                                                 heddle_module **result);
-
-/* ---- Annotated listings -------------------------------------------------------------------- */
-
-/* Picks the ops that match all of the first three fields that are set. */
-typedef struct heddle_mark {
-  size_t size;
-  /* Such as "tile.mma". */
-  const char *op;
-  /* In the source that the op came from. */
-  int32_t line;
-  /* Such as "0.3": the fourth op in the regions of the first op in what is printed. */
-  const char *path;
-  /* Printed after the underline. */
-  const char *note;
-} heddle_mark;
-
-typedef struct heddle_listing_options {
-  size_t size;
-  /* Print only this function. */
-  const char *symbol;
-  /* Nonzero turns on: ANSI colours, line numbers, each op's place in the source, generic form. */
-  int colour, line_numbers, locations, generic;
-  /* Spaces for each level, up to 16. By default 2. */
-  int indent;
-  /* The ops to underline. A mark that picks none is an error. */
-  const heddle_mark *const *marks;
-  size_t mark_count;
-  /* With `only_marks` nonzero, lines further than `context_lines` from a marked op are left out. */
-  int only_marks, context_lines;
-} heddle_listing_options;
-
-/* The module as MLIR, for people to read. `options` may be NULL. */
-HEDDLE_API heddle_error *heddle_module_annotate(heddle_module *module,
-                                                const heddle_listing_options *options,
-                                                heddle_text **text);
-
-/* ---- Weights ------------------------------------------------------------------------------- */
-
-typedef struct heddle_ladder_options {
-  size_t size;
-  /* The emitter's transform kind, 0 to 3. */
-  int kind;
-  /* Nonzero for an A of M by K, rather than a B of N by K. */
-  int is_a;
-  /* The width in which the product takes the operand: 4, 8, 16 or 32. By default the array's. */
-  int operand_bits;
-  /* 4, 2 or 1 packs an array of integers into bytes, low bits first. Values that are narrower than
-   * `operand_bits` need kind 0 or 3. By default `operand_bits`, if that is 4. */
-  int packed_bits;
-  /* Nonzero orders each 32-bit word as tile.unpack's `interleaved` expects. */
-  int interleave;
-} heddle_ladder_options;
-
-/* Permutes a matrix, whose last axis is K, into the order in which tile.warp.load_a or load_b reads
- * it. Kind 0 gives a matrix again. The others give rows / 16 by K / depth micro tiles, where
- * `depth` is 256 / operand_bits: each as 16 rows, or as one if it is packed more tightly than the
- * operand. */
-HEDDLE_API heddle_error *heddle_array_ladder(heddle_array *matrix,
-                                             const heddle_ladder_options *options,
-                                             heddle_array **result);
 
 #ifdef __cplusplus
 }

@@ -19,7 +19,7 @@ VERSION = (0, 1)
 
 Pointer, String, Size, Error = c_void_p, c_char_p, c_size_t, c_void_p
 OnOutput = CFUNCTYPE(None, Pointer, c_int, Pointer, Size)
-OnDiagnostic = CFUNCTYPE(None, Pointer, Pointer)
+OnDiagnostic = OnDispatch = CFUNCTYPE(None, Pointer, Pointer)
 
 
 def _fields(**types: Any) -> list[tuple[str, Any]]:
@@ -90,9 +90,9 @@ class ExplainOptions(Sized):
     _fields_ = _fields(
         size=Size,
         format=c_int,
-        color=c_int32,
-        width=c_int32,
-        col_major=c_int32,
+        color=c_int,
+        width=c_int,
+        col_major=c_int,
         operand=String,
         lane=Pointer,
         element=Pointer,
@@ -176,6 +176,24 @@ class TuneOptions(Sized):
     )
 
 
+class Variant(Sized):
+    _fields_ = _fields(
+        size=Size,
+        op=String,
+        name=String,
+        priority=c_int,
+        target_kind=String,
+        check=OnDispatch,
+        generate=OnDispatch,
+    )
+
+
+class LadderOptions(Sized):
+    _fields_ = _fields(
+        size=Size, kind=c_int, is_a=c_int, operand_bits=c_int, packed_bits=c_int, interleave=c_int
+    )
+
+
 # The result, then the parameters.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "version": (c_uint32,),
@@ -197,6 +215,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "session_device": (Error, Pointer, Pointer),
     "session_list": (Error, Pointer, String, Pointer),
     "session_interrupt": (None, Pointer),
+    "session_add_variant": (Error, Pointer, Pointer),
+    "dispatch_fact": (String, Pointer, String),
+    "dispatch_require": (c_int, Pointer, String, c_int),
+    "dispatch_emit": (None, Pointer, String),
+    "dispatch_decline": (None, Pointer, String),
+    "dispatch_fail": (None, Pointer, String),
     "module_parse": (Error, Pointer, String, Size, String, Pointer),
     "module_destroy": (None, Pointer),
     "module_define": (Error, Pointer, String, Size, String, Pointer),
@@ -205,6 +229,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "module_lower": (Error, Pointer, c_int, Pointer),
     "module_target": (Error, Pointer, Pointer),
     "module_symbols": (Error, Pointer, Pointer),
+    "module_dispatch": (Error, Pointer, String, Pointer),
+    "module_tile_report": (Error, Pointer, Pointer),
     "module_print": (Error, Pointer, Pointer, Pointer),
     "module_emit": (Error, Pointer, String, Pointer, Pointer),
     "array_create": (Error, Pointer, String, Size, Pointer, Pointer),
@@ -216,6 +242,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "array_write": (Error, Pointer, Pointer),
     "array_from_dlpack": (Error, Pointer, Pointer, Pointer),
     "array_to_dlpack": (Error, Pointer, Pointer),
+    "array_ladder": (Error, Pointer, Pointer, Pointer),
     "function_create": (Error, Pointer, String, Pointer, Pointer),
     "function_destroy": (None, Pointer),
     "function_call": (Error, Pointer, Pointer, Pointer),
@@ -227,7 +254,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "results_destroy": (None, Pointer),
     "target_get": (Pointer, Size),
     "target_find": (Error, String, Pointer),
-    "target_get_info": (Error, Pointer, Pointer),
+    "target_describe": (Error, Pointer, Pointer),
     "target_product": (String, Pointer, Size, Pointer),
     "target_explain": (Error, String, Pointer, Pointer),
     "layout_parse": (Error, String, Pointer, Pointer),
@@ -254,10 +281,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "layout_explain": (Error, Pointer, Pointer, Pointer),
     "intrinsic_get": (Pointer, Size),
     "intrinsic_find": (Error, String, Pointer, Pointer),
-    "intrinsic_get_info": (Error, Pointer, Pointer),
+    "intrinsic_describe": (Error, Pointer, Pointer),
     "intrinsic_runs_on": (c_int, Pointer, Pointer),
     "intrinsic_virtual_form": (Pointer, Pointer, Size),
-    "intrinsic_operand": (Error, Pointer, Size, c_int, Pointer),
+    "intrinsic_describe_operand": (Error, Pointer, Size, c_int, Pointer),
     "intrinsic_layout": (Error, Pointer, Size, c_int, Pointer),
     "intrinsic_explain": (Error, Pointer, Pointer, Pointer),
     "iree_enum_get": (String, Size, Pointer),

@@ -128,7 +128,7 @@ class Intrinsic:
     def operands(self, *, col_major: bool = False) -> dict[str, Operand]:
         """A, B, C and any scales; or D and address. `col_major` is IREE's, and transposes C."""
         handle, info = self._handle, _abi.IntrinsicInfo()
-        raise_if(lib.intrinsic_get_info(handle, ctypes.byref(info)))
+        raise_if(lib.intrinsic_describe(handle, ctypes.byref(info)))
         found = [_read_operand(handle, index, col_major) for index in range(info.operand_count)]
         return {operand.name: operand for operand in found}
 
@@ -194,7 +194,7 @@ def intrinsics(target: Target | str | None = None) -> list[Intrinsic]:
 
 def _read_target(handle: int) -> Target:
     info, units = _abi.TargetInfo(), ctypes.c_int32()
-    raise_if(lib.target_get_info(handle, ctypes.byref(info)))
+    raise_if(lib.target_describe(handle, ctypes.byref(info)))
     products = until_null(lambda index: lib.target_product(handle, index, ctypes.byref(units)))
     return Target(
         name=from_c_string(info.name),
@@ -221,7 +221,7 @@ def _read_target(handle: int) -> Target:
 
 def _read_intrinsic(handle: int) -> Intrinsic:
     info = _abi.IntrinsicInfo()
-    raise_if(lib.intrinsic_get_info(handle, ctypes.byref(info)))
+    raise_if(lib.intrinsic_describe(handle, ctypes.byref(info)))
     return Intrinsic(
         name=from_c_string(info.name),
         family=from_c_string(info.family),
@@ -238,7 +238,7 @@ def _read_intrinsic(handle: int) -> Intrinsic:
 
 def _read_operand(handle: int, index: int, col_major: bool) -> Operand:
     info = _abi.OperandInfo()
-    raise_if(lib.intrinsic_operand(handle, index, col_major, ctypes.byref(info)))
+    raise_if(lib.intrinsic_describe_operand(handle, index, col_major, ctypes.byref(info)))
     lists = (
         tuple(each[: info.rank]) for each in (info.outer, info.thread, info.tstrides, info.element)
     )
