@@ -27,6 +27,7 @@ from ._library import use_library
 from ._magic import load_ipython_extension
 from ._session import Module, Session, Symbol, compile, default_session, load
 from ._tuner import Trial, TunedOp, Tuning, tune
+from ._variants import Dispatch
 
 __version__ = "0.1.0"
 
@@ -36,6 +37,7 @@ __all__ = [
     "ComputeBitwidths",
     "Diagnostic",
     "DiagnosticWarning",
+    "Dispatch",
     "DotProductOps",
     "Error",
     "Fix",

@@ -9,9 +9,9 @@ from typing import Any
 import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dlpack
+from . import _abi, _dlpack
 from ._channel import Channel, Owned
-from ._library import c_string, from_c_string, int64_array, lib, read_shape
+from ._library import c_string, from_c_string, int32, int64_array, lib, read_shape
 
 # MLIR's name for each of NumPy's types, then for those that ml_dtypes adds.
 _STANDARD = {
@@ -78,6 +78,26 @@ class Array:
         """Replaces the contents, converting and broadcasting as NumPy's assignment does."""
         with self._owned.channel.lock:
             self._view(writable=True)[...] = values
+
+    def ladder(
+        self,
+        kind: int,
+        *,
+        is_a: bool = False,
+        operand_bits: int = 0,
+        packed_bits: int = 0,
+        interleave: bool = False,
+    ) -> "Array":
+        """This matrix of weights, permuted and packed as tile.warp.load_a or load_b reads it."""
+        options = _abi.LadderOptions(
+            kind=int32(kind),
+            is_a=is_a,
+            operand_bits=int32(operand_bits),
+            packed_bits=int32(packed_bits),
+            interleave=interleave,
+        )
+        channel, matrix = self._owned.channel, self._owned.handle
+        return Array(channel, channel.produce(lib.array_ladder, matrix, ctypes.byref(options)))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

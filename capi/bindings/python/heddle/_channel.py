@@ -64,6 +64,19 @@ class _Inbox:
         self.warnings: list[DiagnosticWarning] = []
         self.sources: Sources = {}
         self.decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
+        # The thread that is running the caller's code for the library, and what that raised.
+        self.callback_thread: int | None = None
+        self.exception: BaseException | None = None
+
+    def run_callers_code(self, action: Action) -> bool:
+        """Whether it succeeded. An exception cannot cross the library, so it is raised later."""
+        self.callback_thread = threading.get_ident()
+        try:
+            action()
+        except BaseException as exception:
+            self.exception = exception
+        self.callback_thread = None
+        return self.exception is None
 
     def on_output(self, context: int, stream: int, text: int, size: int) -> None:
         decoded = self.decoders[stream].decode(ctypes.string_at(text, size))
@@ -84,15 +97,17 @@ class Channel:
     def __init__(self, device: str, target: str | None) -> None:
         self.handle = 0
         self.process = os.getpid()
-        self.lock = threading.RLock()
+        #: What the library may call for as long as the session lasts.
+        self.callbacks: list[object] = []
+        self._lock = threading.RLock()
         self._is_busy = False
         self._garbage: deque[tuple[CFunction, int]] = deque()
-        self._inbox = _Inbox()
+        self.inbox = _Inbox()
         self._options = _abi.SessionOptions(
             device=c_string(device),
             target=c_string(target),
-            on_output=_abi.OnOutput(self._inbox.on_output),
-            on_diagnostic=_abi.OnDiagnostic(self._inbox.on_diagnostic),
+            on_output=_abi.OnOutput(self.inbox.on_output),
+            on_diagnostic=_abi.OnDiagnostic(self.inbox.on_diagnostic),
             cache_folder=os.fsencode(_cache_folder()),
         )
         self._destroy = lib.session_destroy
@@ -101,6 +116,12 @@ class Channel:
     def __del__(self) -> None:
         if self.handle:
             self.release(self._destroy, self.handle)
+
+    @property
+    def lock(self) -> "threading.RLock":
+        if self.inbox.callback_thread == threading.get_ident():
+            raise RuntimeError("a variant cannot use the session that is compiling it")
+        return self._lock
 
     def release(
         self, destroy: CFunction, handle: int, getpid: Callable[[], int] = os.getpid
@@ -126,8 +147,8 @@ class Channel:
             if self._is_busy:
                 raise RuntimeError("the Heddle session is in the middle of a call")
             self._is_busy = True
-            self._inbox.sources, self._inbox.warnings = sources or {}, []
-            found = self._inbox.warnings
+            self.inbox.sources, self.inbox.warnings = sources or {}, []
+            found = self.inbox.warnings
             try:
                 if brief or threading.current_thread() is not threading.main_thread():
                     error = function(*arguments)
@@ -135,7 +156,11 @@ class Channel:
                     error = self._call_on_helper(functools.partial(function, *arguments), ends_well)
             finally:
                 self._is_busy = False
+                raised, self.inbox.exception = self.inbox.exception, None
         self._sweep()
+        if raised:
+            lib.error_destroy(error)
+            raise raised
         raise_if(error, sources)
         for warning in found:
             _warn(warning)
@@ -147,7 +172,7 @@ class Channel:
         return result.value or 0
 
     def _sweep(self) -> None:
-        while self._garbage and self.lock.acquire(blocking=False):
+        while self._garbage and self._lock.acquire(blocking=False):
             try:
                 if self._is_busy or not self._garbage:
                     return
@@ -158,10 +183,10 @@ class Channel:
                 finally:
                     self._is_busy = False
             finally:
-                self.lock.release()
+                self._lock.release()
 
     def _call_on_helper(self, function: Callable[[], int | None], ends_well: bool) -> int | None:
-        inbox = self._inbox
+        inbox = self.inbox
         outcome: list[int | Exception | None] = []
         # Whoever takes this first decides whether the call is made at all.
         claim = threading.Lock()
@@ -198,11 +223,11 @@ class Channel:
 
     def _abandon(self, outcome: list[int | Exception | None]) -> None:
         """Stops the helper's call and waits for it, since it uses the caller's memory."""
-        while not outcome or not self._inbox.actions.empty():
+        while not outcome or not self.inbox.actions.empty():
             with contextlib.suppress(queue.Empty, KeyboardInterrupt):
                 if not outcome:
                     lib.session_interrupt(self.handle)
-                self._inbox.actions.get(timeout=0.02)
+                self.inbox.actions.get(timeout=0.02)
         if isinstance(outcome[0], int):
             lib.error_destroy(outcome[0])
 

@@ -93,6 +93,12 @@ def int64(value: int) -> int:
     return value
 
 
+def int32(value: int) -> int:
+    if not -(2**31) <= value < 2**31:
+        raise OverflowError(f"{value} does not fit in 32 bits")
+    return value
+
+
 def int64_array(values: Iterable[int]) -> "ctypes.Array[ctypes.c_int64]":
     checked = [int64(value) for value in values]
     return (ctypes.c_int64 * len(checked))(*checked)

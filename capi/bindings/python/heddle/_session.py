@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, overload
@@ -11,12 +11,13 @@ from typing import Any, Literal, get_args, overload
 import numpy
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _abi, _arrays
+from . import _abi, _arrays, _variants
 from ._arrays import Array
 from ._channel import CFunction, Channel, Owned
 from ._diagnostics import Sources
 from ._function import Code, Function
 from ._library import c_string, lib, take_bytes, take_json, take_text
+from ._variants import Generator
 
 Level = Literal["tiles", "threads"]
 TextFormat = Literal["tiles", "threads", "llvm", "ptx", "isa"]
@@ -59,8 +60,27 @@ class Session:
 
     def devices(self) -> list[dict[str, str]]:
         """The name, description and target of each device of this machine."""
-        text = self._channel.produce(lib.session_list, self._channel.handle, b"devices")
-        return list(take_json(text))
+        return self._list(b"devices")
+
+    def variants(self) -> list[dict[str, Any]]:
+        """The op, name and priority of each implementation of a tile op."""
+        return self._list(b"variants")
+
+    def variant(
+        self, op: str, name: str | None = None, *, priority: int = 0, target_kind: str | None = None
+    ) -> Callable[[Generator], Generator]:
+        """A decorator that adds a way to implement an op such as "tile.fill", before Heddle's own.
+
+        The function gets a Dispatch, and returns MLIR whose `func.func @variant` replaces the op.
+        It may run on another thread. What it raises comes out of the call that was compiling.
+        """
+
+        def add(generate: Generator) -> Generator:
+            label = name or generate.__name__
+            _variants.add(self._channel, op, label, priority, target_kind, generate)
+            return generate
+
+        return add
 
     def compile(self, text: str | bytes, name: str = "<text>") -> "Module":
         """Parses and verifies MLIR. Each function is compiled when it is first asked for."""
@@ -81,6 +101,9 @@ class Session:
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = "f32") -> Array:
         sizes = shape if isinstance(shape, Sequence) else [shape]
         return _arrays.zeros(self._channel, sizes, _arrays.mlir_type(dtype))
+
+    def _list(self, kind: bytes) -> list[dict[str, Any]]:
+        return list(take_json(self._channel.produce(lib.session_list, self._channel.handle, kind)))
 
 
 class Module:
@@ -158,6 +181,15 @@ class Module:
         if level not in get_args(Level):
             raise ValueError(f"the level is 'tiles' or 'threads', not {level!r}")
         handle = self._produce(lib.module_lower, get_args(Level).index(level))
+        return Module(self.session, handle, self._sources)
+
+    def tile_report(self) -> list[dict[str, Any]]:
+        """The layouts of each tile op, and which of its variants was chosen and why."""
+        return list(take_json(self._produce(lib.module_tile_report)))
+
+    def dispatch(self, target_kind: str) -> "Module":
+        """With every tile op replaced through your variants for a target kind of your own."""
+        handle = self._produce(lib.module_dispatch, c_string(target_kind))
         return Module(self.session, handle, self._sources)
 
     @functools.cached_property

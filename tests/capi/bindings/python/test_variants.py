@@ -1,0 +1,88 @@
+import gc
+
+import heddle
+import numpy as np
+import pytest
+
+PROGRAM = """
+gpu.module @m {
+  gpu.func @fill(%x: memref<8xf32>) kernel attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %two = arith.constant 2.0 : f32
+    tile.fill %two to %x : memref<8xf32>
+    gpu.return
+  }
+}"""
+SQUARE = """func.func @variant(%value: f32, %x: memref<8xf32>) {
+  %square = arith.mulf %value, %value : f32
+  tile.fill %square to %x : memref<8xf32>
+  return
+}"""
+
+
+@pytest.fixture
+def session():
+    return heddle.Session("cpu", "sm_80")
+
+
+def filled(module):
+    x = np.zeros(8, np.float32)
+    module.fill[1, 32](x)
+    return set(x)
+
+
+def test_the_first_that_fits_is_used_and_the_report_says_why(session):
+    module = session.compile(PROGRAM)
+    assert filled(module) == {2}
+    session.variant("tile.fill", "shy", priority=2)(lambda op: op.decline("not today"))
+
+    @session.variant("tile.fill", priority=1)
+    def for_amd(op):
+        op.require("the target is AMD's", op.facts["target_kind"] == "amd")
+        return "never parsed"
+
+    session.variant("tile.fill", "square")(lambda op: SQUARE)
+    del session
+    gc.collect()
+    assert filled(module) == {4}
+    tried = [each for op in module.tile_report() for each in op["variants"]]
+    assert [(each["name"], each["chosen"]) for each in tried[:3]] == [
+        ("shy", False),
+        ("for_amd", False),
+        ("square", True),
+    ]
+    assert [each["reason"] for each in tried[:2]] == [
+        "declined: not today",
+        "needs that the target is AMD's",
+    ]
+
+
+def test_an_exception_reaches_the_caller_and_the_session_goes_on(session):
+    module = session.compile(PROGRAM)
+    for wrong, expected in [
+        (lambda op: op.facts["missing"], KeyError),
+        (lambda op: None, TypeError),
+        (lambda op: session.zeros(1), RuntimeError),
+        (lambda op: "not MLIR", heddle.Error),
+    ]:
+        session.variant("tile.fill", "mine")(wrong)
+        with pytest.raises(expected):
+            module.emit("tiles")
+    # Another session is free to be used.
+    session.variant("tile.fill", "mine")(lambda op: heddle.compile(PROGRAM) and SQUARE)
+    assert filled(module) == {4}
+
+
+def test_a_target_kind_of_ones_own(session):
+    code = """func.func private @dma_fill(f32, memref<8xf32>)
+      func.func @variant(%value: f32, %x: memref<8xf32>) {
+        call @dma_fill(%value, %x) : (f32, memref<8xf32>) -> ()
+        return
+      }"""
+    session.variant("tile.fill", "dma", target_kind="trn")(lambda op: code)
+    dispatched = str(session.compile(PROGRAM).dispatch("trn"))
+    assert "call @dma_fill" in dispatched and "tile.fill" not in dispatched
+
+
+def test_ladder_packs_weights(session):
+    packed = session.array([[1, 2, 3, -1]], "i8").ladder(0, operand_bits=4)
+    assert packed.numpy().view(np.uint8).tolist() == [[0x21, 0xF3]]
