@@ -1,4 +1,4 @@
-// What the vendors' tables of intrinsics share. Only the catalogue includes this.
+// What the vendors' tables of intrinsics share.
 #pragma once
 
 #include "hardware/Intrinsic.h"
@@ -7,6 +7,9 @@ namespace heddle {
 
 void addAmdIntrinsics(std::vector<Intrinsic> &catalogue);
 void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue);
+
+/// NVIDIA's bricks of 8 rows, in which a lane holds `run` neighbours, going down the rows first.
+Layout nvidiaFragment(int rows, int columns, int run);
 
 /// A product with its name, shape and operand types, and nothing else yet.
 Intrinsic makeProduct(Family family, std::string_view prefix, const ProductSignature &signature);

@@ -66,13 +66,6 @@ NestedLayout bricks(int rows, int columns, int run) {
   return {{rows / 8, columns / (4 * run)}, {8, 4}, {4, 1}, {1, run}};
 }
 
-Layout fragment(int rows, int columns, int run) {
-  return Layout(
-             {.shape = {8, 4 * run}, .registers = {{run, 1, 1}}, .lanes = {{4, 1, run}, {8, 0, 1}}})
-      .repeat(Axis::Register, 0, rows / 8)
-      .repeat(Axis::Register, 1, columns / (4 * run));
-}
-
 int elementsPerWord(ElementType type) { return std::max(32 / bitWidth(type), 1); }
 
 Intrinsic makeMmaSync(const ProductSignature &signature, int sinceGeneration) {
@@ -82,11 +75,11 @@ Intrinsic makeMmaSync(const ProductSignature &signature, int sinceGeneration) {
       "mma.sync.aligned." + ptxShape(entry) + ".row.col." + ptxTypes(entry) + "." + ptxName(c);
   entry.targets = targetsSince(sinceGeneration);
   int run = elementsPerWord(a);
-  entry.operands[0].layout = fragment(m, k, run);
+  entry.operands[0].layout = nvidiaFragment(m, k, run);
   entry.operands[0].nested = bricks(m, k, run);
-  entry.operands[1].layout = fragment(n, k, run).transposed();
+  entry.operands[1].layout = nvidiaFragment(n, k, run).transposed();
   entry.operands[1].nested = bricks(n, k, run).transposed();
-  entry.operands[2].layout = fragment(m, n, 2);
+  entry.operands[2].layout = nvidiaFragment(m, n, 2);
   entry.operands[2].nested = bricks(m, n, 2);
   if (m > 8 && k > 4 * run)
     entry.note = "A's registers are in the instruction's order, down the rows first. IREE's outer "
@@ -118,8 +111,8 @@ void addWmma(std::vector<Intrinsic> &catalogue) {
 
 void addWgmma(std::vector<Intrinsic> &catalogue, ElementType a, ElementType b, ElementType c) {
   int run = elementsPerWord(a), k = 8 * run;
-  Layout layoutOfA = fragment(16, k, run).repeat(Axis::Warp, 0, 4);
-  Layout columnOfC = fragment(16, 8, 2).repeat(Axis::Warp, 0, 4);
+  Layout layoutOfA = nvidiaFragment(16, k, run).repeat(Axis::Warp, 0, 4);
+  Layout columnOfC = nvidiaFragment(16, 8, 2).repeat(Axis::Warp, 0, 4);
   const Target *hopper = &findTarget("sm_90a");
   for (int n = 8; n <= 256; n += isFloat(a) || n < 32 ? 8 : 16) {
     Intrinsic entry = makeProduct(Family::Wgmma, "NV_WGMMA", {64, n, k, a, b, c});
@@ -136,7 +129,7 @@ void addWgmma(std::vector<Intrinsic> &catalogue, ElementType a, ElementType b, E
 /// The 8x8 matrices are shown one below the other, as they are addressed.
 Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
   bool loads = family == Family::Ldmatrix;
-  Layout matrix = transposes ? fragment(8, 8, 2).transposed() : fragment(8, 8, 2);
+  Layout matrix = transposes ? nvidiaFragment(8, 8, 2).transposed() : nvidiaFragment(8, 8, 2);
   Layout rows({.shape = {8 * count, 8}, .registers = {{8, 1, 1}}, .lanes = {{8 * count, 0, 1}}});
   return {.name =
               concat(loads ? "NV_LDMATRIX_X" : "NV_STMATRIX_X", count, transposes ? "_TRANS" : ""),
@@ -152,6 +145,13 @@ Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
 }
 
 } // namespace
+
+Layout nvidiaFragment(int rows, int columns, int run) {
+  return Layout(
+             {.shape = {8, 4 * run}, .registers = {{run, 1, 1}}, .lanes = {{4, 1, run}, {8, 0, 1}}})
+      .repeat(Axis::Register, 0, rows / 8)
+      .repeat(Axis::Register, 1, columns / (4 * run));
+}
 
 void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue) {
   addWmma(catalogue);

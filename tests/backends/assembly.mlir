@@ -12,7 +12,7 @@
 // PTX: ex2.approx.ftz.f32
 // PTX: st.global.v{{4.b32|2.b64}}
 // PTX: .entry second_scale(
-// PTX-COUNT-2: mma.sync.aligned.m16n8k16
+// PTX: wmma.mma.sync.aligned.row.row.m16n16k16.f32.f32
 
 // ISA: global_load_dwordx4
 // ISA: v_exp_f32

@@ -58,6 +58,16 @@ void guardAssertions(ModuleOp host) {
   }
 }
 
+/// Kernels count on a whole buffer being aligned for any instruction, wherever it lies.
+void alignBuffers(ModuleOp host) {
+  static constexpr uint64_t alignment = 64;
+  host.walk([](Operation *op) {
+    TypeSwitch<Operation *>(op).Case<memref::AllocaOp, memref::GlobalOp>([&](auto buffer) {
+      buffer.setAlignment(std::max(buffer.getAlignment().value_or(1), alignment));
+    });
+  });
+}
+
 bool needsRuntime(Operation *op, SymbolTable &symbols) {
   if (auto call = dyn_cast<CallOpInterface>(op)) {
     auto callee = dyn_cast<SymbolRefAttr>(call.getCallableForCallee());
@@ -213,6 +223,7 @@ HostCode lowerHostCode(ModuleOp program, ArrayRef<Operation *> entries,
   for (auto global : host->getOps<memref::GlobalOp>())
     if (global.isExternal())
       global.setInitialValueAttr(UnitAttr::get(global.getContext()));
+  alignBuffers(*host);
   expandCoreOps(*host, Math::Libm);
   guardAssertions(*host);
 

@@ -1,12 +1,15 @@
 // A !gpu.mma_matrix is opaque, so its layout is ours to choose. A matrix that feeds one of the
 // target's matrix instructions is tiled with that instruction's fragments. Any other is dealt out
 // to the lanes in row-major order, and multiplied with plain arithmetic. So every shape and type
-// runs on every target, and the CPU device holds each element where the GPU does.
+// runs on every target, and the CPU device holds each element where the GPU does. The exception is
+// a function that suits NVIDIA's wmma, whose layouts nobody knows.
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/ThreadBuilder.h"
+#include "lowering/gpu/WmmaPlan.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/matrix/EmitWmma.h"
 
 using namespace mlir;
 using gpu::MMAMatrixType;
@@ -25,10 +28,12 @@ std::array<MMAMatrixType, 3> operandTypes(gpu::SubgroupMmaComputeOp op) {
   return {typeOf(op.getOpA()), typeOf(op.getOpB()), typeOf(op.getOpC())};
 }
 
-/// The layout of each kind of matrix in one module.
+/// The layout of each kind of matrix in one module, or in one function that uses wmma.
 class Tilings {
 public:
-  explicit Tilings(const Target &target) : target(target) {}
+  Tilings(const Target &target, std::optional<WmmaPlan> wmma) : wmma(wmma), target(target) {}
+
+  const std::optional<WmmaPlan> wmma;
 
   /// Null for row-major order.
   const Layout *of(MMAMatrixType type) const { return chosen.lookup(key(type)); }
@@ -47,6 +52,8 @@ public:
   }
 
   VectorType registersOf(MMAMatrixType type) const {
+    if (wmma)
+      return wmmaFragmentType(type.getElementType(), type.getOperand() == "COp");
     return VectorType::get(llvm::product_of(type.getShape()) / target.subgroupSize,
                            signless(type.getElementType()));
   }
@@ -88,6 +95,9 @@ public:
 
   Value expand(gpu::SubgroupMmaLoadMatrixOp op) {
     MMAMatrixType type = typeOf(op);
+    if (tilings.wmma)
+      return matrix(type, loadWmma(b, wmmaMatrix(op, op.getSrcMemref()),
+                                   type.getOperand().front() - 'A', type.getElementType()));
     SmallVector<Value> elements;
     forEachAddress(op, op.getSrcMemref(), type, [&](Value memory, ValueRange indices, int64_t) {
       elements.push_back(memref::LoadOp::create(b, memory, indices));
@@ -96,6 +106,10 @@ public:
   }
 
   Value expand(gpu::SubgroupMmaStoreMatrixOp op) {
+    if (tilings.wmma) {
+      storeWmma(b, wmmaMatrix(op, op.getDstMemref()), registers(op.getSrc()));
+      return {};
+    }
     forEachAddress(op, op.getDstMemref(), typeOf(op.getSrc()),
                    [&](Value memory, ValueRange indices, int64_t reg) {
                      memref::StoreOp::create(b, element(op.getSrc(), reg), memory, indices);
@@ -139,6 +153,16 @@ public:
     return matrix(typeOf(op), static_cast<OpBuilder &>(b).create(state)->getResult(0));
   }
 
+  /// `product` is null where no instruction with known layouts fits.
+  Value multiply(gpu::SubgroupMmaComputeOp op, const Intrinsic *product) {
+    if (!tilings.wmma)
+      return product ? multiplyWith(*product, op) : multiplyPlainly(op);
+    std::array operands{registers(op.getOpA()), registers(op.getOpB()), registers(op.getOpC())};
+    return matrix(typeOf(op), multiplyWmma(b, operands[0], operands[1], operands[2],
+                                           tilings.wmma->isColumnMajor));
+  }
+
+private:
   Value multiplyWith(const Intrinsic &product, gpu::SubgroupMmaComputeOp op) {
     auto [a, right, c] = operandTypes(op);
     int64_t rows = c.getShape()[0] / product.m, columns = c.getShape()[1] / product.n;
@@ -191,7 +215,6 @@ public:
     return matrix(cType, vector::FromElementsOp::create(b, tilings.registersOf(cType), sums));
   }
 
-private:
   Value registers(Value whole) { return b.reinterpret(whole, tilings.registersOf(typeOf(whole))); }
   Value matrix(MMAMatrixType type, Value values) { return b.reinterpret(values, type); }
   Value element(Value whole, int64_t reg) {
@@ -256,6 +279,12 @@ private:
   }
 
   template <typename Op>
+  WmmaMatrix wmmaMatrix(Op op, Value memory) {
+    return {pointerTo(b, memory, op.getIndices()), op.getLeadDimension().getSExtValue(),
+            op.getTranspose().value_or(false)};
+  }
+
+  template <typename Op>
   void forEachAddress(Op op, TypedValue<MemRefType> memory, MMAMatrixType type,
                       function_ref<void(Value, ValueRange, int64_t)> access) {
     bool isTransposed = op.getTranspose().value_or(false);
@@ -315,12 +344,10 @@ LogicalResult check(Operation *op, const Target &target) {
   return success();
 }
 
-} // namespace
-
-LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &target) {
-  Tilings tilings(target);
+LogicalResult expandIn(Operation *scope, const Target &target, std::optional<WmmaPlan> wmma) {
+  Tilings tilings(target, wmma);
   SmallVector<std::pair<Operation *, const Intrinsic *>> ops;
-  kernels.walk([&](Operation *op) {
+  scope->walk([&](Operation *op) {
     auto product = dyn_cast<gpu::SubgroupMmaComputeOp>(op);
     if (op->getName().getStringRef().starts_with("gpu.subgroup_mma_"))
       ops.emplace_back(op, product ? tilings.choose(product) : nullptr);
@@ -335,8 +362,7 @@ LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &targ
     Value result =
         TypeSwitch<Operation *, Value>(op)
             .Case([&](gpu::SubgroupMmaComputeOp product) {
-              return intrinsic ? expansion.multiplyWith(*intrinsic, product)
-                               : expansion.multiplyPlainly(product);
+              return expansion.multiply(product, intrinsic);
             })
             .Case<gpu::SubgroupMmaLoadMatrixOp, gpu::SubgroupMmaStoreMatrixOp,
                   gpu::SubgroupMmaConstantMatrixOp, gpu::SubgroupMmaElementwiseOp,
@@ -350,14 +376,24 @@ LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &targ
   // Loops, branches and calls carry matrices too. Then the casts have nothing left to do.
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](MMAMatrixType type) -> Type { return tilings.registersOf(type); });
-  replacer.recursivelyReplaceElementsIn(kernels, true, false, true);
-  kernels.walk([](UnrealizedConversionCastOp cast) {
+  replacer.recursivelyReplaceElementsIn(scope, true, false, true);
+  scope->walk([](UnrealizedConversionCastOp cast) {
     if (cast.getOperandTypes() == cast.getResultTypes()) {
       cast->replaceAllUsesWith(cast.getOperands());
       cast.erase();
     }
   });
   return success();
+}
+
+} // namespace
+
+LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &target) {
+  for (auto function : kernels.getOps<FunctionOpInterface>())
+    if (std::optional<WmmaPlan> plan = planWmma(function, target))
+      if (failed(expandIn(function, target, plan)))
+        return failure();
+  return expandIn(kernels, target, std::nullopt);
 }
 
 } // namespace heddle

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -115,8 +116,8 @@ Value emitMatrixInstruction(OpBuilder &outer, Location location, const Intrinsic
 }
 
 void insertMatrixDialects(DialectRegistry &registry) {
-  registry.insert<amdgpu::AMDGPUDialect, arith::ArithDialect, nvgpu::NVGPUDialect, ptx::PtxDialect,
-                  vector::VectorDialect>();
+  registry.insert<amdgpu::AMDGPUDialect, arith::ArithDialect, nvgpu::NVGPUDialect,
+                  NVVM::NVVMDialect, ptx::PtxDialect, vector::VectorDialect>();
 }
 
 } // namespace heddle

@@ -18,7 +18,7 @@ struct MatrixOperands {
 };
 
 /// Emits a * b + c, and returns it in the type of c. Integer sums wrap around. It takes any
-/// product but the opaque NV_WMMA, and wgmma, which reads shared memory.
+/// product but the opaque NV_WMMA (see EmitWmma.h), and wgmma, which reads shared memory.
 mlir::Value emitMatrixInstruction(mlir::OpBuilder &builder, mlir::Location location,
                                   const Intrinsic &intrinsic, const MatrixOperands &operands);
 

@@ -4,7 +4,7 @@
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -76,6 +76,23 @@ void lower(Operation *op, const Intrinsic &mma) {
   op->erase();
 }
 
+/// For a fragment of one register, the op gives a struct and LLVM's intrinsic does not.
+void lowerIfOneRegister(NVVM::WMMALoadOp op) {
+  auto type = dyn_cast<LLVM::LLVMStructType>(op.getType());
+  if (!type || type.getBody().size() != 1)
+    return;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  StringRef name = llvm::Intrinsic::getBaseName(NVVM::WMMALoadOp::getIntrinsicID(
+      op.getM(), op.getN(), op.getK(), op.getLayout(), op.getEltype(), op.getFrag()));
+  Value word = LLVM::CallIntrinsicOp::create(builder, type.getBody().front(),
+                                             builder.getStringAttr(name), op->getOperands())
+                   .getResult(0);
+  Value empty = LLVM::PoisonOp::create(builder, type);
+  op.replaceAllUsesWith(
+      Value(LLVM::InsertValueOp::create(builder, empty, word, ArrayRef<int64_t>{0})));
+  op.erase();
+}
+
 struct LowerMmaSync : PassWrapper<LowerMmaSync, OperationPass<>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerMmaSync)
 
@@ -88,6 +105,7 @@ struct LowerMmaSync : PassWrapper<LowerMmaSync, OperationPass<>> {
   }
 
   void runOnOperation() override {
+    getOperation()->walk(lowerIfOneRegister);
     getOperation()->walk([](Operation *op) {
       const Intrinsic *mma =
           isa<ptx::MmaOp, nvgpu::MmaSyncOp>(op) ? recognizeIntrinsic(op) : nullptr;

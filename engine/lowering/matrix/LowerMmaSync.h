@@ -5,9 +5,9 @@
 
 namespace heddle {
 
-/// lower-mma-sync: turns ptx.mma, and the bf16 and 16-row f64 forms of nvgpu.mma.sync, into calls
-/// of LLVM's intrinsics. Run it before the conversion to NVVM, which lowers the vector ops that it
-/// leaves. It runs on any op.
+/// lower-mma-sync: turns ptx.mma, the bf16 and 16-row f64 forms of nvgpu.mma.sync, and wmma's
+/// loads of one register into calls of LLVM's intrinsics. Run it before the conversion to NVVM,
+/// which lowers the vector ops that it leaves. It runs on any op.
 std::unique_ptr<mlir::Pass> createLowerMmaSyncPass();
 
 } // namespace heddle

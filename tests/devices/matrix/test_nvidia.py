@@ -9,6 +9,7 @@ from harness import heddle
 from one_instruction import Case, Product, in_lanes, kernels, to_bytes, width, wrong_results
 
 MMA_SYNC = intrinsics("mma.sync")
+WGMMA = intrinsics("wgmma")
 TARGETS = intrinsics("NV_WMMA")[0]["targets"]
 
 
@@ -158,10 +159,14 @@ def test_matrix_moves(family, device):
     assert run([matrix_move(name) for name in runnable(intrinsics(family), device)], device) == []
 
 
-def wgmma(name, a_in_registers=False):
+def form_of(entry):
+    return entry["mnemonic"].split(".", 5)[-1]
+
+
+def wgmma(name, issue):
     """A and then B lie in shared memory, K-major and unswizzled, in blocks of 8 rows of 16 bytes."""
     product = Product(name)
-    entry, types = product.entry, product.types
+    types = product.types
     both = np.vstack(
         [to_bytes(product.matrices["A"], types["A"]), to_bytes(product.matrices["B"].T, types["B"])]
     )
@@ -170,11 +175,8 @@ def wgmma(name, a_in_registers=False):
     image = image.reshape(-1, 8, 2, 16).swapaxes(1, 2).reshape(128, 128)
     declaration, start = shared_memory(name, image.size)
 
-    count = entry["operands"]["C"]["vector_length"] * width(types["C"]) // 32
-    element = "i32" if types["C"] == "i32" else "f32"
-    sums, struct = f"vector<{count}x{element}>", f"!llvm.struct<({', '.join([element] * count)})>"
     strides = 256 // 16 << 32 | 128 // 16 << 16
-    body = f"""{start}
+    case = product.case(f"""{start}
       {slot("mine", "vector<32xi32>")}
       llvm.store %image, %mine {{alignment = 16}} : vector<32xi32>, !llvm.ptr<3>
       nvvm.fence.proxy {{kind = #nvvm.proxy_kind<async.shared>, space = #nvvm.shared_space<cta>}}
@@ -188,67 +190,93 @@ def wgmma(name, a_in_registers=False):
       %of_b = arith.constant {strides + 64 * 32 // 16} : i64
       %at_a = arith.addi %start, %of_a : i64
       %at_b = arith.addi %start, %of_b : i64
-      %sums = vector.bitcast %c : {product.vector("C")} to {sums}
-      %s0 = llvm.mlir.undef : {struct}
-    """
-    for i in range(count):
-        body += f"""%e{i} = vector.extract %sums[{i}] : {element} from {sums}
-          %s{i + 1} = llvm.insertvalue %e{i}, %s{i}[{i}] : {struct}\n"""
-
-    d, a, b = entry["mnemonic"].split(".")[-3:]
-    if a_in_registers or d == "f16":
-        # MLIR's op has neither form.
-        lines, registers = words_of("a", product.vector("A"), 4)
-        numbered = [f"${2 * count + i}" for i in range(5)]
-        of_a = "{" + ", ".join(numbered[:4]) + "}"
-        immediates = "" if d == "s32" else ", 1, 1, 0" if a.endswith("f16") else ", 1, 1"
-        instruction = f"{entry['mnemonic']} {{{', '.join(f'${i}' for i in range(count))}}}, {of_a}, {numbered[4]}, p{immediates}"
-        constraints = (
-            ["=f" if d == "f32" else "=r"] * count + [*map(str, range(count))] + [*"rrrrl"]
-        )
-        body += f"""{lines}
-          %sum = llvm.inline_asm has_side_effects
-              "{{ .reg .pred p; setp.eq.u32 p, 0, 0; wgmma.fence.sync.aligned; {instruction}; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; }}",
-              "{",".join(constraints)}" {"".join(f"%e{i}, " for i in range(count))}{registers}, %at_b
-              : ({f"{element}, " * count}i32, i32, i32, i32, i64) -> {struct}\n"""
-    else:
-        one = "#nvvm.wgmma_scale_in<one>"
-        body += f"""nvvm.wgmma.fence.aligned
-          %sum = nvvm.wgmma.mma_async %at_a, %at_b, %s{count}, <m = 64, n = {entry["n"]}, k = {entry["k"]}>,
-              D[<{d}>, #nvvm.wgmma_scale_out<one>], A[<{a}>, {one}, <row>], B[<{b}>, {one}, <col>]
-              : {struct} -> {struct}
-          nvvm.wgmma.commit.group.sync.aligned
-          nvvm.wgmma.wait.group.sync.aligned 0\n"""
-    fields, vector = unpack("%sum", count, element)
-    case = product.case(
-        f"{body}{fields}\n%all = {vector}\n%d = vector.bitcast %all : {sums} to {product.vector('C')}"
-    )
+      {issue(product)}""")
     case.inputs["image"] = "vector<32xi32>", image
     case.declarations = declaration
     return case
 
 
+WAIT = "nvvm.wgmma.commit.group.sync.aligned\nnvvm.wgmma.wait.group.sync.aligned 0"
+
+
+def from_registers(product):
+    a, c = product.vector("A"), product.vector("C")
+    return f"""%rows = ptx.pin %a : {a}
+      %before = ptx.pin %c : {c}
+      nvvm.wgmma.fence.aligned
+      %sum = ptx.wgmma "{product.entry["name"]}" %rows, %at_b, %before : {a} -> {c}
+      {WAIT}
+      %d = ptx.pin %sum : {c}"""
+
+
+def from_shared_memory(product):
+    entry, element = product.entry, product.types["C"]
+    count, sums = entry["operands"]["C"]["vector_length"], product.vector("C")
+    struct = f"!llvm.struct<({', '.join([element] * count)})>"
+    body = f"%s0 = llvm.mlir.undef : {struct}\n"
+    for i in range(count):
+        body += f"""%e{i} = vector.extract %c[{i}] : {element} from {sums}
+          %s{i + 1} = llvm.insertvalue %e{i}, %s{i}[{i}] : {struct}\n"""
+    d, a, b = entry["mnemonic"].split(".")[-3:]
+    one = "#nvvm.wgmma_scale_in<one>"
+    fields, vector = unpack("%sum", count, element)
+    return f"""{body}
+      nvvm.wgmma.fence.aligned
+      %sum = nvvm.wgmma.mma_async %at_a, %at_b, %s{count}, <m = 64, n = {entry["n"]}, k = {entry["k"]}>,
+          D[<{d}>, #nvvm.wgmma_scale_out<one>], A[<{a}>, {one}, <row>], B[<{b}>, {one}, <col>]
+          : {struct} -> {struct}
+      {WAIT}
+      {fields}
+      %d = {vector}"""
+
+
 def test_wgmma_from_shared_memory(device):
-    entries = [
-        entry for entry in intrinsics("wgmma") if not entry["name"].startswith("NV_WGMMA_F16")
-    ]
+    # MLIR's op has no f16 sums.
+    entries = [e for e in WGMMA if not e["name"].startswith("NV_WGMMA_F16")]
     entries = [e for e in entries if e["n"] == 24 or (e["n"] == 176 and e["name"].endswith("BF16"))]
-    assert run([wgmma(name) for name in runnable(entries, device)], device) == []
+    cases = [wgmma(name, from_shared_memory) for name in runnable(entries, device)]
+    assert run(cases, device) == []
 
 
-def test_wgmma_from_registers_in_every_type_and_width(gpu):
-    entries = [e for e in intrinsics("wgmma") if e["n"] == 32 or e["name"].endswith("BF16")]
-    assert run([wgmma(name, a_in_registers=True) for name in runnable(entries, gpu)], gpu) == []
+def test_wgmma_from_registers_in_every_type(device):
+    names = runnable([entry for entry in WGMMA if entry["n"] == 16], device)
+    assert run([wgmma(name, from_registers) for name in names], device) == []
+
+
+@pytest.mark.parametrize(
+    "device", [pytest.param("cpu", marks=pytest.mark.exhaustive), "cuda"], indirect=True
+)
+@pytest.mark.parametrize("form", sorted({form_of(entry) for entry in WGMMA}))
+def test_every_wgmma_is_right_and_compiles_to_itself(form, device):
+    entries = [entry for entry in WGMMA if form_of(entry) == form]
+    cases = [wgmma(name, from_registers) for name in runnable(entries, device)]
+    assert run(cases, device) == []
+    if device == "cpu":
+        done = heddle("compile", "-", "--emit", "ptx", "--target", "sm_90a", stdin=kernels(cases))
+        assert re.findall(r"wgmma\.mma_async\S+", done.stdout) == [e["mnemonic"] for e in entries]
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_each_compiles_to_itself_or_is_refused(target):
-    present = [entry for entry in MMA_SYNC if target in entry["targets"]]
-    source = kernels([by_ptx(entry["name"]) for entry in present])
-    ptx = heddle("compile", "-", "--emit", "ptx", "--target", target, stdin=source).stdout
-    assert re.findall(r"\bmma\.sync\S+", ptx) == [entry["mnemonic"] for entry in present]
+def test_each_move_and_a_wgmma_compiles_to_itself_or_is_refused(target):
+    moves = intrinsics("ldmatrix", "stmatrix")
+    cases = {entry["name"]: matrix_move(entry["name"]) for entry in moves}
+    cases[WGMMA[0]["name"]] = wgmma(WGMMA[0]["name"], from_registers)
+    check_compilation([*moves, WGMMA[0]], cases, target, r"(?:ldmatrix|stmatrix|wgmma\.mma)\S+")
 
-    if missing := [entry["name"] for entry in MMA_SYNC if entry not in present]:
-        source = kernels([by_ptx(name) for name in missing])
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_each_mma_sync_compiles_to_itself_or_is_refused(target):
+    cases = {entry["name"]: by_ptx(entry["name"]) for entry in MMA_SYNC}
+    check_compilation(MMA_SYNC, cases, target, r"\bmma\.sync\S+")
+
+
+def check_compilation(entries, cases, target, pattern):
+    present = [entry for entry in entries if target in entry["targets"]]
+    source = kernels([cases[entry["name"]] for entry in present])
+    ptx = heddle("compile", "-", "--emit", "ptx", "--target", target, stdin=source).stdout
+    assert re.findall(pattern, ptx) == [entry["mnemonic"] for entry in present]
+
+    if missing := [entry["name"] for entry in entries if entry not in present]:
+        source = kernels([cases[name] for name in missing])
         done = heddle("compile", "-", "--emit", "ptx", "--target", target, stdin=source, status=1)
         assert re.findall(r"does not have (\w+), .*\[intrinsic-target\]", done.stderr) == missing

@@ -1,6 +1,6 @@
 // Every op that multiplies fragments in registers, run from the catalogue's layouts.
-#include "devices/cpu/compile/Emitter.h"
-#include "devices/cpu/matrix/MatrixProduct.h"
+#include "devices/cpu/matrix/MatrixOps.h"
+
 #include "lowering/matrix/RecognizeIntrinsic.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
@@ -70,8 +70,20 @@ bool emulateProduct(Operation *op, Emitter &emit) {
   if (!intrinsic || !intrinsic->isProduct() || !intrinsic->b().layout)
     return false;
   Issue issue = issueOf(op, *intrinsic, emit);
-  const MatrixProduct *product = emit.compilation.keep(MatrixProduct(*intrinsic, issue.modifiers));
-  auto run = [product, count = intrinsic->subgroupSize](CollectiveLanes &lanes) {
+  emit.replace(emit.collective(describeProduct(emit, *intrinsic, issue.modifiers), issue.operands,
+                               op->getResultTypes()));
+  return true;
+}
+
+const EmulationRegistration registration([](Emulations &table) {
+  table.addFamily(emulateProduct);
+});
+
+} // namespace
+
+Collective describeProduct(Emitter &emit, const Intrinsic &intrinsic, ProductModifiers modifiers) {
+  const MatrixProduct *product = emit.compilation.keep(MatrixProduct(intrinsic, modifiers));
+  auto run = [product, count = intrinsic.subgroupSize](CollectiveLanes &lanes) {
     // The absence of a lane is reported elsewhere. Here it gives zeros, and its sums are dropped.
     static constexpr std::byte zeros[256]{};
     std::byte dropped[256];
@@ -85,15 +97,7 @@ bool emulateProduct(Operation *op, Emitter &emit) {
     }
     product->run(inputs.data(), outputs.data());
   };
-  emit.replace(
-      emit.collective({.run = run, .operations = 2 * intrinsic->m * intrinsic->n * intrinsic->k},
-                      issue.operands, op->getResultTypes()));
-  return true;
+  return {.run = run, .operations = 2 * intrinsic.m * intrinsic.n * intrinsic.k};
 }
 
-const EmulationRegistration registration([](Emulations &table) {
-  table.addFamily(emulateProduct);
-});
-
-} // namespace
 } // namespace heddle::cpu

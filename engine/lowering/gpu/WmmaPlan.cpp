@@ -1,0 +1,104 @@
+#include "lowering/gpu/WmmaPlan.h"
+
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/matrix/EmitWmma.h"
+#include "lowering/tile/analysis/Bounds.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using gpu::MMAMatrixType;
+
+namespace heddle {
+namespace {
+
+int64_t multipleOf(OpFoldResult index) {
+  std::optional<int64_t> constant = getConstantIntValue(index);
+  return constant ? *constant : tile::BoundsAnalysis::multipleOf(cast<Value>(index));
+}
+
+/// Whether an element starts at an aligned address, given that whole buffers do.
+bool isAligned(Value memory, ArrayRef<OpFoldResult> indices = {}) {
+  auto type = dyn_cast<MemRefType>(memory.getType());
+  if (!type || !type.isStrided())
+    return false;
+  auto isWhole = [&](int64_t elements) {
+    return elements * elementBytes(type.getElementType()) % WmmaMatrix::startAlignment == 0;
+  };
+  auto [strides, offset] = type.getStridesAndOffset();
+  for (auto [index, stride] : llvm::zip(indices, strides))
+    if (!isWhole(multipleOf(index) * (ShapedType::isDynamic(stride) ? 1 : stride)))
+      return false;
+
+  Operation *maker = memory.getDefiningOp();
+  if (auto part = dyn_cast_or_null<memref::SubViewOp>(maker))
+    return isAligned(part.getSource(), part.getMixedOffsets());
+  if (auto view = dyn_cast_or_null<memref::ViewOp>(maker))
+    return isAligned(view.getSource(), {view.getByteShift()});
+  if (isa_and_nonnull<memref::CastOp, memref::AssumeAlignmentOp>(maker))
+    return isAligned(maker->getOperand(0));
+  if (ShapedType::isDynamic(offset) || !isWhole(offset))
+    return false;
+  if (maker)
+    return isWorkgroupMemory(type) &&
+           isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp, gpu::DynamicSharedMemoryOp>(
+               maker);
+  auto kernel = dyn_cast<gpu::GPUFuncOp>(memory.getParentBlock()->getParentOp());
+  return kernel && kernel.isKernel() && memory.getParentBlock()->isEntryBlock() &&
+         !llvm::is_contained(kernel.getPrivateAttributions(), memory);
+}
+
+template <typename Op>
+bool isAlignedAccess(Op op, TypedValue<MemRefType> memory) {
+  int64_t pitch = op.getLeadDimension().getSExtValue();
+  return pitch >= 16 && llvm::isInt<32>(pitch) &&
+         pitch * elementBytes(memory.getType().getElementType()) % WmmaMatrix::rowAlignment == 0 &&
+         isAligned(memory, getAsOpFoldResult(op.getIndices()));
+}
+
+bool fits(Type type) {
+  auto matrix = dyn_cast<MMAMatrixType>(type);
+  return !matrix || (matrix.getShape() == ArrayRef<int64_t>{16, 16} &&
+                     (matrix.getElementType().isF16() ||
+                      (matrix.getElementType().isF32() && matrix.getOperand() == "COp")));
+}
+
+bool hasMatrices(TypeRange types) { return llvm::any_of(types, llvm::IsaPred<MMAMatrixType>); }
+
+} // namespace
+
+std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &target) {
+  if (!target.isNvidia() || hasMatrices(function.getArgumentTypes()) ||
+      hasMatrices(function.getResultTypes()))
+    return std::nullopt;
+  bool multiplies = false;
+  std::array<std::optional<bool>, 2> isColumnMajor;
+  auto allows = [&](Operation *op) {
+    if (auto load = dyn_cast<gpu::SubgroupMmaLoadMatrixOp>(op)) {
+      StringRef operand = cast<MMAMatrixType>(load.getType()).getOperand();
+      bool transposes = load.getTranspose().value_or(false);
+      if (operand != "COp" &&
+          std::exchange(isColumnMajor[operand == "BOp"], transposes) == !transposes)
+        return false;
+      return isAlignedAccess(load, load.getSrcMemref());
+    }
+    if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op))
+      return isAlignedAccess(store, store.getDstMemref());
+    // Nothing says that f16 and f32 sums lie alike.
+    if (auto each = dyn_cast<gpu::SubgroupMmaElementwiseOp>(op))
+      return each.getOpType() != gpu::MMAElementwiseOp::EXTF;
+    multiplies |= isa<gpu::SubgroupMmaComputeOp>(op);
+    return !isa<gpu::SubgroupMmaExtractThreadLocalOp, gpu::SubgroupMmaInsertThreadLocalOp,
+                CallOpInterface>(op) ||
+           !(hasMatrices(op->getOperandTypes()) || hasMatrices(op->getResultTypes()));
+  };
+  WalkResult walk = function.walk([&](Operation *op) -> WalkResult {
+    return success(llvm::all_of(op->getResultTypes(), fits) && allows(op));
+  });
+  if (walk.wasInterrupted() || !multiplies)
+    return std::nullopt;
+  return WmmaPlan{{isColumnMajor[0].value_or(false), isColumnMajor[1].value_or(false)}};
+}
+
+} // namespace heddle

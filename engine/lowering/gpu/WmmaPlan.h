@@ -1,0 +1,19 @@
+// Whether the subgroup_mma ops of a function can be NVIDIA's wmma instructions.
+#pragma once
+
+#include "hardware/Target.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace heddle {
+
+struct WmmaPlan {
+  /// For A and B. wmma.mma has to know how they were loaded.
+  std::array<bool, 2> isColumnMajor{};
+};
+
+/// Nothing unless all of the function's matrices fit an NV_WMMA intrinsic, stay in the function,
+/// are never looked into, and visibly lie as aligned as wmma needs. mma.sync asks for none of that.
+std::optional<WmmaPlan> planWmma(mlir::FunctionOpInterface function, const Target &target);
+
+} // namespace heddle
