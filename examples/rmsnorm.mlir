@@ -60,9 +60,9 @@ gpu.module @kernels {
 func.func @rmsnorm(%x: !matrix, %gain: !row, %y: !matrix) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c256 = arith.constant 256 : index
+  %c128 = arith.constant 128 : index
   %rows = memref.dim %x, %c0 : !matrix
-  gpu.launch_func @kernels::@rmsnorm_row blocks in (%rows, %c1, %c1) threads in (%c256, %c1, %c1)
+  gpu.launch_func @kernels::@rmsnorm_row blocks in (%rows, %c1, %c1) threads in (%c128, %c1, %c1)
       args(%x : !matrix, %gain : !row, %y : !matrix)
   return
 }

@@ -1,5 +1,6 @@
 #include "backends/nvidia/Nvidia.h"
 
+#include "backends/nvidia/FuseLogic.h"
 #include "backends/nvidia/SubgroupOps.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
@@ -220,6 +221,7 @@ GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool kee
   alignSharedBuffers(code.module());
   useSpecialFunctionUnit(code);
   code.finish();
+  fuseLogic(code.module());
   return code;
 }
 

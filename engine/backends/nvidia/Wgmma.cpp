@@ -90,25 +90,48 @@ private:
   SmallVector<Value> operands;
 };
 
+/// The op and those right after it that each add to the sum of the one before.
+SmallVector<ptx::WgmmaOp> runFrom(ptx::WgmmaOp first) {
+  SmallVector<ptx::WgmmaOp> run{first};
+  while (auto next = dyn_cast_or_null<ptx::WgmmaOp>(run.back()->getNextNode())) {
+    if (next.getC() != run.back().getResult() || !run.back()->hasOneUse())
+      break;
+    run.push_back(next);
+  }
+  return run;
+}
+
+std::string instruction(ptx::WgmmaOp op, const std::string &operands) {
+  const Intrinsic &entry = *intrinsicNamed(op.getIntrinsic());
+  std::string text = concat(entry.mnemonic, " ", operands, ", ", op.getC() ? 1 : 0);
+  if (isFloat(entry.a().type))
+    text += ", 1, 1";
+  if (bitWidth(entry.a().type) == 16 && !isa<VectorType>(op.getA().getType()))
+    text += concat(", ", op.getTransposeA());
+  if (bitWidth(entry.a().type) == 16)
+    text += concat(", ", op.getTransposeB());
+  return text + ";";
+}
+
+/// A run becomes one statement, since LLVM's time goes with the number of operands.
 struct LowerWgmma : ConvertOpToLLVMPattern<ptx::WgmmaOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
 
-  LogicalResult matchAndRewrite(ptx::WgmmaOp op, OpAdaptor operands,
+  LogicalResult matchAndRewrite(ptx::WgmmaOp first, OpAdaptor operands,
                                 ConversionPatternRewriter &rewriter) const override {
-    const Intrinsic &entry = *intrinsicNamed(op.getIntrinsic());
-    Assembly assembly(rewriter, op.getLoc(), op.getType());
-    std::string a = assembly.input(operands.getA()), b = assembly.input(operands.getB());
-    if (op.getC())
+    SmallVector<ptx::WgmmaOp> run = runFrom(first);
+    Assembly assembly(rewriter, first.getLoc(), first.getType());
+    std::vector<std::string> lines;
+    for (ptx::WgmmaOp op : run) {
+      std::string a = assembly.input(rewriter.getRemappedValue(op.getA()));
+      std::string b = assembly.input(rewriter.getRemappedValue(op.getB()));
+      lines.push_back(instruction(op, concat(assembly.outputs(), ", ", a, ", ", b)));
+    }
+    if (first.getC())
       assembly.tie(operands.getC());
-    std::string text =
-        concat(entry.mnemonic, " ", assembly.outputs(), ", ", a, ", ", b, ", ", op.getC() ? 1 : 0);
-    if (isFloat(entry.a().type))
-      text += ", 1, 1";
-    if (bitWidth(entry.a().type) == 16 && !isa<VectorType>(op.getA().getType()))
-      text += concat(", ", op.getTransposeA());
-    if (bitWidth(entry.a().type) == 16)
-      text += concat(", ", op.getTransposeB());
-    rewriter.replaceOp(op, assembly.emit(text + ";"));
+    Value sum = assembly.emit(heddle::join(lines, "\n\t"));
+    for (ptx::WgmmaOp op : run)
+      rewriter.replaceOp(op, sum);
     return success();
   }
 };

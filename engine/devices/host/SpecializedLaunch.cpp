@@ -17,17 +17,17 @@ constexpr int64_t largestCount = 1 << 30;
 /// that.
 constexpr int l2Promotion128 = 2;
 
-std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t rows, int64_t columns) {
+std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleBytes,
+                                      ArrayRef<int64_t> box) {
   // A copy does not look at its elements.
   constexpr ElementType bySize[] = {ElementType::U8, ElementType::U16, ElementType::U32};
   TensorMapSpec spec{.base = view.data(),
                      .elementType = bySize[std::countr_zero(uint64_t(view.elementSize))],
                      .extents = {view.sizes.rbegin(), view.sizes.rend()},
                      .box = std::vector<int64_t>(view.rank(), 1),
-                     .swizzle = std::countr_zero(uint64_t(columns * view.elementSize / 16)),
+                     .swizzle = swizzleBytes ? std::countr_zero(uint64_t(swizzleBytes / 16)) : 0,
                      .l2Promotion = l2Promotion128};
-  spec.box[0] = columns;
-  spec.box[1] = rows;
+  llvm::copy(llvm::reverse(box), spec.box.begin());
   for (int64_t stride : llvm::drop_begin(llvm::reverse(view.strides)))
     spec.byteStrides.push_back(stride * view.elementSize);
 
@@ -41,30 +41,40 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t rows, int6
   return fits ? std::optional(spec) : std::nullopt;
 }
 
+/// A cluster takes longer to start, which pays over several rounds, or if it holds all the readers.
+bool runsInPairs(Operation *copy, const Extent3 &grid, int64_t units) {
+  auto axis = copy->getAttrOfType<IntegerAttr>(pairedAxisAttr);
+  int64_t blocks = llvm::product_of(grid), alike = axis ? grid[axis.getInt()] : 1;
+  return blocks % 2 == 0 && (alike == 2 || (alike > 2 && blocks > units));
+}
+
 } // namespace
 
 std::optional<SpecializedLaunch> specializeLaunch(const LoadedKernel &copy, const Launch &launch,
                                                   ArrayRef<KernelArgument> arguments,
                                                   Device &device) {
   int64_t blocks = launch.grid[0] * launch.grid[1] * launch.grid[2];
-  if (launch.cluster != Extent3{1, 1, 1} || launch.dynamicSharedBytes || blocks > largestCount)
+  if (launch.cluster != Extent3{1, 1, 1} || launch.dynamicSharedBytes || blocks == 0 ||
+      blocks > largestCount)
     return std::nullopt;
 
   SpecializedLaunch special{launch, launch.grid};
   auto function = cast<FunctionOpInterface>(copy.function);
   for (unsigned position = arguments.size(); position < function.getNumArguments(); ++position)
     if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, tensorMapAttr)) {
-      auto spec = describe(std::get<MemrefView>(arguments[map[0]]), map[1], map[2]);
+      auto spec =
+          describe(std::get<MemrefView>(arguments[map[0]]), map[1], map.asArrayRef().drop_front(2));
       if (!spec)
         return std::nullopt;
       special.maps.push_back(device.encodeTensorMap(*spec));
     }
 
-  auto pairedAxis = function->getAttrOfType<IntegerAttr>(pairedAxisAttr);
-  int64_t pair = pairedAxis && launch.grid[pairedAxis.getInt()] % 2 == 0 ? 2 : 1;
+  int64_t pair = runsInPairs(function, launch.grid, device.units()) ? 2 : 1;
+  int64_t rounds = llvm::divideCeil(blocks / pair, std::max<int64_t>(device.units() / pair, 1));
+  // No more than these rounds need: each round then covers less of the operands.
+  int64_t workers = llvm::divideCeil(blocks / pair, rounds);
   special.launch.cluster = {pair, 1, 1};
-  special.launch.grid = {std::min(blocks, std::max<int64_t>(device.units() / pair, 1) * pair), 1,
-                         1};
+  special.launch.grid = {workers * pair, 1, 1};
   special.launch.block = *promisedSize(function, "known_block_size");
   return special;
 }

@@ -55,14 +55,15 @@ def Hopper_ReleaseOp : Hopper_Op<"release", "Cta"> {
 def Hopper_TmaLoadOp : Hopper_Op<"tma_load", "Thread"> {
   let summary = "Starts filling a reserved slot from a tensor map";
   let description = [{
-    The map's box is `rows` rows of one swizzled slab. With `multicast`, the blocks of a cluster
-    each fetch a share of the boxes, for all of them.
+    `box` is the map's. If `shared`, both blocks of a cluster want this tile, and each fetches half
+    of the boxes for both. If `last`, nothing will read it again, so it leaves the L2 cache first.
   }];
   let arguments = (ins LLVM_DefaultPointer:$map, Variadic<Index>:$indices, Hopper_Buffer:$target,
-                       Hopper_Pipe:$pipe, Index:$slot, I64Attr:$rows, UnitAttr:$multicast);
+                       Hopper_Pipe:$pipe, Index:$slot, I1:$shared, I1:$last,
+                       DenseI64ArrayAttr:$box);
   let assemblyFormat = [{
-    $map `[` $indices `]` `to` $target `filling` $pipe `[` $slot `]` attr-dict `:` type($target) `,`
-    type($pipe)
+    $map `[` $indices `]` `to` $target `filling` $pipe `[` $slot `]` `shared` $shared `last` $last
+    attr-dict `:` type($target) `,` type($pipe)
   }];
 }
 

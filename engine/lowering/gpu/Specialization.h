@@ -13,12 +13,12 @@ namespace heddle {
 /// On the kernel: the copy's symbol.
 constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
 
-/// On the copy: a grid axis whose neighbouring blocks load some tiles alike. If its size is even,
-/// the copy is launched in clusters of two.
+/// On the copy: a grid axis whose neighbouring blocks load some tiles alike. The copy can then run
+/// in clusters of two, if the number of blocks is even.
 constexpr llvm::StringLiteral pairedAxisAttr = "heddle.paired_axis";
 
-/// On an argument of the copy: the number of the memref argument that the map describes, then the
-/// rows and the columns of its box. The box's rows are swizzled over their whole width.
+/// On an argument of the copy: the number of the memref argument that the map describes, the bytes
+/// that its swizzle spans or 0, and then the shape of its box, over the memref's last axes.
 constexpr llvm::StringLiteral tensorMapAttr = "heddle.tensor_map";
 
 } // namespace heddle

@@ -51,9 +51,9 @@ def matmul_bias_gelu():
     )
 
 
-def matmul_batched():
+def matmul_batched(*tile):
     return edited(
-        matmul(),
+        matmul(*tile),
         ("?x?x", "?x?x?x"),
         ("%tile_m = ", "%c2 = arith.constant 2 : index\n  %tile_m = "),
         ("%rows = ", "%batch = memref.dim %c, %c0 : !matrix\n  %rows = "),

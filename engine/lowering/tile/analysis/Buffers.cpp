@@ -12,7 +12,8 @@ namespace {
 
 /// Hardware swizzles act on addresses, and repeat after this many bytes.
 constexpr int64_t kSwizzleAlignment = 1024;
-constexpr int64_t kVectorAlignment = 16;
+/// What TMA needs, and what a vector does.
+constexpr int64_t kLineAlignment = 128, kVectorAlignment = 16;
 
 /// Positions in program order; both ends are included.
 struct Lifetime {
@@ -84,7 +85,9 @@ private:
 int64_t alignmentOf(Operation *owner) {
   auto buffer = dyn_cast<AllocOp>(owner);
   bool isSwizzled = buffer && buffer.getLayout() && buffer.getLayout()->getValue().swizzle();
-  return isSwizzled ? kSwizzleAlignment : kVectorAlignment;
+  if (isSwizzled)
+    return kSwizzleAlignment;
+  return sharedBytesOf(owner) % kLineAlignment ? kVectorAlignment : kLineAlignment;
 }
 
 } // namespace

@@ -28,6 +28,30 @@ std::optional<int64_t> slabWidthOf(Value buffer) {
   return (16 << layout->swizzle().bits) / elementBytes(type.getElementType());
 }
 
+std::optional<Box> boxOfBuffer(Value buffer) {
+  constexpr int64_t kLongestSide = 256, kRowAlignment = 16, kAlignment = 128;
+  std::optional<Layout> layout = sharedLayoutOf(buffer);
+  auto type = cast<ShapedType>(buffer.getType());
+  int64_t bytes = elementBytes(type.getElementType());
+  if (!layout || type.getRank() == 0)
+    return std::nullopt;
+  Box box{Shape(type.getShape())};
+  if (layout->swizzle()) {
+    box.swizzleBytes = 16 << layout->swizzle().bits;
+    box.shape.back() = box.swizzleBytes / bytes;
+    // The slabs of a stack of matrices lie apart.
+    if (*layout != swizzledLayout(layout->shape(), type.getElementTypeBitWidth()) ||
+        (type.getRank() > 2 && box.shape.back() != type.getShape().back()))
+      return std::nullopt;
+  } else if (*layout != Layout::rowMajor(layout->shape())) {
+    return std::nullopt;
+  }
+  bool fits = *llvm::max_element(box.shape) <= kLongestSide &&
+              box.shape.back() * bytes % kRowAlignment == 0 &&
+              type.getNumElements() * bytes % kAlignment == 0;
+  return fits ? std::optional(box) : std::nullopt;
+}
+
 Value uniformWarp(Builder &b, Value thread) {
   auto first = gpu::ShuffleOp::create(b, b.i32(b.index(thread) / 32), 0, 32, gpu::ShuffleMode::IDX);
   return arith::IndexCastUIOp::create(b, b.getIndexType(), first.getShuffleResult());

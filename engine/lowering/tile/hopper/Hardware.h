@@ -9,11 +9,24 @@ namespace heddle::tile {
 /// turn at the tensor cores.
 constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
 
+/// On a loop whose products do nothing but add to its sums, and run on into the next iteration.
+constexpr llvm::StringLiteral kSumsInFlight = "heddle.sums_in_flight";
+
 /// Whether the op is a product that uses wgmma, and so reads memory through the async proxy.
 bool isWarpgroupProduct(mlir::Operation *op, KernelState &state);
 
 /// For a buffer in the layout that TMA and wgmma share: the elements in a row of one slab.
 std::optional<int64_t> slabWidthOf(mlir::Value buffer);
+
+/// What one TMA instruction moves.
+struct Box {
+  Shape shape;
+  /// The bytes of a row, if the rows are swizzled.
+  int64_t swizzleBytes = 0;
+};
+
+/// The largest box of which one, or several side by side, fill the buffer as its layout says.
+std::optional<Box> boxOfBuffer(mlir::Value buffer);
 
 /// If a tile's registers fall into boxes that a warp holds alone and TMA can store: their layout.
 std::optional<Layout> boxOfWarp(const Layout &tile, mlir::Type element);

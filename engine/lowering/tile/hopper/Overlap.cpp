@@ -205,6 +205,7 @@ bool delayWaits(scf::ForOp loop, KernelState &state) {
     return false;
 
   Builder b(loop.getLoc(), body->getTerminator());
+  loop->setAttr(kSumsInFlight, b.getUnitAttr());
   for (MmaOp product : products) {
     makeAsync(product);
     unsigned position = *yieldedAs(product, loop);

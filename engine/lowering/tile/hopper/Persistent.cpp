@@ -29,6 +29,12 @@ struct Word {
   Word operator*(Word other) const { return with<arith::MulIOp>(other); }
   Word operator/(Word other) const { return with<arith::DivUIOp>(other); }
   Word operator%(Word other) const { return with<arith::RemUIOp>(other); }
+  Word operator&(Word other) const { return with<arith::AndIOp>(other); }
+  Word operator<<(Word other) const { return with<arith::ShLIOp>(other); }
+  Word operator>>(Word other) const { return with<arith::ShRUIOp>(other); }
+  Condition operator<(Word other) const {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, value, other.value);
+  }
   Word min(Word other) const { return with<arith::MinUIOp>(other); }
 };
 
@@ -38,6 +44,13 @@ Word zigzag(Word number, Word workers, Word total) {
   Word one = Word::of(b, 1), round = number / workers, worker = number % workers;
   Word isReversed = (round % Word::of(b, 2)).min(total / workers - round);
   return number + isReversed * (workers - one - worker - worker);
+}
+
+SmallVector<Word> placeInBands(Word number, ArrayRef<Word> counts, Word widest) {
+  Word plane = counts[0] * counts[1], inPlane = number % plane, band = widest.min(counts[0]);
+  Word bandStart = inPlane / (band * counts[1]) * band, inBand = inPlane % (band * counts[1]);
+  Word height = band.min(counts[0] - bandStart);
+  return {bandStart + inBand % height, inBand / height, number / plane};
 }
 
 } // namespace
@@ -50,50 +63,62 @@ BlockArgument appendArgument(gpu::GPUFuncOp kernel, Type type, DictionaryAttr at
   return kernel.getArgument(position);
 }
 
-scf::ForOp makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
+PersistentGrid makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
   Block &entry = kernel.front();
   auto body = llvm::to_vector(llvm::make_pointer_range(entry.without_terminator()));
   Builder b(kernel.getLoc(), entry.getTerminator());
   auto x = gpu::Dimension::x;
 
-  Word pair = plan.pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : Word::of(b, 1);
-  auto pairOn = [&](int axis) { return axis == plan.pairedAxis ? pair : Word::of(b, 1); };
-  SmallVector<Value> grid;
-  SmallVector<Word> counts;
+  // A cluster has one block or two, so this is also the logarithm of its size.
+  Word one = Word::of(b, 1);
+  Word hasPartner =
+      (plan.pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : one) - one;
+  auto shiftOn = [&](int axis) { return axis == plan.pairedAxis ? hasPartner : Word::of(b, 0); };
+  PersistentGrid grid;
+  SmallVector<Word> sizes, counts;
   for (int axis = 0; axis < 3; ++axis) {
-    grid.push_back(appendArgument(kernel, b.getIndexType()));
-    counts.push_back(Word::of(b, grid.back()) / pairOn(axis));
+    grid.sizes.push_back(appendArgument(kernel, b.getIndexType()));
+    sizes.push_back(Word::of(b, grid.sizes.back()));
+    counts.push_back(sizes.back() >> shiftOn(axis));
   }
   Word block = Word::of(b, gpu::BlockIdOp::create(b, x));
-  Word workers = Word::of(b, gpu::GridDimOp::create(b, x)) / pair;
-  Word plane = counts[0] * counts[1], total = plane * counts[2];
-  auto loop = scf::ForOp::create(b, (block / pair).value, total.value, workers.value);
-  loop.setUnsignedCmp(true);
+  Word workers = Word::of(b, gpu::GridDimOp::create(b, x)) >> hasPartner;
+  Word total = (sizes[0] * sizes[1] * sizes[2]) >> hasPartner;
+  grid.loop = scf::ForOp::create(b, (block >> hasPartner).value, total.value, workers.value);
+  grid.loop.setUnsignedCmp(true);
 
-  b.setInsertionPointToStart(loop.getBody());
-  Word visit{b, loop.getInductionVar()};
+  b.setInsertionPointToStart(grid.loop.getBody());
+  Word visit{b, grid.loop.getInductionVar()}, member = block & hasPartner;
   Word number = plan.isUneven ? zigzag(visit, workers, total) : visit;
-  Word band = (Word::of(b, kBand) / pairOn(0)).min(counts[0]), inPlane = number % plane;
-  Word bandStart = inPlane / (band * counts[1]) * band, inBand = inPlane % (band * counts[1]);
-  Word height = band.min(counts[0] - bandStart);
-  Word place[] = {bandStart + inBand % height, inBand / height, number / plane};
+  SmallVector<Word> place = placeInBands(number, counts, Word::of(b, kBand) >> shiftOn(0));
   SmallVector<Value> ids;
   for (int axis = 0; axis < 3; ++axis)
-    ids.push_back((place[axis] * pairOn(axis) + block % pairOn(axis)).index());
+    ids.push_back(((place[axis] << shiftOn(axis)) + (member & shiftOn(axis))).index());
 
-  plan.producerOps.insert(loop);
-  for (Operation &op : loop.getBody()->without_terminator())
+  // An odd axis leaves a last line of blocks. Those are dealt in twos as well, but share nothing.
+  if (std::optional<int> axis = plan.pairedAxis) {
+    Word neighbours = counts[0] * counts[1] * counts[2], other = sizes[1 - *axis];
+    Word leftOver = ((number - neighbours) << hasPartner) + member;
+    Condition hasNeighbour = number < neighbours;
+    ids[*axis] = b.select(hasNeighbour, ids[*axis], (sizes[*axis] - one).index());
+    ids[1 - *axis] = b.select(hasNeighbour, ids[1 - *axis], (leftOver % other).index());
+    ids[2] = b.select(hasNeighbour, ids[2], (leftOver / other).index());
+    grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
+  }
+
+  plan.producerOps.insert(grid.loop);
+  for (Operation &op : grid.loop.getBody()->without_terminator())
     plan.producerOps.insert(&op);
   for (Operation *op : body)
-    op->moveBefore(loop.getBody()->getTerminator());
-  loop.walk([&](Operation *op) {
+    op->moveBefore(grid.loop.getBody()->getTerminator());
+  grid.loop.walk([&](Operation *op) {
     if (auto id = dyn_cast<gpu::BlockIdOp>(op))
       id.replaceAllUsesWith(ids[int(id.getDimension())]);
     else if (auto size = dyn_cast<gpu::GridDimOp>(op))
-      size.replaceAllUsesWith(grid[int(size.getDimension())]);
+      size.replaceAllUsesWith(grid.sizes[int(size.getDimension())]);
   });
   kernel.removeKnownGridSizeAttr();
-  return loop;
+  return grid;
 }
 
 } // namespace heddle::tile

@@ -6,8 +6,16 @@
 
 namespace heddle::tile {
 
+struct PersistentGrid {
+  mlir::scf::ForOp loop;
+  /// Of the grid that the launch asked for.
+  llvm::SmallVector<mlir::Value, 3> sizes;
+  /// In the loop: whether the cluster's two blocks are neighbours along the plan's paired axis.
+  mlir::Value isPaired;
+};
+
 /// Puts the kernel's whole body into that loop, and adds the grid's three sizes as arguments.
-mlir::scf::ForOp makePersistent(mlir::gpu::GPUFuncOp kernel, SpecializationPlan &plan);
+PersistentGrid makePersistent(mlir::gpu::GPUFuncOp kernel, SpecializationPlan &plan);
 
 /// Adds an argument after the kernel's own, and before its attributions.
 mlir::BlockArgument appendArgument(mlir::gpu::GPUFuncOp kernel, mlir::Type type,

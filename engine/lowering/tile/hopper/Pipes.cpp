@@ -11,6 +11,9 @@
 #include "lowering/tile/hopper/Hardware.h"
 #include "support/Text.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -65,11 +68,14 @@ Index clusterSize(Builder &b) {
   return b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x));
 }
 
+/// The cache policies that `createpolicy` would make for whole accesses.
+constexpr int64_t kEvictNormally = 0x1000'0000'0000'0000, kEvictFirst = 0x12F0'0000'0000'0000;
+
 /// A box's corner as TMA takes it: innermost first.
-SmallVector<Value> corner(Builder &b, ValueRange origin, Index row, Index column) {
+SmallVector<Value> corner(Builder &b, ValueRange origin, ArrayRef<Index> offset) {
   Indices place = llvm::map_to_vector<3>(origin, [&](Value index) { return b.index(index); });
-  place.end()[-2] += row;
-  place.back() += column;
+  for (auto [index, step] : llvm::zip(llvm::reverse(place), llvm::reverse(offset)))
+    index += step;
   return llvm::map_to_vector(llvm::reverse(place), [&](Index index) { return b.i32(index); });
 }
 
@@ -153,32 +159,38 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
   Value generate(TmaLoadOp op, DispatchContext &context) const override {
     Builder &b = context.builder;
     Window target(context, op.getTarget());
-    std::optional<int64_t> width = slabWidthOf(op.getTarget());
-    int64_t rows = op.getRows(), height = target.shape()[0];
-    if (!width || rows <= 0 || rows % 8 || height % rows || op.getIndices().size() < 2)
-      return context.decline("its boxes do not make up a swizzled tile");
-    int64_t down = height / rows, boxes = down * target.shape()[1] / *width;
+    if (!boxOfBuffer(op.getTarget()) || op.getBox().size() != target.shape().size() ||
+        llvm::any_of(op.getBox(), [](int64_t side) { return side <= 0; }) ||
+        !computeShapeRatio(target.shape(), op.getBox()) ||
+        op.getIndices().size() < op.getBox().size())
+      return context.decline("its boxes do not make up the tile");
+    SmallVector<Indices> boxes;
+    for (SmallVector<int64_t> offset : StaticTileOffsetRange(target.shape(), op.getBox()))
+      boxes.emplace_back(offset.begin(), offset.end());
     Value barrier = Pipe(context, op.getPipe()).barrier(Full, b.index(op.getSlot()));
+    Value policy = b.select(op.getLast(), arith::ConstantIntOp::create(b, kEvictFirst, 64),
+                            arith::ConstantIntOp::create(b, kEvictNormally, 64));
 
-    auto fetch = [&](int64_t first, int64_t end, Value receivers) {
-      for (int64_t box = first; box < end; ++box) {
-        int64_t row = box % down * rows, column = box / down * *width;
+    auto fetch = [&](ArrayRef<Indices> some, Value receivers) {
+      for (const Indices &box : some) {
         Value place = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(7),
-                                                    target.sharedPointer({row, column}));
+                                                    target.sharedPointer(box));
         NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-            b, place, op.getMap(), corner(b, op.getIndices(), row, column), barrier, ValueRange(),
-            receivers, Value(), NVVM::TMALoadMode::TILE, false, nullptr, Value());
+            b, place, op.getMap(), corner(b, op.getIndices(), box), barrier, ValueRange(),
+            receivers, policy, NVVM::TMALoadMode::TILE, false, nullptr, Value());
       }
     };
     auto fetchHalf = [&] {
       Value both = arith::ConstantIntOp::create(b, 0b11, 16);
       b.when(
           b.equal(b.index(gpu::ClusterBlockIdOp::create(b, gpu::Dimension::x)), 0),
-          [&] { fetch(0, boxes / 2, both); }, [&] { fetch(boxes / 2, boxes, both); });
+          [&] { fetch(ArrayRef(boxes).take_front(boxes.size() / 2), both); },
+          [&] { fetch(ArrayRef(boxes).drop_front(boxes.size() / 2), both); });
     };
-    b.when(
-        op.getMulticast() ? b.equal(clusterSize(b), 1) : nullptr, [&] { fetch(0, boxes, nullptr); },
-        fetchHalf);
+    if (matchPattern(op.getShared(), m_Zero()))
+      fetch(boxes, nullptr);
+    else
+      b.when(op.getShared(), fetchHalf, [&] { fetch(boxes, nullptr); });
     return nullptr;
   }
 };
@@ -219,7 +231,7 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
       b.when(leads, [&] {
         NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
             b, op.getMap(), buffer.sharedPointer({0, 0}),
-            corner(b, op.getIndices(), origin[0] + offset[0], origin[1] + offset[1]), Value(),
+            corner(b, op.getIndices(), {origin[0] + offset[0], origin[1] + offset[1]}), Value(),
             NVVM::TMAStoreMode::TILE, Value());
         NVVM::CpAsyncBulkCommitGroupOp::create(b);
       });

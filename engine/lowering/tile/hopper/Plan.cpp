@@ -10,7 +10,7 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-constexpr int64_t kLargestBox = 256, kMostConsumers = 512, kRoomForPipes = 1024;
+constexpr int64_t kMostConsumers = 512, kRoomForPipes = 1024;
 
 using Slice = DenseSet<Operation *>;
 
@@ -41,6 +41,7 @@ public:
         plan.stores.push_back(store);
     if (!fitIntoMemory())
       return std::nullopt;
+    compareBlocks();
     choosePairs();
     return std::move(plan);
   }
@@ -111,8 +112,9 @@ private:
   const char *obstacle(CopyOp copy) {
     if (copy->hasAttr(TileDialect::kVariant))
       return "a variant is forced on this copy";
-    if (!slabWidthOf(copy.getTarget()) || copy.getTileShape()[0] > kLargestBox)
-      return "this tile is not a swizzled matrix of at most 256 rows";
+    if (!boxOfBuffer(copy.getTarget()))
+      return "this tile is not made of boxes: plain or swizzled, in multiples of 128 bytes, with "
+             "sides of at most 256";
     if (!isMappable(copy.getSource(), copy.getSourceIndices()))
       return "this copy is not known to start on 16 bytes in an argument of the kernel";
     if (writes.lookup(copy.getSource()) || writes.lookup(copy.getTarget()) > 1)
@@ -220,32 +222,39 @@ private:
     return fits() || refuse(kernel, "two stages do not fit in workgroup memory");
   }
 
+  void compareBlocks() {
+    for (const Feed &feed : plan.feeds)
+      for (CopyOp copy : feed.copies) {
+        Slice slice;
+        gatherControl(copy, slice);
+        plan.isUneven |= usesBlockId(slice);
+        Slice origin;
+        gather(copy.getSourceIndices(), origin);
+        plan.alikeAlong[copy] = llvm::filter_to_vector<3>(
+            llvm::seq(3), [&](int axis) { return !usesBlockId(origin, axis); });
+      }
+  }
+
   void choosePairs() {
+    // A pair moves in step, so it would always wait for the slower block.
+    if (plan.isUneven)
+      return;
     int64_t mostBytes = 0;
     for (int axis : {0, 1}) {
       Slice alike;
       int64_t bytes = 0;
       for (const Feed &feed : plan.feeds)
-        for (CopyOp copy : feed.copies) {
-          Slice slice;
-          gatherControl(copy, slice);
-          plan.isUneven |= usesBlockId(slice);
-          gather(copy.getSourceIndices(), slice);
-          if (feed.isInLoop && !usesBlockId(slice, axis) && copy.getTileShape()[0] % 16 == 0) {
+        for (CopyOp copy : feed.copies)
+          if (feed.isInLoop && llvm::is_contained(plan.alikeAlong.at(copy), axis) &&
+              slabWidthOf(copy.getTarget()) && copy.getTileShape()[0] % 16 == 0) {
             alike.insert(copy);
             bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
           }
-        }
       if (bytes > mostBytes) {
         mostBytes = bytes;
         plan.pairedAxis = axis;
         plan.multicast = alike;
       }
-    }
-    // A pair moves in step, so it would always wait for the slower block.
-    if (plan.isUneven) {
-      plan.pairedAxis.reset();
-      plan.multicast.clear();
     }
   }
 

@@ -24,6 +24,8 @@ struct SpecializationPlan {
   /// The copies, the loops and branches around them, and what computes the operands of all those.
   llvm::DenseSet<mlir::Operation *> producerOps;
 
+  /// For each copy, the grid axes along which all blocks copy the same.
+  llvm::DenseMap<mlir::Operation *, llvm::SmallVector<int, 3>> alikeAlong;
   /// The grid axis along which pairs of blocks share the `multicast` copies.
   std::optional<int> pairedAxis;
   llvm::DenseSet<mlir::Operation *> multicast;

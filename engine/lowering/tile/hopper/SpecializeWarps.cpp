@@ -1,5 +1,5 @@
-// Gives a kernel whose staged loop feeds wgmma a faster copy. In the copy, one extra warp fetches
-// with TMA, as far ahead as there are slots, and the block's own threads only compute:
+// Gives a kernel whose staged loop feeds products a faster copy. In the copy, one extra warp
+// fetches with TMA, as far ahead as there are slots, and the block's own threads only compute:
 //
 //     producer, for each block of the grid:      consumers, for each block of the grid:
 //       for k: reserve a slot; tma_load            for k: acquire the slot; mma; release it
@@ -30,7 +30,7 @@ struct RegisterBudget {
 };
 /// By the number of consumer warpgroups. Together they take no more than the block starts with.
 /// A single one has all the registers that a thread can address anyway.
-constexpr RegisterBudget kBudgets[] = {{}, {}, {40, 232}, {32, 160}, {24, 112}};
+constexpr RegisterBudget kBudgets[] = {{}, {}, {24, 240}, {32, 160}, {24, 112}};
 
 class Specializer {
 public:
@@ -39,7 +39,8 @@ public:
         consumers(state.threads.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()) {}
 
   void run() {
-    blocks = makePersistent(kernel, plan);
+    grid = makePersistent(kernel, plan);
+    blocks = grid.loop;
     confineToConsumers();
     b.setInsertionPoint(blocks);
     thread = b.index(gpu::ThreadIdOp::create(b, gpu::Dimension::x));
@@ -84,33 +85,33 @@ private:
       BarrierOp::create(b, Scope::Cta);
   }
 
-  Value tensorMap(Value memory, int64_t rows, int64_t columns) {
-    int64_t source = cast<BlockArgument>(memory).getArgNumber();
-    Value &map = maps[{source, rows, columns}];
+  Value tensorMap(Value memory, const Box &box) {
+    std::vector<int64_t> spec{cast<BlockArgument>(memory).getArgNumber(), box.swizzleBytes};
+    llvm::append_range(spec, box.shape);
+    Value &map = maps[spec];
     if (!map) {
       Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
-      map = appendArgument(
-          kernel, b.getType<LLVM::LLVMPointerType>(),
-          b.getDictionaryAttr({{tensorMapAttr, b.getDenseI64ArrayAttr({source, rows, columns})},
-                               {"llvm.byval", TypeAttr::get(bytes)},
-                               {"llvm.align", b.getI64IntegerAttr(64)}}));
+      map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
+                           b.getDictionaryAttr({{tensorMapAttr, b.getDenseI64ArrayAttr(spec)},
+                                                {"llvm.byval", TypeAttr::get(bytes)},
+                                                {"llvm.align", b.getI64IntegerAttr(64)}}));
     }
     return map;
   }
 
-  /// A multicast tile needs an even number of boxes.
-  int64_t boxRows(CopyOp copy) const {
-    ArrayRef<int64_t> shape = copy.getTileShape();
-    bool isOdd = shape[1] / *slabWidthOf(copy.getTarget()) % 2;
-    return plan.multicast.contains(copy) && isOdd ? shape[0] / 2 : shape[0];
+  Box boxOf(CopyOp copy) const {
+    Box box = *boxOfBuffer(copy.getTarget());
+    // A multicast tile needs an even number of boxes.
+    if (plan.multicast.contains(copy) && copy.getTileShape()[1] / box.shape[1] % 2)
+      box.shape[0] /= 2;
+    return box;
   }
 
-  Value mapOf(CopyOp copy) {
-    return tensorMap(copy.getSource(), boxRows(copy), *slabWidthOf(copy.getTarget()));
-  }
+  Value mapOf(CopyOp copy) { return tensorMap(copy.getSource(), boxOf(copy)); }
 
-  SmallVector<Value> originOf(ValueRange indices) {
-    return indices.empty() ? b.values({0, 0}) : SmallVector<Value>(indices);
+  SmallVector<Value> originOf(TypedValue<MemRefType> memory, ValueRange indices) {
+    return indices.empty() ? b.values(Indices(memory.getType().getRank()))
+                           : SmallVector<Value>(indices);
   }
 
   bool isMulticast(const Feed &feed) const {
@@ -141,10 +142,10 @@ private:
     Value staging = AllocOp::create(
         b, store.getLoc(), type,
         b.getAttr<LayoutAttr>(swizzledLayout(type.getShape(), type.getElementTypeBitWidth())));
+    Box box{{16, type.getDimSize(1)}, type.getDimSize(1) * elementBytes(type.getElementType())};
     b.setInsertionPoint(store);
-    TmaStoreOp::create(b, store.getLoc(), store.getValue(),
-                       tensorMap(store.getTarget(), 16, type.getDimSize(1)),
-                       originOf(store.getIndices()), staging);
+    TmaStoreOp::create(b, store.getLoc(), store.getValue(), tensorMap(store.getTarget(), box),
+                       originOf(store.getTarget(), store.getIndices()), staging);
     store.erase();
   }
 
@@ -219,12 +220,25 @@ private:
       bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
     Value slot = ReserveOp::create(b, feed.copies.front()->getLoc(), pipes[&feed], bytes);
     for (CopyOp copy : feed.copies) {
-      SmallVector<Value> origin = originOf(copy.getSourceIndices());
+      SmallVector<Value> origin = originOf(copy.getSource(), copy.getSourceIndices());
       for (Value &index : origin)
         index = mapping.lookupOrDefault(index);
+      Value isShared = plan.multicast.contains(copy) ? mapping.lookup(grid.isPaired)
+                                                     : arith::ConstantIntOp::create(b, 0, 1);
       TmaLoadOp::create(b, copy.getLoc(), mapOf(copy), origin, slotOf(copy, slot), pipes[&feed],
-                        slot, boxRows(copy), plan.multicast.contains(copy));
+                        slot, isShared, hasOneReader(copy), boxOf(copy).shape);
     }
+  }
+
+  /// Such a tile streams through the L2 cache, and should not push out what others will read.
+  Value hasOneReader(CopyOp copy) {
+    Value readers = b.value(1);
+    for (int axis : plan.alikeAlong.at(copy))
+      readers = b.createOrFold<arith::MulIOp>(readers, grid.sizes[axis]);
+    Value sharers = plan.multicast.contains(copy)
+                        ? gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x)
+                        : b.value(1);
+    return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ule, readers, sharers);
   }
 
   Value slotOf(CopyOp copy, Value slot) {
@@ -306,26 +320,30 @@ private:
   SpecializationPlan plan;
   int64_t consumers;
   Builder b;
+  PersistentGrid grid;
   scf::ForOp blocks;
   Index thread, warp;
   Value warpNumber;
   DenseMap<const Feed *, Value> pipes;
   DenseMap<Operation *, Value> rings;
-  std::map<std::array<int64_t, 3>, Value> maps;
+  std::map<std::vector<int64_t>, Value> maps;
   bool takesTurns = false;
 };
 
 struct SpecializeWarps : TilePass<SpecializeWarps> {
   static constexpr StringLiteral argument = "tile-specialize-warps";
-  static constexpr StringLiteral summary =
-      "Add a persistent copy of each wgmma kernel in which a producer warp fetches with TMA";
+  static constexpr StringLiteral summary = "Add a persistent copy of each kernel with staged "
+                                           "products, in which a producer warp fetches with TMA";
 
   static bool isCandidate(KernelState &state) {
+    // The copy has a unit to itself, which fewer warps keep busy only with wgmma.
+    bool fillsUnit = state.threads.teamSize(Scope::Cta) >= 2 * kWarpgroup;
     auto find = [&](MmaOp product) {
       auto loop = product->getParentOfType<scf::ForOp>();
-      return loop && stagesOf(loop) > 1 && isWarpgroupProduct(product, state)
-                 ? WalkResult::interrupt()
-                 : WalkResult::advance();
+      while (loop && stagesOf(loop) == 1)
+        loop = loop->getParentOfType<scf::ForOp>();
+      return loop && (fillsUnit || isWarpgroupProduct(product, state)) ? WalkResult::interrupt()
+                                                                       : WalkResult::advance();
     };
     return state.target.features.tma && !state.kernel->hasAttr(specializedAttr) &&
            state.kernel.walk(find).wasInterrupted();

@@ -7,6 +7,7 @@
 #include "lowering/tile/dispatch/Window.h"
 #include "lowering/tile/hopper/Hardware.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 #include <bit>
@@ -51,6 +52,14 @@ private:
   int64_t bytes;
   Index first;
 };
+
+/// Whether this is the sum of a loop that leaves its products running. No other op touches such a
+/// sum, so it needs no pins, which take long to compile.
+bool staysInFlight(Value sum) {
+  auto carried = dyn_cast<BlockArgument>(sum);
+  auto loop = carried ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp()) : nullptr;
+  return loop && loop->hasAttr(kSumsInFlight);
+}
 
 struct Wgmma : VariantOf<MmaOp> {
   Wgmma() : VariantOf("wgmma", 20) {}
@@ -99,7 +108,7 @@ struct Wgmma : VariantOf<MmaOp> {
       SmallVector<Value> parts =
           b.split(b.unpack(context.registers(tile)), fragmentType(b.getContext(), operand));
       for (Value &part : parts)
-        part = ptx::PinOp::create(b, part);
+        part = staysInFlight(tile) ? part : ptx::PinOp::create(b, part);
       return parts;
     };
 
@@ -124,15 +133,19 @@ struct Wgmma : VariantOf<MmaOp> {
       sums = pinned(op.getAccumulator(), unit.c());
 
     NVVM::WgmmaFenceAlignedOp::create(b);
-    for (int64_t step = 0; step < op.getK() / unit.k; ++step)
-      for (auto [index, sum] : llvm::enumerate(sums)) {
-        int64_t down = index / chosen.across, across = index % chosen.across;
+    for (auto [index, sum] : llvm::enumerate(sums)) {
+      int64_t down = index / chosen.across, across = index % chosen.across;
+      // The operands come first, since the back end compiles an unbroken run much sooner.
+      SmallVector<std::pair<Value, Value>> steps;
+      for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
         Value a =
             left ? left->at(down * unit.m, step * unit.k) : registers[step * chosen.down + down];
-        sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), unit.c()), unit.name, a,
-                                   right.at(across * unit.n, step * unit.k), sum,
-                                   left && op.getTransposeA(), !op.getTransposeB());
+        steps.emplace_back(a, right.at(across * unit.n, step * unit.k));
       }
+      for (auto [first, second] : steps)
+        sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), unit.c()), unit.name, first,
+                                   second, sum, left && op.getTransposeA(), !op.getTransposeB());
+    }
     NVVM::WgmmaGroupSyncAlignedOp::create(b);
 
     SmallVector<Value> elements;
@@ -154,7 +167,9 @@ struct Await : VariantOf<AwaitOp> {
 
   Value generate(AwaitOp op, DispatchContext &context) const override {
     NVVM::WgmmaWaitGroupSyncOp::create(context.builder, op.getPending());
-    return ptx::PinOp::create(context.builder, context.registers(op.getSum()));
+    Value sum = context.registers(op.getSum());
+    return op->getParentOp()->hasAttr(kSumsInFlight) ? sum
+                                                     : ptx::PinOp::create(context.builder, sum);
   }
 };
 

@@ -3,7 +3,8 @@
 // In f16, the bits 0x6400 + v mean 1024 + v. So masking two fields out of a word and setting those
 // bits, which is one lop3, and subtracting 1024 from both halves gives two values. A signed field
 // has its top bit flipped in the same step, which adds a bias that is subtracted too. bf16 does the
-// same from 128, f32 from 2^23, and integers without the float.
+// same from 128, f32 from 2^23, and integers without the float. A field higher up in the mantissa
+// needs no shift, only a smaller exponent.
 #include "hardware/Ladder.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
 
@@ -12,9 +13,12 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-/// The fields of `bits` bits at the bottom of each lane of `word`, as a vector of `element`.
-Value widenFields(Builder &b, Value word, int bits, bool isSigned, Type element) {
+/// The fields of `bits` bits from bit `start` on in each lane of `word`, as a vector of `element`.
+Value widenFields(Builder &b, Value word, int start, int bits, bool isSigned, Type element) {
   unsigned width = element.getIntOrFloatBitWidth();
+  auto real = dyn_cast<FloatType>(element);
+  int mantissa = real ? real.getFPMantissaWidth() - 1 : 0;
+  int low = start % std::max(mantissa / bits * bits, bits);
   auto type = VectorType::get(32 / width, element);
   auto inEachLane = [&](uint64_t pattern) -> Value {
     return arith::ConstantIntOp::create(b, b.getI32Type(),
@@ -22,11 +26,12 @@ Value widenFields(Builder &b, Value word, int bits, bool isSigned, Type element)
   };
   auto asVector = [&](Value value) { return vector::BitCastOp::create(b, type, b.pack({value})); };
   uint64_t bias = isSigned ? 1 << (bits - 1) : 0;
-  Value fields = arith::AndIOp::create(b, word, inEachLane((1 << bits) - 1));
+  Value fields = arith::AndIOp::create(b, b.createOrFold<arith::ShRUIOp>(word, b.i32(start - low)),
+                                       inEachLane(((1 << bits) - 1) << low));
 
-  if (auto real = dyn_cast<FloatType>(element)) {
-    APFloat unit(real.getFloatSemantics(), uint64_t(1) << (real.getFPMantissaWidth() - 1));
-    Value offset = inEachLane(unit.bitcastToAPInt().getZExtValue() + bias);
+  if (real) {
+    APFloat unit(real.getFloatSemantics(), uint64_t(1) << (mantissa - low));
+    Value offset = inEachLane(unit.bitcastToAPInt().getZExtValue() + (bias << low));
     Value biased = asVector(arith::XOrIOp::create(b, fields, offset));
     return arith::SubFOp::create(b, biased, asVector(offset));
   }
@@ -69,10 +74,9 @@ struct Unpack : VariantOf<UnpackOp> {
       along = position / 8;
       int64_t bit = from.owner(place).reg * 8 + position % 8;
       SmallVector<Value> &lanes = widened[{bit / 32, bit % width}];
-      if (lanes.empty()) {
-        Value shifted = b.createOrFold<arith::ShRUIOp>(words[bit / 32], b.i32(bit % width));
-        lanes = b.unpack(widenFields(b, shifted, bits, !op.getZeroExtend(), element));
-      }
+      if (lanes.empty())
+        lanes = b.unpack(
+            widenFields(b, words[bit / 32], bit % width, bits, !op.getZeroExtend(), element));
       values.push_back(lanes[bit % 32 / width]);
     }
     return b.pack(values);
