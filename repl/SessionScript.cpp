@@ -66,7 +66,8 @@ std::string scalarAssignment(const std::string &name, const Value &value) {
 
 void saveSession(Workspace &workspace, const std::string &path) {
   std::filesystem::path dataPath = std::filesystem::path(path).replace_extension(".hd.safetensors");
-  std::string script = settings(workspace) + definitions(workspace);
+  std::string script =
+      "// Saved by Heddle " HEDDLE_RELEASE "\n" + settings(workspace) + definitions(workspace);
   NamedArrays stored;
   for (const auto &[name, variable] : workspace.variables) {
     const auto *array = std::get_if<Array>(&variable.value);
