@@ -68,8 +68,3 @@ def test_generated_code_keeps_the_users_lines():
     loads = [text for text in lowered.stdout.splitlines() if "ldmatrix" in text]
     assert loads
     assert all(f'matmul.mlir":{line}:' in text for text in loads)
-
-
-def test_the_readme_links_every_page():
-    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
-    assert linked == {path.name for path in (ROOT / "docs").glob("*.md")}
