@@ -146,8 +146,11 @@ public:
 
   /// What --sanitize found since the last call.
   virtual Diagnostics takeFindings() { return {}; }
-  /// Under --sanitize: the thread of a recent launch that last wrote this byte.
-  virtual std::optional<Writer> lastWriter(const void *address) { return std::nullopt; }
+  /// Under --sanitize: does `work`, and tells which of its threads last wrote each of these bytes.
+  virtual std::vector<std::optional<Writer>> findWriters(std::span<const void *const> addresses,
+                                                         llvm::function_ref<void()> work) {
+    throw Error(Code::Unsupported, "device " + name() + " cannot tell who wrote an element");
+  }
   /// What --profile measured since the last call.
   virtual std::vector<KernelProfile> takeProfiles() { return {}; }
 };

@@ -123,8 +123,7 @@ std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &compariso
          {file, line, column}});
   }
   if (unwritten)
-    notes.push_back(
-        {concat("no thread of ", call->name, " stored ", unwritten, ofThem, ", unless by TMA")});
+    notes.push_back({concat("no thread of ", call->name, " stored ", unwritten, ofThem)});
   return notes;
 }
 

@@ -227,6 +227,49 @@ def test_a_failed_compare_names_the_lanes():
     assert "no thread of scale stored 64 of them" in error
 
 
+def test_a_failed_compare_follows_tma_and_stmatrix_to_the_lane():
+    row, column = 128 + 83, 45
+    error = error_of(
+        f""":load {EXAMPLES / "matmul.mlir"}
+            :target sm_90a
+            a = ones(256x64xbf16)
+            b = ones(64x256xbf16)
+            c = zeros(256x256xbf16)
+            matmul(a, b, c)
+            wanted = full(c, 64)
+            wanted[{row}, {column}] = 0
+            :compare c wanted"""
+    )
+    # Where the PTX manual puts the elements of a wgmma accumulator.
+    warp, lane = row % 128 // 16, row % 8 * 4 + column % 8 // 2
+    assert f"1 of them came from here: warps {warp}; lanes {lane}; blocks x 1" in error
+    assert "tile.store %half" in error
+
+
+def test_a_failed_compare_follows_atomics_and_copies():
+    error = error_of(
+        """func.func @count(%out: memref<8xi32>) {
+             %c1 = arith.constant 1 : index
+             %c8 = arith.constant 8 : index
+             %one = arith.constant 1 : i32
+             %device = gpu.alloc () : memref<8xi32>
+             gpu.memcpy %device, %out : memref<8xi32>, memref<8xi32>
+             gpu.launch blocks(%x, %y, %z) in (%a = %c1, %b = %c1, %c = %c1)
+                        threads(%t, %u, %v) in (%d = %c8, %e = %c1, %f = %c1) {
+               %old = memref.atomic_rmw addi %one, %device[%t] : (i32, memref<8xi32>) -> i32
+               gpu.terminator
+             }
+             gpu.memcpy %out, %device : memref<8xi32>, memref<8xi32>
+             gpu.dealloc %device : memref<8xi32>
+             return
+           }
+           x = zeros(8xi32)
+           count(x)
+           :compare x [1, 1, 1, 1, 1, 0, 0, 1]"""
+    )
+    assert re.search(r":9:\d+: note: 2 of them came from here: warps 0; lanes 5-6", error)
+
+
 @pytest.mark.parametrize(
     ("got", "wanted", "agrees"),
     [

@@ -5,6 +5,8 @@
 #include "hardware/Target.h"
 #include "support/Text.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <chrono>
 #include <cstring>
 
@@ -91,6 +93,8 @@ public:
     launcher.allocations.check(from, bytes, "a copy reads");
     launcher.allocations.check(to, bytes, "a copy writes");
     std::memmove(to, from, bytes);
+    if (launcher.writers)
+      launcher.writers->overwrite(to, from, bytes);
   }
 
   void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override {
@@ -99,6 +103,8 @@ public:
     launcher.allocations.check(to, bytes, "a fill writes");
     if (bytes == 0)
       return;
+    if (launcher.writers)
+      launcher.writers->overwrite(to, nullptr, bytes);
     auto *begin = static_cast<std::byte *>(to);
     std::ranges::copy(pattern, begin);
     for (size_t done = pattern.size(); done < bytes; done *= 2)
@@ -135,16 +141,28 @@ public:
   }
   void synchronize() override { launcher.waitForAll(); }
 
-  std::optional<Writer> lastWriter(const void *address) override {
-    auto write = launcher.writes.lastWrite(address);
-    if (!write)
-      return std::nullopt;
+  std::vector<std::optional<Writer>> findWriters(std::span<const void *const> addresses,
+                                                 llvm::function_ref<void()> work) override {
+    auto trace = std::make_unique<cpu::WriterTrace>();
+    launcher.writers = trace.get();
+    llvm::scope_exit stopTracing([&] {
+      ignoringErrors([&] { synchronize(); });
+      launcher.writers = nullptr;
+    });
+    work();
+    synchronize();
     int lanes = launcher.target.subgroupSize;
-    return Writer{write->kernel,
+    std::vector<std::optional<Writer>> writers;
+    for (const void *address : addresses) {
+      std::optional<Writer> &writer = writers.emplace_back();
+      if (auto write = trace->lastWrite(address))
+        writer = {write->kernel,
                   {write->block[0], write->block[1], write->block[2]},
                   write->thread / lanes,
                   write->thread % lanes,
                   write->site};
+    }
+    return writers;
   }
   Diagnostics takeFindings() override { return std::exchange(launcher.findings, {}); }
   std::vector<KernelProfile> takeProfiles() override {

@@ -2,6 +2,7 @@
 
 #include "devices/cpu/profiler/Profiler.h"
 #include "devices/cpu/runtime/Grid.h"
+#include "devices/cpu/sanitizer/Sanitizer.h"
 #include "hardware/Target.h"
 
 namespace heddle::cpu {
@@ -19,9 +20,11 @@ struct Launcher::Running {
       sanitizer.emplace(launcher.allocations);
     if (launcher.profile)
       profiler.emplace(job, launcher.target);
-    auto observe = [this](Cluster &cluster) {
+    auto observe = [this, &launcher](Cluster &cluster) {
       if (sanitizer)
         sanitizer->observe(cluster);
+      if (sanitizer && launcher.writers)
+        launcher.writers->observe(cluster);
       if (profiler)
         profiler->observe(cluster);
     };
@@ -87,11 +90,9 @@ void Launcher::abandon(const Program &program) {
 bool Launcher::advance(Running &running) {
   if (!running.grid->run())
     return false;
-  if (running.sanitizer) {
+  if (running.sanitizer)
     for (Diagnostic &finding : running.sanitizer->findings())
       addFinding(std::move(finding));
-    writes.add(running.job, std::move(*running.sanitizer));
-  }
   if (const std::optional<Diagnostic> &failure = running.grid->failure()) {
     // The others may be waiting for this one. What was found on the way often explains it.
     setAside.clear();

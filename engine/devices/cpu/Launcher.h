@@ -7,7 +7,7 @@
 
 #include "devices/Device.h"
 #include "devices/cpu/runtime/Allocations.h"
-#include "devices/cpu/sanitizer/WriteHistory.h"
+#include "devices/cpu/sanitizer/WriterTrace.h"
 
 #include <list>
 
@@ -31,7 +31,8 @@ public:
   const bool profile;
   Allocations allocations;
   Diagnostics findings;
-  WriteHistory writes;
+  /// Null unless somebody is going to ask.
+  WriterTrace *writers = nullptr;
   std::vector<KernelProfile> profiles;
 
 private:

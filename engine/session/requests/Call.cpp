@@ -76,13 +76,16 @@ Json encodeProfile(const KernelProfile &profile) {
           {"occupancy_limit", profile.occupancyLimit}};
 }
 
-Json findWriters(const Json &question, const Bound &bound, Device &device) {
+Json findWriters(const Json &question, const Bound &bound, Device &device,
+                 llvm::function_ref<void()> run) {
   const auto &buffer = std::get<Buffer>(bound.arguments.at(question.at("argument")));
+  std::vector<const void *> addresses;
+  for (size_t element : question.at("elements"))
+    addresses.push_back(static_cast<char *>(buffer.data) + element * storageBytes(buffer.type));
   Json writers = Json::array();
-  for (size_t element : question.at("elements")) {
+  for (const std::optional<Writer> &writer : device.findWriters(addresses, run)) {
     Json &entry = writers.emplace_back();
-    if (auto writer = device.lastWriter(static_cast<char *>(buffer.data) +
-                                        element * storageBytes(buffer.type)))
+    if (writer)
       entry = {{"kernel", writer->kernel},
                {"block", writer->block},
                {"subgroup", writer->subgroup},
@@ -122,10 +125,13 @@ Json perform(const Json &request, Device &device, Executable &executable) {
     return {};
   };
 
-  std::vector<Argument> results = run();
+  std::vector<Argument> results;
+  Json writers;
+  if (request.contains("writers"))
+    writers = findWriters(request.at("writers"), bound, device, [&] { results = run(); });
+  else
+    results = run();
   device.synchronize();
-  Json writers =
-      request.contains("writers") ? findWriters(request.at("writers"), bound, device) : Json();
   Diagnostics findings = device.takeFindings();
   if (!writers.is_null())
     findings.clear();

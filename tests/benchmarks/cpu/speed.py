@@ -1,6 +1,6 @@
 """The CPU device beside PoCL and Oclgrind, on the same kernels. Takes about a minute.
 
-    build/venv/bin/python tests/benchmarks/cpu/speed.py [plain|sanitize|scaling|tensor-cores]...
+    build/venv/bin/python tests/benchmarks/cpu/speed.py [plain|sanitize|scaling|memory|tensor-cores]...
 
 Needs Debian's pocl-opencl-icd and oclgrind. Times are the best of several launches, without
 compilation, and every result is checked against the peer's.
@@ -34,6 +34,8 @@ CASES = {
     "transpose": Case((16, 16), 2048, 512, (1280, 4096)),
     "stencil": Case((16, 16), 2048, 512, (1280, 4096)),
 }
+
+MEMORY_ELEMENTS = 1 << 23
 
 MAIN = """
 func.func private @rtclock() -> f64
@@ -98,13 +100,18 @@ class Result(NamedTuple):
     peak_bytes: int
 
 
-def measure(*command):
+def output_and_peak(*command):
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"{command} failed"
+    return output, usage.ru_maxrss * 1024
+
+
+def measure(*command):
+    output, peak_bytes = output_and_peak(*command)
     seconds, checksum = output.split()
-    return Result(float(seconds), int(checksum), usage.ru_maxrss * 1024)
+    return Result(float(seconds), int(checksum), peak_bytes)
 
 
 def on_heddle(name, n, repeats, *flags):
@@ -163,6 +170,31 @@ def scaling():
         print(f"{name:<10} {work:6.1f} {growth[0]:6.1f} {growth[1]:11.1f} {memory}")
 
 
+def memory_ratio(bits, blocks, stride):
+    text = (HERE / "memory.mlir").read_text()
+    values = {"TYPE": f"i{bits}", "ELEMENTS": MEMORY_ELEMENTS, "BLOCKS": blocks, "STRIDE": stride}
+    for name, value in values.items():
+        text = text.replace(name, str(value))
+    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
+        file.write(text)
+        file.flush()
+        light, heavy = (
+            output_and_peak(HEDDLE, "run", file.name, "--device", "cpu", *flags)[1]
+            for flags in ([], ["--sanitize"])
+        )
+    return 1 + (heavy - light) / (MEMORY_ELEMENTS * bits // 8)
+
+
+def memory():
+    print("An array and all that --sanitize adds, over the array alone, for memory.mlir")
+    blocks = MEMORY_ELEMENTS // 256
+    orders = {"in order": (blocks, 1), "one block": (1, 1), "scattered": (blocks, 1_000_003)}
+    print(f"{'type':<10}", *(f"{name:>10}" for name in orders))
+    for bits in (8, 16, 32, 64):
+        ratios = (memory_ratio(bits, *order) for order in orders.values())
+        print(f"i{bits:<9}", *(f"{ratio:10.1f}" for ratio in ratios))
+
+
 def tensor_cores():
     script = [f":load {EXAMPLES / 'matmul.mlir'}"]
     script += [f"{name} = randn(1024x1024xbf16)" for name in "abc"]
@@ -173,7 +205,13 @@ def tensor_cores():
 
 
 if __name__ == "__main__":
-    parts = {"plain": plain, "sanitize": sanitize, "scaling": scaling, "tensor-cores": tensor_cores}
+    parts = {
+        "plain": plain,
+        "sanitize": sanitize,
+        "scaling": scaling,
+        "memory": memory,
+        "tensor-cores": tensor_cores,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()
         print()

@@ -84,6 +84,39 @@ def test_neighbouring_bytes_do_not_race():
     Kernel(body.format("") + STORE, dynamic=64).expect("race", "write", "read")
 
 
+@pytest.mark.parametrize("element", ["i8", "i16"])
+def test_packed_records_lose_nothing(element):
+    """Each page is written by many blocks from several lines, so its fields widen on the way."""
+    blocks, threads, stride, victim = 40, 1024, 37, 20_000
+    size = blocks * threads
+    array = f"memref<{size}x{element}>"
+    stores = "\n".join(
+        f"""%is{n} = arith.cmpi eq, %line, %c{n} : index
+        scf.if %is{n} {{
+          memref.store %one, %narrow[%at] : {array} // write {n}
+        }}"""
+        for n in range(6)
+    )
+    body = f"""
+      %one = arith.constant 1 : {element}
+      %me = gpu.global_id x
+      %at = affine.apply affine_map<(me) -> (me * {stride} mod {size})>(%me)
+      %line = arith.remui %me, %c6 : index
+      {stores}
+      gpu.barrier
+      %last = arith.cmpi eq, %me, %c{size - 1} : index
+      scf.if %last {{
+        %r = memref.load %narrow[%c{victim * stride % size}] : {array} // read
+        memref.store %r, %narrow[%at] : {array}
+      }}"""
+    options = {"before": f"%narrow = gpu.alloc () : {array}", "argument": f"%narrow : {array}"}
+    kernel = Kernel(body, block=threads, grid=blocks, **options)
+    report = kernel.expect("race", "read", f"write {victim % 6}")
+    assert report.count(": error: ") == 1
+    block, thread = divmod(victim, threads)
+    assert f"note: thread ({thread}, 0, 0) of block ({block}, 0, 0) writes it" in report
+
+
 def test_atomics_race_only_with_plain_accesses():
     add = "%old = memref.atomic_rmw addi %i1, %out[%c0] : (i32, !g) -> i32 // atomic\n"
     assert Kernel(add, grid=2).run()[0] == 128

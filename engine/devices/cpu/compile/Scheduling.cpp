@@ -36,8 +36,7 @@ bool onlyPolls(const Loop &loop, const Instruction &poll) {
   auto isHarmless = [&](Instruction &instruction) {
     if (auto *call = dyn_cast<CallInst>(&instruction))
       return call->getCalledOperand()->getName() == threadFunctionName ||
-             runtimeCallee(*call) == reinterpret_cast<const void *>(checkElement) ||
-             call->doesNotAccessMemory();
+             checksIndices(runtimeCallee(*call)) || call->doesNotAccessMemory();
     return &instruction == &poll || !MemoryOperation::of(instruction);
   };
   return loop.getHeader()->phis().empty() &&

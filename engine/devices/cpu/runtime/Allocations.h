@@ -12,6 +12,9 @@ namespace heddle::cpu {
 /// it shows in results, and it lets the sanitizer tell what host code has left unwritten.
 constexpr uint32_t unwrittenWord = 0xFFD7FFB3;
 void fillUnwritten(void *begin, size_t bytes);
+inline const std::byte *wordOf(const std::byte *address) {
+  return address - reinterpret_cast<uintptr_t>(address) % sizeof unwrittenWord;
+}
 
 /// Zeroed pages between two that fault. They cost nothing until they are touched.
 class Pages {

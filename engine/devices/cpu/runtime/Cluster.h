@@ -111,6 +111,9 @@ private:
     Thread *next = subgroup.threads[std::countr_zero(subgroup.ready)];
     subgroup.ready &= subgroup.ready - 1;
     running = next;
+    // A block's stacks do not fit the first cache, so the one after is fetched meanwhile.
+    if (subgroup.ready)
+      prefetchFiber(subgroup.threads[std::countr_zero(subgroup.ready)]->fiber);
     if (&from != &next->fiber)
       switchFiber(from, next->fiber);
   }

@@ -30,4 +30,11 @@ void prepareFiber(Fiber &fiber, std::byte *stackBottom, std::byte *stackTop, voi
 /// Returns when something switches back to `from`.
 void switchFiber(Fiber &from, Fiber &to);
 
+inline void prefetchFiber(const Fiber &fiber) {
+#ifdef __x86_64__
+  for (int line = 0; line < 3; ++line)
+    __builtin_prefetch(static_cast<const std::byte *>(fiber.stackPointer) + 64 * line);
+#endif
+}
+
 } // namespace heddle::cpu

@@ -59,6 +59,8 @@ public:
   virtual void advanced(const void *object, bool keepsEarlierPhases) {}
   virtual void acquired(Lanes lanes, const void *object) {}
 
+  /// A store or an atomic update, as the sanitizer sees them.
+  virtual void stored(Thread &thread, const std::byte *address, size_t bytes) {}
   virtual void usedMbarrier(Thread &thread, const std::byte *address, bool initializes) {}
   virtual void movedRows(CollectiveLanes &lanes, const RowMove &move) {}
 
@@ -72,6 +74,9 @@ public:
   virtual void asyncAccess(Thread &thread, const void *agent, const std::byte *address,
                            size_t bytes, AsyncAccess access) {}
   virtual void asyncLanded(std::byte *to, size_t bytes) {}
+  /// Pairs up the accesses of a bulk store: these bytes of workgroup memory go to those.
+  virtual void copiedOut(Thread &thread, const std::byte *to, const std::byte *from, size_t bytes) {
+  }
   /// A group of the agent's work ends here; an observer that keeps time says when that is.
   virtual void committed(Moment &moment) {}
   /// These lanes now know that the agent's work up to `moment` is done.

@@ -163,10 +163,12 @@ void storeTensor(Thread &thread, const void *address, std::span<const int32_t> c
   std::vector<Row> rows = rowsInside(map, corner);
   for (const Row &row : rows) {
     // Only the part inside the tensor is read, and a swizzle moves it in units of 16 bytes.
-    for (size_t done = 0; !cluster.observers.empty() && done < row.bytes; done += 16)
-      cluster.notify(&Observer::asyncAccess, thread, &queue,
-                     swizzled(from + row.offsetInBox + done, map.swizzle),
-                     std::min<size_t>(16, row.bytes - done), AsyncAccess::ReadToStore);
+    for (size_t done = 0; !cluster.observers.empty() && done < row.bytes; done += 16) {
+      const std::byte *unit = swizzled(from + row.offsetInBox + done, map.swizzle);
+      size_t bytes = std::min<size_t>(16, row.bytes - done);
+      cluster.notify(&Observer::asyncAccess, thread, &queue, unit, bytes, AsyncAccess::ReadToStore);
+      cluster.notify(&Observer::copiedOut, thread, row.global + done, unit, bytes);
+    }
     cluster.notify(&Observer::asyncAccess, thread, &queue, row.global, row.bytes,
                    reduction == Reduction::None ? AsyncAccess::Write : AsyncAccess::Reduce);
   }
@@ -193,6 +195,7 @@ void storeBulk(Thread &thread, std::byte *to, uint32_t bytes, const std::byte *f
   AsyncWork::Queue &queue = cluster.asyncWork.queue(&thread);
   cluster.notify(&Observer::asyncAccess, thread, &queue, from, bytes, AsyncAccess::ReadToStore);
   cluster.notify(&Observer::asyncAccess, thread, &queue, to, bytes, AsyncAccess::Write);
+  cluster.notify(&Observer::copiedOut, thread, to, from, bytes);
   queue.open.actions.emplace_back([=] { std::memcpy(to, from, bytes); });
 }
 

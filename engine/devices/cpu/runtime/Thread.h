@@ -13,6 +13,7 @@ class Cluster;
 struct Block;
 struct Collective;
 struct Subgroup;
+struct WatchedThread;
 
 using LaneMask = uint64_t;
 constexpr int maxLanes = 64;
@@ -53,7 +54,6 @@ struct BlockRegisters {
 constexpr size_t sharedWindowBytes = 1 << 24;
 
 constexpr size_t registerBytes = 2048;
-constexpr int maxRecordedRank = 8;
 
 /// What generated code reads and writes of its thread.
 struct ThreadRegisters {
@@ -69,7 +69,7 @@ struct ThreadRegisters {
 /// Operands on their way to the runtime, and results on their way back.
 struct Exchange {
   alignas(32) std::byte values[registerBytes];
-  /// Under --sanitize, the taint of each of those bytes (sanitizer/Taint.h).
+  /// Under --sanitize, the taint of each of those bytes (sanitizer/Hooks.h).
   uint8_t taints[registerBytes];
 };
 
@@ -81,6 +81,8 @@ struct Thread {
   /// Null while it runs, or waits for other lanes at a collective.
   const Waitable *waitsFor;
   std::byte *stackBottom;
+  /// The sanitizer's.
+  WatchedThread *watched;
   /// The position in the cluster.
   int32_t indexInCluster;
   Exchange exchange;

@@ -1,29 +1,24 @@
 #include "devices/cpu/sanitizer/Checker.h"
 
+#include "devices/cpu/sanitizer/Viewpoint.h"
+
 #include <algorithm>
 
 namespace heddle::cpu {
-namespace {
-
-size_t offsetInPage(const void *address) {
-  return reinterpret_cast<uintptr_t>(address) % ShadowPage::bytes;
-}
-
-/// The cells that cover a range within one page, once they are narrow enough.
-std::pair<size_t, size_t> cellsOf(ShadowPage &page, const void *address, size_t bytes) {
-  size_t offset = offsetInPage(address);
-  if (int shift = std::countr_zero(offset | bytes); shift < page.cellShift) [[unlikely]]
-    page.narrowTo(shift);
-  return {offset >> page.cellShift, (offset + bytes) >> page.cellShift};
-}
-
-} // namespace
 
 Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
     : sanitizer(sanitizer), cluster(cluster), ordering(sanitizer.timeline, cluster),
       sharedBytes(cluster.job.sharedBytes()), inVariable(sharedBytes),
+      pagesOfBlock(llvm::divideCeil(sharedBytes, ShadowPage::bytes)),
+      sharedPages(cluster.blocks.size() * pagesOfBlock),
       sharedTaints(cluster.blocks.size() * sharedBytes), privateTaints(cluster.stacks.size()),
-      elements(cluster.threads.size()) {
+      threads(cluster.threads.size()) {
+  for (Thread *thread : cluster.threads) {
+    const BlockRegisters &block = thread->block().registers;
+    thread->watched = &threads[thread->indexInCluster];
+    *thread->watched = {this, block.shared, sharedTaints.data() + block.rank * sharedBytes,
+                        sharedPages.data() + block.rank * pagesOfBlock};
+  }
   const Program &program = cluster.job.program;
   for (ByteRange variable : program.sharedVariables)
     std::fill(inVariable.data() + variable.begin, inVariable.data() + variable.end, true);
@@ -31,84 +26,49 @@ Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
 }
 
 void Checker::started() {
+  isOnlyObserver = cluster.observers.size() == 1;
   ordering.start();
+  // Where nothing orders clusters, one read by an earlier one stands for all.
+  if (!ordering.linksClusters())
+    sanitizer.shadow.forgetOtherReads();
   std::ranges::fill(sharedTaints, unwrittenTaint);
   for (const Block &block : cluster.blocks)
     fillUnwritten(block.registers.shared, sharedBytes);
 }
 
 template <Region region>
-[[gnu::always_inline]] inline void Checker::trackInPage(Thread &thread, AccessRecord record,
-                                                        ShadowPage &page, const std::byte *address,
-                                                        size_t bytes, const std::byte *value) {
-  const Clock &clock = ordering.clockOf(thread);
-  // Earlier blocks had this shared memory to themselves.
-  Moment oldest = region == Region::Shared ? ordering.startTime() : 1;
-  auto isCurrent = [&](AccessRecord earlier) {
-    return region == Region::Shared || earlier.time >= ordering.turnTime();
-  };
-  auto isKnown = [&](AccessRecord earlier) {
-    return earlier.agent == Agent(thread.indexInCluster) ||
-           clock.covers(earlier.agent, region, earlier.time);
-  };
-  auto conflicts = [&](AccessRecord earlier) {
-    if (earlier.time < oldest)
-      return false;
-    if (earlier.kind == AccessKind::CopyInFlight)
-      return true;
-    return isCurrent(earlier)
-               ? !isKnown(earlier)
-               : !ordering.coversEarlierTurn(thread, earlier.agent, region, earlier.time);
-  };
-  // Whatever races with an earlier read that this thread knows of races with this one too.
-  auto supersedes = [&](AccessRecord earlier) {
-    return earlier.time < oldest || (earlier.kind == record.kind && isCurrent(earlier) &&
-                                     (earlier.agent == record.agent || isKnown(earlier)));
-  };
-
-  auto [first, last] = cellsOf(page, address, bytes);
+void Checker::trackInPage(Thread &thread, AccessRecord record, ShadowPage &page,
+                          const std::byte *address, size_t bytes, const std::byte *value) {
+  Viewpoint<region> view(ordering, thread, record);
+  auto [first, last] = page.cellsOf(address, bytes);
   for (size_t cell = first; cell < last; ++cell) {
     const std::byte *at = address + ((cell - first) << page.cellShift);
-    bool isRedundant = false;
-    if (page.writes) {
-      AccessRecord write = page.writes[cell];
-      if (conflicts(write)) [[unlikely]] {
-        isRedundant = value && write.kind == AccessKind::Write &&
-                      (value == address ||
-                       !std::memcmp(at, value + (at - address), size_t{1} << page.cellShift));
-        if (!isRedundant)
-          reportConflict(thread, record, write, at);
-      } else if (region == Region::Shared && record.kind == AccessKind::AsyncRead &&
-                 write.kind == AccessKind::Write && write.time >= oldest &&
-                 !ordering.isProxyFenced(write.agent, write.time)) {
-        reportMissingFence(thread, write, at);
+    AccessRecord write = page.writes.get(cell), read = page.reads.get(cell),
+                 other = page.otherReads.get(cell);
+    if (view.racesWithWrite(write)) [[unlikely]] {
+      if (value && write.kind == AccessKind::Write &&
+          !std::memcmp(at, value + (at - address), size_t{1} << page.cellShift)) {
+        // It changes nothing, so the reads since the first write stay what later ones race with.
+        page.writes.set(cell, record, page.format);
+        continue;
       }
+      reportConflict(thread, record, write, at);
+    } else if (region == Region::Shared && record.kind == AccessKind::AsyncRead &&
+               write.kind == AccessKind::Write && !view.isForgotten(write) &&
+               !ordering.isProxyFenced(write.agent, write.time)) {
+      reportMissingFence(thread, write, at);
     }
-    for (AccessRecord *reads : {page.reads.get(), page.otherReads.get()}) {
-      if (!reads || isRedundant)
-        break;
-      bool mayRace = record.writes() || (record.kind == AccessKind::Atomic) !=
-                                            (reads[cell].kind == AccessKind::Atomic);
-      if (mayRace && conflicts(reads[cell])) [[unlikely]]
-        reportConflict(thread, record, reads[cell], at);
-      if (record.writes())
-        reads[cell] = {};
-    }
-
+    if (view.racesWithRead(read)) [[unlikely]]
+      reportConflict(thread, record, read, at);
+    if (view.racesWithRead(other)) [[unlikely]]
+      reportConflict(thread, record, other, at);
     if (record.writes()) {
-      page.require(page.writes)[cell] = record;
-      continue;
-    }
-    AccessRecord &read = page.require(page.reads)[cell];
-    if (supersedes(read)) {
-      read = record;
-    } else if (isCurrent(read) || cluster.job.program.readsAtomically) {
-      // Of three readers, keep the two that are furthest apart: a barrier is least likely to
-      // order both before a later write.
-      AccessRecord &other = page.require(page.otherReads)[cell];
-      if (supersedes(other) || !isCurrent(other) ||
-          (record.agent ^ read.agent) >= (other.agent ^ read.agent))
-        other = record;
+      page.writes.set(cell, record, page.format);
+      page.forgetReads(cell);
+    } else if (Records *place = view.placeOfRead(page, read, other)) {
+      if (region == Region::Global && place == &page.otherReads && place->empty())
+        sanitizer.shadow.addsOtherReads(page);
+      place->set(cell, record, page.format);
     }
   }
 }
@@ -136,26 +96,26 @@ bool Checker::track(Thread &thread, AccessRecord record, const std::byte *addres
     reportInvalid(thread, address, bytes, record.writes());
     return false;
   }
-  for (size_t done = 0, part; done < bytes; done += part) {
-    const std::byte *at = address + done;
-    part = std::min(bytes - done, ShadowPage::bytes - offsetInPage(at));
+  return forEachPage(address, bytes, [&](const std::byte *at, size_t part) {
+    const std::byte *partOfValue = value ? value + (at - address) : nullptr;
+    if (offset) {
+      trackInPage<Region::Shared>(thread, record, sharedPageOf(at), at, part, partOfValue);
+      return true;
+    }
     ShadowPage &page = sanitizer.shadow.pageOf(at);
-    const std::byte *partOfValue = value ? value + done : nullptr;
-    if (offset)
-      trackInPage<Region::Shared>(thread, record, page, at, part, partOfValue);
-    else if ((at >= page.validBegin && at + part <= page.validEnd) ||
-             validateGlobal(thread, page, at, part, record.writes()))
-      trackInPage<Region::Global>(thread, record, page, at, part, partOfValue);
-    else
+    if (!page.isKnownValid(at, part) && !validateGlobal(thread, page, at, part, record.writes()))
       return false;
-  }
-  return true;
+    trackInPage<Region::Global>(thread, record, page, at, part, partOfValue);
+    return true;
+  });
 }
 
-template <size_t width, AccessKind kind>
 void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address,
                       std::byte *scratch) {
-  const size_t bytes = width ? width : site.bytes;
+  const size_t bytes = site.bytes;
+  const AccessKind kind = site.isAtomic ? AccessKind::Atomic
+                          : site.writes ? AccessKind::Write
+                                        : AccessKind::Read;
   auto *taints = reinterpret_cast<Taint *>(scratch + bytes);
   auto refuse = [&] {
     std::memset(scratch, 0, 2 * bytes);
@@ -170,59 +130,48 @@ void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address
     return refuse();
   }
 
-  std::optional<size_t> offset = cluster.sharedOffset(address);
-  Region region = offset ? Region::Shared : Region::Global;
-  bool isPrivate = !offset && taintsAt(address);
-  bool synchronizes =
-      kind == AccessKind::Atomic && cluster.job.program.readsAtomically && !isPrivate;
-  if (synchronizes && site.resultIsUsed)
-    ordering.acquireAtomically(thread, address, region);
-  AccessRecord record = recordOf(thread.indexInCluster, site.site, kind);
-  const std::byte *value = kind == AccessKind::Write ? scratch : nullptr;
-  // The common case, in which the compiler knows the width and the kind.
-  if (offset && isValidShared(*offset, bytes) && offsetInPage(address) + bytes <= ShadowPage::bytes)
-    trackInPage<Region::Shared>(thread, record, sanitizer.shadow.pageOf(address), address, bytes,
-                                value);
-  else if (!isPrivate && !track(thread, record, address, bytes, value))
-    return refuse();
-  if (synchronizes && site.writes)
-    ordering.releaseAtomically(thread, address, region);
+  Region region = cluster.sharedOffset(address) ? Region::Shared : Region::Global;
+  if (!isPrivate(address)) {
+    bool synchronizes = site.isAtomic && cluster.job.program.readsAtomically;
+    if (synchronizes && site.resultIsUsed)
+      ordering.acquireAtomically(thread, address, region);
+    if (!track(thread, recordOf(thread.indexInCluster, site.site, kind), address, bytes,
+               kind == AccessKind::Write ? scratch : nullptr))
+      return refuse();
+    if (synchronizes && site.writes)
+      ordering.releaseAtomically(thread, address, region);
+    if (site.writes)
+      cluster.notify(&Observer::stored, thread, address, bytes);
+  }
 
-  Taint written = kind == AccessKind::Read || !site.writes ? 0 : combined(taints, bytes);
+  Taint written = site.writes ? combined(taints, bytes) : 0;
   Taint *stored = taintsAt(address);
-  if constexpr (kind != AccessKind::Write) {
-    if (stored)
-      std::memcpy(taints, stored, bytes);
-    else
-      readGlobalTaints(address, taints, bytes);
-    if (combined(taints, bytes) & unwrittenTaint) [[unlikely]]
-      blameLoad(thread, address, taints, bytes);
-    if (kind == AccessKind::Read || !site.writes)
+  if (kind != AccessKind::Write) {
+    loadTaints(thread, address, taints, bytes);
+    if (!site.writes)
       return address;
     written |= site.dependsOnMemory ? combined(taints, bytes) : 0;
   }
-  if (!stored && written) [[unlikely]]
+  if (!stored)
     reportTaint(thread, written, TaintUse::Result);
-  else if (stored && kind == AccessKind::Write)
+  else if (kind == AccessKind::Write)
     std::memcpy(stored, taints, bytes);
-  else if (stored)
+  else
     std::memset(stored, written, bytes);
   return address;
 }
 
 void Checker::blockWrite(Thread &thread, std::byte *to, const std::byte *from, size_t bytes) {
   auto isValid = [&](const std::byte *address, AccessKind kind) {
-    return (!cluster.sharedOffset(address) && taintsAt(address)) ||
+    return isPrivate(address) ||
            track(thread, recordOf(thread.indexInCluster, thread.site(), kind), address, bytes);
   };
   if ((from && !isValid(from, AccessKind::Read)) || !isValid(to, AccessKind::Write))
     return;
+  cluster.notify(&Observer::stored, thread, to, bytes);
   std::vector<Taint> taints(bytes);
-  if (const Taint *stored = from ? taintsAt(from) : nullptr)
-    std::copy_n(stored, bytes, taints.begin());
-  else if (from)
-    readGlobalTaints(from, taints.data(), bytes);
-  blameLoad(thread, from, taints.data(), bytes);
+  if (from)
+    loadTaints(thread, from, taints.data(), bytes);
   if (Taint *stored = taintsAt(to))
     std::ranges::copy(taints, stored);
   else
@@ -248,10 +197,8 @@ void Checker::copyIssued(Thread &thread, std::byte *to, size_t bytes, const std:
 }
 
 void Checker::copyLanded(Thread &thread, std::byte *to, size_t bytes, SiteId site) {
-  ShadowPage &page = sanitizer.shadow.pageOf(to);
-  auto [first, last] = cellsOf(page, to, bytes);
-  std::fill(page.require(page.writes) + first, page.writes.get() + last,
-            recordOf(thread.indexInCluster, site, AccessKind::Write));
+  sharedPageOf(to).setLastWrite(to, bytes,
+                                recordOf(thread.indexInCluster, site, AccessKind::Write));
   asyncLanded(to, bytes);
 }
 
@@ -287,71 +234,10 @@ void Checker::gathered(const Collective &op, CollectiveLanes &lanes, LaneMask re
   ordering.synchronize(lanes, op.fences);
 }
 
-namespace {
-
-template <size_t width, AccessKind kind>
-void *hook(Thread &thread, const AccessSite *site, std::byte *address, std::byte *scratch) {
-  return Checker::of(thread).access<width, kind>(thread, *site, address, scratch);
-}
-
-template <AccessKind kind>
-AccessHook *hookOfWidth(size_t bytes) {
-  return bytes == 2 ? hook<2, kind> : bytes == 4 ? hook<4, kind> : hook<0, kind>;
-}
-
-} // namespace
-
-AccessHook *hookFor(const AccessSite &access) {
-  return access.isAtomic ? hook<0, AccessKind::Atomic>
-         : access.writes ? hookOfWidth<AccessKind::Write>(access.bytes)
-                         : hookOfWidth<AccessKind::Read>(access.bytes);
-}
-
 void checkBlockWrite(Thread &thread, SiteId site, std::byte *to, const std::byte *from,
                      size_t bytes) {
   thread.registers.site = site;
   Checker::of(thread).blockWrite(thread, to, from, bytes);
-}
-
-void noteAxis(Thread &thread, int axis, int64_t index, int64_t extent) {
-  NamedElement &element = Checker::of(thread).elementOf(thread);
-  element.indices[axis] = index;
-  element.extents[axis] = extent;
-}
-
-void checkElement(Thread &thread, const ElementSite *site, int64_t row, int64_t rows,
-                  int64_t column, int64_t columns, int64_t count) {
-  Checker &checker = Checker::of(thread);
-  NamedElement &element = checker.elementOf(thread);
-  if (site->isSource && element.isRefused)
-    return;
-  if (site->isMasked && count) {
-    int skipped = std::countr_zero(uint64_t(count));
-    column += skipped;
-    count = std::bit_width(uint64_t(count)) - skipped;
-  }
-  constexpr int lastAxis = maxCheckedRank - 1;
-  element.site = site;
-  element.isRefused = false;
-  element.indices[lastAxis - 1] = row;
-  element.extents[lastAxis - 1] = rows;
-  element.indices[lastAxis] = column;
-  element.extents[lastAxis] = columns;
-  if (count == 0)
-    return;
-
-  // What lies between the element and the end of the memref, if that is contiguous.
-  int64_t after = 0;
-  for (int axis = maxCheckedRank - site->rank; axis <= lastAxis; ++axis) {
-    int64_t index = element.indices[axis], extent = element.extents[axis];
-    int64_t span = axis == lastAxis ? count : site->spans[axis];
-    int64_t slack = axis == lastAxis && site->isContiguous ? after * extent : 0;
-    if (uint64_t(index) >= uint64_t(extent) || index + span > extent + slack) [[unlikely]] {
-      element.isRefused = true;
-      return checker.reportIndex(thread, axis, span);
-    }
-    after = after * extent + extent - index - span;
-  }
 }
 
 } // namespace heddle::cpu

@@ -1,5 +1,6 @@
-// The sanitizer's observer of one cluster. Checker.cpp follows memory and synchronisation,
-// Taints.cpp follows undefined values, and Findings.cpp puts what they find into words.
+// The sanitizer's observer of one cluster. Checker.cpp follows memory and synchronisation, with
+// short cuts in QuickAccess.cpp. Taints.cpp follows undefined values, and Findings.cpp puts what
+// they find into words.
 #pragma once
 
 #include "devices/cpu/runtime/Cluster.h"
@@ -17,13 +18,22 @@ struct NamedElement {
   std::array<int64_t, maxCheckedRank> indices{}, extents{};
 };
 
+class Checker;
+
+/// What the hooks need of a thread, one step away from it.
+struct WatchedThread {
+  Checker *checker = nullptr;
+  /// Those of its own block.
+  const std::byte *shared = nullptr;
+  Taint *sharedTaints = nullptr;
+  ShadowPage *sharedPages = nullptr;
+  NamedElement element;
+};
+
 class Checker final : public Observer {
 public:
   Checker(Sanitizer &sanitizer, Cluster &cluster);
-  /// The sanitizer is always the first observer.
-  static Checker &of(const Thread &thread) {
-    return static_cast<Checker &>(*thread.cluster().observers.front());
-  }
+  static Checker &of(const Thread &thread) { return *thread.watched->checker; }
 
   void started() override;
   void resumed() override { ordering.resume(); }
@@ -52,11 +62,12 @@ public:
   void proxyFenced(Thread &thread) override { ordering.fenceProxy(thread); }
   void misused(Thread &thread, Code code, const std::string &what) override;
 
-  // For the hooks. A `width` of 0 takes it from the site.
-  template <size_t width, AccessKind kind>
+  // For the hooks.
   void *access(Thread &thread, const AccessSite &site, std::byte *address, std::byte *scratch);
+  /// Returns false, having done nothing, unless the access is of the plainest sort.
+  template <size_t width, AccessKind kind, Region region>
+  bool accessQuickly(Thread &thread, SiteId site, std::byte *address, Taint *taints);
   void blockWrite(Thread &thread, std::byte *to, const std::byte *from, size_t bytes);
-  NamedElement &elementOf(const Thread &thread) { return elements[thread.indexInCluster]; }
   void reportIndex(Thread &thread, int axis, int64_t count);
   void reportTaint(Thread &thread, Taint taint, TaintUse use);
   /// Null for global memory, which holds no taints: storing one there is a finding.
@@ -80,8 +91,16 @@ private:
   };
 
   AccessRecord recordOf(Agent agent, SiteId site, AccessKind kind) const {
-    return {ordering.now(), agent % AccessRecord::agentLimit,
-            site < AccessRecord::siteLimit ? site : 0, kind};
+    return AccessRecord::of(ordering.now(), agent, site, kind);
+  }
+  static NamedElement &elementOf(const Thread &thread) { return thread.watched->element; }
+  bool isPrivate(const std::byte *address) const {
+    return size_t(address - cluster.stacks.data()) < cluster.stacks.size();
+  }
+  ShadowPage &sharedPageOf(const std::byte *address) {
+    size_t offset = address - cluster.shared.data();
+    return sharedPages[offset / sharedWindowBytes * pagesOfBlock +
+                       offset % sharedWindowBytes / ShadowPage::bytes];
   }
   bool isValidShared(size_t offset, size_t bytes) const {
     return offset + bytes <= sharedBytes && inVariable[offset] && inVariable[offset + bytes - 1];
@@ -95,7 +114,10 @@ private:
   template <Region region>
   void trackInPage(Thread &thread, AccessRecord record, ShadowPage &page, const std::byte *address,
                    size_t bytes, const std::byte *value);
+  template <size_t width, AccessKind kind, Region region>
+  bool trackQuickly(const Thread &thread, SiteId site, ShadowPage &page, const void *address);
 
+  void loadTaints(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
   /// Replaces unwrittenTaint by the taint of the thread's current site.
   void blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
   void readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes);
@@ -116,9 +138,13 @@ private:
   const size_t sharedBytes;
   /// For each byte of a block's shared memory; false in the gaps between variables.
   std::vector<uint8_t> inVariable;
+  const size_t pagesOfBlock;
+  std::vector<ShadowPage> sharedPages;
   std::vector<Taint> sharedTaints;
   Pages privateTaints;
-  std::vector<NamedElement> elements;
+  std::vector<WatchedThread> threads;
+  /// Whether nobody else has to hear of stores.
+  bool isOnlyObserver = false;
   std::array<Origin, 7> origins;
   size_t nextOrigin = 0;
   /// Of the shared memory that the running wgmma has read.

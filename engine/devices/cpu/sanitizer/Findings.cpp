@@ -37,7 +37,7 @@ std::string plural(size_t count, const char *noun) { return concat(noun, count =
 } // namespace
 
 void Sanitizer::observe(Cluster &cluster) {
-  cluster.observers.insert(cluster.observers.begin(), std::make_unique<Checker>(*this, cluster));
+  cluster.observers.push_back(std::make_unique<Checker>(*this, cluster));
 }
 
 Diagnostics Sanitizer::findings() const {
@@ -82,8 +82,7 @@ std::string Checker::nameOf(const NamedElement &element, SiteId site,
   }
   if (const Allocation *allocation = sanitizer.allocations.find(address))
     return concat("byte ", address - allocation->begin, " of an allocation of ", allocation->bytes);
-  return size_t(address - cluster.stacks.data()) < cluster.stacks.size() ? "private memory"
-                                                                         : "global memory";
+  return isPrivate(address) ? "private memory" : "global memory";
 }
 
 void Checker::reportConflict(Thread &thread, AccessRecord current, AccessRecord earlier,

@@ -37,7 +37,8 @@ struct AccessSite {
 /// itself if the real one is not valid.
 using AccessHook = void *(Thread &thread, const AccessSite *access, std::byte *address,
                           std::byte *scratch);
-AccessHook *hookFor(const AccessSite &access);
+/// The address space only chooses which memory the hook is fastest for.
+AccessHook *hookFor(const AccessSite &access, bool looksShared);
 
 /// For memcpy and memset. `from` may be null.
 void checkBlockWrite(Thread &thread, SiteId site, std::byte *to, const std::byte *from,
@@ -73,5 +74,13 @@ void noteAxis(Thread &thread, int axis, int64_t index, int64_t extent);
 /// For `count` elements along the last axis. A memref of lower rank is padded with axes of 1.
 void checkElement(Thread &thread, const ElementSite *element, int64_t row, int64_t rows,
                   int64_t column, int64_t columns, int64_t count);
+/// The same, faster, for one element of a memref that the op names, of rank 2 at most.
+void checkScalar(Thread &thread, const ElementSite *element, int64_t row, int64_t rows,
+                 int64_t column, int64_t columns);
+inline bool checksIndices(const void *hook) {
+  return hook == reinterpret_cast<const void *>(noteAxis) ||
+         hook == reinterpret_cast<const void *>(checkElement) ||
+         hook == reinterpret_cast<const void *>(checkScalar);
+}
 
 } // namespace heddle::cpu

@@ -132,10 +132,8 @@ public:
     const void *callee = runtimeCallee(call);
     if (!callee)
       return visitInstruction(call);
-    bool takesIndices = callee == reinterpret_cast<const void *>(checkElement) ||
-                        callee == reinterpret_cast<const void *>(noteAxis);
     for (Value *argument : call.args())
-      requireClean(call, argument, takesIndices ? TaintUse::Address : TaintUse::Operand);
+      requireClean(call, argument, checksIndices(callee) ? TaintUse::Address : TaintUse::Operand);
   }
 
   /// Each element of the result depends on all bytes of the operands' elements.
@@ -338,7 +336,7 @@ private:
       storeTaint(taintRoom, operation->value);
     }
     operation->address->set(
-        callRuntime(builder, hookFor(*site), address->getType(),
+        callRuntime(builder, hookFor(*site, isSharedSpace(operation->space())), address->getType(),
                     {addressConstant(builder.getContext(), site), address, room}));
     if (operation->reads())
       taints[&instruction] =

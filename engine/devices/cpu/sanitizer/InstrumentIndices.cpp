@@ -82,6 +82,11 @@ private:
     for (size_t axis = 0; axis < row; ++axis)
       emit.call(noteAxis, int64_t(maxCheckedRank - indices.size() + axis), indices[axis],
                 extents[axis]);
+    if (row == 0 && !site.isSource && !access.count && access.shape.empty()) {
+      emit.call(checkScalar, emit.compilation.keep(std::move(site)), indices[0], extents[0],
+                indices[1], extents[1]);
+      return;
+    }
     Value count = access.count ? access.count : emit.constant(site.spans.back(), 64);
     emit.call(checkElement, emit.compilation.keep(std::move(site)), indices[row], extents[row],
               indices[row + 1], extents[row + 1], count);

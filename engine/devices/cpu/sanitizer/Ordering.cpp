@@ -5,15 +5,36 @@
 #include <algorithm>
 
 namespace heddle::cpu {
+namespace {
 
-void Clock::learn(Agent agent, Fences fences, Moment time) {
-  size_t slot = 2 * agent;
-  if (slot >= known.size())
-    known.resize(slot + 2);
-  if (fences.shared)
-    known[slot] = std::max(known[slot], time);
-  if (fences.global)
-    known[slot + 1] = std::max(known[slot + 1], time);
+/// How many addresses of atomics are told apart, in a cluster and in a launch.
+constexpr size_t mostAtomics = 1 << 12, mostPublications = 1 << 16;
+
+/// Further addresses count as one. That bounds the memory, and can only hide a race.
+template <typename Map>
+const void *keyIn(const Map &map, size_t limit, const void *address) {
+  return map.size() < limit || map.contains(address) ? address : nullptr;
+}
+
+} // namespace
+
+void Clock::learn(Agent first, Fences fences, Moment time, LaneMask mask) {
+  size_t end = 2 * (size_t{first} + std::bit_width(mask));
+  if (end > known.size())
+    known.resize(end);
+  Moment shared = fences.shared ? time : 0, global = fences.global ? time : 0;
+  auto raise = [=](Moment *slots) {
+    slots[0] = std::max(slots[0], shared);
+    slots[1] = std::max(slots[1], global);
+  };
+  Moment *slots = known.data() + 2 * size_t{first};
+  // A whole subgroup is the usual case, and this loop is vectorised.
+  if (int count = std::countr_one(mask); mask == firstLanes(count))
+    for (ptrdiff_t agent = 0; agent < count; ++agent)
+      raise(slots + 2 * agent);
+  else
+    for (ptrdiff_t agent : EachLane{mask})
+      raise(slots + 2 * agent);
 }
 
 void Clock::join(const Clock &other) {
@@ -103,30 +124,27 @@ Clock &Ordering::merge(Lanes lanes) {
 void Ordering::synchronize(Lanes lanes, Fences fences) {
   if (!fences.shared && !fences.global)
     return;
-  Clock &clock = merge(lanes);
-  Moment time = tick();
-  Agent firstLane = lanes.subgroup.threads[0]->indexInCluster;
-  for (int lane : lanes)
-    clock.learn(firstLane + lane, fences, time);
+  merge(lanes).learn(lanes.subgroup.threads[0]->indexInCluster, fences, tick(), lanes.mask);
 }
 
 void Ordering::release(Lanes lanes, const void *object, Fences fences) {
   if (!fences.shared && !fences.global)
     return;
   Phase &phase = objects[object].open;
-  Moment time = tick();
   Agent firstLane = lanes.subgroup.threads[0]->indexInCluster;
+  const Clock *last = nullptr;
   for (int lane : lanes) {
-    const Clock &clock = *clocks[firstLane + lane];
-    if (phase.includes.empty() || phase.includes.back() != clock.version) {
-      if (phase.clock)
-        phase.clock->join(clock);
-      else
-        phase.clock = copyOf(clock);
-      phase.includes.push_back(clock.version);
-    }
-    phase.clock->learn(firstLane + lane, fences, time);
+    const Clock *clock = clocks[firstLane + lane].get();
+    if (std::exchange(last, clock) == clock ||
+        (!phase.includes.empty() && phase.includes.back() == clock->version))
+      continue;
+    if (phase.clock)
+      phase.clock->join(*clock);
+    else
+      phase.clock = copyOf(*clock);
+    phase.includes.push_back(clock->version);
   }
+  phase.clock->learn(firstLane, fences, tick(), lanes.mask);
 }
 
 void Ordering::advance(const void *address, bool keepsEarlierPhases) {
@@ -165,14 +183,15 @@ void Ordering::retire(Lanes lanes, const void *agent, Moment moment) {
 }
 
 void Ordering::acquireAtomically(const Thread &thread, const void *address, Region region) {
-  if (auto found = atomics.find(address); found != atomics.end()) {
+  if (auto found = atomics.find(keyIn(atomics, mostAtomics, address)); found != atomics.end()) {
     const AtomicRelease &last = found->second;
     Clock &clock = merge(laneOf(thread));
     clock.join(*last.clock);
     clock.learn(last.agent, {}, last.time);
   }
   if (region == Region::Global) {
-    Timeline::Publication last = timeline.publications.lookup(address);
+    Timeline::Publication last =
+        timeline.publications.lookup(keyIn(timeline.publications, mostPublications, address));
     Moment time = last.cluster == cluster.index ? last.earlier : last.latest;
     if (time > clockOf(thread).otherClusters)
       merge(laneOf(thread)).otherClusters = time;
@@ -187,10 +206,11 @@ void Ordering::releaseAtomically(const Thread &thread, const void *address, Regi
     if (std::exchange(lastReleased, clock->version) != clock->version)
       released->join(*clock);
     released->learn(agent, {}, time);
-    Timeline::Publication &last = timeline.publications[address];
+    Timeline::Publication &last =
+        timeline.publications[keyIn(timeline.publications, mostPublications, address)];
     last = {cluster.index, time, last.cluster == cluster.index ? last.earlier : last.latest};
   }
-  AtomicRelease &last = atomics[address];
+  AtomicRelease &last = atomics[keyIn(atomics, mostAtomics, address)];
   if (last.clock && !clock->covers(last.agent, region, last.time - 1)) {
     clock = copyOf(*clock);
     clock->join(*last.clock);

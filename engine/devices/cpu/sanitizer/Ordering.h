@@ -35,7 +35,8 @@ struct Clock : llvm::RefCountedBase<Clock> {
     size_t slot = 2 * agent + size_t(region);
     return slot < known.size() && time < known[slot];
   }
-  void learn(Agent agent, Fences fences, Moment time);
+  /// For the agents from `first` on that have a bit in `mask`.
+  void learn(Agent first, Fences fences, Moment time, LaneMask mask = 1);
   void join(const Clock &other);
 };
 using ClockRef = llvm::IntrusiveRefCntPtr<Clock>;
@@ -75,6 +76,8 @@ public:
   /// When this cluster began, and when it last began to run.
   Moment startTime() const { return started; }
   Moment turnTime() const { return turnStarted; }
+  /// Whether anything can order the accesses of one cluster before those of another.
+  bool linksClusters() const { return released != nullptr; }
 
   const Clock &clockOf(const Thread &thread) const { return *clocks[thread.indexInCluster]; }
   Agent agentOf(const void *object);

@@ -25,7 +25,8 @@ public:
 
   const Allocations &allocations;
   Timeline timeline;
-  Shadow shadow;
+  /// Of global memory.
+  Shadow shadow{/*mayPack=*/true};
 
 private:
   using Key = std::tuple<Code, SiteId, SiteId>;

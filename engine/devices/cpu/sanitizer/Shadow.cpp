@@ -1,45 +1,42 @@
 #include "devices/cpu/sanitizer/Shadow.h"
 
 namespace heddle::cpu {
+namespace {
+
+/// Enough that neighbouring blocks do not make the same pages' records again and again.
+constexpr size_t mostIdleOtherReads = 128;
+
+} // namespace
 
 void ShadowPage::narrowTo(int shift) {
-  int split = cellShift - shift;
+  format = {bytes >> shift, mayPack && size_t{1} << shift < packedBelow};
+  for (Records *records : {&writes, &reads, &otherReads})
+    records->split(cellShift - shift, format);
   cellShift = shift;
-  for (Records *records : {&writes, &reads, &otherReads}) {
-    Records wide = std::move(*records);
-    if (!wide)
-      continue;
-    AccessRecord *narrow = require(*records);
-    for (size_t cell = 0; cell < bytes >> shift; ++cell)
-      narrow[cell] = wide[cell >> split];
-  }
 }
 
-AccessRecord Shadow::lastWrite(const void *address) {
-  const ShadowPage &page = pageOf(address);
-  size_t offset = reinterpret_cast<uintptr_t>(address) % ShadowPage::bytes;
-  return page.writes ? page.writes[offset >> page.cellShift] : AccessRecord{};
-}
-
-void Shadow::forgetReads() {
-  for (auto &[number, page] : pages) {
-    page->reads.reset();
-    page->otherReads.reset();
-  }
-}
-
-size_t Shadow::bytesOfWrites() const {
-  size_t bytes = 0;
-  for (const auto &[number, page] : pages)
-    bytes += page->writes ? (ShadowPage::bytes >> page->cellShift) * sizeof(AccessRecord) : 0;
-  return bytes;
+void ShadowPage::setLastWrite(const void *address, size_t length, AccessRecord record) {
+  auto [first, last] = cellsOf(address, length);
+  for (size_t cell = first; cell < last; ++cell)
+    writes.set(cell, record, format);
 }
 
 ShadowPage &Shadow::find(uintptr_t number) {
   std::unique_ptr<ShadowPage> &page = pages[number];
-  if (!page)
+  if (!page) {
     page = std::make_unique<ShadowPage>();
+    page->mayPack = mayPack;
+  }
+  slotOf(number) = {number, page.get()};
   return *page;
+}
+
+void Shadow::forgetOtherReads() {
+  if (withOtherReads.size() <= mostIdleOtherReads)
+    return;
+  for (ShadowPage *page : withOtherReads)
+    page->otherReads = {};
+  withOtherReads.clear();
 }
 
 } // namespace heddle::cpu

@@ -1,82 +1,100 @@
 // What the sanitizer remembers of each piece of memory: its last write, and two reads since.
 //
-// A page's cells are as wide as the narrowest access that it has seen, up to 16 bytes, and each of
-// the three kinds of record is allocated only when first needed. Floats that are only read cost two
-// or four times their size, and those that are only written twice.
+// A page's cells are as wide as the narrowest access that it has seen, up to 16 bytes, so findings
+// are exact to the byte, and vector accesses cost little.
 #pragma once
 
-#include "devices/cpu/sanitizer/Ordering.h"
+#include "devices/cpu/sanitizer/Records.h"
 
 namespace heddle::cpu {
-
-enum class AccessKind : uint32_t {
-  None,
-  Read,
-  /// Kept among the reads, since two of them do not race.
-  Atomic,
-  AsyncRead,
-  Write,
-  /// A cp.async before its wait. It is unordered even with its own thread.
-  CopyInFlight,
-  AsyncWrite,
-};
-
-struct AccessRecord {
-  static constexpr uint32_t agentLimit = 1 << 15, siteLimit = 1 << 14;
-
-  Moment time;
-  Agent agent : 15;
-  SiteId site : 14;
-  AccessKind kind : 3;
-
-  bool writes() const { return kind >= AccessKind::Write; }
-};
-static_assert(sizeof(AccessRecord) == 8);
 
 struct ShadowPage {
   static constexpr int bits = 12;
   static constexpr size_t bytes = size_t{1} << bits;
-  using Records = std::unique_ptr<AccessRecord[]>;
+  /// Narrower cells may get packed records, which are smaller but slower.
+  static constexpr size_t packedBelow = 4;
 
-  /// Makes cells no wider than 2^shift bytes.
-  void narrowTo(int shift);
-  AccessRecord *require(Records &records) const {
-    if (!records) [[unlikely]]
-      records = std::make_unique<AccessRecord[]>(bytes >> cellShift);
-    return records.get();
+  static size_t offsetOf(const void *address) {
+    return reinterpret_cast<uintptr_t>(address) % bytes;
+  }
+  /// The cells that cover a range within the page, which are first made narrow enough.
+  std::pair<size_t, size_t> cellsOf(const void *address, size_t length) {
+    size_t offset = offsetOf(address);
+    if (int shift = std::countr_zero(offset | length); shift < cellShift) [[unlikely]]
+      narrowTo(shift);
+    return {offset >> cellShift, (offset + length) >> cellShift};
+  }
+  AccessRecord lastWrite(const void *address) const {
+    return writes.get(offsetOf(address) >> cellShift);
+  }
+  void setLastWrite(const void *address, size_t length, AccessRecord record);
+  template <bool mayBePacked = true>
+  [[gnu::always_inline]] void forgetReads(size_t cell) {
+    reads.trySet<mayBePacked>(cell, {});
+    otherReads.trySet<mayBePacked>(cell, {});
+  }
+  bool isKnownValid(const std::byte *address, size_t length) const {
+    return address >= validBegin && address + length <= validEnd;
   }
 
   int cellShift = 4;
-  Records writes, reads, otherReads;
-  /// A range of global memory that is known to be valid, and whether it is the device's own.
-  const std::byte *validBegin = nullptr, *validEnd = nullptr;
+  bool mayPack = false;
+  /// Whether the valid range is the device's own memory.
   bool isAllocation = false;
+  const std::byte *validBegin = nullptr, *validEnd = nullptr;
+  Records writes, reads, otherReads;
+  Records::Format format{bytes >> cellShift, false};
+
+private:
+  void narrowTo(int shift);
 };
 
+/// Calls `visit(address, length)` for the part of a range in each page, until it returns false.
+template <typename Visit>
+bool forEachPage(const std::byte *address, size_t length, Visit visit) {
+  for (size_t done = 0, part; done < length; done += part) {
+    part = std::min(length - done, ShadowPage::bytes - ShadowPage::offsetOf(address + done));
+    if (!visit(address + done, part))
+      return false;
+  }
+  return true;
+}
+
+/// The pages of a whole address space, made as they are asked for.
 class Shadow {
 public:
+  explicit Shadow(bool mayPack) : mayPack(mayPack) {}
+
+  /// Null unless pageOf() has given it lately.
+  ShadowPage *recentPageOf(const void *address) {
+    const Recent &recent = slotOf(numberOf(address));
+    return recent.number == numberOf(address) ? recent.page : nullptr;
+  }
   ShadowPage &pageOf(const void *address) {
-    uintptr_t number = reinterpret_cast<uintptr_t>(address) >> ShadowPage::bits;
-    Recent &recent = cache[(number * 0x9E3779B1 >> 16) % cache.size()];
-    if (recent.number != number) [[unlikely]]
-      recent = {number, &find(number)};
-    return *recent.page;
+    ShadowPage *page = recentPageOf(address);
+    return page ? *page : find(numberOf(address));
   }
 
-  /// Of kind None if there was none.
-  AccessRecord lastWrite(const void *address);
-  void forgetReads();
-  size_t bytesOfWrites() const;
+  /// To be called before a page gets its `otherReads`, for forgetOtherReads() to find them.
+  void addsOtherReads(ShadowPage &page) { withOtherReads.push_back(&page); }
+  /// Allows that they be dropped, which is done once they add up.
+  void forgetOtherReads();
 
 private:
   struct Recent {
     uintptr_t number = ~uintptr_t{0};
     ShadowPage *page = nullptr;
   };
+  static uintptr_t numberOf(const void *address) {
+    return reinterpret_cast<uintptr_t>(address) >> ShadowPage::bits;
+  }
+  Recent &slotOf(uintptr_t number) { return cache[(number * 0x9E3779B1 >> 16) % cache.size()]; }
   ShadowPage &find(uintptr_t number);
 
+  const bool mayPack;
   std::array<Recent, 1024> cache;
   llvm::DenseMap<uintptr_t, std::unique_ptr<ShadowPage>> pages;
+  std::vector<ShadowPage *> withOtherReads;
 };
 
 } // namespace heddle::cpu

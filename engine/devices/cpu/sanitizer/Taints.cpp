@@ -11,11 +11,15 @@ Taint *taintsOf(const std::byte *values) {
   return reinterpret_cast<Taint *>(const_cast<std::byte *>(values)) + offsetof(Exchange, taints);
 }
 
-const std::byte *wordOf(const std::byte *address) {
-  return address - reinterpret_cast<uintptr_t>(address) % sizeof unwrittenWord;
-}
-
 } // namespace
+
+void Checker::loadTaints(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
+  if (const Taint *stored = taintsAt(address))
+    std::memcpy(taints, stored, bytes);
+  else
+    readGlobalTaints(address, taints, bytes);
+  blameLoad(thread, address, taints, bytes);
+}
 
 void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes) {
   std::memset(taints, 0, bytes);
@@ -25,8 +29,8 @@ void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t b
       continue;
     for (const std::byte *byte = std::max(word, address);
          byte < std::min(word + sizeof unwrittenWord, address + bytes); ++byte) {
-      if (sanitizer.shadow.pageOf(byte).isAllocation &&
-          sanitizer.shadow.lastWrite(byte).kind == AccessKind::None)
+      if (const ShadowPage &page = sanitizer.shadow.pageOf(byte);
+          page.isAllocation && page.lastWrite(byte).kind == AccessKind::None)
         taints[byte - address] = unwrittenTaint;
     }
   }
