@@ -16,6 +16,8 @@ struct DocumentOptions {
   const Target *target = nullptr;
   bool overrideTarget = false;
   bool markdown = false;
+  /// Off for text that is about to be lowered, which reports the same faults.
+  bool compilesTiles = true;
 };
 
 /// A place in a document, as the features need it.

@@ -19,8 +19,8 @@ namespace {
 
 /// Some host functions, compiled together.
 struct HostUnit {
-  llvm::LLVMContext context;
   HostCode code;
+  std::vector<RuntimeCall> calls;
   Jit jit;
   bool hasKernels = false;
 };
@@ -47,8 +47,9 @@ SymbolRefAttr symbolOf(FunctionOpInterface kernel) {
 
 class JitExecutable : public Executable {
 public:
-  JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device)
-      : program(std::move(lowered)), runtime(*program, device, onLaunch),
+  JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device, PartMakers given)
+      : program(std::move(lowered)), makers(std::move(given)),
+        runtime(*program, device, onLaunch, makers),
         hasVariables(llvm::any_of(*program->getBody(), isHostVariable)) {}
 
   const Signature &signature(std::string_view name) override {
@@ -95,7 +96,7 @@ public:
       if (!hasVariables)
         runtime.releaseMemory();
     });
-    runtime.run(compiled.entry, compiled.unit->code.calls, inputs.data(), outputs.data());
+    runtime.run(compiled.entry, compiled.unit->calls, inputs.data(), outputs.data());
     std::vector<Argument> results = readResults(function.getResultTypes(), outputs.data());
     runtime.settleMemory();
     return results;
@@ -116,6 +117,10 @@ public:
     }
     runtime.kernels.launched.clear();
     runtime.kernels.launch(runtime.kernels.load(symbolOf(function)), launch, std::move(passed));
+  }
+
+  const HostCode &hostCode(std::string_view name) override {
+    return compile(find(name)).unit->code;
   }
 
   std::vector<std::pair<std::string, KernelResources>> lastKernels() const override {
@@ -169,14 +174,15 @@ private:
       return compiled;
     std::shared_ptr<HostUnit> unit = everything;
     if (!unit) {
-      SmallVector<Operation *> entries = {function};
-      if (hasVariables)
-        entries = llvm::to_vector_of<Operation *>(definitionsIn(*program->getBody()));
+      std::vector<std::string> entries;
+      for (FunctionOpInterface entry : definitionsIn(*program->getBody()))
+        if (hasVariables || entry == function)
+          entries.push_back(entry.getName().str());
       unit = std::make_shared<HostUnit>();
-      unit->code = lowerHostCode(*program, entries, helperNames(), unit->context);
+      unit->code = makers.hostCode(*program, entries);
+      unit->calls = runtimeCallsOf(unit->code);
       unit->jit.define(runtimeSymbol, Runtime::dispatch);
-      unit->jit.add(*unit->code.module);
-      unit->code.module.reset();
+      unit->jit.addObject(unit->code.object.bytes);
       everything = hasVariables ? unit : nullptr;
     }
     compiled = {unit, unit->jit.lookup<Runtime::Entry>(entrySymbol(function.getName()))};
@@ -187,7 +193,7 @@ private:
   void loadKernels(HostUnit &unit) {
     if (unit.hasKernels)
       return;
-    for (const RuntimeCall &call : unit.code.calls)
+    for (const RuntimeCall &call : unit.calls)
       if (auto launch = dyn_cast<gpu::LaunchFuncOp>(call.op))
         runtime.kernels.load(launch.getKernel());
     unit.hasKernels = true;
@@ -234,6 +240,7 @@ private:
   }
 
   OwningOpRef<ModuleOp> program;
+  PartMakers makers;
   Runtime runtime;
   bool hasVariables;
   llvm::StringMap<FunctionOpInterface> byName;
@@ -244,13 +251,23 @@ private:
 
 } // namespace
 
-std::unique_ptr<Executable> loadExecutable(OwningOpRef<ModuleOp> lowered, Device &device) {
-  return std::make_unique<JitExecutable>(std::move(lowered), device);
+PartMakers PartMakers::inThisProcess(const Target &target, HostCompiler compile) {
+  return {[compile = std::move(compile)](ModuleOp program, ArrayRef<std::string> entries) {
+            HostCode code{prepareHostCode(program, entries, helperNames())};
+            code.object = compile(*code.prepared, entries);
+            return code;
+          },
+          [&target](gpu::GPUModuleOp kernels) { return finishLowering(kernels, target); }};
+}
+
+std::unique_ptr<Executable> loadExecutable(OwningOpRef<ModuleOp> lowered, Device &device,
+                                           PartMakers makers) {
+  return std::make_unique<JitExecutable>(std::move(lowered), device, std::move(makers));
 }
 
 std::unique_ptr<Executable> compileExecutable(OwningOpRef<ModuleOp> program, Device &device) {
-  lower(*program, device.target(), Level::Threads);
-  return loadExecutable(std::move(program), device);
+  lowerForRunning(*program, device.target());
+  return loadExecutable(std::move(program), device, PartMakers::inThisProcess(device.target()));
 }
 
 } // namespace heddle

@@ -1,6 +1,7 @@
 // A program that is ready to run on one device: its host code JIT-compiled, its kernels loaded.
 #pragma once
 
+#include "backends/host/HostCode.h"
 #include "devices/Device.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -65,6 +66,9 @@ public:
   virtual void launch(std::string_view name, const Launch &launch,
                       std::span<const Argument> arguments) = 0;
 
+  /// What a host function was compiled to.
+  virtual const HostCode &hostCode(std::string_view name) = 0;
+
   /// The kernels that the last call or launch ran, by name.
   virtual std::vector<std::pair<std::string, KernelResources>> lastKernels() const = 0;
 
@@ -72,9 +76,20 @@ public:
   LaunchListener onLaunch;
 };
 
-/// Takes a program at Level::Threads. The device and the program's context must outlive the result.
+/// How an executable gets the parts that are made when first wanted. Another process may make them.
+struct PartMakers {
+  std::function<HostCode(mlir::ModuleOp program, llvm::ArrayRef<std::string> entries)> hostCode;
+  /// Does what finishLowering does.
+  std::function<mlir::OwningOpRef<mlir::ModuleOp>(mlir::gpu::GPUModuleOp)> finishedKernels;
+
+  using HostCompiler = std::function<HostObject(mlir::ModuleOp, llvm::ArrayRef<std::string>)>;
+  static PartMakers inThisProcess(const Target &target, HostCompiler compile = compileHostCode);
+};
+
+/// Takes a program from lowerForRunning. The device and the program's context must outlive the
+/// result.
 std::unique_ptr<Executable> loadExecutable(mlir::OwningOpRef<mlir::ModuleOp> lowered,
-                                           Device &device);
+                                           Device &device, PartMakers makers);
 
 /// The same, from any level.
 std::unique_ptr<Executable> compileExecutable(mlir::OwningOpRef<mlir::ModuleOp> program,

@@ -18,21 +18,35 @@ struct InCaller::Loaded {
 
 InCaller::InCaller(Session &session, Json identity)
     : session(session), name(identity.at("name")), loaded(std::make_unique<Loaded>()) {
-  session.begin();
-  Json lowered = session.run("lowered", identity);
-  loaded->device = openDevice(identity.at("device").get<std::string>(),
-                              {&findTarget(lowered.at("target").get<std::string>())});
-  // Kernels are compiled when they are first launched, since some never are.
-  loaded->device->imageSource = [&session, identity](mlir::gpu::GPUModuleOp kernels) {
+  auto ask = [&session, identity](std::string_view what, mlir::gpu::GPUModuleOp kernels = {}) {
     Json request = identity;
-    request["kernels"] = kernels.getName().str();
+    if (kernels)
+      request["kernels"] = kernels.getName().str();
     session.begin();
-    return session.run("image", std::move(request)).get<std::string>();
+    return session.run(what, std::move(request));
   };
   if (!session.callerContext)
     session.callerContext = createContext();
-  loaded->executable = loadExecutable(
-      parseStored(*session.callerContext, lowered.at("text").get<std::string>()), *loaded->device);
+  auto parse = [&context = *session.callerContext](const Json &text) {
+    return parseStored(context, text.get<std::string>());
+  };
+
+  Json outline = ask("outline");
+  loaded->device = openDevice(identity.at("device").get<std::string>(),
+                              {&findTarget(outline.at("target").get<std::string>())});
+  // Kernels are compiled when they are first launched, since some never are.
+  loaded->device->imageSource = [=](mlir::gpu::GPUModuleOp kernels) -> std::string {
+    return ask("image", kernels);
+  };
+  PartMakers makers{
+      .hostCode =
+          [=](mlir::ModuleOp, llvm::ArrayRef<std::string>) {
+            Json host = ask("host");
+            return HostCode{parse(host.at("text")), {host.at("bytes"), host.at("slots")}};
+          },
+      .finishedKernels =
+          [=](mlir::gpu::GPUModuleOp kernels) { return parse(ask("finished", kernels)); }};
+  loaded->executable = loadExecutable(parse(outline.at("text")), *loaded->device, makers);
   loaded->signature = &loaded->executable->signature(name);
 }
 

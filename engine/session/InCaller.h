@@ -1,8 +1,8 @@
 // A function that runs in the caller's own process, on GPU memory that the caller owns.
 //
 // This is the one exception to "everything risky happens in a worker": another process cannot
-// join the caller's stream. A worker still does the lowering and compiles the kernels. Only the
-// host function is compiled here, and only after that worker has compiled it without harm.
+// join the caller's stream. A worker still does all the compiling. This process only reads the
+// program's outline, and loads and runs the machine code.
 #pragma once
 
 #include "session/Function.h"

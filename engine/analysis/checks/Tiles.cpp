@@ -6,7 +6,7 @@ namespace heddle {
 namespace {
 
 CheckRegistration registration([](mlir::Operation *op, const CheckContext &context) {
-  if (op == context.unit.ops.front())
+  if (op == context.unit.ops.front() && context.document.options().compilesTiles)
     llvm::append_range(context.findings, tileReportOf(context.document, context.unit).diagnostics);
 });
 

@@ -1,5 +1,6 @@
 #include "backends/host/HostCode.h"
 
+#include "backends/llvm/Jit.h"
 #include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -100,8 +101,8 @@ public:
   }
 
   /// Replaces `op` by call number `index`, and returns where its values lie.
-  SmallVector<int> replace(Operation *op, int64_t index) {
-    SmallVector<int> slots;
+  std::vector<int> replace(Operation *op, int64_t index) {
+    std::vector<int> slots;
     int end = 0;
     for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                         llvm::to_vector(op->getResultTypes()))) {
@@ -193,7 +194,7 @@ void addEntry(llvm::Function &function, const std::string &symbol) {
 }
 
 /// Leaves only the entries visible, and keeps LLVM from taking a user's @free for the C library's.
-void seal(llvm::Module &module, ArrayRef<Operation *> entries) {
+void seal(llvm::Module &module, ArrayRef<std::string> entries) {
   for (llvm::GlobalObject &object : module.global_objects()) {
     if (object.isDeclaration())
       continue;
@@ -203,19 +204,19 @@ void seal(llvm::Module &module, ArrayRef<Operation *> entries) {
   // A launch may copy a constant back after a kernel that only seemed to write it.
   for (llvm::GlobalVariable &global : module.globals())
     global.setConstant(false);
-  for (Operation *entry : entries) {
-    StringRef name = SymbolTable::getSymbolName(entry);
-    addEntry(*module.getFunction(("host." + name).str()), entrySymbol(name));
-  }
+  for (const std::string &name : entries)
+    addEntry(*module.getFunction("host." + name), entrySymbol(name));
 }
 
 } // namespace
 
 std::string entrySymbol(StringRef function) { return ("entry." + function).str(); }
 
-HostCode lowerHostCode(ModuleOp program, ArrayRef<Operation *> entries,
-                       const std::vector<std::string> &helpers, llvm::LLVMContext &context) {
-  OwningOpRef<ModuleOp> host = extractHostCode(program, entries);
+OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> entries,
+                                      const std::vector<std::string> &helpers) {
+  SymbolTable symbols(program);
+  OwningOpRef<ModuleOp> host = extractHostCode(
+      program, llvm::map_to_vector(entries, [&](StringRef name) { return symbols.lookup(name); }));
   checkExternals(*host, helpers);
   serializeAsync(*host);
   bufferizeHostCode(*host);
@@ -226,8 +227,11 @@ HostCode lowerHostCode(ModuleOp program, ArrayRef<Operation *> entries,
   alignBuffers(*host);
   expandCoreOps(*host, Math::Libm);
   guardAssertions(*host);
+  return host;
+}
 
-  CoreTypeConverter converter(program.getContext(), {.flat = true});
+HostObject compileHostCode(ModuleOp prepared, ArrayRef<std::string> entries) {
+  CoreTypeConverter converter(prepared.getContext(), {.flat = true});
   converter.addConversion([](Type type) -> std::optional<Type> {
     if (isa<gpu::AsyncTokenType, gpu::SparseDnTensorHandleType, gpu::SparseSpMatHandleType,
             gpu::SparseSpGEMMOpHandleType, nvgpu::TensorMapDescriptorType>(type))
@@ -235,19 +239,29 @@ HostCode lowerHostCode(ModuleOp program, ArrayRef<Operation *> entries,
     return std::nullopt;
   });
 
-  HostCode code{host->clone()};
+  OwningOpRef<ModuleOp> host = prepared.clone();
   SmallVector<Operation *> replaced = runtimeOps(*host);
+  HostObject object;
   RuntimeCallBuilder calls(*host, converter);
-  for (auto [op, original] : llvm::zip(replaced, runtimeOps(*code.source)))
-    code.calls.push_back({original, calls.replace(op, code.calls.size())});
+  for (auto [index, op] : llvm::enumerate(replaced))
+    object.slots.push_back(calls.replace(op, index));
   for (auto function : llvm::make_early_inc_range(host->getOps<func::FuncOp>()))
     if (function.isExternal())
       function.erase();
 
   convertToLlvm(*host, converter, [](auto &, auto &) {}, "host code");
-  code.module = translateToLlvm(*host, context, Math::Libm);
-  seal(*code.module, entries);
-  return code;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = translateToLlvm(*host, context, Math::Libm);
+  seal(*module, entries);
+  object.bytes = compileForHost(*module);
+  return object;
+}
+
+std::vector<RuntimeCall> runtimeCallsOf(const HostCode &code) {
+  std::vector<RuntimeCall> calls;
+  for (auto [op, slots] : llvm::zip_equal(runtimeOps(*code.prepared), code.object.slots))
+    calls.push_back({op, slots, sourceRange(op->getLoc())});
+  return calls;
 }
 
 } // namespace heddle

@@ -1,4 +1,4 @@
-// Host functions as LLVM IR.
+// Host functions as machine code.
 //
 // Whatever needs the run time (gpu ops, allocation, printing, helper functions) compiles to one
 // and the same call:
@@ -9,9 +9,9 @@
 // `index`, with its types, attributes and location, so a new op needs a handler but no lowering.
 #pragma once
 
-#include "mlir/IR/BuiltinOps.h"
+#include "support/Diagnostic.h"
 
-#include "llvm/IR/Module.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace heddle {
 
@@ -20,25 +20,37 @@ constexpr llvm::StringLiteral runtimeSymbol = "heddle.runtime";
 /// The symbol of `void (const int64_t *arguments, int64_t *results)`, which calls a host function.
 std::string entrySymbol(llvm::StringRef function);
 
-/// A value lies in slots of 8 bytes. A number or a pointer takes one. A ranked memref takes one
-/// each for its two pointers, its offset, its sizes and its strides; an unranked one takes its rank
-/// and the address of those.
-struct RuntimeCall {
-  mlir::Operation *op;
-  /// The first slot of each operand, then of each result.
-  llvm::SmallVector<int> slots;
+/// The `entries` of a program at Level::Threads and what they call, ready to be compiled. A
+/// function without a body has to be among `helpers`. Throws its errors.
+mlir::OwningOpRef<mlir::ModuleOp> prepareHostCode(mlir::ModuleOp program,
+                                                  llvm::ArrayRef<std::string> entries,
+                                                  const std::vector<std::string> &helpers);
+
+/// Plain data, which any process on this machine can load.
+struct HostObject {
+  std::string bytes;
+  /// For each run-time call, the first slot of each operand, then of each result.
+  ///
+  /// A value lies in slots of 8 bytes. A number or a pointer takes one. A ranked memref takes one
+  /// each for its two pointers, its offset, its sizes and its strides; an unranked one takes its
+  /// rank and the address of those.
+  std::vector<std::vector<int>> slots;
 };
+
+HostObject compileHostCode(mlir::ModuleOp prepared, llvm::ArrayRef<std::string> entries);
 
 struct HostCode {
-  /// Owns the ops of `calls`.
-  mlir::OwningOpRef<mlir::ModuleOp> source;
-  std::vector<RuntimeCall> calls;
-  std::unique_ptr<llvm::Module> module;
+  mlir::OwningOpRef<mlir::ModuleOp> prepared;
+  HostObject object;
 };
 
-/// Lowers the `entries` of a program at Level::Threads, and what they call. A function without a
-/// body has to be among `helpers`. Throws its errors.
-HostCode lowerHostCode(mlir::ModuleOp program, llvm::ArrayRef<mlir::Operation *> entries,
-                       const std::vector<std::string> &helpers, llvm::LLVMContext &context);
+struct RuntimeCall {
+  mlir::Operation *op;
+  llvm::ArrayRef<int> slots;
+  SourceRange site;
+};
+
+/// By their index. They point into `code`.
+std::vector<RuntimeCall> runtimeCallsOf(const HostCode &code);
 
 } // namespace heddle

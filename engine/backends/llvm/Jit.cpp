@@ -31,19 +31,28 @@ orc::ExecutorSymbolDef symbolAt(const void *address) {
 constexpr llvm::StringLiteral providedName = "provided";
 constexpr llvm::StringLiteral builtinsName = "builtins";
 
-} // namespace
-
-Jit::Jit() {
-  static std::once_flag once;
-  std::call_once(once, [] {
+orc::JITTargetMachineBuilder describeHost() {
+  static const orc::JITTargetMachineBuilder host = [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-  });
-  auto host = take(orc::JITTargetMachineBuilder::detectHost());
-  host.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
-  hostMachine = take(host.createTargetMachine());
+    return take(orc::JITTargetMachineBuilder::detectHost())
+        .setRelocationModel(llvm::Reloc::PIC_)
+        .setCodeModel(llvm::CodeModel::Small);
+  }();
+  return host;
+}
+
+} // namespace
+
+std::string compileForHost(llvm::Module &module) {
+  std::unique_ptr<llvm::TargetMachine> machine = take(describeHost().createTargetMachine());
+  optimize(module, *machine, 2);
+  return take(orc::SimpleCompiler(*machine)(module))->getBuffer().str();
+}
+
+Jit::Jit() {
   jit = take(orc::LLJITBuilder()
-                 .setJITTargetMachineBuilder(host)
+                 .setJITTargetMachineBuilder(describeHost())
                  .setLinkProcessSymbolsByDefault(false)
                  .setPlatformSetUp(orc::setUpInactivePlatform)
                  .create());
@@ -66,14 +75,14 @@ void Jit::define(std::string_view name, const void *address) {
             ->define(orc::absoluteSymbols({{jit->mangleAndIntern(name), symbolAt(address)}})));
 }
 
-void Jit::add(llvm::Module &module, int level) {
-  optimize(module, *hostMachine, level);
-  hostMachine->setOptLevel(*llvm::CodeGenOpt::getLevel(level));
-  addObject(take(orc::SimpleCompiler(*hostMachine)(module)));
+llvm::TargetMachine &Jit::machine() {
+  if (!hostMachine)
+    hostMachine = take(describeHost().createTargetMachine());
+  return *hostMachine;
 }
 
-void Jit::addObject(std::unique_ptr<llvm::MemoryBuffer> object) {
-  check(jit->addObjectFile(std::move(object)));
+void Jit::addObject(llvm::StringRef object) {
+  check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
 void *Jit::address(std::string_view name) {

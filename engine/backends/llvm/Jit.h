@@ -10,7 +10,6 @@
 #include <string_view>
 
 namespace llvm {
-class MemoryBuffer;
 class TargetMachine;
 namespace orc {
 class LLJIT;
@@ -19,13 +18,16 @@ class LLJIT;
 
 namespace heddle {
 
+/// Optimizes a module, and returns it as an object file for a Jit.
+std::string compileForHost(llvm::Module &module);
+
 class Jit {
 public:
   Jit();
   ~Jit();
 
   /// The CPU that the code is for, with all its features.
-  llvm::TargetMachine &machine() { return *hostMachine; }
+  llvm::TargetMachine &machine();
 
   void define(std::string_view name, const void *address);
   template <typename Result, typename... Parameters>
@@ -33,11 +35,8 @@ public:
     define(name, reinterpret_cast<const void *>(function));
   }
 
-  /// Optimizes at `level`, 0 to 3, which also lowers coroutines, and compiles. Neither the module
-  /// nor its context is needed afterwards.
-  void add(llvm::Module &module, int level = 2);
-  /// Loads what `machine()` compiled elsewhere.
-  void addObject(std::unique_ptr<llvm::MemoryBuffer> object);
+  /// Loads what `machine()` or compileForHost compiled.
+  void addObject(llvm::StringRef object);
 
   /// The address of a function or global with external linkage. Valid as long as the Jit lives.
   template <typename T = void>

@@ -1,6 +1,7 @@
 #include "backends/nvidia/Nvidia.h"
 
 #include "backends/nvidia/FuseLogic.h"
+#include "backends/nvidia/SplitVectors.h"
 #include "backends/nvidia/SubgroupOps.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
@@ -12,7 +13,6 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
 
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Support/TargetSelect.h"
@@ -87,35 +87,12 @@ void restoreByValue(gpu::GPUModuleOp kernels, ArrayRef<ByValue> arguments) {
   }
 }
 
-/// LLVM narrows two floats with one instruction only in a vector whose length is a power of two.
-/// Single conversions also make ptxas serialize the wgmmas that they follow.
-void splitTruncations(gpu::GPUModuleOp kernels) {
-  kernels.walk([](arith::TruncFOp op) {
-    auto type = dyn_cast<VectorType>(op.getType());
-    int64_t length = type && type.getRank() == 1 ? type.getNumElements() : 0;
-    int64_t piece = length & -length;
-    if (piece < 2 || piece == length)
-      return;
-    ImplicitLocOpBuilder b(op.getLoc(), op);
-    Value whole = ub::PoisonOp::create(b, type);
-    for (int64_t first = 0; first < length; first += piece) {
-      Value wide = vector::ExtractStridedSliceOp::create(b, op.getIn(), first, piece, 1);
-      Value narrow = arith::TruncFOp::create(b, VectorType::get(piece, type.getElementType()), wide,
-                                             op->getAttrs());
-      whole = vector::InsertStridedSliceOp::create(b, narrow, whole, first, 1);
-    }
-    op.replaceAllUsesWith(whole);
-    op.erase();
-  });
-}
-
 void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   MLIRContext *context = kernels.getContext();
-  context->loadDialect<NVVM::NVVMDialect, ub::UBDialect, vector::VectorDialect>();
+  context->loadDialect<NVVM::NVVMDialect>();
   SmallVector<ByValue> byValue = findByValue(kernels);
   refuseExternalCalls(kernels, {"vprintf", "__assertfail", "malloc", "free"});
   runPass(kernels, createLowerMmaSyncPass());
-  splitTruncations(kernels);
   expandCoreOps(kernels, Math::Portable);
   placePrivateMemory(kernels, 0);
   lowerSubgroupOpsToNvvm(kernels);
@@ -220,7 +197,9 @@ GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool kee
   aliasDynamicSharedMemory(code.module(), swizzleAlignment);
   alignSharedBuffers(code.module());
   useSpecialFunctionUnit(code);
+  narrowInPairs(code.module());
   code.finish();
+  splitVectors(code.module());
   fuseLogic(code.module());
   return code;
 }

@@ -1,6 +1,7 @@
 // The last step for ptx.wgmma and ptx.pin: inline assembly whose outputs are tied to its inputs.
 #include "dialects/ptx/PtxDialect.h"
 
+#include "backends/nvidia/SplitVectors.h"
 #include "dialects/Context.h"
 #include "hardware/Intrinsic.h"
 #include "support/Text.h"
@@ -15,45 +16,28 @@ namespace {
 
 class Assembly {
 public:
-  /// The outputs come first, and are the registers of `type`.
+  /// The output is `$0`, and has the registers of `type`.
   Assembly(OpBuilder &builder, Location location, VectorType type)
       : b(location, builder), type(type), words(wordsOf(type)),
-        constraints(words.getNumElements(), words.getElementType().isF32() ? "=f" : "=r") {}
-
-  std::string outputs() const { return list(0, words.getNumElements()); }
+        constraints{words.getElementType().isF32() ? "=f" : "=r"} {}
 
   std::string input(Value value) {
-    size_t first = constraints.size();
-    if (!isa<VectorType>(value.getType())) {
+    if (auto vector = dyn_cast<VectorType>(value.getType()))
+      add(b.createOrFold<LLVM::BitcastOp>(wordsOf(vector).clone(b.getI32Type()), value), "r");
+    else
       add(value, "l");
-      return concat("$", first);
-    }
-    for (Value word : split(value, b.getI32Type()))
-      add(word, "r");
-    return list(first, constraints.size());
+    return concat("$", operands.size());
   }
 
-  /// Makes these the starting values of the outputs.
-  void tie(Value registers) {
-    for (auto [number, word] : llvm::enumerate(split(registers, words.getElementType())))
-      add(word, std::to_string(number));
-  }
+  /// Makes these the starting values of the output.
+  void tie(Value registers) { add(b.createOrFold<LLVM::BitcastOp>(words, registers), "0"); }
 
   Value emit(const std::string &text) {
-    SmallVector<Type> fields(words.getNumElements(), words.getElementType());
-    Type all = fields.size() == 1 ? fields.front()
-                                  : LLVM::LLVMStructType::getLiteral(b.getContext(), fields);
-    Value results = LLVM::InlineAsmOp::create(b, all, operands, text,
-                                              heddle::join(constraints, ",") + ",~{memory}",
-                                              /*has_side_effects=*/true, /*is_align_stack=*/false,
-                                              LLVM::TailCallKind::None, nullptr, nullptr)
-                        .getRes();
-    Value packed = LLVM::PoisonOp::create(b, words);
-    for (int64_t word = 0; word < fields.size(); ++word) {
-      Value result = fields.size() == 1 ? results : LLVM::ExtractValueOp::create(b, results, word);
-      packed = LLVM::InsertElementOp::create(b, packed, result, number(word));
-    }
-    return b.createOrFold<LLVM::BitcastOp>(type, packed);
+    auto statement = LLVM::InlineAsmOp::create(b, words, operands, takesVectors.str() + text,
+                                               heddle::join(constraints, ",") + ",~{memory}",
+                                               /*has_side_effects=*/true, /*is_align_stack=*/false,
+                                               LLVM::TailCallKind::None, nullptr, nullptr);
+    return b.createOrFold<LLVM::BitcastOp>(type, statement.getRes());
   }
 
 private:
@@ -64,24 +48,9 @@ private:
                                  b.getI32Type());
   }
 
-  SmallVector<Value> split(Value vector, Type word) {
-    VectorType whole = wordsOf(cast<VectorType>(vector.getType())).clone(word);
-    vector = b.createOrFold<LLVM::BitcastOp>(whole, vector);
-    SmallVector<Value> parts;
-    for (int64_t index = 0; index < whole.getNumElements(); ++index)
-      parts.push_back(LLVM::ExtractElementOp::create(b, vector, number(index)));
-    return parts;
-  }
-
-  Value number(int64_t value) { return LLVM::ConstantOp::create(b, b.getI32Type(), value); }
-
   void add(Value value, std::string constraint) {
     operands.push_back(value);
     constraints.push_back(std::move(constraint));
-  }
-
-  static std::string list(size_t first, size_t end) {
-    return "{$" + heddle::join(llvm::seq(first, end), ", $") + "}";
   }
 
   ImplicitLocOpBuilder b;
@@ -125,7 +94,7 @@ struct LowerWgmma : ConvertOpToLLVMPattern<ptx::WgmmaOp> {
     for (ptx::WgmmaOp op : run) {
       std::string a = assembly.input(rewriter.getRemappedValue(op.getA()));
       std::string b = assembly.input(rewriter.getRemappedValue(op.getB()));
-      lines.push_back(instruction(op, concat(assembly.outputs(), ", ", a, ", ", b)));
+      lines.push_back(instruction(op, concat("$0, ", a, ", ", b)));
     }
     if (first.getC())
       assembly.tie(operands.getC());

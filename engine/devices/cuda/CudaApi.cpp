@@ -39,6 +39,7 @@ CudaApi load() {
   api.getErrorString = cuda["cuGetErrorString"];
   api.getDeviceAttribute = cuda["cuDeviceGetAttribute"];
   api.retainPrimaryContext = cuda["cuDevicePrimaryCtxRetain"];
+  api.getCurrentContext = cuda["cuCtxGetCurrent"];
   api.pushContext = cuda["cuCtxPushCurrent_v2"];
   api.popContext = cuda["cuCtxPopCurrent_v2"];
   api.setLimit = cuda["cuCtxSetLimit"];

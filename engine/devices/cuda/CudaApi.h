@@ -25,6 +25,7 @@ struct CudaApi : DriverApi {
   int (*getErrorString)(int status, const char **text);
   int (*getDeviceAttribute)(int *value, int attribute, int device);
   int (*retainPrimaryContext)(void **context, int device);
+  int (*getCurrentContext)(void **context);
   int (*pushContext)(void *context);
   int (*popContext)(void **context);
   int (*setLimit)(int limit, size_t value);

@@ -157,6 +157,8 @@ public:
 
   /// The caller's own current context stays what it was.
   int attempt(function_ref<int()> call) override {
+    if (void *current = nullptr; cuda.getCurrentContext(&current) == 0 && current == context)
+      return call();
     if (int status = cuda.pushContext(context))
       return status;
     int status = call();

@@ -13,6 +13,7 @@ public:
   Frame(const RuntimeCall &call, int64_t *slots) : call(call), slots(slots) {}
 
   mlir::Operation *op() const { return call.op; }
+  const SourceRange &site() const { return call.site; }
 
   /// Where an operand or a result of the op lies.
   int64_t *at(mlir::Value value) const {

@@ -1,8 +1,7 @@
 #include "devices/host/KernelTable.h"
 
-#include "devices/host/Signatures.h"
-#include "devices/host/SpecializedLaunch.h"
 #include "dialects/Diagnostics.h"
+#include "lowering/Pipeline.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
 #include "support/Text.h"
@@ -78,26 +77,36 @@ private:
   std::vector<MemrefView> written;
 };
 
+constexpr std::array promiseNames = {"known_block_size", "known_grid_size", "known_cluster_size"};
+
 void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target &target) {
   LaunchShape shape{launch.grid, launch.block, launch.cluster,
-                    kernel.staticSharedBytes + kernel.reservedSharedBytes +
+                    kernel.summary.staticSharedBytes + kernel.reservedSharedBytes +
                         launch.dynamicSharedBytes};
   if (std::optional<LimitViolation> violation = checkLaunch(target, shape))
     throw Error(violation->code, violation->message, launch.site);
-  if (!kernel.function)
-    return;
-  for (auto [name, given] : {std::pair{"known_block_size", launch.block},
-                             {"known_grid_size", launch.grid},
-                             {"known_cluster_size", launch.cluster}})
-    if (std::optional<Extent3> promised = promisedSize(kernel.function, name);
-        promised && *promised != given)
+  for (auto [name, promised, given] : llvm::zip(
+           promiseNames, kernel.promises, std::array{launch.block, launch.grid, launch.cluster}))
+    if (promised && *promised != given)
       throw Error(
           Diagnostics{{Severity::Error,
                        Code::BrokenPromise,
                        concat("@", kernel.name, " has a ", name, " of ", join(*promised, "x"),
                               ", but is launched with ", join(given, "x")),
                        launch.site,
-                       {{"the kernel is defined here", kernel.signature.site}}}});
+                       {{"the kernel is defined here", sourceRange(kernel.function->getLoc())}}}});
+}
+
+void findIn(Operation *container, LoadedKernel &kernel) {
+  kernel.container = container;
+  if (!isa<gpu::GPUModuleOp>(container))
+    return;
+  kernel.function = SymbolTable::lookupSymbolIn(container, kernel.name);
+  kernel.summary = summarize(kernel.function);
+  if (auto reserved = kernel.function->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr))
+    kernel.reservedSharedBytes = reserved.getInt();
+  for (auto [name, promised] : llvm::zip(promiseNames, kernel.promises))
+    promised = promisedSize(kernel.function, name);
 }
 
 } // namespace
@@ -105,32 +114,25 @@ void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target 
 LoadedKernel &KernelTable::load(SymbolRefAttr name) {
   if (auto known = kernels.find(name); known != kernels.end())
     return *known->second;
-  Operation *container = program.lookupSymbol(name.getRootReference());
-  auto source = dyn_cast<gpu::GPUModuleOp>(container);
-  auto loaded = std::make_unique<LoadedKernel>();
-  loaded->name = name.getLeafReference().str();
-  loaded->container = container;
-  if (source) {
-    Operation *function = loaded->function = source.lookupSymbol(loaded->name);
-    loaded->signature = analyzeSignature(cast<FunctionOpInterface>(function));
-    loaded->staticSharedBytes = staticSharedBytes(function);
-    if (auto reserved = function->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr))
-      loaded->reservedSharedBytes = reserved.getInt();
-    loaded->speaks = false;
-    walkWithCallees(function, [&](Operation *op) {
-      loaded->speaks |= isa<gpu::PrintfOp, cf::AssertOp, LLVM::CallOp>(op);
-    });
-    if (auto copy = function->getAttrOfType<SymbolRefAttr>(specializedAttr))
-      loaded->specialized = &load(copy);
-  }
-  if (!loaded->specialized)
+  auto loaded = std::make_unique<LoadedKernel>(name.getLeafReference().str());
+  findIn(program.lookupSymbol(name.getRootReference()), *loaded);
+  if (auto copy = loaded->function ? loaded->function->getAttrOfType<SymbolRefAttr>(specializedAttr)
+                                   : nullptr) {
+    loaded->specialized = &load(copy);
+    loaded->specializer.emplace(loaded->specialized->function, device);
+  } else {
     compile(*loaded);
+  }
   return *(kernels[name] = std::move(loaded));
 }
 
 void KernelTable::compile(LoadedKernel &kernel) {
-  if (kernel.kernel)
-    return;
+  if (auto source = dyn_cast<gpu::GPUModuleOp>(kernel.container); source && isUnfinished(source)) {
+    OwningOpRef<ModuleOp> &holder = finished[source];
+    if (!holder)
+      holder = makers.finishedKernels(source);
+    findIn(&holder->getBody()->front(), kernel);
+  }
   std::unique_ptr<KernelModule> &module = modules[kernel.container];
   if (auto source = dyn_cast<gpu::GPUModuleOp>(kernel.container); !module)
     module =
@@ -142,9 +144,9 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
                          std::vector<KernelArgument> arguments) {
   checkLimits(kernel, launch, device.target());
 
-  bool isObservable = kernel.speaks;
+  bool isObservable = kernel.summary.speaks;
   Staging staging(device);
-  const std::vector<Parameter> &parameters = kernel.signature.parameters;
+  ArrayRef<bool> mayWrite = kernel.summary.mayWrite;
   for (auto [position, argument] : llvm::enumerate(arguments)) {
     auto *view = std::get_if<MemrefView>(&argument);
     if (!view || view->count() == 0)
@@ -152,8 +154,7 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
     std::optional<Memory> memory = device.memoryAt(view->extent().data());
     isObservable |= memory == Memory::HostShared;
     if (!memory)
-      staging.add(*view,
-                  parameters.size() != arguments.size() || parameters[position].mayBeWritten);
+      staging.add(*view, mayWrite.size() != arguments.size() || mayWrite[position]);
   }
   staging.copyIn(launch.stream);
 
@@ -167,16 +168,16 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
     else
       addresses.push_back(std::get<void *>(argument));
   }
-  std::optional<SpecializedLaunch> special;
-  if (kernel.specialized)
-    special = specializeLaunch(*kernel.specialized, launch, arguments, device);
+  SpecializedLaunch *special =
+      kernel.specializer ? kernel.specializer->specialize(launch, arguments) : nullptr;
   if (special) {
-    launch = special->launch;
     llvm::append_range(addresses, llvm::make_pointer_range(special->grid));
     llvm::append_range(addresses, llvm::make_pointer_range(special->maps));
+  } else if (!kernel.kernel) {
+    compile(kernel);
+    checkLimits(kernel, launch, device.target());
   }
   LoadedKernel &chosen = special ? *kernel.specialized : kernel;
-  compile(chosen);
   launch.dynamicSharedBytes += chosen.reservedSharedBytes;
   launched.insert(&chosen);
   if (listener)

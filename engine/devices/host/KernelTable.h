@@ -2,35 +2,34 @@
 #pragma once
 
 #include "devices/Executable.h"
-#include "devices/host/MemrefView.h"
+#include "devices/host/KernelSummary.h"
+#include "devices/host/SpecializedLaunch.h"
 
 #include <map>
 
 namespace heddle {
-
-/// A memref, or the address of any other value.
-using KernelArgument = std::variant<MemrefView, void *>;
 
 struct LoadedKernel {
   std::string name;
   /// Null until it is compiled.
   Kernel *kernel = nullptr;
   mlir::Operation *container = nullptr;
-  /// The faster copy that most launches can take, if there is one.
+  /// The faster copy that most launches can take, if there is one, and what launches it.
   LoadedKernel *specialized = nullptr;
+  std::optional<LaunchSpecializer> specializer;
   /// Null for a kernel of a gpu.binary, of which nothing else below is known either.
   mlir::Operation *function = nullptr;
-  Signature signature;
-  int64_t staticSharedBytes = 0;
+  KernelSummary summary;
   int64_t reservedSharedBytes = 0;
-  /// It prints or asserts, so the host notices when it runs.
-  bool speaks = true;
+  /// The sizes of its block, its grid and its cluster, where it names them.
+  std::array<std::optional<Extent3>, 3> promises;
 };
 
 class KernelTable {
 public:
-  KernelTable(mlir::ModuleOp program, Device &device, const LaunchListener &listener)
-      : program(program), device(device), listener(listener) {}
+  KernelTable(mlir::ModuleOp program, Device &device, const LaunchListener &listener,
+              const PartMakers &makers)
+      : program(program), device(device), listener(listener), makers(makers) {}
 
   /// `name` is @module::@kernel.
   LoadedKernel &load(mlir::SymbolRefAttr name);
@@ -51,6 +50,8 @@ private:
   mlir::ModuleOp program;
   Device &device;
   const LaunchListener &listener;
+  const PartMakers &makers;
+  std::map<mlir::Operation *, mlir::OwningOpRef<mlir::ModuleOp>> finished;
   std::map<mlir::Operation *, std::unique_ptr<KernelModule>> modules;
   llvm::DenseMap<mlir::SymbolRefAttr, std::unique_ptr<LoadedKernel>> kernels;
 };

@@ -85,7 +85,7 @@ public:
     Launch launch{.grid = extent(op.getGridSizeOperandValues()),
                   .block = extent(op.getBlockSizeOperandValues()),
                   .stream = runtime.streamFor(frame),
-                  .site = sourceRange(op.getLoc())};
+                  .site = frame.site()};
     if (op.hasClusterSize())
       launch.cluster = extent(op.getClusterSizeOperandValues());
     if (Value bytes = op.getDynamicSharedMemorySize())

@@ -4,6 +4,7 @@
 #include "mlir/IR/BuiltinTypes.h"
 
 #include <span>
+#include <variant>
 
 namespace heddle {
 
@@ -31,6 +32,9 @@ struct MemrefView {
   llvm::SmallVector<int64_t> sizes;
   llvm::SmallVector<int64_t> strides;
 };
+
+/// A memref, or the address of any other value.
+using KernelArgument = std::variant<MemrefView, void *>;
 
 /// Visits, in row-major order, the longest runs of elements that are contiguous in both views,
 /// which have one shape.

@@ -11,8 +11,9 @@ namespace heddle {
 
 class Runtime {
 public:
-  Runtime(mlir::ModuleOp program, Device &device, const LaunchListener &listener)
-      : device(device), kernels(program, device, listener) {}
+  Runtime(mlir::ModuleOp program, Device &device, const LaunchListener &listener,
+          const PartMakers &makers)
+      : device(device), kernels(program, device, listener, makers) {}
   ~Runtime();
 
   using Entry = void(const int64_t *arguments, int64_t *results);

@@ -41,42 +41,51 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
   return fits ? std::optional(spec) : std::nullopt;
 }
 
-/// A cluster takes longer to start, which pays over several rounds, or if it holds all the readers.
-bool runsInPairs(Operation *copy, const Extent3 &grid, int64_t units) {
-  auto axis = copy->getAttrOfType<IntegerAttr>(pairedAxisAttr);
-  int64_t blocks = llvm::product_of(grid), alike = axis ? grid[axis.getInt()] : 1;
-  return blocks % 2 == 0 && (alike == 2 || (alike > 2 && blocks > units));
-}
-
 } // namespace
 
-std::optional<SpecializedLaunch> specializeLaunch(const LoadedKernel &copy, const Launch &launch,
-                                                  ArrayRef<KernelArgument> arguments,
-                                                  Device &device) {
-  int64_t blocks = launch.grid[0] * launch.grid[1] * launch.grid[2];
+LaunchSpecializer::LaunchSpecializer(Operation *copy, Device &device)
+    : device(device), block(*promisedSize(copy, "known_block_size")) {
+  if (auto axis = copy->getAttrOfType<IntegerAttr>(pairedAxisAttr))
+    pairedAxis = axis.getInt();
+  auto function = cast<FunctionOpInterface>(copy);
+  for (unsigned position = 0; position < function.getNumArguments(); ++position)
+    if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, tensorMapAttr))
+      recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2)});
+  last.maps.resize(recipes.size());
+}
+
+/// A cluster takes longer to start, which pays over several rounds, or if it holds all the readers.
+bool LaunchSpecializer::runsInPairs(const Extent3 &grid) const {
+  int64_t blocks = llvm::product_of(grid), alike = pairedAxis ? grid[*pairedAxis] : 1;
+  return blocks % 2 == 0 && (alike == 2 || (alike > 2 && blocks > device.units()));
+}
+
+SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
+                                                 ArrayRef<KernelArgument> arguments) {
+  int64_t blocks = llvm::product_of(launch.grid);
   if (launch.cluster != Extent3{1, 1, 1} || launch.dynamicSharedBytes || blocks == 0 ||
       blocks > largestCount)
-    return std::nullopt;
+    return nullptr;
+  for (auto [recipe, map] : llvm::zip(recipes, last.maps)) {
+    const auto &view = std::get<MemrefView>(arguments[recipe.argument]);
+    SmallVector<int64_t> slots = view.slots();
+    if (slots == recipe.madeFor)
+      continue;
+    std::optional<TensorMapSpec> spec = describe(view, recipe.swizzleBytes, recipe.box);
+    if (!spec)
+      return nullptr;
+    map = device.encodeTensorMap(*spec);
+    recipe.madeFor = std::move(slots);
+  }
 
-  SpecializedLaunch special{launch, launch.grid};
-  auto function = cast<FunctionOpInterface>(copy.function);
-  for (unsigned position = arguments.size(); position < function.getNumArguments(); ++position)
-    if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, tensorMapAttr)) {
-      auto spec =
-          describe(std::get<MemrefView>(arguments[map[0]]), map[1], map.asArrayRef().drop_front(2));
-      if (!spec)
-        return std::nullopt;
-      special.maps.push_back(device.encodeTensorMap(*spec));
-    }
-
-  int64_t pair = runsInPairs(function, launch.grid, device.units()) ? 2 : 1;
+  int64_t pair = runsInPairs(launch.grid) ? 2 : 1;
   int64_t rounds = llvm::divideCeil(blocks / pair, std::max<int64_t>(device.units() / pair, 1));
   // No more than these rounds need: each round then covers less of the operands.
   int64_t workers = llvm::divideCeil(blocks / pair, rounds);
-  special.launch.cluster = {pair, 1, 1};
-  special.launch.grid = {workers * pair, 1, 1};
-  special.launch.block = *promisedSize(function, "known_block_size");
-  return special;
+  last.grid = std::exchange(launch.grid, {workers * pair, 1, 1});
+  launch.cluster = {pair, 1, 1};
+  launch.block = block;
+  return &last;
 }
 
 } // namespace heddle

@@ -1,20 +1,41 @@
 // Launching the faster copy of a kernel that lowering/gpu/Specialization.h describes.
 #pragma once
 
-#include "devices/host/KernelTable.h"
+#include "devices/Device.h"
+#include "devices/host/MemrefView.h"
 
 namespace heddle {
 
+/// The arguments that follow the kernel's own.
 struct SpecializedLaunch {
-  Launch launch;
-  /// The arguments that follow the kernel's own.
   Extent3 grid;
   llvm::SmallVector<TensorMap, 4> maps;
 };
 
-/// Nothing if `copy` cannot stand in for this launch, so that the kernel itself has to run.
-std::optional<SpecializedLaunch> specializeLaunch(const LoadedKernel &copy, const Launch &launch,
-                                                  llvm::ArrayRef<KernelArgument> arguments,
-                                                  Device &device);
+class LaunchSpecializer {
+public:
+  LaunchSpecializer(mlir::Operation *copy, Device &device);
+
+  /// Makes `launch` the copy's, and returns what is valid until the next call. Null if the copy
+  /// cannot stand in, so that the kernel itself has to run.
+  SpecializedLaunch *specialize(Launch &launch, llvm::ArrayRef<KernelArgument> arguments);
+
+private:
+  struct MapRecipe {
+    int64_t argument, swizzleBytes;
+    llvm::ArrayRef<int64_t> box;
+    /// The slots of the memref that the map was last made for. It is made again only if they
+    /// change.
+    llvm::SmallVector<int64_t> madeFor;
+  };
+
+  bool runsInPairs(const Extent3 &grid) const;
+
+  Device &device;
+  Extent3 block;
+  std::optional<int> pairedAxis;
+  llvm::SmallVector<MapRecipe, 4> recipes;
+  SpecializedLaunch last;
+};
 
 } // namespace heddle

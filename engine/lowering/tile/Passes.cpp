@@ -11,11 +11,14 @@ void buildInference(OpPassManager &passes, const Target &target) {
   passes.addPass(createInferLayoutsPass(target));
 }
 
-void buildScheduling(OpPassManager &passes, const Target &target) {
+void buildSpecialization(OpPassManager &passes, const Target &target) {
   // Before pipelining, which takes as many stages as the scratch leaves room for.
   passes.addPass(createReserveScratchPass(target));
   if (target.features.tma && target.features.wgmma)
     passes.addPass(createSpecializeWarpsPass(target));
+}
+
+void buildScheduling(OpPassManager &passes, const Target &target) {
   passes.addPass(createPipelineLoopsPass(target));
   // Before barriers, since buffers that share memory need one between them.
   passes.addPass(createPackBuffersPass(target));

@@ -13,6 +13,9 @@ namespace heddle::tile {
 /// Gives every tile and buffer a layout.
 void buildInference(mlir::OpPassManager &passes, const Target &target);
 
+/// Reserves scratch, and gives kernels their faster copies where the target allows.
+void buildSpecialization(mlir::OpPassManager &passes, const Target &target);
+
 /// Settles when things happen and where they lie: stages, addresses and barriers.
 void buildScheduling(mlir::OpPassManager &passes, const Target &target);
 

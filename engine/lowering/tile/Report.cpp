@@ -65,6 +65,7 @@ Report reportTiles(ModuleOp program, const Target &target) {
   PassManager outlining(context), inference(context), scheduling(context);
   buildKernelOutlining(outlining);
   buildInference(inference, target);
+  buildSpecialization(scheduling, target);
   buildScheduling(scheduling, target);
   // Preparing once more changes nothing, but only this way tells what was replaced.
   if (succeeded(outlining.run(*copy)) && succeeded(prepareTiles(*copy, target, &report.ops)) &&

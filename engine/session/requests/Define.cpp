@@ -1,5 +1,6 @@
 // Parsing a program, and adding definitions to one.
 
+#include "analysis/Document.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "session/requests/Programs.h"
@@ -107,7 +108,7 @@ void requireDistinctNames(ModuleOp definitions) {
 /// What a text lacks when it is read alone is no finding.
 Diagnostics staticWarnings(const Json &request) {
   const Target *target = lookUpTarget(request.at("target").get<std::string>());
-  Diagnostics findings = checkStatically(request.at("source"), target);
+  Diagnostics findings = checkStatically(request.at("source"), {target, /*overrideTarget=*/true});
   std::erase_if(findings, [](const Diagnostic &found) {
     return found.severity == Severity::Remark ||
            llvm::is_contained({Code::Syntax, Code::InvalidIr, Code::UnknownName}, found.code);

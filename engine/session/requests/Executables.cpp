@@ -1,5 +1,7 @@
 #include "session/requests/Executables.h"
 
+#include "analysis/Document.h"
+#include "devices/host/KernelSummary.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/iree/Config.h"
 #include "hardware/Target.h"
@@ -117,12 +119,22 @@ void requireNoStaticErrors(const Json &request, const Target &target) {
       Code::UseAfterFree, Code::Misaligned,  Code::AddressSpace};
   if (!request.at("program").contains("file"))
     return;
-  Diagnostics errors = checkStatically(request.at("program"), &target);
+  Diagnostics errors = checkStatically(
+      request.at("program"), {.target = &target, .overrideTarget = true, .compilesTiles = false});
   std::erase_if(errors, [&](const Diagnostic &found) {
     return found.severity != Severity::Error || llvm::is_contained(kSeenWhenRunning, found.code);
   });
   if (!errors.empty())
     throw Error(errors);
+}
+
+/// Empty if the text does not say everything: it leaves out the contents of resources.
+std::string printAsKey(Operation *op, bool withLocations) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream,
+            OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(withLocations));
+  return text.find("dense_resource") == std::string::npos ? text : "";
 }
 
 /// The CPU device has no images. A kernel's is kept for as long as that kernel stays the same.
@@ -131,19 +143,28 @@ void keepImages(Device &device, const std::string &folder) {
     // Only the messages of assertions depend on locations, and an edit elsewhere moves them all.
     bool asserts =
         kernels.walk([](cf::AssertOp) { return WalkResult::interrupt(); }).wasInterrupted();
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    kernels->print(stream,
-                   OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(asserts));
+    std::string text = printAsKey(kernels, asserts);
     auto compile = [&] {
       Activity activity("the back end for " + device.target().name, sourceRange(kernels.getLoc()));
       return device.compile(kernels);
     };
-    // The text does not hold the contents of resources.
-    if (text.find("dense_resource") != std::string::npos)
+    if (text.empty())
       return compile();
     return cached(folder, {"image", device.target().name, text}, compile).get<std::string>();
   };
+}
+
+/// An edit to a kernel leaves its host code as it was. That is for this machine's processor, so it
+/// is not kept on disk.
+HostObject compileOrRecall(ModuleOp host, ArrayRef<std::string> entries) {
+  std::string text = printAsKey(host, /*withLocations=*/false);
+  if (text.empty())
+    return compileHostCode(host, entries);
+  Json object = cached("", {"host", entries.vec(), text}, [&]() -> Json {
+    auto [bytes, slots] = compileHostCode(host, entries);
+    return {{"bytes", bytes}, {"slots", slots}};
+  });
+  return {object.at("bytes"), object.at("slots")};
 }
 
 Entry compile(const Json &request, Json key) {
@@ -156,18 +177,20 @@ Entry compile(const Json &request, Json key) {
   entry.deviceAsNamed = request.at("device");
   keepImages(device, folder);
 
-  bool isLowered = false;
+  // The caller's own variants are code, which may not be there later, and which no key can stand
+  // for.
+  bool hasOwnCode = !callerExtensions().is_null(), isLowered = false;
   auto lowerNow = [&]() -> Json {
     requireNoStaticErrors(request, device.target());
     if (!entry.onlyFunction.empty())
       keepOnlyReachable(*program.module, function);
-    Diagnostics warnings = lower(*program.module, device.target(), Level::Threads);
+    Diagnostics warnings = hasOwnCode ? lower(*program.module, device.target(), Level::Threads)
+                                      : lowerForRunning(*program.module, device.target());
     isLowered = true;
     return {{"text", printStored(*program.module)}, {"warnings", warnings}};
   };
-  // The caller's own variants are code, which no key can stand for from one run to the next.
   Json lowered =
-      !callerExtensions().is_null()
+      hasOwnCode
           ? lowerNow()
           : cached(folder,
                    {"lowered", device.target().name, request.at("program"), entry.onlyFunction},
@@ -176,7 +199,8 @@ Entry compile(const Json &request, Json key) {
     program.module = parseStored(*program.context, lowered.at("text"));
   entry.warnings = std::move(lowered.at("warnings"));
   entry.lowered = *program.module;
-  entry.executable = loadExecutable(std::move(program.module), device);
+  entry.executable = loadExecutable(std::move(program.module), device,
+                                    PartMakers::inThisProcess(device.target(), compileOrRecall));
   // A GPU's kernels wait for the first call, which may load them in the caller instead.
   entry.executable->prepare(name, /*withKernels=*/device.sharesHostMemory());
   return entry;
@@ -233,16 +257,38 @@ const RequestHandler prepare("prepare", [](const Json &request) -> Json {
           {"diagnostics", std::exchange(entry.warnings, Json::array())}};
 });
 
-// These two serve InCaller.
-const RequestHandler lowered("lowered", [](const Json &request) -> Json {
+// The rest serve InCaller.
+const RequestHandler outline("outline", [](const Json &request) -> Json {
   Entry &entry = entryFor(request);
-  return {{"text", printStored(entry.lowered)}, {"target", entry.device->target().name}};
+  return {{"text", printStored(*withoutKernelBodies(entry.lowered))},
+          {"target", entry.device->target().name}};
+});
+
+const RequestHandler host("host", [](const Json &request) -> Json {
+  const HostCode &code =
+      entryFor(request).executable->hostCode(request.at("name").get<std::string>());
+  return {{"text", printStored(*code.prepared)},
+          {"bytes", code.object.bytes},
+          {"slots", code.object.slots}};
+});
+
+gpu::GPUModuleOp kernelsIn(ModuleOp program, const Json &request) {
+  return program.lookupSymbol<gpu::GPUModuleOp>(request.at("kernels").get<std::string>());
+}
+
+const RequestHandler finished("finished", [](const Json &request) -> Json {
+  Entry &entry = entryFor(request);
+  return printStored(*withoutKernelBodies(
+      *finishLowering(kernelsIn(entry.lowered, request), entry.device->target())));
 });
 
 const RequestHandler image("image", [](const Json &request) -> Json {
   Entry &entry = entryFor(request);
+  gpu::GPUModuleOp kernels = kernelsIn(entry.lowered, request);
+  if (!isUnfinished(kernels))
+    return entry.device->imageSource(kernels);
   return entry.device->imageSource(
-      entry.lowered.lookupSymbol<gpu::GPUModuleOp>(request.at("kernels").get<std::string>()));
+      kernelsIn(*finishLowering(kernels, entry.device->target()), request));
 });
 
 } // namespace

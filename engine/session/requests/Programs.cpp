@@ -145,14 +145,14 @@ Operation &findSymbol(ModuleOp module, StringRef name) {
               concat("there is no function '", name.str(), "'", didYouMean(name, names)));
 }
 
-Diagnostics checkStatically(const Json &source, const Target *target) {
+Diagnostics checkStatically(const Json &source, const DocumentOptions &options) {
   std::string file = source.at("file");
   Activity activity("the static checks", {file});
   std::shared_ptr<MLIRContext> context = sharedContext();
   context->allowUnregisteredDialects();
   llvm::scope_exit strictAgain([&] { context->allowUnregisteredDialects(false); });
   Document document(*context, file);
-  document.configure({target, /*overrideTarget=*/true});
+  document.configure(options);
   document.update(source.at("text").get_ref<const std::string &>());
   return document.diagnostics();
 }

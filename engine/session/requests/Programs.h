@@ -9,6 +9,7 @@
 
 namespace heddle {
 
+struct DocumentOptions;
 struct Target;
 
 /// A context never frees a location, so this one is replaced now and then.
@@ -35,8 +36,8 @@ Json listSymbols(mlir::ModuleOp module);
 /// A top-level symbol, or a kernel called "kernel" or "module::kernel". Throws if there is none.
 mlir::Operation &findSymbol(mlir::ModuleOp module, llvm::StringRef name);
 
-/// What `heddle check` would say of {text, file}. The target may be null.
-Diagnostics checkStatically(const Json &source, const Target *target);
+/// What `heddle check` would say of {text, file}.
+Diagnostics checkStatically(const Json &source, const DocumentOptions &options);
 
 /// The request's "target", else its "deviceTarget", else the module's own, else sm_90a.
 const Target &chooseTarget(const Json &request, mlir::ModuleOp module);

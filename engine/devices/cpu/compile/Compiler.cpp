@@ -221,7 +221,7 @@ void load(llvm::Module &module, CompiledKernel &compiled, GlobalAddresses &globa
   std::shared_ptr<llvm::MemoryBuffer> object =
       llvm::cantFail(llvm::orc::SimpleCompiler(jit.machine())(module));
   jit.define(threadFunctionName, runningThread);
-  jit.addObject(llvm::MemoryBuffer::getMemBufferCopy(object->getBuffer()));
+  jit.addObject(object->getBuffer());
 
   auto *entry = jit.lookup<void(Thread *, void **)>(entryFunctionName);
   compiled.program.entry = entry;

@@ -167,6 +167,9 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
     SmallVector<Indices> boxes;
     for (SmallVector<int64_t> offset : StaticTileOffsetRange(target.shape(), op.getBox()))
       boxes.emplace_back(offset.begin(), offset.end());
+    bool isShared = !matchPattern(op.getShared(), m_Zero());
+    if (isShared && boxes.size() % 2)
+      return context.decline("an odd number of boxes cannot be shared");
     Value barrier = Pipe(context, op.getPipe()).barrier(Full, b.index(op.getSlot()));
     Value policy = b.select(op.getLast(), arith::ConstantIntOp::create(b, kEvictFirst, 64),
                             arith::ConstantIntOp::create(b, kEvictNormally, 64));
@@ -181,16 +184,17 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
       }
     };
     auto fetchHalf = [&] {
-      Value both = arith::ConstantIntOp::create(b, 0b11, 16);
-      b.when(
-          b.equal(b.index(gpu::ClusterBlockIdOp::create(b, gpu::Dimension::x)), 0),
-          [&] { fetch(ArrayRef(boxes).take_front(boxes.size() / 2), both); },
-          [&] { fetch(ArrayRef(boxes).drop_front(boxes.size() / 2), both); });
+      Index member = b.index(gpu::ClusterBlockIdOp::create(b, gpu::Dimension::x)) & 1;
+      SmallVector<Indices> mine(ArrayRef(boxes).take_front(boxes.size() / 2));
+      for (Indices &box : mine)
+        for (auto [index, half] : llvm::zip(box, boxes[mine.size()]))
+          index += member * half.constant();
+      fetch(mine, arith::ConstantIntOp::create(b, 0b11, 16));
     };
-    if (matchPattern(op.getShared(), m_Zero()))
-      fetch(boxes, nullptr);
-    else
+    if (isShared)
       b.when(op.getShared(), fetchHalf, [&] { fetch(boxes, nullptr); });
+    else
+      fetch(boxes, nullptr);
     return nullptr;
   }
 };
@@ -208,7 +212,10 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
       return context.decline("the staging buffer does not hold two of each warp's boxes");
     SmallVector<Value> registers = b.unpack(context.registers(op.getValue()));
     int64_t count = box->size(Axis::Register), boxes = registers.size() / count;
-    Indices origin = warpOrigin(context, layout);
+    // TMA takes its operands from registers that the whole warp shares.
+    Index warp = b.index(uniformWarp(b, b.value(context.thread())));
+    Indices origin(2);
+    advance(origin, layout.digits(Axis::Warp), warp);
     Condition leads = b.equal(context.lane(), 0);
 
     for (int64_t number = 0; number < boxes; ++number) {
@@ -217,8 +224,7 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
       b.when(leads, [&] { NVVM::CpAsyncBulkWaitGroupOp::create(b, pending, b.getUnitAttr()); });
       BarrierOp::create(b, Scope::Warp);
 
-      Window buffer =
-          staging.part({(context.warp() * 2 + number % 2) * box->shape()[0], 0}, box->shape());
+      Window buffer = staging.part({(warp * 2 + number % 2) * box->shape()[0], 0}, box->shape());
       ArrayRef<Value> mine = ArrayRef(registers).slice(number * count, count);
       if (elementBytes(staging.elementType()) == 2)
         storeMatrices(context, buffer, *box, mine);
