@@ -32,7 +32,8 @@ def build(source: Path, folder: Path) -> None:
         }
         flags = [f"-D{name}={value}" for name, value in settings.items()]
         subprocess.run([cmake, "-S", source, "-B", folder, "-G", "Ninja", *flags], check=True)
-    jobs = str(os.cpu_count())
+    # Ninja would start two more, and each compiler takes a gigabyte.
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(len(os.sched_getaffinity(0)))
     subprocess.run([cmake, "--build", folder, "--parallel", jobs], check=True)
 
 

@@ -4,6 +4,7 @@ add_custom_target(heddle-tests)
 
 heddle_add_precompiled_header(heddle-test-pch ${HEDDLE_STANDARD_HEADERS} gmock/gmock.h)
 target_compile_options(heddle-test-pch PRIVATE -O0)
+target_link_libraries(heddle-test-pch PRIVATE GTest::gmock)
 set_target_properties(heddle-test-pch PROPERTIES EXCLUDE_FROM_ALL ON)
 
 function(heddle_add_test_program name)
@@ -26,7 +27,8 @@ heddle_add_test_program(plain-tests PCH heddle-test-pch FOLDERS support layout h
 heddle_add_test_program(engine-tests PCH heddle-mlir-pch
                         FOLDERS dialects source lowering analysis backends devices session
                         LINK heddle-engine)
-heddle_add_test_program(capi-tests PCH heddle-test-pch FOLDERS capi LINK heddle)
+# With LeakSanitizer, so that a leak anywhere in the C ABI fails the run.
+heddle_add_test_program(capi-tests PCH heddle-test-pch FOLDERS capi LINK lsan heddle)
 
 # Stand-in drivers and other helpers of single tests.
 file(GLOB_RECURSE parts CONFIGURE_DEPENDS *.cmake)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _abi, _dlpack
 from ._channel import Channel, Owned
+from ._diagnostics import Error
 from ._library import c_string, from_c_string, int32, int64_array, lib, read_shape
 
 # MLIR's name for each of NumPy's types, then for those that ml_dtypes adds.
@@ -118,7 +119,11 @@ class Array:
         """Shares the elements in host memory, which is then kept up to date around each call."""
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a heddle.Array is shared only as it is, in host memory")
-        return _dlpack.wrap(self._owned.channel.produce(lib.array_to_dlpack, self._owned.handle))
+        try:
+            tensor = self._owned.channel.produce(lib.array_to_dlpack, self._owned.handle)
+        except Error as error:
+            raise BufferError(error.message) from error  # As the protocol asks.
+        return _dlpack.wrap(tensor)
 
     def _view(self, *, writable: bool) -> NDArray[Any]:
         """Valid while this array lives, and until it is next passed to a function."""

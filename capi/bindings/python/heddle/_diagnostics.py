@@ -9,7 +9,7 @@ from . import _abi
 from ._library import from_c_string, lib, until_null
 
 Severity = Literal["error", "warning", "remark"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "remark")
+SEVERITIES: dict[int, Severity] = {0: "error", 1: "warning"}
 # The text of each file that a diagnostic may point into.
 Sources = Mapping[str, bytes]
 
@@ -113,7 +113,7 @@ def read_diagnostic(handle: int, sources: Sources) -> Diagnostic:
     )
     where = _read_range(lib.diagnostic_range(handle))
     return Diagnostic(
-        SEVERITIES[lib.diagnostic_severity(handle)],
+        SEVERITIES.get(lib.diagnostic_severity(handle), "remark"),
         from_c_string(lib.diagnostic_code(handle)),
         from_c_string(lib.diagnostic_message(handle)),
         where,

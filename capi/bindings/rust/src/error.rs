@@ -4,6 +4,7 @@ use std::fmt;
 
 /// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Severity {
     /// The call failed because of it.
     Error,
@@ -15,6 +16,7 @@ pub enum Severity {
 
 /// A place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// The name that the text was parsed under.
     pub file: String,

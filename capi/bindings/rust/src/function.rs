@@ -5,6 +5,7 @@ use std::time::Duration;
 
 /// An argument. A number is converted to its parameter's type, but never a real to an integer.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Argument<'a> {
     /// For an integer, an `index` or a float.
     Integer(i64),
@@ -34,6 +35,7 @@ impl<'a> From<&'a Array> for Argument<'a> {
 
 /// A result of a function.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Value {
     /// An integer or an `index`.
     Integer(i64),
@@ -45,6 +47,7 @@ pub enum Value {
 
 /// The threads that run a kernel, as x, y and z. A 0 after the first entry stands for 1.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Launch {
     /// Blocks.
     pub grid: [u32; 3],
@@ -54,6 +57,17 @@ pub struct Launch {
     pub cluster: [u32; 3],
     /// Dynamic shared memory of a block.
     pub shared_bytes: u32,
+}
+
+impl Launch {
+    /// With no cluster and no dynamic shared memory, which can be set afterwards.
+    pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            grid,
+            block,
+            ..Self::default()
+        }
+    }
 }
 
 /// A host function or a kernel, compiled.

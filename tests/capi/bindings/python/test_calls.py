@@ -124,6 +124,8 @@ def test_dlpack_in_and_out(kernels):
     kernels.scale[1, 2](array, 2)
     del array
     assert shared.tolist() == [6, 12]
+    with pytest.raises(BufferError, match="i4"):
+        np.from_dlpack(kernels.session.zeros(2, "i4"))
 
 
 def test_empty_and_zero_dimensional_arrays(kernels):

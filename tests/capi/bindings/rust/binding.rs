@@ -12,11 +12,7 @@ fn open() -> Result<(Session, Module)> {
 }
 
 fn threads(count: u32) -> Launch {
-    Launch {
-        grid: [1, 1, 1],
-        block: [count, 1, 1],
-        ..Launch::default()
-    }
+    Launch::new([1, 1, 1], [count, 1, 1])
 }
 
 #[test]
