@@ -121,9 +121,9 @@ void GpuCode::replaceMath(StringRef name,
     function->eraseFromParent();
 }
 
-void GpuCode::finish() {
+void GpuCode::finish(llvm::PassInstrumentationCallbacks *callbacks) {
   linkPortableMath(*translated);
-  optimize(*translated, *machine, 3);
+  optimize(*translated, *machine, 3, callbacks);
 }
 
 void GpuCode::simplify() { optimize(*translated, *machine, 1); }

@@ -25,7 +25,7 @@ public:
                    llvm::function_ref<llvm::Value *(llvm::IRBuilderBase &, llvm::Value *)> build);
 
   /// Links in the math functions that are still called, and optimizes.
-  void finish();
+  void finish(llvm::PassInstrumentationCallbacks *callbacks = nullptr);
   /// Instead of that, only inlines and tidies up, for a driver that optimizes by itself.
   void simplify();
 

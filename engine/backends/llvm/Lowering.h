@@ -10,8 +10,9 @@
 #include "llvm/IR/Module.h"
 
 namespace llvm {
+class PassInstrumentationCallbacks;
 class TargetMachine;
-}
+} // namespace llvm
 
 namespace heddle {
 
@@ -64,6 +65,7 @@ std::unique_ptr<llvm::Module> translateToLlvm(mlir::Operation *module, llvm::LLV
 
 /// Gives the module the machine's triple and data layout, and runs LLVM's pipeline for `level`, 0
 /// to 3. Every level lowers coroutines.
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, int level);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, int level,
+              llvm::PassInstrumentationCallbacks *callbacks = nullptr);
 
 } // namespace heddle

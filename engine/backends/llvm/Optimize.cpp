@@ -5,14 +5,15 @@
 
 namespace heddle {
 
-void optimize(llvm::Module &module, llvm::TargetMachine &machine, int level) {
+void optimize(llvm::Module &module, llvm::TargetMachine &machine, int level,
+              llvm::PassInstrumentationCallbacks *callbacks) {
   using llvm::OptimizationLevel;
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
 
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.SLPVectorization = level >= 2;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, callbacks);
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;

@@ -1,6 +1,7 @@
 #include "backends/nvidia/Nvidia.h"
 
 #include "backends/nvidia/FuseLogic.h"
+#include "backends/nvidia/SkipPasses.h"
 #include "backends/nvidia/SplitVectors.h"
 #include "backends/nvidia/SubgroupOps.h"
 #include "dialects/Diagnostics.h"
@@ -197,8 +198,9 @@ GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool kee
   aliasDynamicSharedMemory(code.module(), swizzleAlignment);
   alignSharedBuffers(code.module());
   useSpecialFunctionUnit(code);
-  narrowInPairs(code.module());
-  code.finish();
+  llvm::PassInstrumentationCallbacks callbacks;
+  skipNeedlessPasses(callbacks);
+  code.finish(&callbacks);
   splitVectors(code.module());
   fuseLogic(code.module());
   return code;

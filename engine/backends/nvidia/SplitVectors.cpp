@@ -143,25 +143,36 @@ void splitPhi(PHINode &whole) {
   replaceWithElements(whole, parts, builder);
 }
 
-} // namespace
-
-void narrowInPairs(Module &module) {
-  for (FPTruncInst *whole : findAll<FPTruncInst>(module, [](FPTruncInst &cast) {
-         return isLong(cast.getOperand(0)) && lengthOf(&cast) % 2 == 0;
-       })) {
-    IRBuilder<> builder(whole);
-    builder.setFastMathFlags(whole->getFastMathFlags());
-    Type *pairType = FixedVectorType::get(whole->getType()->getScalarType(), 2);
-    Elements narrow;
-    for (int first = 0; first < lengthOf(whole); first += 2) {
-      Value *wide = builder.CreateShuffleVector(whole->getOperand(0), {first, first + 1});
-      append_range(narrow, elementsOf(builder.CreateFPTrunc(wide, pairType), builder));
-    }
-    replaceWithElements(*whole, narrow, builder);
+void narrowInPairs(FPTruncInst &whole) {
+  IRBuilder<> builder(&whole);
+  builder.setFastMathFlags(whole.getFastMathFlags());
+  Type *pairType = FixedVectorType::get(whole.getType()->getScalarType(), 2);
+  Elements pairs, narrow;
+  for (int first = 0; first < lengthOf(&whole); first += 2) {
+    Value *wide = builder.CreateShuffleVector(whole.getOperand(0), {first, first + 1});
+    pairs.push_back(builder.CreateFPTrunc(wide, pairType));
   }
+  for (User *user : SmallVector<User *>(whole.users()))
+    if (auto *cast = dyn_cast<BitCastInst>(user); cast && lengthOf(cast) == pairs.size()) {
+      auto asWord = [&](Value *pair) {
+        return builder.CreateBitCast(pair, cast->getType()->getScalarType());
+      };
+      replaceWithElements(*cast, map_to_vector(pairs, asWord), builder);
+    }
+  if (whole.use_empty())
+    return void(whole.eraseFromParent());
+  for (Value *pair : pairs)
+    append_range(narrow, elementsOf(pair, builder));
+  replaceWithElements(whole, narrow, builder);
 }
 
+} // namespace
+
 void splitVectors(Module &module) {
+  for (FPTruncInst *cast : findAll<FPTruncInst>(module, [](FPTruncInst &cast) {
+         return isLong(cast.getOperand(0)) && lengthOf(&cast) % 2 == 0;
+       }))
+    narrowInPairs(*cast);
   SmallVector<CallInst *> statements = findAll<CallInst>(module, [](CallInst &call) {
     auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
     return assembly && assembly->getAsmString().starts_with(takesVectors);

@@ -10,12 +10,11 @@ namespace heddle {
 /// the list of an operand's registers, in braces. The result is such a vector too.
 constexpr llvm::StringLiteral takesVectors = "// takes vectors\n";
 
-/// Before optimizing. LLVM narrows two floats with one instruction only in a vector whose length is
-/// a power of two, and single conversions make ptxas serialize the wgmmas that they follow.
-void narrowInPairs(llvm::Module &module);
-
-/// After optimizing. Gives those statements an operand for each register, and takes apart the
-/// vectors that only carried them.
+/// Gives those statements an operand for each register, and takes apart the vectors that only
+/// carried them.
+///
+/// It also narrows floats in pairs. LLVM does that only in a vector whose length is a power of two,
+/// and single conversions make ptxas serialize the wgmmas that they follow.
 void splitVectors(llvm::Module &module);
 
 } // namespace heddle

@@ -44,7 +44,8 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
 } // namespace
 
 LaunchSpecializer::LaunchSpecializer(Operation *copy, Device &device)
-    : device(device), block(*promisedSize(copy, "known_block_size")) {
+    : device(device), block(*promisedSize(copy, "known_block_size")),
+      isUneven(copy->hasAttr(unevenAttr)) {
   if (auto axis = copy->getAttrOfType<IntegerAttr>(pairedAxisAttr))
     pairedAxis = axis.getInt();
   auto function = cast<FunctionOpInterface>(copy);
@@ -79,9 +80,10 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
   }
 
   int64_t pair = runsInPairs(launch.grid) ? 2 : 1;
-  int64_t rounds = llvm::divideCeil(blocks / pair, std::max<int64_t>(device.units() / pair, 1));
-  // No more than these rounds need: each round then covers less of the operands.
-  int64_t workers = llvm::divideCeil(blocks / pair, rounds);
+  int64_t workers = std::clamp<int64_t>(device.units() / pair, 1, blocks / pair);
+  // No more than the same number of rounds needs: each round then covers less of the operands.
+  if (!isUneven)
+    workers = llvm::divideCeil(blocks / pair, llvm::divideCeil(blocks / pair, workers));
   last.grid = std::exchange(launch.grid, {workers * pair, 1, 1});
   launch.cluster = {pair, 1, 1};
   launch.block = block;

@@ -33,6 +33,7 @@ private:
 
   Device &device;
   Extent3 block;
+  bool isUneven;
   std::optional<int> pairedAxis;
   llvm::SmallVector<MapRecipe, 4> recipes;
   SpecializedLaunch last;

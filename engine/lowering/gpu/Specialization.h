@@ -17,6 +17,9 @@ constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
 /// in clusters of two, if the number of blocks is even.
 constexpr llvm::StringLiteral pairedAxisAttr = "heddle.paired_axis";
 
+/// On the copy: some blocks take longer than others.
+constexpr llvm::StringLiteral unevenAttr = "heddle.uneven";
+
 /// On an argument of the copy: the number of the memref argument that the map describes, the bytes
 /// that its swizzle spans or 0, and then the shape of its box, over the memref's last axes.
 constexpr llvm::StringLiteral tensorMapAttr = "heddle.tensor_map";

@@ -1,6 +1,7 @@
 #include "lowering/tile/dispatch/Builder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -165,6 +166,25 @@ SmallVector<Value> Builder::split(ArrayRef<Value> elements, VectorType type) {
   for (size_t first = 0; first < elements.size(); first += type.getNumElements())
     vectors.push_back(reinterpret(*this, pack(elements.slice(first, type.getNumElements())), type));
   return vectors;
+}
+
+SmallVector<Value> Builder::words(ArrayRef<Value> elements) {
+  size_t perWord = 32 / elements.front().getType().getIntOrFloatBitWidth();
+  auto asWords = [&](Value vector) {
+    int64_t count = cast<VectorType>(vector.getType()).getNumElements() / perWord;
+    return unpack(vector::BitCastOp::create(*this, VectorType::get(count, getI32Type()), vector));
+  };
+  // Casting the vector that they came from makes far fewer ops than packing them again.
+  if (auto source = elements.front().getDefiningOp<vector::ToElementsOp>()) {
+    size_t first = cast<OpResult>(elements.front()).getResultNumber(),
+           all = source->getNumResults();
+    if (first % perWord == 0 && all % perWord == 0 && first + elements.size() <= all &&
+        LLVM::isCompatibleType(elements.front().getType()) &&
+        llvm::equal(elements, source.getElements().slice(first, elements.size())))
+      return SmallVector<Value>(ArrayRef<Value>(asWords(source.getSource()))
+                                    .slice(first / perWord, elements.size() / perWord));
+  }
+  return asWords(pack(llvm::map_to_vector(elements, [&](Value value) { return toBits(value); })));
 }
 
 Value Builder::convert(Value value, Type element) {

@@ -70,6 +70,8 @@ public:
   mlir::Value pack(llvm::ArrayRef<mlir::Value> elements);
   /// Consecutive elements as vectors of one type, whose integers may have lost their sign.
   llvm::SmallVector<mlir::Value> split(llvm::ArrayRef<mlir::Value> elements, mlir::VectorType type);
+  /// Elements of 8 to 32 bits, packed into i32s.
+  llvm::SmallVector<mlir::Value> words(llvm::ArrayRef<mlir::Value> elements);
 
   /// A scalar or a vector in another float type, or another integer type.
   mlir::Value convert(mlir::Value value, mlir::Type element);

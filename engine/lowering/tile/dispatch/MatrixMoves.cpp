@@ -138,15 +138,8 @@ void storeMatrices(DispatchContext &context, const Window &window, const Layout 
   Builder &b = context.builder;
   int64_t perWord = elementsPerWord(window.elementType());
   forEachMove(context, layout, window.elementType(), [&](const Move &move) {
-    SmallVector<Value> words;
-    for (int64_t word = 0; word < move.matrices; ++word) {
-      Value run = b.pack(llvm::map_to_vector(
-          registers.slice(move.firstRegister + word * perWord, perWord), [&](Value value) {
-            return LLVM::isCompatibleType(value.getType()) ? value : b.toBits(value);
-          }));
-      words.push_back(
-          b.unpack(vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()), run))[0]);
-    }
+    SmallVector<Value> words =
+        b.words(registers.slice(move.firstRegister, move.matrices * perWord));
     NVVM::StMatrixOp::create(b, window.sharedPointer(move.row), words, orderOf(move),
                              b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
                              NVVM::LdStMatrixEltType::B16);

@@ -35,17 +35,18 @@ int64_t multipleOfLast(ValueRange origin) {
   return origin.empty() ? 1024 : BoundsAnalysis::multipleOf(origin.back());
 }
 
-/// The offset before any swizzle: the digits, read back off the coordinates.
-Index plainOffset(const Layout &layout, ArrayRef<Index> element) {
-  Index offset;
+/// The offset before any swizzle: the digits, read back off the coordinates. Those whose places are
+/// below `boundary` are summed apart from the others.
+std::array<Index, 2> plainOffset(const Layout &layout, ArrayRef<Index> element, int64_t boundary) {
+  std::array<Index, 2> parts;
   int64_t place = 1;
   for (const Digit &digit : layout.digits(Axis::Offset)) {
     Index value = element[digit.dim] / digit.stride;
     bool isSlowest = digit.extent * digit.stride == layout.shape()[digit.dim];
-    offset += (isSlowest ? value : value % digit.extent) * place;
+    parts[place >= boundary] += (isSlowest ? value : value % digit.extent) * place;
     place *= digit.extent;
   }
-  return offset;
+  return parts;
 }
 
 /// The stride of the slowest digit along an axis. Whole steps of it add a fixed offset.
@@ -161,13 +162,20 @@ Index Window::offsetInBuffer(ArrayRef<Index> place) const {
     far.push_back(steps);
     near.push_back(index - steps);
   }
-  Index offset = plainOffset(*layout, near) + plainOffset(*layout, far);
-
-  if (const Swizzle &swizzle = layout->swizzle()) {
-    int64_t periods =
-        wholeSteps(offset, int64_t(1) << (swizzle.base + swizzle.shift + swizzle.bits));
-    Index rest = offset - periods;
-    offset = (rest ^ (rest / (int64_t(1) << swizzle.shift) & swizzle.mask())) + periods;
+  // If a swizzle changes only the first digit, the others stay out of the XOR. They then become
+  // immediate offsets even where only LLVM's unrolling makes them constants.
+  const Swizzle &swizzle = layout->swizzle();
+  int64_t width = int64_t(1) << (swizzle.base + swizzle.bits);
+  bool changesOneDigit = swizzle && layout->digits(Axis::Offset).front().extent == width;
+  auto [low, high] = plainOffset(*layout, near, changesOneDigit ? width : 0);
+  auto [farLow, farHigh] = plainOffset(*layout, far, changesOneDigit ? width : 0);
+  low += farLow;
+  high += farHigh;
+  Index offset = high;
+  if (swizzle) {
+    int64_t periods = wholeSteps(high, width << swizzle.shift);
+    Index rest = high - periods, flips = rest / (int64_t(1) << swizzle.shift) & swizzle.mask();
+    offset = changesOneDigit ? high + (low ^ flips) : (rest ^ flips) + periods;
   }
   if (const Padding &padding = layout->padding()) {
     int64_t rows = wholeSteps(offset, padding.every);

@@ -46,11 +46,15 @@ Word zigzag(Word number, Word workers, Word total) {
   return number + isReversed * (workers - one - worker - worker);
 }
 
-SmallVector<Word> placeInBands(Word number, ArrayRef<Word> counts, Word widest) {
+/// Which band a number falls into, and where in it.
+struct BandPlace {
+  Word layer, start, height, inBand;
+};
+
+BandPlace placeInBands(Word number, ArrayRef<Word> counts, Word widest) {
   Word plane = counts[0] * counts[1], inPlane = number % plane, band = widest.min(counts[0]);
-  Word bandStart = inPlane / (band * counts[1]) * band, inBand = inPlane % (band * counts[1]);
-  Word height = band.min(counts[0] - bandStart);
-  return {bandStart + inBand % height, inBand / height, number / plane};
+  Word start = inPlane / (band * counts[1]) * band;
+  return {number / plane, start, band.min(counts[0] - start), inPlane % (band * counts[1])};
 }
 
 } // namespace
@@ -90,21 +94,26 @@ PersistentGrid makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
   b.setInsertionPointToStart(grid.loop.getBody());
   Word visit{b, grid.loop.getInductionVar()}, member = block & hasPartner;
   Word number = plan.isUneven ? zigzag(visit, workers, total) : visit;
-  SmallVector<Word> place = placeInBands(number, counts, Word::of(b, kBand) >> shiftOn(0));
-  SmallVector<Value> ids;
-  for (int axis = 0; axis < 3; ++axis)
-    ids.push_back(((place[axis] << shiftOn(axis)) + (member & shiftOn(axis))).index());
+  auto [layer, start, height, inBand] =
+      placeInBands(number, counts, Word::of(b, kBand) >> shiftOn(0));
 
   // An odd axis leaves a last line of blocks. Those are dealt in twos as well, but share nothing.
-  if (std::optional<int> axis = plan.pairedAxis) {
-    Word neighbours = counts[0] * counts[1] * counts[2], other = sizes[1 - *axis];
-    Word leftOver = ((number - neighbours) << hasPartner) + member;
-    Condition hasNeighbour = number < neighbours;
-    ids[*axis] = b.select(hasNeighbour, ids[*axis], (sizes[*axis] - one).index());
-    ids[1 - *axis] = b.select(hasNeighbour, ids[1 - *axis], (leftOver % other).index());
-    ids[2] = b.select(hasNeighbour, ids[2], (leftOver / other).index());
-    grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
-  }
+  int axis = plan.pairedAxis.value_or(0);
+  Word neighbours = counts[0] * counts[1] * counts[2];
+  Condition hasNeighbour = plan.pairedAxis ? number < neighbours : nullptr;
+  auto either = [&](Word usual, Word inLastLine) {
+    return Word{b, b.select(hasNeighbour, usual.value, inLastLine.value)};
+  };
+  // One division serves both cases, since each takes long to compile.
+  Word dividend = either(inBand, ((number - neighbours) << hasPartner) + member);
+  Word divisor = either(height, sizes[1 - axis]);
+  Word quotient = dividend / divisor, remainder = dividend % divisor;
+  Word place[] = {start + remainder, quotient};
+  std::array<Value, 3> ids;
+  ids[axis] = either((place[axis] << hasPartner) + member, sizes[axis] - one).index();
+  ids[1 - axis] = either(place[1 - axis], remainder).index();
+  ids[2] = either(layer, quotient).index();
+  grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
 
   plan.producerOps.insert(grid.loop);
   for (Operation &op : grid.loop.getBody()->without_terminator())

@@ -222,6 +222,16 @@ private:
     return fits() || refuse(kernel, "two stages do not fit in workgroup memory");
   }
 
+  /// Whether an index depends on both the block and a loop counter, as a sliding window's does.
+  bool slides(Value index) {
+    Slice slice;
+    gather(index, slice);
+    auto usesCounter = [](Operation *op) {
+      return llvm::any_of(op->getOperands(), scf::getForInductionVarOwner);
+    };
+    return usesBlockId(slice) && llvm::any_of(slice, usesCounter);
+  }
+
   void compareBlocks() {
     for (const Feed &feed : plan.feeds)
       for (CopyOp copy : feed.copies) {
@@ -232,6 +242,8 @@ private:
         gather(copy.getSourceIndices(), origin);
         plan.alikeAlong[copy] = llvm::filter_to_vector<3>(
             llvm::seq(3), [&](int axis) { return !usesBlockId(origin, axis); });
+        if (llvm::any_of(copy.getSourceIndices(), [&](Value index) { return slides(index); }))
+          plan.overlapping.insert(copy);
       }
   }
 

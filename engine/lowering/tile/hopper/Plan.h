@@ -26,6 +26,8 @@ struct SpecializationPlan {
 
   /// For each copy, the grid axes along which all blocks copy the same.
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<int, 3>> alikeAlong;
+  /// The copies whose tiles other blocks may read as well, in other iterations.
+  llvm::DenseSet<mlir::Operation *> overlapping;
   /// The grid axis along which pairs of blocks share the `multicast` copies.
   std::optional<int> pairedAxis;
   llvm::DenseSet<mlir::Operation *> multicast;

@@ -32,6 +32,20 @@ struct RegisterBudget {
 /// A single one has all the registers that a thread can address anyway.
 constexpr RegisterBudget kBudgets[] = {{}, {}, {24, 240}, {32, 160}, {24, 112}};
 
+/// ptxas would unroll them too, but only LLVM then folds their addresses into a few.
+void unrollShortLoopsIn(scf::ForOp staged) {
+  constexpr int64_t kMostTrips = 8;
+  MLIRContext *context = staged.getContext();
+  auto fully =
+      LLVM::LoopUnrollAttr::get(context, {}, {}, {}, BoolAttr::get(context, true), {}, {}, {});
+  staged.getBody()->walk([&](scf::ForOp loop) {
+    if (std::optional<APInt> trips = loop.getStaticTripCount(); trips && trips->ule(kMostTrips))
+      loop->setAttr("loop_annotation",
+                    LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, fully, {}, {}, {}, {}, {},
+                                                  {}, {}, {}, {}, {}, {}));
+  });
+}
+
 class Specializer {
 public:
   Specializer(KernelState &state, SpecializationPlan plan)
@@ -232,6 +246,8 @@ private:
 
   /// Such a tile streams through the L2 cache, and should not push out what others will read.
   Value hasOneReader(CopyOp copy) {
+    if (plan.overlapping.contains(copy))
+      return arith::ConstantIntOp::create(b, 0, 1);
     Value readers = b.value(1);
     for (int axis : plan.alikeAlong.at(copy))
       readers = b.createOrFold<arith::MulIOp>(readers, grid.sizes[axis]);
@@ -264,6 +280,8 @@ private:
         loops.insert(cast<scf::ForOp>(feed.firstReader->getParentOp()));
     }
     blocks.walk([](scf::ForOp loop) { loop->removeAttr(TileDialect::kStages); });
+    for (scf::ForOp loop : loops)
+      unrollShortLoopsIn(loop);
     for (scf::ForOp loop : loops)
       if (!delayWaits(loop, state))
         rotateLastProduct(loop, state, [&](Builder &inLoop, function_ref<void()> issue) {
@@ -311,6 +329,8 @@ private:
     kernel->setAttr(kTeamThreads, b.getI64IntegerAttr(consumers));
     // ptxas moves registers between warpgroups only if it knows how many each starts with.
     kernel->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
+    if (plan.isUneven)
+      kernel->setAttr(unevenAttr, b.getUnitAttr());
     if (plan.pairedAxis)
       kernel->setAttr(pairedAxisAttr, b.getI64IntegerAttr(*plan.pairedAxis));
   }

@@ -70,6 +70,13 @@ struct Wgmma : VariantOf<MmaOp> {
     // With N contiguous, each instruction has to start on a slab.
     if (int64_t width = *slabWidthOf(op.getB()); !op.getTransposeB())
       std::erase_if(units, [&](const Intrinsic *unit) { return unit->n % width; });
+    // ptxas refuses an instruction that does not fit in the registers that a thread starts with.
+    // Those are shared with a producer's warpgroup, if the kernel gets one.
+    constexpr int64_t kRegisterFile = 65536, kBesideSums = 32;
+    int64_t registers = kRegisterFile / (context.threads() * context.teams() + 128) / 8 * 8;
+    std::erase_if(units, [&](const Intrinsic *unit) {
+      return unit->n * bitWidth(unit->c().type) / 64 + kBesideSums > registers;
+    });
     // Whole rows make the widest instructions, which read A the fewest times.
     return planProduct(op, context, units, {std::move(sums), /*wholeRows=*/true});
   }
