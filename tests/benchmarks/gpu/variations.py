@@ -92,52 +92,87 @@ def attention_window(window):
     )
 
 
-def matmul_w4a16_thin(columns=128, warps=8, groups=4, stages=6):
-    """Just @matmul_w4a16, for 16 rows, with its warps side by side and `groups` scales a stage."""
-    text = example("matmul_w4a16").partition("\n}\n")[0] + "\n}\n"
-    width = columns // warps
-    return edited(
-        text,
-        (
-            "block_row_warps = 2, block_col_warps = 4",
-            f"block_row_warps = 1, block_col_warps = {warps}",
-        ),
-        (
-            "warp_row_tiles = 64, warp_col_tiles = 32",
-            f"warp_row_tiles = 16, warp_col_tiles = {width}",
-        ),
-        ("chunk = 64", f"chunk = {64 * groups}"),
-        ("<128x64x", f"<16x{64 * groups}x"),
-        ("<8x4x128x", f"<{columns // 16}x{4 * groups}x128x"),
-        ("<128xf16", f"<{groups}x{columns}xf16"),
-        ("%chunks step %c1", "%chunks step %groups"),
-        ("%m = ", f"%groups = arith.constant {groups} : index\n  %m = "),
-        (
-            "%mine = ",
-            "%all = scf.for %g = %c0 to %groups step %c1 iter_args(%so_far = %before) -> !sum {\n%mine = ",
-        ),
-        ("%ss[%warp_column]", "%ss[%g, %warp_column]"),
-        (
-            "%ki = %c0 to %c4 step %c1 iter_args(%sum = %before) -> !sum {",
-            "%j = %c0 to %c4 step %c1 iter_args(%sum = %so_far) -> !sum {\n"
-            "%first = arith.muli %g, %c4 : index\n%ki = arith.addi %first, %j : index",
-        ),
-        ("scf.yield %after : !sum", "scf.yield %after : !sum\n}\nscf.yield %all : !sum"),
-        ("<64x16x", "<16x16x"),
-        ("<16x32x", f"<16x{width}x"),
-        ("<64x32x", f"<16x{width}x"),
-        ("<32x", f"<{width}x"),
-        ("%m, %c128", "%m, %c16"),
-        ("%bx, %c128", "%bx, %c16"),
-        (
-            "%c8 = arith.constant 8",
-            f"%c16 = arith.constant 16 : index\n  %c8 = arith.constant {columns // 16}",
-        ),
-        ("arith.constant 32 ", f"arith.constant {width} "),
-        ("arith.constant 128 ", f"arith.constant {columns} "),
-        ("arith.constant 256 ", f"arith.constant {32 * warps} "),
-        ("tile.stages = 4", f"tile.stages = {stages}"),
-    )
+def matmul_w4a16_thin(columns=128, warps=8, teams=2, groups=2, stages=6):
+    """@matmul_w4a16 for few rows. Teams of warps side by side each take `groups` scales a stage."""
+    width, depth = columns // warps, 64 * groups * teams
+    shared = "#gpu.address_space<workgroup>"
+    sums = f"tensor<16x{columns}xf32>"
+    joined = f"tensor<{teams}x16x{columns}xf32>"
+    return f"""
+#emitter = #tile.emitter<accum_dtype = f32, b_transposed = true, block_row_warps = 1,
+                         block_col_warps = {warps}, warp_row_tiles = 16, warp_col_tiles = {width},
+                         chunk = {64 * groups}, reduce_k = {teams},
+                         transform_kind_b = 3, num_elems_per_byte = 2>
+!matrix = memref<?x?xf16>
+!packed = memref<?x?x128xi8>
+!stage_a = memref<16x{depth}xf16, {shared}>
+!stage_w = memref<{columns // 16}x{depth // 16}x128xi8, {shared}>
+!stage_scales = memref<{groups * teams}x{columns}xf16, {shared}>
+!rows = tensor<16x16xf16>
+!columns = tensor<16x{width}xf16>
+!sum = tensor<16x{width}xf32>
+
+func.func @matmul_w4a16(%a: !matrix, %w: !packed, %scales: !matrix, %c: !matrix) {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %c16 = arith.constant 16 : index
+  %c64 = arith.constant 64 : index
+  %tile_n = arith.constant {columns} : index
+  %micro_n = arith.constant {columns // 16} : index
+  %width = arith.constant {width} : index
+  %groups = arith.constant {groups} : index
+  %stride = arith.constant {groups * teams} : index
+  %threads = arith.constant {32 * warps * teams} : index
+  %m = memref.dim %c, %c0 : !matrix
+  %n = memref.dim %c, %c1 : !matrix
+  %chunks = memref.dim %scales, %c0 : !matrix
+  %rows = arith.ceildivui %m, %c16 : index
+  %columns = arith.ceildivui %n, %tile_n : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %rows, %gy = %columns, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {{
+    %row = arith.muli %bx, %c16 : index
+    %column = arith.muli %by, %tile_n : index
+    %micro_column = arith.muli %by, %micro_n : index
+    %lane, %warp_n, %warp_m, %team = tile.warp.binding #emitter
+    %warp_column = arith.muli %warp_n, %width : index
+    %first_group = arith.muli %team, %groups : index
+    %sa = tile.alloc : !stage_a
+    %sw = tile.alloc : !stage_w
+    %ss = tile.alloc : !stage_scales
+    %zero = arith.constant dense<0.0> : !sum
+    %acc = scf.for %chunk = %c0 to %chunks step %stride iter_args(%before = %zero) -> !sum {{
+      %k = arith.muli %chunk, %c64 : index
+      %micro_k = arith.muli %chunk, %c4 : index
+      tile.copy %a[%row, %k] to %sa : !matrix to !stage_a
+      tile.copy %w[%micro_column, %micro_k, %c0] to %sw : !packed to !stage_w
+      tile.copy %scales[%chunk, %column] to %ss : !matrix to !stage_scales
+      %all = scf.for %g = %c0 to %groups step %c1 iter_args(%so_far = %before) -> !sum {{
+        %group = arith.addi %first_group, %g : index
+        %mine = tile.load by warp %ss[%group, %warp_column] : !stage_scales to tensor<{width}xf16>
+        %scale = tile.broadcast by warp %mine along 0 : tensor<{width}xf16> to !columns
+        %first = arith.muli %g, %c4 : index
+        %after = scf.for %j = %c0 to %c4 step %c1 iter_args(%sum = %so_far) -> !sum {{
+          %ki = arith.addi %first, %j : index
+          %x = tile.warp.load_a #emitter %sa step %ki group %team : !stage_a to !rows
+          %whole = tile.warp.load_b #emitter %sw step %ki group %team {{interleaved}}
+              : !stage_w to !columns
+          %y = arith.mulf %whole, %scale : !columns
+          %next = tile.warp.mma #emitter %x, %y, %sum : !rows, !columns -> !sum
+          scf.yield %next : !sum
+        }}
+        scf.yield %after : !sum
+      }}
+      scf.yield %all : !sum
+    }} {{tile.stages = {stages}}}
+    %parts = tile.warp.join #emitter %acc : !sum to {joined}
+    %total = tile.reduce add %parts along 0 : {joined} to {sums}
+    %half = arith.truncf %total : {sums} to tensor<16x{columns}xf16>
+    tile.store %half to %c[%row, %column] : tensor<16x{columns}xf16> to !matrix
+    gpu.terminator
+  }}
+  return
+}}"""
 
 
 def ladder_packed(weights):
