@@ -92,7 +92,7 @@ def attention_window(window):
     )
 
 
-def matmul_w4a16_thin(columns=128, warps=8, teams=2, groups=2, stages=6):
+def matmul_w4a16_thin(columns=128, warps=4, teams=2, groups=2, stages=4):
     """@matmul_w4a16 for few rows. Teams of warps side by side each take `groups` scales a stage."""
     width, depth = columns // warps, 64 * groups * teams
     shared = "#gpu.address_space<workgroup>"

@@ -57,6 +57,16 @@ def test_matmul(device, tile, size, uses_tma):
     assert kernels == ["matmul_kernel_tma" if uses_tma else "matmul_kernel"]
 
 
+def test_one_function_on_changing_arrays(device):
+    """Its tensor maps follow the arrays, and its fallback is lowered when first needed."""
+    module = heddle.default_session(device, "sm_90a").compile(variations.matmul(64, 64, 32, 2, 128))
+    matmul = module.function("matmul")
+    for seed, (m, n, k) in enumerate([(70, 72, 40), (70, 67, 33), (70, 72, 40), (8, 136, 16)]):
+        a, b, c = whole_numbers(m, k, seed=seed), whole_numbers(k, n), whole_numbers(m, n)
+        matmul(a, b, c)
+        numpy.testing.assert_array_equal(c, product(a, b).astype(BF16))
+
+
 def test_batched_matmul(device):
     a, b, c = whole_numbers(3, 130, 72), whole_numbers(3, 72, 264), whole_numbers(3, 130, 264)
     assert run(device, variations.matmul_batched(), "matmul", a, b, c) == ["matmul_kernel_tma"]
@@ -114,6 +124,18 @@ def test_says_why_a_kernel_keeps_cp_async():
     assert "does not use TMA: this copy is not known to start on 16 bytes" in remarks
     assert "ptx.wgmma" in done.stdout
     assert "cp.async.bulk" not in done.stdout
+
+
+def test_only_tiles_with_one_reader_may_leave_the_cache_first():
+    def evicts_first(text):
+        ptx = heddle.default_session("cpu", "sm_90a").compile(text).emit("ptx")
+        causal = ptx.partition(".entry causal_tma")[2].partition(".entry")[0]
+        policies = re.findall(r"cp.async.bulk.tensor.*cache_hint.* (%rd\d+);", causal)
+        chosen = set(re.findall(rf"(%rd\d+), {0x12F0 << 48}", causal))
+        return [policy in chosen for policy in policies]
+
+    # Two boxes each of Q, then of K and V, whose windows overlap from block to block.
+    assert evicts_first(variations.attention_window(256)) == [True] * 2 + [False] * 4
 
 
 def test_tensor_maps_are_passed_by_value():
