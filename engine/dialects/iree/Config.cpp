@@ -60,6 +60,16 @@ Record compilationInfo(Operation *op) {
 
 } // namespace
 
+bool tilesAny(ArrayRef<int64_t> list) { return llvm::count(list, 0) < list.size(); }
+
+bool LoweringConfig::promotesPlainly(int64_t operand) const {
+  size_t position = llvm::find(promoteOperands, operand) - promoteOperands.begin();
+  auto types = dyn_cast_if_present<ArrayAttr>((*this)["promotion_types"]);
+  return position < promoteOperands.size() &&
+         (!types || position >= types.size() ||
+          Record::from(types[position], "iree_gpu.derived_thread_config"));
+}
+
 std::optional<List> readIntegers(Attribute attribute) {
   auto array = dyn_cast_if_present<ArrayAttr>(attribute);
   if (!array)
@@ -118,7 +128,6 @@ std::optional<LoweringConfig> readConfig(Attribute attribute) {
   config.laneCounts = countsByLoop(config[config["lane_basis"] ? "lane_basis" : "thread_basis"]);
   config.kind = MmaKind::from(config["mma_kind"]);
   config.intrinsic = config.kind.instruction();
-  config.colMajor = config.kind.isColumnMajor();
   return config;
 }
 
@@ -158,6 +167,13 @@ std::optional<LoweringConfig> configOf(Operation *op) {
 std::optional<Translation> translationOf(Operation *op) {
   Attribute own = functionTranslation(op);
   return readTranslation(own ? own : compilationInfo(op)["translation_info"]);
+}
+
+std::optional<LoweringConfig> productConfig(Operation *attention, StringRef key) {
+  auto both = dyn_cast_if_present<DictionaryAttr>(
+      attention->getInherentAttr("decomposition_config").value_or(nullptr));
+  auto attributes = both ? both.getAs<DictionaryAttr>(key) : nullptr;
+  return attributes ? readConfig(attributes.get("lowering_config")) : std::nullopt;
 }
 
 std::optional<Ukernel> ukernelOf(Operation *op) {

@@ -25,13 +25,14 @@ struct LoweringConfig {
   MmaKind kind;
   /// The kind's instruction. Null if there is no kind, or the catalogue does not have it.
   const Intrinsic *intrinsic = nullptr;
-  bool colMajor = false;
   /// Everything that an #iree_gpu.lowering_config holds. Null for the other kinds of config.
   mlir::DictionaryAttr entries;
 
   mlir::Attribute operator[](llvm::StringRef key) const {
     return entries ? entries.get(key) : nullptr;
   }
+  /// Whether an operand is promoted, and `promotion_types` asks for no special way to copy it.
+  bool promotesPlainly(int64_t operand) const;
 };
 
 /// The values are those of DenormalFpMath.
@@ -62,6 +63,9 @@ struct Ukernel {
   llvm::StringRef kind;
 };
 
+/// Whether a list of tile sizes has any but 0.
+bool tilesAny(llvm::ArrayRef<int64_t> list);
+
 /// Nothing unless every element is an integer.
 std::optional<llvm::SmallVector<int64_t>> readIntegers(mlir::Attribute attribute);
 
@@ -72,6 +76,8 @@ std::optional<Translation> readTranslation(mlir::Attribute attribute);
 std::optional<LoweringConfig> configOf(mlir::Operation *op);
 /// That of the function that `op` is, or is in; or else that of the op's `compilation_info`.
 std::optional<Translation> translationOf(mlir::Operation *op);
+/// The config of one of attention's products, by its key in `decomposition_config`.
+std::optional<LoweringConfig> productConfig(mlir::Operation *attention, llvm::StringRef key);
 std::optional<Ukernel> ukernelOf(mlir::Operation *op);
 
 /// The #iree_gpu.target that this attribute is, or that this #hal.executable.target holds.

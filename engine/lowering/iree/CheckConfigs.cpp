@@ -77,6 +77,7 @@ std::vector<ConfigFinding> findConfigProblems(Operation *op, const Target *targe
     return {};
   Review review(op, target);
   checkDispatch(review);
+  checkMappedLoops(review);
   // IREE copies an op's config onto the fill that starts its sums, where it means nothing.
   std::optional<Schedule> schedule = isa<linalg::FillOp>(op) ? std::nullopt : scheduleOf(op);
   if (!schedule)
@@ -85,7 +86,7 @@ std::vector<ConfigFinding> findConfigProblems(Operation *op, const Target *targe
   // Each stage takes the one before it for granted, so one mistake gives one error.
   std::vector<ConfigFinding> earlier = std::exchange(review.findings, {});
   checkEntries(review, schedule->config, review.config);
-  for (auto stage : {checkLists, checkProducts, checkPromotedBytes})
+  for (auto stage : {checkLists, checkProducts, checkPromotions})
     if (!review.hasErrors())
       stage(review, *schedule);
   llvm::append_range(earlier, review.findings);

@@ -209,11 +209,4 @@ std::optional<Schedule> scheduleOf(Operation *op) {
   return schedule;
 }
 
-std::optional<LoweringConfig> productConfig(Operation *attention, StringRef key) {
-  auto both = dyn_cast_if_present<DictionaryAttr>(
-      attention->getInherentAttr("decomposition_config").value_or(nullptr));
-  auto attributes = both ? both.getAs<DictionaryAttr>(key) : nullptr;
-  return attributes ? readConfig(attributes.get("lowering_config")) : std::nullopt;
-}
-
 } // namespace heddle::iree

@@ -58,9 +58,6 @@ struct Schedule {
 /// Nothing if the op has no config. Entries that make no sense read as 0, so any config will do.
 std::optional<Schedule> scheduleOf(mlir::Operation *op);
 
-/// The config of one of attention's products, by its key in `decomposition_config`.
-std::optional<LoweringConfig> productConfig(mlir::Operation *attention, llvm::StringRef key);
-
 /// These saturate at what no GPU could hold, far below overflow.
 int64_t times(int64_t x, int64_t y);
 int64_t productOf(llvm::ArrayRef<int64_t> factors);

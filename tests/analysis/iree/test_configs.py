@@ -59,6 +59,15 @@ def test_a_good_config_is_left_alone(text):
 
 
 T, V, A = TILE_AND_FUSE, VECTOR_DISTRIBUTE, ATTENTION
+THREADS = T.replace(f"mma_kind = {MFMA},", "").replace("subgroup = [2, 4, 0]", "thread = [4, 8, 0]")
+STORING = T.replace(
+    "  return",
+    """  %m = memref.alloc() : memref<4xindex, #gpu.address_space<workgroup>>
+  scf.forall (%i) in (4) {
+    memref.store %i, %m[%i] : memref<4xindex, #gpu.address_space<workgroup>>
+  } {mapping = [#gpu.thread<x>]}
+  return""",
+)
 ERROR, WARNING = "error lowering-config", "warning lowering-config"
 SHARED, LIMIT = "error shared-memory-limit", "error launch-limit"
 # The text to break, what to change and into what, the finding, the text that it blames, and its fix.
@@ -78,7 +87,7 @@ BROKEN = {
     "4×8 subgroups × 64 lanes = 2048 threads, but gfx942 allows 1024": (T, "[2, 4, 0]", "[1, 1, 0]", LIMIT, "[1, 1, 0]", None),
     "has 2048 threads, but gfx942 allows 1024": (T, "[256, 1, 1]", "[256, 8, 1]", LIMIT, "[256, 8, 1]", None),
     "runs on 64 lanes, but subgroup_size is 32": (T, "subgroup_size = 64", "subgroup_size = 32", ERROR, "32", "64"),
-    "subgroups of 64 lanes, not 32": (T.replace(f"mma_kind = {MFMA},", ""), "subgroup_size = 64", "subgroup_size = 32", WARNING, "32", "64"),
+    "subgroups of 64 lanes, not 32": (THREADS, "subgroup_size = 64", "subgroup_size = 32", WARNING, "32", "64"),
     "'workgroup' tiles k (d2) by 16": (V, "[64, 128, 0]", "[64, 128, 16]", ERROR, "[64, 128, 16]", "[64, 128, 0]"),
     "'reduction' tiles m (d0) by 1": (V, "[0, 0, 64]", "[1, 0, 64]", ERROR, "[1, 0, 64]", "[0, 0, 64]"),
     "has 4 entries, but the op has 3 loops": (V, "[0, 0, 64]", "[0, 0, 64, 0]", ERROR, "[0, 0, 64, 0]", "[0, 0, 64]"),
@@ -94,6 +103,14 @@ BROKEN = {
     "8×16×1 = 128 lanes, but a subgroup has 64": (V, "[0, 1]}", "[0, 1], lane_basis = [[8, 16, 1], [0, 1, 2]]}", ERROR, None, None),
     "one accumulator layout": (A, f"{MFMA}}}", "#iree_gpu.mma_layout<MFMA_F32_32x32x8_F16>}", ERROR, None, None),
     "can spread only m": (A, "[[4, 1, 1, 1], [0, 2, 3]]", "[[2, 1, 1, 2], [0, 2, 3]]", ERROR, "[[2, 1, 1, 2], [0, 2, 3]]", None),
+    "add subgroup = [4, 8, 0]": (T, "subgroup = [2, 4, 0],", "", ERROR, MFMA, None),
+    "every lane would write the subgroup's whole tile": (T, f"mma_kind = {MFMA},", "", ERROR, "[2, 4, 0]", None),
+    "VectorDistribute needs a 'subgroup_basis'": (THREADS, "TileAndFuse", "VectorDistribute", ERROR, None, None),
+    "gives 512; in IREE the others repeat the work": (V, "[256, 1, 1]", "[512, 1, 1]", WARNING, "[512, 1, 1]", "[256, 1, 1]"),
+    "256 threads cannot copy a tile of 64×48 evenly: a row is 6 loads of 8": (V.replace("1024", "192"), "[0, 0, 64]", "[0, 0, 48]", ERROR, "[0, 0, 48]", "[0, 0, 32]"),
+    "operand 0, 256 threads cannot copy a tile of 128×80 evenly": (A, "1024x64", "1024x80", ERROR, "[0, 1, 2]", None),
+    "a loop over lanes needs a loop over subgroups": (T, "  return", "  scf.forall (%i) in (64) {} {mapping = [#iree_gpu.lane_id<0>]}\n  return", ERROR, "[#iree_gpu.lane_id<0>]", None),
+    "all 256 threads would make this store": (STORING, "#gpu.thread<x>", "#gpu.warp<x>", ERROR, None, None),
     "did you mean 'promote_operands'": (T, "promote_operands", "promote_operand", WARNING, "promote_operand", "promote_operands"),
     "it is now 'lane_basis'": (V, "[0, 1]}", "[0, 1], thread_basis = [[1, 1, 64], [0, 1, 2]]}", WARNING, "thread_basis", "lane_basis"),
     "subgroup_basis gives the counts now": (V, "subgroup_basis = [[2, 2, 1], [0, 1, 2]]", "subgroup_m_count = 2", WARNING, "subgroup_m_count", None),
@@ -120,6 +137,10 @@ def test_rule(message):
         assert fix["replacement"] == replacement
         where = span(text, fix["range"])
         assert findings(text[: where.start] + replacement + text[where.stop :]) == []
+
+
+def test_a_store_in_a_loop_over_threads_is_left_alone():
+    assert findings(STORING) == []
 
 
 def test_a_tuners_limits_are_no_errors():

@@ -46,16 +46,44 @@ Shape MmaKind::tileShape(size_t index, bool distributed) const {
   if (!isDataTiled())
     return distributed ? Shape{operand(index).length()} : nested->shape();
 
-  Shape extents = nested->outer;
-  llvm::append_range(extents, nested->element);
-  if (!distributed)
-    llvm::append_range(extents, nested->thread);
-  for (char dim : StringRef(index + 1 == operandCount() ? "mn" : index % 2 ? "nk" : "mk")) {
-    extents.push_back(record.integer(std::string("intrinsics_") + dim).value_or(1));
-    if (!distributed)
-      extents.push_back(record.integer(std::string("subgroups_") + dim).value_or(1));
-  }
+  Shape extents;
+  for (const TileAxis &axis : tileAxes(index, distributed))
+    extents.push_back(axis.size);
   return extents;
+}
+
+int64_t MmaKind::instructions(char dim) const {
+  return record.integer(std::string("intrinsics_") + dim).value_or(1);
+}
+
+int64_t MmaKind::subgroups(char dim) const {
+  return record.integer(std::string("subgroups_") + dim).value_or(1);
+}
+
+SmallVector<TileAxis> MmaKind::tileAxes(size_t index, bool distributed) const {
+  const NestedLayout &nested = *operand(index).nested;
+  StringRef dims = dimsOf(index);
+  // An operand's instructions lie outside its lanes, unless they are interleaved.
+  SmallVector<TileAxis> axes, interleaved;
+  for (char dim : dims)
+    axes.push_back({TileAxis::Subgroup, subgroups(dim), dim});
+  for (char dim : dims) {
+    ArrayRef<int64_t> which =
+        record.integers(std::string("operands_interleaving_intrinsics_") + dim);
+    (llvm::is_contained(which, index) ? interleaved : axes)
+        .push_back({TileAxis::Instruction, instructions(dim), dim});
+  }
+  axes.push_back({TileAxis::Register, llvm::product_of(nested.outer)});
+  auto order = llvm::to_vector(llvm::seq(nested.thread.size()));
+  llvm::sort(order, [&](size_t a, size_t b) { return nested.tstrides[a] > nested.tstrides[b]; });
+  for (size_t dim : order)
+    axes.push_back({TileAxis::Lane, nested.thread[dim]});
+  axes.append(interleaved);
+  axes.push_back({TileAxis::Register, llvm::product_of(nested.element)});
+  llvm::erase_if(axes, [&](const TileAxis &axis) {
+    return distributed && (axis.kind == TileAxis::Lane || axis.kind == TileAxis::Subgroup);
+  });
+  return axes;
 }
 
 } // namespace heddle::iree

@@ -6,6 +6,15 @@
 
 namespace heddle::iree {
 
+/// One axis of a data-tiled operand's inner tile.
+struct TileAxis {
+  /// What it runs over: one instruction's registers, the lanes, instructions, or subgroups.
+  enum Kind : uint8_t { Register, Lane, Instruction, Subgroup } kind;
+  int64_t size = 1;
+  /// For the last two kinds: 'm', 'n' or 'k'.
+  char dim = 0;
+};
+
 class MmaKind {
 public:
   /// Null unless the attribute is one of the five kinds of layout.
@@ -26,8 +35,18 @@ public:
   size_t operandCount() const { return isScaled() ? 5 : 3; }
   const IntrinsicOperand &operand(size_t index) const;
   mlir::Type elementType(size_t index) const;
-  /// The subgroup's tile, or one lane's. For a data-tiled kind, the extents in no fixed order.
+  /// The subgroup's tile, or one lane's. A data-tiled kind's is the workgroup's.
   Shape tileShape(size_t index, bool distributed) const;
+
+  /// "mk", "nk" or "mn".
+  llvm::StringRef dimsOf(size_t index) const {
+    return index + 1 == operandCount() ? "mn" : index % 2 ? "nk" : "mk";
+  }
+  /// For a data-tiled kind, along 'm', 'n' or 'k'.
+  int64_t instructions(char dim) const;
+  int64_t subgroups(char dim) const;
+  /// The outermost first. They are ordered so that each lane reads its registers in one piece.
+  llvm::SmallVector<TileAxis> tileAxes(size_t index, bool distributed) const;
 
   Record record;
 };

@@ -28,7 +28,8 @@ ParseResult parseAttributes(OpAsmParser &parser, NamedAttrList &attributes) {
 }
 
 void printAttributes(OpAsmPrinter &printer, Operation *, DictionaryAttr attributes) {
-  printer.printOptionalAttrDict(attributes.getValue(), {"operandSegmentSizes"});
+  printer.printOptionalAttrDict(attributes.getValue(),
+                                {"operandSegmentSizes", "dimension_map", "unique_indices"});
 }
 
 LogicalResult verifySameTypes(Operation *op, TypeRange given, StringRef givenName, TypeRange wanted,
@@ -163,6 +164,18 @@ LogicalResult AttentionOp::verify() {
 
 LogicalResult OnlineAttentionOp::verify() {
   return verifyAttention(*this, getInputs(), getOutputs(), 3, getIndexingMaps());
+}
+
+void MapScatterOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addBufferEffects(*this, effects);
+}
+
+void ScatterOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addBufferEffects(*this, effects);
+}
+
+void GatherOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addBufferEffects(*this, effects);
 }
 
 void AttentionOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {

@@ -125,6 +125,8 @@ def IreeCodegen_InnerTiledOp : Op<IreeCodegen_Dialect, "inner_tiled",
     static ::mlir::ParseResult parseMultiMma(::mlir::OpAsmParser &, ::mlir::OperationState &);
     /// Whether the tiles are one lane's. Before 2026 that was told from their size.
     bool isDistributed();
+    /// The dimensions of an operand that its map does not cover.
+    ::llvm::ArrayRef<int64_t> getInnerShape(size_t operand);
   }];
 }
 
@@ -153,6 +155,47 @@ def IreeCodegen_DispatchConfigOp : Op<IreeCodegen_Dialect, "dispatch_config", [I
     $function_ref (`workgroup_size` `=` $workgroup_size^)? (`subgroup_size` `=` $subgroup_size^)?
     $body attr-dict-with-keyword
   }];
+}
+
+def LinalgExt_MapScatterOp : Op<LinalgExt_Dialect, "map_scatter",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Writes each element of the input to the place that a region computes";
+  let description = [{
+    The region takes an element's indices, and yields its indices in the output and whether to
+    write it. Later versions of IREE call the op `map_store`.
+  }];
+  let arguments = (ins AnyShaped:$input, AnyShaped:$output);
+  let results = (outs Variadic<AnyRankedTensor>:$tensors);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    attr-dict $input `into` $output $region `:` type($input) `into` type($output)
+    (`->` type($tensors)^)?
+  }];
+}
+
+class IndexedBase<string mnemonic> : Op<LinalgExt_Dialect, mnemonic,
+    [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let arguments = (ins Variadic<AnyShaped>:$inputs, Variadic<AnyShaped>:$outputs,
+                       DenseI64ArrayAttr:$dimension_map, OptionalAttr<BoolAttr>:$unique_indices);
+  let results = (outs Variadic<AnyRankedTensor>:$tensors);
+  let regions = (region MaxSizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `` custom<Attributes>(attr-dict) `dimension_map` `=` $dimension_map
+    (`unique_indices` `(` $unique_indices^ `)`)? `ins` `(` $inputs `:` type($inputs) `)`
+    `outs` `(` $outputs `:` type($outputs) `)` ($region^)? (`->` type($tensors)^)?
+  }];
+}
+
+def LinalgExt_ScatterOp : IndexedBase<"scatter"> {
+  let summary = "Combines slices of the first input with those of the output that the second indexes";
+  let description = [{
+    Component i of an index addresses the output's dimension `dimension_map[i]`. The region takes
+    the new element and the old one. With `unique_indices(false)` the slices are taken in order.
+  }];
+}
+
+def LinalgExt_GatherOp : IndexedBase<"gather"> {
+  let summary = "The slices of the first input that the second indexes";
 }
 
 class AttentionBase<string mnemonic> : Op<LinalgExt_Dialect, mnemonic,

@@ -18,10 +18,6 @@ AffineMap mapOf(InnerTiledOp op, size_t index) {
   return cast<AffineMapAttr>(op.getIndexingMaps()[index]).getValue();
 }
 
-ArrayRef<int64_t> innerShape(InnerTiledOp op, size_t index) {
-  return shapeOf(op, index).drop_front(mapOf(op, index).getNumResults());
-}
-
 LogicalResult verifyMaps(InnerTiledOp op) {
   size_t loops = op.getIteratorTypes().size();
   if (!llvm::all_of(op.getIteratorTypes(), llvm::IsaPred<linalg::IteratorTypeAttr>))
@@ -39,7 +35,7 @@ LogicalResult verifyMaps(InnerTiledOp op) {
              << index << ": its map needs fewer than " << shapeOf(op, index).size() << " results";
     if (!map.isProjectedPermutation())
       return op.emitOpError("needs indexing map ") << index << " to pick different, whole loops";
-    if (ShapedType::isDynamicShape(innerShape(op, index)))
+    if (ShapedType::isDynamicShape(op.getInnerShape(index)))
       return op.emitOpError("needs a static inner tile in operand ") << index;
   }
   return success();
@@ -76,9 +72,9 @@ LogicalResult verifyPermutations(InnerTiledOp op) {
                                   << " permutations";
   for (auto [index, entry] : llvm::enumerate(permutations)) {
     auto order = dyn_cast<DenseI64ArrayAttr>(entry);
-    if (!order || order.size() != innerShape(op, index).size() || !isPermutationVector(order))
+    if (!order || order.size() != op.getInnerShape(index).size() || !isPermutationVector(order))
       return op.emitOpError("needs permutation ")
-             << index << " to reorder the " << innerShape(op, index).size()
+             << index << " to reorder the " << op.getInnerShape(index).size()
              << " dimensions of its operand's inner tile";
   }
   return success();
@@ -102,7 +98,7 @@ LogicalResult verifyTile(InnerTiledOp op, const MmaKind &kind, size_t index) {
   const Intrinsic &intrinsic = *kind.named;
   if (distributed && intrinsic.family == Family::NvWmma)
     return success();
-  Shape given(innerShape(op, index).vec()), wanted = kind.tileShape(index, distributed);
+  Shape given(op.getInnerShape(index).vec()), wanted = kind.tileShape(index, distributed);
   if (ArrayAttr permutations = op.getPermutationsAttr();
       permutations && given.size() == wanted.size())
     wanted = ArrayRef<int64_t>(applyPermutation(
@@ -134,11 +130,15 @@ LogicalResult verifyTile(InnerTiledOp op, const MmaKind &kind, size_t index) {
 
 } // namespace
 
+ArrayRef<int64_t> InnerTiledOp::getInnerShape(size_t operand) {
+  return shapeOf(*this, operand).drop_front(mapOf(*this, operand).getNumResults());
+}
+
 bool InnerTiledOp::isDistributed() {
   if (Record semantics = Record::from(getSemanticsAttr()))
     return semantics.isTrue("distributed");
   MmaKind kind = MmaKind::from(getKind());
-  return kind.named && countOf(innerShape(*this, 0)) != countOf(kind.tileShape(0, false));
+  return kind.named && countOf(getInnerShape(0)) != countOf(kind.tileShape(0, false));
 }
 
 LogicalResult InnerTiledOp::verify() {

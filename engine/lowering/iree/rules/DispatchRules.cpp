@@ -1,12 +1,10 @@
 // The rules for a whole function or executable.
-#include "dialects/iree/attributes/Mappings.h"
 #include "dialects/iree/ops/IreeOps.h"
 #include "lowering/iree/rules/Rules.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -127,29 +125,6 @@ void checkCallees(Review &review, func::FuncOp function, const Translation &own)
   });
 }
 
-void checkMapping(Review &review, scf::ForallOp loop) {
-  ArrayAttr mapping = loop.getMappingAttr();
-  if (!mapping)
-    return;
-  Entry entry = Entry{loop} / "mapping";
-  if (llvm::any_of(mapping, llvm::IsaPred<WorkgroupMappingAttr>)) {
-    for (int64_t id = 0; id < std::ssize(mapping); ++id) {
-      if (!llvm::is_contained(mapping, WorkgroupMappingAttr::get(loop.getContext(), id))) {
-        review.error(entry, mapping.size(), " loops have to map to the first ", mapping.size(),
-                     " of x, y, z, z:1 and so on, but none maps to ",
-                     WorkgroupMappingAttr::spell(id));
-        return;
-      }
-    }
-  }
-  std::optional<Translation> translation = translationOf(loop);
-  if (translation && translation->subgroupSize &&
-      translation->threads() % translation->subgroupSize &&
-      llvm::any_of(mapping, llvm::IsaPred<gpu::GPUWarpMappingAttr>))
-    review.error(entry, "a loop over subgroups needs whole ones, but ", translation->threads(),
-                 " threads are no multiple of ", translation->subgroupSize);
-}
-
 } // namespace
 
 void checkDispatch(Review &review) {
@@ -162,8 +137,6 @@ void checkDispatch(Review &review) {
     finding.blamesKey = true;
     finding.replacement = "iree_codegen.target_info";
   }
-  if (auto loop = dyn_cast<scf::ForallOp>(op))
-    checkMapping(review, loop);
 
   if (Record both = Record::from(op->getDiscardableAttr("compilation_info"))) {
     if (review.translation.op == op)

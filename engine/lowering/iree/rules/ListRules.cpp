@@ -51,13 +51,12 @@ void checkValue(Review &review, StringRef key, Attribute value, const Entry &ent
 }
 
 void checkLevelsAgree(Review &review, const LoweringConfig &config, const Entry &where) {
-  auto tiles = [](ArrayRef<int64_t> list) { return llvm::count(list, 0) < list.size(); };
-  if (tiles(config.thread) && (tiles(config.subgroup) || tiles(config.lane)))
+  if (tilesAny(config.thread) && (tilesAny(config.subgroup) || tilesAny(config.lane)))
     review.error(where / "thread",
                  "'thread' divides the workgroup's tile among all its threads, so it cannot be "
                  "combined with '",
-                 tiles(config.subgroup) ? "subgroup" : "lane", "'");
-  else if (tiles(config.lane) && !tiles(config.subgroup))
+                 tilesAny(config.subgroup) ? "subgroup" : "lane", "'");
+  else if (tilesAny(config.lane) && !tilesAny(config.subgroup))
     review.error(where / "lane", "'lane' divides a subgroup's tile, so it needs 'subgroup' too");
 
   if (Attribute types = config["promotion_types"]) {
@@ -120,11 +119,36 @@ void checkLanes(Review &review, const Schedule &schedule) {
                  " lanes, but a subgroup has ", size);
 }
 
+/// TileAndFuse gives a subgroup's tile to its lanes only as matrix instructions, and the other way
+/// round.
+void checkSubgroupLevel(Review &review, const Schedule &schedule) {
+  const LoweringConfig &config = schedule.config;
+  if (!schedule.translation || schedule.translation->pipeline != "LLVMGPUTileAndFuse" ||
+      !schedule.isContraction || tilesAny(config.lane))
+    return;
+  if (!config.kind && tilesAny(config.subgroup))
+    review.error(review.config / "subgroup",
+                 "with no 'mma_kind' or 'lane', every lane would write the subgroup's whole tile; "
+                 "use 'thread' instead");
+  if (!config.kind.named || config.kind.isDataTiled() || tilesAny(config.subgroup))
+    return;
+  auto whole = llvm::map_to_vector(schedule.loops, [](const Loop &loop) -> int64_t {
+    return loop.isReduction ? 0 : std::max<int64_t>(loop.tile / loop.instruction, 1);
+  });
+  review.error(review.config / "mma_kind",
+               "the lanes of an instruction need a loop over subgroups around them; for a single "
+               "subgroup, add subgroup = ",
+               listText(whole));
+}
+
 /// For VectorDistribute without an instruction, as in a reduction.
 void checkDistribution(Review &review, const Schedule &schedule) {
   const LoweringConfig &config = schedule.config;
-  if (!schedule.isVectorDistribute || config.kind || config["expand_dims"] ||
-      config.laneCounts.size() != schedule.loops.size())
+  if (!schedule.isVectorDistribute || config.kind)
+    return;
+  if (schedule.isContraction && !config["subgroup_basis"] && !config["subgroup_m_count"])
+    review.error(review.config, "VectorDistribute needs a 'subgroup_basis'");
+  if (config.laneCounts.size() != schedule.loops.size())
     return;
   for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
     int64_t holders = times(loop.subgroups, config.laneCounts[index]);
@@ -137,6 +161,13 @@ void checkDistribution(Review &review, const Schedule &schedule) {
 }
 
 } // namespace
+
+std::string withTile(const Schedule &schedule, size_t index, int64_t elements) {
+  const Loop &loop = schedule.loops[index];
+  SmallVector<int64_t> list = *readIntegers(schedule.config[loop.tileKey]);
+  list[index] = elements / (schedule.countsInstructions(loop.tileKey) ? loop.instruction : 1);
+  return listText(list);
+}
 
 std::span<const std::pair<std::string, std::string>> configKeys() {
   static const auto keys = [] {
@@ -192,6 +223,7 @@ void checkLists(Review &review, const Schedule &schedule) {
     checkOnlyOn(review, schedule, "reduction", config.reduction, /*onReductions=*/true);
     checkOnlyOn(review, schedule, "subgroup", config.subgroup, /*onReductions=*/false);
   }
+  checkSubgroupLevel(review, schedule);
   checkDistribution(review, schedule);
 }
 

@@ -1,5 +1,6 @@
-// The rules for configs that use a matrix instruction, and for what they put in shared memory.
+// The rules for configs that use a matrix instruction.
 #include "dialects/ElementTypes.h"
+#include "dialects/iree/ops/IreeOps.h"
 #include "hardware/IntrinsicSearch.h"
 #include "lowering/iree/rules/Rules.h"
 
@@ -90,11 +91,16 @@ void checkThreads(Review &review, const Schedule &schedule, const Intrinsic &int
         .error(source, "the config needs ", sum, ", but ", review.limits->name, " allows ",
                review.limits->threads)
         .code = Code::LaunchLimit;
-  else if (translation && translation->threads() && translation->threads() != needed)
-    review
-        .error(review.translation / "workgroup_size", "the config needs ", sum,
-               ", but workgroup_size gives ", translation->threads())
-        .replacement = listText({needed, 1, 1});
+  if (review.hasErrors() || !translation || !translation->threads() ||
+      translation->threads() == needed)
+    return;
+  ConfigFinding &finding = review.error(review.translation / "workgroup_size", "the config needs ",
+                                        sum, ", but workgroup_size gives ", translation->threads());
+  finding.replacement = listText({needed, 1, 1});
+  if (schedule.isVectorDistribute && translation->threads() % needed == 0) {
+    finding.severity = Severity::Warning;
+    finding.message += "; in IREE the others repeat the work";
+  }
 }
 
 /// The multiple of `step` nearest to `tile` that divides `bound`, unless that is dynamic; or 0.
@@ -106,14 +112,6 @@ int64_t nearestTile(int64_t tile, int64_t step, int64_t bound) {
         (!best || std::abs(count * step - tile) < std::abs(best - tile)))
       best = count * step;
   return best;
-}
-
-/// The list that sets a loop's tile, with that changed to `elements`.
-std::string withTile(const Schedule &schedule, size_t index, int64_t elements) {
-  const Loop &loop = schedule.loops[index];
-  SmallVector<int64_t> list = *readIntegers(schedule.config[loop.tileKey]);
-  list[index] = elements / (schedule.countsInstructions(loop.tileKey) ? loop.instruction : 1);
-  return listText(list);
 }
 
 /// A tile has to be a multiple of `step`, which `reason` works out, and divide `bound`.
@@ -250,28 +248,17 @@ void checkAttention(Review &review, const Schedule &schedule) {
                  " and ", second->intrinsic->name, " differ");
 }
 
-/// The promoted tiles that are alive together, and their bytes written out as a sum.
-struct Footprint {
-  int64_t bytes = 0;
-  std::vector<std::string> terms;
-};
-
-Footprint footprintOf(const Schedule &schedule) {
-  // Attention is done with Q's buffer before its loop begins, and results come after the loop.
-  std::array<Footprint, 2> phases;
-  for (size_t operand = 0; operand < schedule.operands.size(); ++operand) {
-    std::optional<Shape> tile = schedule.tileOf(operand);
-    if (!tile || !llvm::is_contained(schedule.config.promoteOperands, operand))
-      continue;
-    Type type = schedule.operands[operand].elementType;
-    Footprint &phase =
-        phases[operand >= schedule.inputCount || (schedule.isAttention && operand == 0)];
-    phase.bytes += bytesOf(*tile, type);
-    std::erase(*tile, 1);
-    phase.terms.push_back(
-        concat(tile->empty() ? "1" : join(*tile, "×"), "×", bytesOf({8}, type) / 8.0));
-  }
-  return phases[phases[1].bytes > phases[0].bytes];
+void checkInnerTiled(Review &review, const Schedule &schedule, const MmaKind &kind) {
+  if (!kind.named || !kind.isDataTiled())
+    return;
+  Entry entry = Entry{review.op} / "kind";
+  checkKind(review, kind, {}, entry);
+  if (!review.hasErrors())
+    checkThreads(review, schedule, *kind.named,
+                 {kind.subgroups('m'), kind.subgroups('n'), kind.subgroups('k')}, entry);
+  // The fix for a plain kind would drop the tiling.
+  if (review.hasErrors() && review.findings.back().code == Code::IntrinsicTarget)
+    review.findings.back().replacement.clear();
 }
 
 } // namespace
@@ -287,37 +274,8 @@ void checkProducts(Review &review, const Schedule &schedule) {
                  " inputs, but the op has ", schedule.inputCount);
   else if (kind.named)
     checkKind(review, kind, {}, review.config / "mma_kind");
-}
-
-void checkPromotedBytes(Review &review, const Schedule &schedule) {
-  // The operands of inner_tiled have inner tiles, which its maps do not cover.
-  if (!review.limits || schedule.config["expand_dims"] ||
-      (!isa<linalg::LinalgOp>(review.op) && !schedule.isAttention))
-    return;
-  int64_t limit = review.limits->sharedBytes;
-  Footprint footprint = footprintOf(schedule);
-  if (footprint.bytes <= limit)
-    return;
-  ConfigFinding &finding = review.error(
-      review.config / "promote_operands", "the promoted tiles take ", join(footprint.terms, " + "),
-      " = ", footprint.bytes, " bytes, but ", review.limits->name, " has ", limit);
-  finding.code = Code::SharedMemoryLimit;
-
-  // A shorter step along the reduction leaves the rest of the config as it is.
-  for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
-    if (!loop.isReduction || loop.tileKey.empty())
-      continue;
-    Schedule shorter = schedule;
-    for (int64_t &tile = shorter.loops[index].tile; tile % (2 * loop.instruction) == 0;) {
-      tile /= 2;
-      if (footprintOf(shorter).bytes > limit)
-        continue;
-      finding.entry = review.config / loop.tileKey;
-      finding.replacement = withTile(schedule, index, tile);
-      finding.message += concat("; ", loop.tileKey.str(), " = ", finding.replacement, " would fit");
-      return;
-    }
-  }
+  else if (auto tiled = dyn_cast<InnerTiledOp>(review.op))
+    checkInnerTiled(review, schedule, MmaKind::from(tiled.getKind()));
 }
 
 } // namespace heddle::iree

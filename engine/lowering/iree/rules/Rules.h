@@ -46,6 +46,8 @@ public:
 /// Such as "[64, 128, 0]".
 std::string listText(llvm::ArrayRef<int64_t> numbers);
 std::string typeText(mlir::Type type);
+/// The list that sets a loop's tile, with that changed to `elements`.
+std::string withTile(const Schedule &schedule, size_t index, int64_t elements);
 
 /// The keys of a config, and the form of their values.
 void checkEntries(Review &review, const LoweringConfig &config, const Entry &where);
@@ -53,9 +55,12 @@ void checkEntries(Review &review, const LoweringConfig &config, const Entry &whe
 void checkLists(Review &review, const Schedule &schedule);
 /// The instruction against the target, the types, the tiles and the threads.
 void checkProducts(Review &review, const Schedule &schedule);
-void checkPromotedBytes(Review &review, const Schedule &schedule);
-/// What does not hang on one op's config: translation infos, targets, mappings and allocations.
+/// The promoted tiles against the memory, and against the threads that copy them.
+void checkPromotions(Review &review, const Schedule &schedule);
+/// What does not hang on one op's config: translation infos, targets and allocations.
 void checkDispatch(Review &review);
+/// The mapped scf.forall loops of a dispatch that IREE has begun to distribute.
+void checkMappedLoops(Review &review);
 
 /// The keys that a config may have, each with what it means.
 std::span<const std::pair<std::string, std::string>> configKeys();
