@@ -4,6 +4,7 @@
 #include "dialects/ElementTypes.h"
 #include "support/Text.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -21,6 +22,15 @@ bool mayBecomePointer(Value address) {
     return !isa<arith::CmpIOp>(user) && (!isa<arith::ArithDialect>(user->getDialect()) ||
                                          llvm::any_of(user->getResults(), mayBecomePointer));
   });
+}
+
+/// Any other op on a tensor may read it, or copy it when it is bufferized.
+bool leavesTensorInPlace(Operation *op) {
+  if (auto view = dyn_cast<bufferization::ToBufferOp>(op)) {
+    auto memref = dyn_cast<MemRefType>(view.getType());
+    return view.getReadOnly() && memref && memref.getLayout().isIdentity();
+  }
+  return isa<tensor::DimOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(op);
 }
 
 class UseTracer {
@@ -66,7 +76,9 @@ private:
     bool &usedHere = inKernel ? parameter.usedOnDevice : parameter.usedOnHost;
     mayAliasAnythingOf(op);
 
-    if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
+    if (isa<TensorType>(use.get().getType()) && !inKernel && !isa<func::CallOp>(op)) {
+      usedHere |= !leavesTensorInPlace(op);
+    } else if (auto launch = dyn_cast<gpu::LaunchFuncOp>(op)) {
       parameter.usedOnDevice = true;
       size_t position = use.getOperandNumber() - launch.getKernelOperands().getBeginOperandIndex();
       parameter.mayBeWritten |=
@@ -159,10 +171,7 @@ Signature analyzeSignature(FunctionOpInterface function) {
     if (!parameter.isBuffer)
       continue;
     UseTracer(parameter).trace(function.getArgument(position));
-    if (isa<TensorType>(type)) {
-      parameter.usedOnHost = true;
-      parameter.mayBeWritten = false;
-    }
+    parameter.mayBeWritten &= !isa<TensorType>(type);
     parameter.usedOnDevice |= signature.isKernel;
   }
   return signature;

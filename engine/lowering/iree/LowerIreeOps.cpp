@@ -1,8 +1,8 @@
 #include "lowering/iree/LowerIreeOps.h"
 
+#include "lowering/gpu/NamedPass.h"
 #include "lowering/iree/ops/Lowerings.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
-#include "support/Text.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -49,16 +49,12 @@ LogicalResult lower(Operation *op, const Target &target) {
   return success();
 }
 
-struct LowerIreeOps : PassWrapper<LowerIreeOps, OperationPass<ModuleOp>> {
+struct LowerIreeOps : TargetedPass<LowerIreeOps> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerIreeOps)
+  static constexpr StringLiteral argument = "lower-iree-ops";
+  static constexpr StringLiteral summary =
+      "Turn IREE's dispatches into functions, and its ops into upstream's";
 
-  LowerIreeOps() = default;
-  LowerIreeOps(const LowerIreeOps &other) : PassWrapper(other) {}
-
-  StringRef getArgument() const override { return "lower-iree-ops"; }
-  StringRef getDescription() const override {
-    return "Turn IREE's dispatches into functions, and its ops into upstream's";
-  }
   void getDependentDialects(DialectRegistry &registry) const override {
     insertMatrixDialects(registry);
     registry.insert<affine::AffineDialect, bufferization::BufferizationDialect, gpu::GPUDialect,
@@ -66,25 +62,13 @@ struct LowerIreeOps : PassWrapper<LowerIreeOps, OperationPass<ModuleOp>> {
                     tensor::TensorDialect>();
   }
 
-  void runOnOperation() override {
-    ModuleOp program = getOperation();
-    const Target *target = lookUpTarget(targetName.getValue());
-    if (!target) {
-      heddle::emitError(program.getLoc(), Code::UnknownName)
-          << "no target is named '" << targetName << "'"
-          << didYouMean(targetName.getValue(), targetNames());
-      return signalPassFailure();
-    }
-    program.walk([&](ExecutableOp executable) { unwrapExecutable(executable, *target); });
+  static LogicalResult runFor(ModuleOp program, const Target &target) {
+    program.walk([&](ExecutableOp executable) { unwrapExecutable(executable, target); });
     bool allFine = true;
     program.walk([&](func::FuncOp function) { allFine &= succeeded(bindArguments(function)); });
-    program.walk([&](Operation *op) { allFine &= succeeded(lower(op, *target)); });
-    if (!allFine)
-      signalPassFailure();
+    program.walk([&](Operation *op) { allFine &= succeeded(lower(op, target)); });
+    return success(allFine);
   }
-
-  Option<std::string> targetName{*this, "target", llvm::cl::desc("The GPU to lower for"),
-                                 llvm::cl::init("sm_90a")};
 };
 
 PassRegistration<LowerIreeOps> registration;
@@ -92,9 +76,7 @@ PassRegistration<LowerIreeOps> registration;
 } // namespace
 
 std::unique_ptr<Pass> createLowerIreeOpsPass(const Target &target) {
-  auto pass = std::make_unique<LowerIreeOps>();
-  pass->targetName = target.name;
-  return pass;
+  return LowerIreeOps::create(&target);
 }
 
 } // namespace heddle::iree

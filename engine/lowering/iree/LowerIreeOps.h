@@ -16,4 +16,7 @@ namespace heddle::iree {
 /// used in several shapes, or from an offset, it is a memref<?xi8>.
 std::unique_ptr<mlir::Pass> createLowerIreeOpsPass(const Target &target);
 
+/// Whether the op is an inner_tiled that the pass leaves for tensor-make-kernels.
+bool isDataTiledProduct(mlir::Operation *op);
+
 } // namespace heddle::iree

@@ -1,5 +1,8 @@
 #include "lowering/tensor/Body.h"
 
+#include "dialects/iree/Analyses.h"
+#include "hardware/Intrinsic.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -67,6 +70,28 @@ Value beforeWidening(Value value) {
                  !op->getOperand(0).getType().isInteger(1)
              ? beforeWidening(op->getOperand(0))
              : value;
+}
+
+OpOperand *scaleOf(Value factor, LinalgOp op) {
+  auto scaling = factor.getDefiningOp<arith::ScalingExtFOp>();
+  auto isInput = [&](Value value) { return llvm::is_contained(op.getRegionInputArgs(), value); };
+  if (!scaling || !llvm::all_of(scaling->getOperands(), isInput) ||
+      !isa<Float8E8M0FNUType>(scaling.getScale().getType()))
+    return nullptr;
+  return op.getMatchingOpOperand(cast<BlockArgument>(scaling.getScale()));
+}
+
+int loopWithinBlocks(const Contraction &product, LinalgOp op) {
+  std::optional<iree::ScaledContractionDims> dims = iree::inferScaledContraction(op);
+  if (!dims || !product.lhs.scale || !product.rhs.scale || dims->k.empty() ||
+      dims->kB.size() != 1 || op.getStaticLoopRanges()[dims->kB.front()] != scaleBlock)
+    return kNoLoop;
+  // A scale that is the same along a parallel loop is no tile of the instruction's shape.
+  for (const Contraction::Factor &factor : {product.lhs, product.rhs})
+    if (op.getRank(factor.scale) + 1 != op.getRank(factor.operand) ||
+        op.getMatchingIndexingMap(factor.scale).isFunctionOfDim(dims->kB.front()))
+      return kNoLoop;
+  return dims->kB.front();
 }
 
 } // namespace
@@ -153,6 +178,9 @@ std::optional<Contraction> matchContraction(LinalgOp op) {
   if (found.m.empty() || found.n.empty())
     return std::nullopt;
   found.isConvolution = !op.getMatchingIndexingMap(found.lhs.operand).isProjectedPermutation(true);
+  for (Contraction::Factor *factor : {&found.lhs, &found.rhs})
+    factor->scale = scaleOf(factor->value, op);
+  found.withinBlock = loopWithinBlocks(found, op);
   return found;
 }
 

@@ -28,6 +28,8 @@ struct Contraction {
     mlir::Value value;
     /// The first operand that it is computed from.
     mlir::OpOperand *operand = nullptr;
+    /// Set if the factor is that operand times this one, by arith.scaling_extf.
+    mlir::OpOperand *scale = nullptr;
 
     bool isStored() const { return mlir::isa<mlir::BlockArgument>(value); }
   };
@@ -35,6 +37,14 @@ struct Contraction {
   /// Parallel loops of `lhs` alone and of `rhs` alone, and the reductions.
   Loops m, n, k;
   bool isConvolution = false;
+  /// Set if both factors have a scale for each block of 32, as a scaled instruction takes them: the
+  /// reduction that runs within a block.
+  int withinBlock = kNoLoop;
+
+  /// The reductions but that one.
+  Loops blocks() const {
+    return llvm::filter_to_vector<4>(k, [&](int loop) { return loop != withinBlock; });
+  }
 };
 std::optional<Contraction> matchContraction(mlir::linalg::LinalgOp op);
 

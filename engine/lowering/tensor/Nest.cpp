@@ -73,6 +73,21 @@ MemRefType Access::memoryType() const {
   return memref ? memref : MemRefType::get(shaped.getShape(), shaped.getElementType());
 }
 
+Nest Nest::of(ValueRange operands, ArrayAttr maps) {
+  Nest nest;
+  for (auto [value, map] : llvm::zip(operands, maps.getAsValueRange<AffineMapAttr>())) {
+    nest.loops.resize(map.getNumDims(), {ShapedType::kDynamic});
+    auto shaped = dyn_cast<ShapedType>(value.getType());
+    if (!shaped)
+      continue;
+    nest.accesses.push_back({value, map});
+    for (auto [position, size] : llvm::zip(map.getResults(), shaped.getShape()))
+      if (auto loop = dyn_cast<AffineDimExpr>(position))
+        nest.loops[loop.getPosition()].extent = std::max(nest.extent(loop.getPosition()), size);
+  }
+  return nest;
+}
+
 int64_t Nest::likelyExtent(int loop) const {
   return ShapedType::isDynamic(extent(loop)) ? loops[loop].guess : extent(loop);
 }

@@ -7,8 +7,9 @@
 #pragma once
 
 #include "mlir/IR/AffineMap.h"
+#include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
-#include "mlir/IR/Value.h"
+#include "mlir/IR/ValueRange.h"
 
 namespace heddle::tensors {
 
@@ -45,6 +46,9 @@ struct Nest {
   llvm::SmallVector<Loop> loops;
   /// Every shaped operand. Together they give each loop its extent.
   llvm::SmallVector<Access> accesses;
+
+  /// With all its loops parallel. The maps pick whole loops for the operands' leading axes.
+  static Nest of(mlir::ValueRange operands, mlir::ArrayAttr maps);
 
   int size() const { return loops.size(); }
   int64_t extent(int loop) const { return loops[loop].extent; }

@@ -3,6 +3,9 @@
 #include "dialects/iree/ops/IreeOps.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/NamedPass.h"
+#include "lowering/iree/LowerIreeOps.h"
+#include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/tensor/DeviceBuffers.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tensor/kernels/Kernel.h"
 #include "lowering/tensor/schedule/Configs.h"
@@ -26,10 +29,12 @@ void replaceGroup(const Plan &plan, const Target &target) {
       if (group.escapes(member, result.getResultNumber()))
         kernel.allocateResult(results.emplace_back(result), result);
 
-  if (plan.schedule.strategy == Strategy::Product)
+  if (const Intrinsic *unit = plan.schedule.intrinsic; unit && unit->isScaled())
+    emitScaledProduct(plan, kernel);
+  else if (plan.schedule.strategy == Strategy::Product)
     emitProduct(plan, target, kernel);
   else if (plan.schedule.strategy == Strategy::Tiles)
-    emitTiles(plan, kernel);
+    emitTiles(plan, target, kernel);
   else
     emitThreads(plan, kernel);
 
@@ -40,6 +45,15 @@ void replaceGroup(const Plan &plan, const Target &target) {
   for (linalg::FillOp fill : group.fills)
     if (fill->use_empty())
       fill.erase();
+}
+
+/// Null unless the op is one of IREE's that always becomes a kernel.
+decltype(&replaceAttention) replacerOf(Operation *op) {
+  if (isa<iree::AttentionOp, iree::OnlineAttentionOp>(op))
+    return replaceAttention;
+  if (isa<iree::ScatterOp, iree::GatherOp, iree::MapScatterOp>(op))
+    return replaceIndexedCopy;
+  return iree::isDataTiledProduct(op) ? replaceDataTiled : nullptr;
 }
 
 /// Kernels are written with many constants and views that nothing ends up using.
@@ -54,13 +68,14 @@ struct MakeKernels : TargetedPass<MakeKernels> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MakeKernels)
   static constexpr StringLiteral argument = "tensor-make-kernels";
   static constexpr StringLiteral summary =
-      "Turn linalg ops and attention into launches of tile kernels";
+      "Turn linalg ops, attention and their kin into launches of tile kernels";
 
   void getDependentDialects(DialectRegistry &registry) const override {
     registry
         .insert<arith::ArithDialect, bufferization::BufferizationDialect, cf::ControlFlowDialect,
                 gpu::GPUDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                 tensor::TensorDialect, tile::TileDialect>();
+    insertMatrixDialects(registry);
   }
 
   static LogicalResult runFor(ModuleOp program, const Target &target) {
@@ -75,14 +90,24 @@ struct MakeKernels : TargetedPass<MakeKernels> {
       changed.insert(plan->group.root()->getParentOfType<func::FuncOp>());
       replaceGroup(*plan, target);
     }
-    auto replaced = program.walk([&](Operation *op) -> WalkResult {
-      if (!isa<iree::AttentionOp, iree::OnlineAttentionOp>(op) || !isInHostCode(op, program))
-        return success();
-      changed.insert(op->getParentOfType<func::FuncOp>());
-      return replaceAttention(op, target);
+    // Listed first, since a kernel may also take the place of the op that stores its result.
+    SmallVector<Operation *> others;
+    program.walk([&](Operation *op) {
+      if (replacerOf(op) && isInHostCode(op, program))
+        others.push_back(op);
     });
-    llvm::for_each(changed, eraseDeadOps);
-    return failure(replaced.wasInterrupted());
+    for (Operation *op : others) {
+      changed.insert(op->getParentOfType<func::FuncOp>());
+      if (failed(replacerOf(op)(op, target)))
+        return failure();
+    }
+    for (Operation *function : changed) {
+      SmallVector<bufferization::ToTensorOp> results;
+      function->walk([&](bufferization::ToTensorOp op) { results.push_back(op); });
+      llvm::for_each(results, keepOnDevice);
+      eraseDeadOps(function);
+    }
+    return success();
   }
 };
 

@@ -92,6 +92,11 @@ LogicalResult checkRequests(ModuleOp program) {
 /// so that more ops can share a kernel.
 void normalize(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
+  function.walk([](Operation *op) {
+    if (isa<linalg::PackOp, linalg::UnPackOp, linalg::SoftmaxOp>(op) && iree::configOf(op))
+      emitRemark(op->getLoc(), Code::LoweringConfig)
+          << "this op's config has no effect, since the op is split into simpler ones";
+  });
   // These two fail on dynamic tiles, and then change nothing.
   function.walk([&](linalg::PackOp op) { (void)linalg::lowerPack(rewriter, op); });
   function.walk([&](linalg::UnPackOp op) { (void)linalg::lowerUnPack(rewriter, op); });

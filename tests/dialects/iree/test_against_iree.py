@@ -6,7 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from calling import call, generic, type_of, whole_numbers
 from harness import heddle
+from numpy.testing import assert_array_equal
+from products import MULTIPLY_ADD, SCALED_BODY, SCALED_MAPS, scaled_operands
 
 ir = pytest.importorskip("iree.compiler.ir")
 iree_codegen = pytest.importorskip("iree.compiler.dialects.iree_codegen")
@@ -181,3 +184,61 @@ def test_scaled_contraction_dims():
     dims = iree_codegen.infer_scaled_contraction_dimensions(inner_ops(module, "linalg.generic")[0])
     assert found == {key: getattr(dims, key) for key in ("batch", "m", "n", "k", "kB")}
     assert explained(text.replace("mulf", "subf")) == []
+
+
+def data_tiled(arrays, maps, body, target, lanes, instructions):
+    """IREE's packing of a product's operands, its inner_tiled, and its unpacking of the result."""
+    attributes = generic(maps, "kl" if "l" in maps else "k")
+    listed = attributes[attributes.index("[") : attributes.index("]") + 1]
+    elements = ", ".join(type_of(array).rpartition("x")[2][:-1] for array in arrays)
+    kind, loops = ("scaled_matmul", "?, ?, ?, 32") if "l" in maps else ("matmul", "?, ?, ?")
+    plain = list(map(type_of, arrays))
+    encoded = [
+        f"""{each[:-1]}, #iree_encoding.encoding<operand_index = {i}, op_type = {kind},
+          element_types = [{elements}], user_indexing_maps = {listed}, iteration_sizes = [{loops}]>>"""
+        for i, each in enumerate(plain)
+    ]
+    packs = (
+        f"%e{i} = iree_encoding.set_encoding %x{i} : {plain[i]} -> {each}"
+        for i, each in enumerate(encoded)
+    )
+    last = len(arrays) - 1
+    text = f"""
+    func.func @f({", ".join(f"%x{i}: {each}" for i, each in enumerate(plain))}) -> {plain[-1]} attributes {{
+        hal.executable.target = #hal.executable.target<"rocm", "rocm-hsaco-fb", {{
+          iree.encoding.resolver = #iree_gpu.gpu_encoding_resolver<>,
+          iree_codegen.target_info = #iree_gpu.target<arch = "{target}", features = "", wgp = <
+            compute = fp32, storage = b32, subgroup = shuffle, {instructions}, subgroup_size_choices = [{lanes}],
+            max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024,
+            max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535],
+            max_load_instruction_bits = 128, simds_per_wgp = 4, vgpr_space_bits = 4096>>}}>}} {{
+      {" ".join(packs)}
+      %d = linalg.generic {attributes} ins({", ".join(f"%e{i}" for i in range(last))} : {", ".join(encoded[:-1])})
+          outs(%e{last} : {encoded[-1]}) {body} -> {encoded[-1]}
+      %r = iree_encoding.unset_encoding %d : {encoded[-1]} -> {plain[-1]}
+      return %r : {plain[-1]}
+    }}"""
+    passes = "--pass-pipeline=builtin.module(func.func(iree-codegen-materialize-device-encoding))"
+    text = tool("iree-opt", passes, stdin=text)
+    assert "data_tiled" in text
+    return text.replace("attributes {", 'attributes {heddle.run_on = "host", ')
+
+
+@pytest.mark.parametrize(
+    ("target", "lanes", "intrinsic"),
+    [("gfx942", 64, "MFMA_F32_32x32x8_F16"), ("gfx1100", 32, "WMMAR3_F32_16x16x16_F16")],
+)
+def test_data_tiled_operands_are_read_in_irees_order(target, lanes, intrinsic):
+    a, b = whole_numbers((150, 40), "f16"), whole_numbers((140, 40), "f16")
+    c = whole_numbers((150, 140))
+    text = data_tiled([a, b, c], "ik,jk->ij", MULTIPLY_ADD, target, lanes, f"mma = [<{intrinsic}>]")
+    assert "subgroups_" in text
+    assert_array_equal(call(text, a, b, c, target=target), a.astype(float) @ b.T + c)
+
+
+def test_data_tiled_scales_are_read_in_irees_order():
+    arrays, expected = scaled_operands(70, 50, 20)
+    instructions = """scaled_mma = [<intrinsic = MFMA_SCALE_F32_16x16x128_B32,
+        lhs_elem_type = f4E2M1FN, rhs_elem_type = f4E2M1FN, acc_elem_type = f32>]"""
+    text = data_tiled(arrays, SCALED_MAPS, SCALED_BODY, "gfx950", 64, instructions)
+    assert_array_equal(call(text, *arrays, target="gfx950"), expected)

@@ -12,7 +12,7 @@
 // CHECK-DAG: %[[VIEW:.*]] = memref.view %[[OUT]][%c64][%[[N]]] : memref<?xi8> to memref<?xf32>
 // CHECK-DAG: %[[ALL:.*]] = bufferization.to_tensor %[[IN]]
 // CHECK: %[[COLUMN:.*]] = tensor.extract_slice %[[ALL]][0, 3] [%[[N]], 1] [1, 1]
-// CHECK: materialize_in_destination %[[COLUMN]] in writable %[[VIEW]]
+// CHECK: materialize_in_destination %[[COLUMN]] in restrict writable %[[VIEW]]
 hal.executable @column {
   hal.executable.variant @gpu target(<"rocm", "rocm-hsaco-fb">) {
     hal.executable.export @column layout(#abi)

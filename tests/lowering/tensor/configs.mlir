@@ -56,3 +56,33 @@ func.func @thread_tiles(%a: !a, %b: !b, %c: !c) attributes {translation_info =
       ins(%a, %b : !a, !b) outs(%c : !c)
   return
 }
+
+// The block takes its 64 rows in two turns, and multiplies B's transpose by A's.
+// CHECK-LABEL: @serial_and_column_major
+// CHECK: scf.for {{.*}} step %c32
+// CHECK: scf.for {{.*}} to %c200 step %c16
+// CHECK: tile.mma transposed {{.*}}, transposed {{.*}} warps = array<i64: 1, 2>} {{.*}} -> tensor<64x32xf32>
+func.func @serial_and_column_major(%a: !a, %b: !b, %c: !c) {
+  linalg.matmul {lowering_config = #iree_gpu.lowering_config<{promote_operands = [0, 1],
+      mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16, col_major = true>,
+      workgroup = [64, 64, 0], serial = [32, 0, 16], subgroup_basis = [[2, 1, 1], [0, 1, 2]]}>}
+      ins(%a, %b : !a, !b) outs(%c : !c)
+  return
+}
+
+// The basis puts neighbouring lanes in different rows. The second loop is split into 64 and 4.
+// CHECK-LABEL: @lanes
+// CHECK: tile.load {{.*}} to tensor<4x256xf32, #tile.layout<"4x256 register[4:d1, 2:d1*128] lane[4:d0, 16:d1*4] warp[2:d1*64]">>
+func.func @lanes(%x: !c, %sums: memref<256xf32>) attributes {translation_info =
+    #iree_codegen.translation_info<pipeline = LLVMGPUVectorDistribute workgroup_size = [128, 1, 1]>} {
+  linalg.reduce ins(%x : !c) outs(%sums : memref<256xf32>) dimensions = [1]
+      {lowering_config = #iree_gpu.lowering_config<{
+        expand_dims = #iree_gpu.expand_dims<[[0], [1, 2]], output_shape = [?, ?, 4]>,
+        workgroup = [4, 0, 0], partial_reduction = [0, 64, 0], thread = [0, 1, 4],
+        lane_basis = [[1, 16, 4], [2, 1, 0]], subgroup_basis = [[1, 2, 1], [0, 1, 2]]}>}
+      (%element: f32, %sum: f32) {
+    %next = arith.addf %element, %sum : f32
+    linalg.yield %next : f32
+  }
+  return
+}

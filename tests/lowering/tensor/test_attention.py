@@ -76,9 +76,14 @@ def test_online_attention_carries_on_where_it_stopped(device):
     assert_allclose(state[0] / state[2][..., None], attend(scores(q, k), v), atol=2e-3)
 
 
-def test_with_a_config():
+MFMA = "mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16{}>"
+
+
+@pytest.mark.parametrize(
+    "kind", [MFMA.format(""), MFMA.format(", col_major = true"), "thread = [0, 0, 4, 4]"]
+)
+def test_with_a_config(kind):
     def product(basis):
-        kind = "mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>"
         return f"{{lowering_config = #iree_gpu.lowering_config<{{{kind}, subgroup_basis = [[1, 2, 1, 1, 1], {basis}]}}>}}"
 
     config = f""",

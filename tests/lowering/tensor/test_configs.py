@@ -6,6 +6,7 @@ from calling import Failure, call, generic, on_tensors, whole_numbers
 from harness import heddle
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
+from products import SCALED_BODY, SCALED_MAPS, scaled_operands
 
 MFMA = "mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>"
 BOTH = "promote_operands = [0, 1]"
@@ -43,6 +44,27 @@ MATMULS = {
         "workgroup = [16, 32, 0], reduction = [0, 0, 4], thread = [1, 2, 0]",
         translation("Vectorize"),
     ),
+    "column major": (
+        f"{MFMA.replace('>', ', col_major = true>')}, {BOTH}, workgroup = [32, 96, 0], subgroup = [1, 6, 0], reduction = [0, 0, 2]",
+        translation(),
+    ),
+    "more subgroups than the basis": (
+        f"{MFMA}, {BOTH}, workgroup = [16, 16, 0], reduction = [0, 0, 32], subgroup_basis = [[1, 1, 1], [0, 1, 2]]",
+        translation("VectorDistribute"),
+    ),
+    "serial": (
+        f"{MFMA}, {BOTH}, workgroup = [64, 96, 0], serial = [32, 48, 16], reduction = [0, 0, 32], subgroup_basis = [[2, 1, 1], [0, 1, 2]]",
+        translation("VectorDistribute"),
+    ),
+    "subgroup and lane tiles": (
+        f"{BOTH}, workgroup = [32, 32, 0], subgroup = [32, 16, 0], lane = [2, 4, 0], reduction = [0, 0, 8]",
+        translation(),
+    ),
+    "lanes along the depth, from shared memory": (
+        "workgroup = [1, 8, 0], reduction = [0, 0, 32], thread = [0, 0, 2], promote_operands = [1], "
+        "lane_basis = [[1, 4, 16], [0, 1, 2]], subgroup_basis = [[1, 2, 1], [0, 1, 2]]",
+        translation("VectorDistribute"),
+    ),
     "partial reduction": (
         "workgroup = [1, 4, 0], partial_reduction = [0, 0, 64], thread = [0, 0, 1], "
         "lane_basis = [[1, 1, 64], [0, 1, 2]], subgroup_basis = [[1, 1, 1], [0, 1, 2]]",
@@ -51,16 +73,59 @@ MATMULS = {
 }
 
 
+def one_matmul(entries, function, element="f16"):
+    a, b = whole_numbers((64, 64), element), whole_numbers((64, 96), element)
+    c = whole_numbers((64, 96))
+    text = on_tensors("linalg.matmul", [a, b], c, f"{{{config(entries)}}}", function=function)
+    return text, [a, b, c], a.astype(float) @ b + c
+
+
 @pytest.mark.parametrize("name", MATMULS)
 def test_matmul(name):
-    entries, function = MATMULS[name]
-    a, b, c = (
-        whole_numbers((64, 64), "f16"),
-        whole_numbers((64, 96), "f16"),
-        whole_numbers((64, 96)),
+    text, arrays, expected = one_matmul(*MATMULS[name])
+    assert_array_equal(call(text, *arrays, target="gfx942", sanitize=True), expected)
+
+
+def test_nv_wmma(device):
+    entries = f"""mma_kind = #iree_gpu.mma_layout<NV_WMMA_F32_16x16x16_F16>, {BOTH},
+                  workgroup = [32, 96, 0], subgroup = [1, 3, 0], reduction = [0, 0, 2]"""
+    text, arrays, expected = one_matmul(entries, translation().replace("= 64", "= 32"))
+    assert_array_equal(call(text, *arrays, device=device, sanitize=device == "cpu"), expected)
+    assert "wmma.mma.sync" in heddle("compile", "-", "--emit", "ptx", stdin=text).stdout
+
+
+@pytest.mark.parametrize(
+    ("intrinsic", "subgroup"),
+    [("16x16x128_B32", [2, 2]), ("32x32x64_B32, col_major = true", [1, 1])],
+)
+def test_a_scaled_intrinsic(intrinsic, subgroup):
+    entries = f"""mma_kind = #iree_gpu.scaled_mma_layout<intrinsic = MFMA_SCALE_F32_{intrinsic},
+        lhs_elem_type = f4E2M1FN, rhs_elem_type = f4E2M1FN, acc_elem_type = f32>, promote_operands = [0, 1, 2, 3],
+        workgroup = [32, 64, 0, 0], subgroup = {subgroup}, reduction = [0, 0, 2, 1], padding = [32, 64, 8, 32]"""
+    arrays, expected = scaled_operands(40, 70, 9)
+    attributes = generic(SCALED_MAPS, "kl", ", " + config(entries))
+    text = on_tensors(
+        "linalg.generic", arrays[:-1], arrays[-1], attributes, SCALED_BODY, translation()
     )
-    text = on_tensors("linalg.matmul", [a, b], c, f"{{{config(entries)}}}", function=function)
-    assert_array_equal(call(text, a, b, c, target="gfx942", sanitize=True), a.astype(float) @ b + c)
+    assert_array_equal(call(text, *arrays, target="gfx950", sanitize=True), expected)
+    isa = heddle("compile", "-", "--emit", "isa", "--target", "gfx950", stdin=text).stdout
+    assert f"v_mfma_scale_f32_{intrinsic.partition('_')[0]}" in isa
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "said"),
+    [
+        ("prefetch", "promotion_types = [#iree_gpu.derived_thread_config, #iree_gpu.derived_thread_config]", ""),
+        ("prefetch", "promotion_types = [#iree_gpu.derived_thread_config, #iree_gpu.use_global_load_dma]", "'promotion_types' has"),
+        ("vector distribute", "lane_basis = [[1, 1, 64], [0, 1, 2]], thread = [0, 0, 4]", "'thread', 'lane_basis' have"),
+        ("thread tiles from global memory", "padding = [0, 0, 0]", "'reduction' has"),
+    ],
+)  # fmt: skip
+def test_what_has_no_effect_says_so(name, more, said):
+    entries, function = MATMULS[name]
+    text = one_matmul(f"{entries}, {more}", function)[0]
+    done = heddle("opt", "-", "--tensor-make-kernels=target=gfx942", stdin=text)
+    assert f"remark: {said} no effect" in done.stderr if said else done.stderr == ""
 
 
 def test_padding_and_a_batch_tile():

@@ -2,19 +2,11 @@
 
 import numpy as np
 import pytest
-from calling import TYPES, Failure, call, generic, on_tensors, whole_numbers
+from calling import Failure, call, generic, on_tensors, whole_numbers
 from harness import heddle
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
-
-MULTIPLY_ADD = """{
-  ^bb0(%x: f16, %y: f16, %sum: f32):
-    %wide_x = arith.extf %x : f16 to f32
-    %wide_y = arith.extf %y : f16 to f32
-    %product = arith.mulf %wide_y, %wide_x : f32
-    %next = arith.addf %product, %sum : f32
-    linalg.yield %next : f32
-  }"""
+from products import MULTIPLY_ADD, SCALED_BODY, SCALED_MAPS, scaled_operands
 
 
 def product(subscripts, a, b, c):
@@ -84,7 +76,7 @@ func.func @f(%a: !matrix, %b: !matrix, %c: !matrix) {
 
 
 def test_a_ragged_matmul_keeps_to_hoppers_fast_instructions():
-    a, b, c = "memref<4000x4072xbf16>", "memref<4072x4104xbf16>", "memref<4000x4104xbf16>"
+    a, b, c = "memref<2800x4072xbf16>", "memref<4072x1152xbf16>", "memref<2800x1152xbf16>"
     text = f"""
 func.func @f(%a: {a}, %b: {b}, %c: {c}) {{
   %zero = arith.constant 0.0 : bf16
@@ -129,6 +121,21 @@ func.func @f(%a: tensor<40x32xf16>, %b: tensor<32x24xf16>, %bias: tensor<24xf32>
     assert_array_equal(d, np.maximum(c + bias, 0).T)
 
 
+def test_a_tensor_between_two_kernels_stays_on_the_device(device):
+    text = """
+!m = tensor<?x?xf32>
+func.func @f(%a: !m, %b: !m) -> !m {
+  %first = linalg.matmul ins(%a, %b : !m, !m) outs(%a : !m) -> !m
+  %second = linalg.matmul ins(%first, %b : !m, !m) outs(%first : !m) -> !m
+  return %second : !m
+}"""
+    lowered = heddle("opt", "-", "--tensor-make-kernels", stdin=text).stdout
+    assert [lowered.count(op) for op in ("gpu.alloc", "gpu.dealloc", "memref.alloc")] == [1, 1, 1]
+    a, b = whole_numbers((20, 12)), whole_numbers((12, 12))
+    first = a @ b + a
+    assert_array_equal(call(text, a, b, device=device), first @ b + first)
+
+
 def test_consumer_that_overwrites_an_input_waits_for_the_product(device):
     text = """
 !matrix = memref<160x160xf16>
@@ -160,20 +167,25 @@ func.func @f(%a: !m) -> (!m, !m) {
 
 
 def test_scaled_contraction(device):
-    body = """{
-  ^bb0(%x: f4E2M1FN, %y: f4E2M1FN, %p: f8E8M0FNU, %q: f8E8M0FNU, %sum: f32):
-    %left = arith.scaling_extf %x, %p : f4E2M1FN, f8E8M0FNU to f32
-    %right = arith.scaling_extf %y, %q : f4E2M1FN, f8E8M0FNU to f32
-    %product = arith.mulf %left, %right : f32
-    %next = arith.addf %sum, %product : f32
-    linalg.yield %next : f32
-  }"""
-    a, b = whole_numbers((20, 3, 32), "f4E2M1FN"), whole_numbers((24, 3, 32), "f4E2M1FN")
-    p, q = ((2 ** whole_numbers((n, 3))).astype(TYPES["f8E8M0FNU"]) for n in (20, 24))
-    c = np.zeros((20, 24), np.float32)
-    text = on_tensors("linalg.generic", [a, b, p, q], c, generic("ikl,jkl,ik,jk->ij", "kl"), body)
-    expected = np.einsum("ikl,jkl,ik,jk->ij", *(x.astype(float) for x in (a, b, p, q)))
-    assert_array_equal(call(text, a, b, p, q, c, device=device), expected)
+    arrays, expected = scaled_operands(20, 24, 3)
+    text = on_tensors(
+        "linalg.generic", arrays[:-1], arrays[-1], generic(SCALED_MAPS, "kl"), SCALED_BODY
+    )
+    assert_array_equal(call(text, *arrays, device=device), expected)
+
+
+def test_gfx950_scales_with_its_instruction():
+    arrays, expected = scaled_operands(40, 24, 7)
+    plain = on_tensors(
+        "linalg.generic", arrays[:-1], arrays[-1], generic(SCALED_MAPS, "kl"), SCALED_BODY
+    )
+    text = heddle("opt", "-", "--tensor-choose-configs=target=gfx950", stdin=plain).stdout
+    assert heddle("check", "-", "--target", "gfx950", stdin=text).stderr == ""
+    assert_array_equal(call(text, *arrays, target="gfx950", sanitize=True), expected)
+    assert (
+        "v_mfma_scale"
+        in heddle("compile", "-", "--emit", "isa", "--target", "gfx950", stdin=plain).stdout
+    )
 
 
 def convolve(image, weights, stride=1, dilation=1):

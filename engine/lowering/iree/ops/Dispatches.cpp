@@ -48,15 +48,16 @@ Value readBuffer(ImplicitLocOpBuilder &builder, Value buffer, Type wanted = null
   return wanted ? builder.createOrFold<tensor::CastOp>(wanted, tensor) : tensor;
 }
 
-void writeBuffer(ImplicitLocOpBuilder &builder, Value tensor, Value buffer) {
+/// A kernel may write its result straight into a buffer that `isUnread`.
+void writeBuffer(ImplicitLocOpBuilder &builder, Value tensor, Value buffer, bool isUnread) {
   Type fitting = memref::getTensorTypeFromMemRefType(buffer.getType());
   bufferization::MaterializeInDestinationOp::create(
-      builder, builder.createOrFold<tensor::CastOp>(fitting, tensor), buffer)
-      .setWritable(true);
+      builder, Type(), builder.createOrFold<tensor::CastOp>(fitting, tensor), buffer,
+      /*restrict=*/isUnread, /*writable=*/true);
 }
 
 /// Replaces an op that reads or writes a binding by one on `buffer`. False if it is no such op.
-bool redirect(Operation *user, Value buffer) {
+bool redirect(Operation *user, Value buffer, bool isOnlyUser) {
   ImplicitLocOpBuilder builder(user->getLoc(), user);
   if (auto load = dyn_cast<TensorLoadOp>(user)) {
     Value tensor = readBuffer(builder, buffer);
@@ -72,11 +73,11 @@ bool redirect(Operation *user, Value buffer) {
                                                         cast<MemRefType>(buffer.getType()),
                                                         slice.offsets, slice.sizes, slice.strides),
           buffer, slice.offsets, slice.sizes, slice.strides);
-    writeBuffer(builder, store.getTensor(), buffer);
+    writeBuffer(builder, store.getTensor(), buffer, isOnlyUser);
   } else if (auto read = dyn_cast<LoadFromBufferOp>(user)) {
     read.replaceAllUsesWith(readBuffer(builder, buffer, read.getType()));
   } else if (auto write = dyn_cast<StoreToBufferOp>(user)) {
-    writeBuffer(builder, write.getTensor(), buffer);
+    writeBuffer(builder, write.getTensor(), buffer, isOnlyUser);
   } else {
     return false;
   }
@@ -85,13 +86,14 @@ bool redirect(Operation *user, Value buffer) {
 }
 
 /// Puts `buffer` in the place of the result of a subspan, or of a cast of one, and erases that.
-LogicalResult replaceBinding(Operation *binding, Value buffer) {
+LogicalResult replaceBinding(Operation *binding, Value buffer, bool isOnlyUser) {
+  isOnlyUser &= binding->hasOneUse();
   for (Operation *user : llvm::SetVector<Operation *>(binding->user_begin(), binding->user_end())) {
     if (isa<amdgpu::FatRawBufferCastOp, memref::AssumeAlignmentOp>(user)) {
-      if (failed(replaceBinding(user, buffer)))
+      if (failed(replaceBinding(user, buffer, isOnlyUser)))
         return failure();
     } else {
-      redirect(user, buffer);
+      redirect(user, buffer, isOnlyUser);
     }
   }
   if (!binding->use_empty()) {
@@ -119,7 +121,7 @@ void dropBindingSpaces(func::FuncOp function) {
                                         /*replaceTypes=*/true);
 }
 
-LogicalResult bindSubspan(SubspanOp subspan, Value buffer) {
+LogicalResult bindSubspan(SubspanOp subspan, Value buffer, bool isOnlyUser) {
   ImplicitLocOpBuilder builder(subspan.getLoc(), subspan);
   MemRefType type = plainBufferOf(subspan);
   if (!type)
@@ -130,7 +132,7 @@ LogicalResult bindSubspan(SubspanOp subspan, Value buffer) {
       offset = arith::ConstantIndexOp::create(builder, 0);
     buffer = memref::ViewOp::create(builder, type, buffer, offset, subspan.getDynamicDims());
   }
-  return replaceBinding(subspan, buffer);
+  return replaceBinding(subspan, buffer, isOnlyUser);
 }
 
 LogicalResult bindConstant(ConstantLoadOp load, Value word) {
@@ -192,9 +194,11 @@ LogicalResult bindArguments(func::FuncOp function) {
             function.insertArgument(function.getNumArguments(), type, nullptr, function.getLoc())))
       return failure();
 
-  for (SubspanOp subspan : subspans)
-    if (failed(bindSubspan(subspan,
-                           function.getArgument(first + subspan.getBinding().getZExtValue()))))
+  auto numbers =
+      llvm::map_to_vector(subspans, [](SubspanOp op) { return op.getBinding().getZExtValue(); });
+  for (auto [subspan, number] : llvm::zip(subspans, numbers))
+    if (failed(bindSubspan(subspan, function.getArgument(first + number),
+                           llvm::count(numbers, number) == 1)))
       return failure();
   for (ConstantLoadOp load : constants)
     if (failed(bindConstant(
@@ -203,7 +207,7 @@ LogicalResult bindArguments(func::FuncOp function) {
   // These two also stand outside dispatches.
   function.walk([](Operation *op) {
     if (isa<LoadFromBufferOp, StoreToBufferOp>(op))
-      redirect(op, op->getOperands().back());
+      redirect(op, op->getOperands().back(), /*isOnlyUser=*/false);
   });
   return success();
 }

@@ -1,13 +1,13 @@
 // Attention without the matrix of scores in memory. A block keeps a tile of queries, and goes over
 // the keys a tile at a time. Each row carries its largest score so far, the sum of its weights, and
 // its weighted values; when the largest score grows, the other two are scaled down to match.
-#include "lowering/tensor/kernels/Patch.h"
-
 #include "dialects/Diagnostics.h"
 #include "dialects/iree/ops/IreeOps.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tensor/Placement.h"
+#include "lowering/tensor/kernels/Multiply.h"
+#include "lowering/tensor/kernels/Patch.h"
 #include "lowering/tensor/schedule/Configs.h"
 
 #include <numbers>
@@ -26,15 +26,7 @@ struct Attention {
     for (auto [value, map] : llvm::zip(op->getOperands(), maps))
       operands.push_back({value, map});
     outputs = ArrayRef(operands).take_back(isa<iree::OnlineAttentionOp>(op) ? 3 : 1);
-    nest.loops.resize(q().map.getNumDims(), {ShapedType::kDynamic});
-    for (const Access &access : operands)
-      if (auto shaped = dyn_cast<ShapedType>(access.value.getType())) {
-        nest.accesses.push_back(access);
-        for (auto [axis, size] : llvm::enumerate(shaped.getShape())) {
-          int64_t &extent = nest.loops[access.map.getDimPosition(axis)].extent;
-          extent = std::max(extent, size);
-        }
-      }
+    nest = Nest::of(op->getOperands(), op->getAttrOfType<ArrayAttr>("indexing_maps"));
     for (int loop : llvm::seq(nest.size()))
       classify(loop);
   }
@@ -72,19 +64,34 @@ struct Attention {
   bool isWellFormed = true;
 };
 
-/// The instruction that `decomposition_config` names for one of the two products.
-const Intrinsic *intrinsicOf(Operation *op, StringRef product) {
-  auto both = op->getAttrOfType<DictionaryAttr>("decomposition_config");
-  auto own = both ? both.getAs<DictionaryAttr>(product) : nullptr;
-  auto config = own ? iree::readConfig(own.get("lowering_config")) : std::nullopt;
-  return config ? config->intrinsic : nullptr;
+/// For one of the two products: with the instruction that `decomposition_config` names, if any.
+Schedule scheduleOfProduct(Operation *op, StringRef key, Schedule schedule) {
+  std::optional<iree::LoweringConfig> config =
+      schedule.isBinding ? iree::productConfig(op, key) : std::nullopt;
+  const Intrinsic *unit = config ? config->intrinsic : nullptr;
+  schedule.isBinding = unit && unit->c().layout && !unit->isScaled() && !config->kind.isDataTiled();
+  if (config)
+    remarkOnUnused(
+        op, *config,
+        ArrayRef<StringRef>{"thread", "lane_basis", "mma_kind", "subgroup_basis"}.take_front(
+            schedule.isBinding ? 2 : 4),
+        "attention's " + key.str());
+  if (!schedule.isBinding)
+    return schedule;
+  schedule.intrinsic = unit;
+  schedule.isColumnMajor = config->kind.isColumnMajor() && canBeColumnMajor(*unit);
+  int64_t teams = schedule.threads() / (unit->subgroupSize * unit->subgroups);
+  schedule.warpRows = std::gcd(teams, schedule.tile[schedule.row] / unit->m) * unit->subgroups;
+  return schedule;
 }
 
 class AttentionKernel {
 public:
   AttentionKernel(const Attention &attention, Kernel &kernel, int head)
       : attention(attention), kernel(kernel), b(kernel.b), row(kernel.schedule.row),
-        column(kernel.schedule.column), key(kernel.schedule.depth), head(head) {
+        column(kernel.schedule.column), key(kernel.schedule.depth), head(head),
+        scoring(scheduleOfProduct(attention.op, "qk_attrs", kernel.schedule)),
+        weighting(scheduleOfProduct(attention.op, "pv_attrs", kernel.schedule)) {
     real = getElementTypeOrSelf(attention.q().value).isF64() ? b.getF64Type() : b.getF32Type();
   }
 
@@ -108,7 +115,7 @@ public:
     scf::ForOp loop = steps.loop(initial, [&](Value counter, ValueRange carried) {
       return absorb(steps.at(origin, counter), carried[0], carried[1], carried[2]);
     });
-    if (kernel.schedule.stages > 1 && queries.buffer)
+    if (kernel.schedule.stages > 1 && queries.tile)
       loop->setAttr(tile::TileDialect::kStages, b.getI64IntegerAttr(kernel.schedule.stages));
 
     Steps::Values finals(loop.getResults());
@@ -126,11 +133,6 @@ public:
   }
 
 private:
-  struct Operand {
-    Value buffer;
-    bool isTransposed = false;
-  };
-
   FloatAttr number(double value) { return b.getFloatAttr(real, value); }
 
   Loops withoutUnits(Loops loops) const {
@@ -151,23 +153,12 @@ private:
     return {buffer, from.isTransposed};
   }
 
-  Value mma(Operand left, Operand right, Value sums, StringRef product) {
-    auto op = tile::MmaOp::create(b, TypeRange(sums.getType()),
-                                  ValueRange{left.buffer, right.buffer, sums});
-    op.setTransposeA(left.isTransposed);
-    op.setTransposeB(right.isTransposed);
-    if (const Intrinsic *unit = intrinsicOf(attention.op, product);
-        unit && kernel.schedule.isBinding)
-      op.setIntrinsic(unit->name);
-    return op;
-  }
-
   Value rawScores(const Point &point, Patch &scores) {
     auto add = [&](const Point &at, Operand left, Value sums) {
-      return mma(left, stage(attention.k(), at, {head, key}), sums, "qk_attrs");
+      return multiplyTiles(b, scoring, left, stage(attention.k(), at, {head, key}), sums);
     };
     Value zero = scores.constant(number(0));
-    if (queries.buffer)
+    if (queries.tile)
       return add(point, queries, zero);
     Steps steps(kernel, withoutUnits(attention.head));
     auto step = [&](Value counter, ValueRange sums) {
@@ -214,14 +205,16 @@ private:
                                 alongRows(tile::Combiner::Add, weights));
     weighted = arith::MulFOp::create(b, weighted, widen(decay, result));
     Operand left{scores.convert(weights, getElementTypeOrSelf(attention.v().value))};
-    return {mma(left, stage(attention.v(), point, {key, column}), weighted, "pv_attrs"), larger,
-            sum};
+    return {multiplyTiles(b, weighting, left, stage(attention.v(), point, {key, column}), weighted),
+            larger, sum};
   }
 
   const Attention &attention;
   Kernel &kernel;
   ImplicitLocOpBuilder &b;
   int row, column, key, head;
+  /// Of the two products.
+  Schedule scoring, weighting;
   FloatType real;
   /// Set if the whole head is one tile.
   Operand queries;
@@ -296,10 +289,12 @@ Schedule scheduleOf(const Attention &attention, int head, const Target &target) 
   if (translation)
     applyTranslation(*translation, schedule);
   schedule.isBinding = true;
-  for (const auto &sizes : {config->workgroup, config->reduction})
-    for (auto [loop, size] : llvm::enumerate(ArrayRef(sizes).take_front(nest.size())))
-      if (size > 0 && (!nest.loops[loop].isReduction || loop == schedule.depth))
-        schedule.tile[loop] = std::min<int64_t>(size, 1 << 20);
+  applyWorkgroupTiles(*config, nest, schedule);
+  for (const auto &sizes : {config->reduction, config->partialReduction})
+    if (schedule.depth < std::ssize(sizes) && sizes[schedule.depth] > 0)
+      schedule.tile[schedule.depth] = std::min(sizes[schedule.depth], kLargestEntry);
+  remarkOnUnused(attention.op, *config, {"serial", "thread", "subgroup", "lane", "padding"},
+                 "attention");
   return schedule;
 }
 

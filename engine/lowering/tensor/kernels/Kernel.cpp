@@ -106,7 +106,7 @@ Value Kernel::tileCount(int loop) {
   Value length = extents[loop];
   if (int64_t multiple = schedule.padding.empty() ? 1 : schedule.padding[loop]; multiple > 1)
     length = host.createOrFold<arith::MulIOp>(cover(length, multiple), hostIndex(multiple));
-  return cover(length, schedule.tile[loop]);
+  return cover(length, schedule.tile[loop] * schedule.turnsAlong(loop));
 }
 
 /// Fastest first.
@@ -159,8 +159,13 @@ void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> bod
       number = b.createOrFold<arith::RemUIOp>(rest, count);
       rest = b.createOrFold<arith::DivUIOp>(rest, count);
     }
-    origin[loop] = b.createOrFold<arith::MulIOp>(number, index(schedule.tile[loop]));
+    origin[loop] = b.createOrFold<arith::MulIOp>(
+        number, index(schedule.tile[loop] * schedule.turnsAlong(loop)));
   }
+  for (int loop : llvm::reverse(loops))
+    if (int64_t turns = schedule.turnsAlong(loop); turns > 1)
+      origin[loop] =
+          enterLoop(loop, origin[loop], turns * schedule.tile[loop], schedule.tile[loop]);
   llvm::erase_if(loops, [&](int loop) { return llvm::is_contained(spanned, loop); });
   loopOver(loops, schedule.tile, origin, body);
 }
@@ -181,15 +186,17 @@ void Kernel::loopOver(ArrayRef<int> loops, ArrayRef<int64_t> lengths, const Poin
                       function_ref<void(const Point &)> body) {
   OpBuilder::InsertionGuard restore(b);
   Point inner = point;
-  for (int loop : loops) {
-    if (lengths[loop] == 1)
-      continue;
-    Value end = arith::MinUIOp::create(b, plus(point[loop], lengths[loop]), extents[loop]);
-    auto repeat = scf::ForOp::create(b, point[loop], end, index(1));
-    b.setInsertionPointToStart(repeat.getBody());
-    inner[loop] = repeat.getInductionVar();
-  }
+  for (int loop : loops)
+    if (lengths[loop] != 1)
+      inner[loop] = enterLoop(loop, point[loop], lengths[loop], 1);
   body(inner);
+}
+
+Value Kernel::enterLoop(int loop, Value start, int64_t length, int64_t step) {
+  Value end = arith::MinUIOp::create(b, plus(start, length), extents[loop]);
+  auto repeat = scf::ForOp::create(b, start, end, index(step));
+  b.setInsertionPointToStart(repeat.getBody());
+  return repeat.getInductionVar();
 }
 
 Value Kernel::memoryOf(Value array) {
@@ -227,6 +234,15 @@ void Kernel::replaceResult(Value result) {
   result.replaceAllUsesWith(bufferization::ToTensorOp::create(
       after, b.getLoc(), result.getType(), memories.at(result), /*restrict=*/true,
       /*writable=*/true));
+}
+
+Value Kernel::loadTile(Value memory, ValueRange indices, RankedTensorType type, bool isPromoted) {
+  if (isPromoted) {
+    Value staged = buffer(type.getShape(), type.getElementType());
+    tile::CopyOp::create(b, memory, indices, staged, ValueRange());
+    return tile::LoadOp::create(b, type, staged, ValueRange(), /*padding=*/nullptr);
+  }
+  return tile::LoadOp::create(b, type, memory, indices, /*padding=*/nullptr);
 }
 
 Value Kernel::view(const Access &access, ArrayRef<int> loops) {

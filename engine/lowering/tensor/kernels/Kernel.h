@@ -40,6 +40,9 @@ public:
   mlir::Value view(const Access &access, llvm::ArrayRef<int> loops);
   /// An uninitialized tile in workgroup memory.
   mlir::Value buffer(llvm::ArrayRef<int64_t> shape, mlir::Type element);
+  /// Into registers, and if it `isPromoted` through such a buffer.
+  mlir::Value loadTile(mlir::Value memory, mlir::ValueRange indices, mlir::RankedTensorType type,
+                       bool isPromoted);
 
   const Nest &nest;
   const Schedule &schedule;
@@ -52,6 +55,8 @@ private:
   mlir::Value sizeOf(mlir::Value array, int axis);
   mlir::Value hostIndex(int64_t constant);
   Loops gridLoops() const;
+  /// Leaves the builder inside the new scf.for, and returns its counter.
+  mlir::Value enterLoop(int loop, mlir::Value start, int64_t length, int64_t step);
 
   mlir::ImplicitLocOpBuilder host;
   mlir::Operation *place;
@@ -82,10 +87,21 @@ private:
 
 // One for each strategy.
 void emitProduct(const Plan &plan, const Target &target, Kernel &kernel);
-void emitTiles(const Plan &plan, Kernel &kernel);
+void emitScaledProduct(const Plan &plan, Kernel &kernel);
+void emitTiles(const Plan &plan, const Target &target, Kernel &kernel);
 void emitThreads(const Plan &plan, Kernel &kernel);
 
-/// Replaces an iree_linalg_ext.attention or online_attention with a kernel.
+/// Launches a kernel of Strategy::Threads, and calls `body` for a point of its parallel loops.
+/// Neighbouring threads differ in the last of `order`.
+void launchThreads(Kernel &kernel, llvm::ArrayRef<int> order,
+                   llvm::function_ref<void(const Point &)> body);
+
+// Each of these replaces one of IREE's ops with a kernel.
+/// iree_linalg_ext.attention and online_attention.
 mlir::LogicalResult replaceAttention(mlir::Operation *op, const Target &target);
+/// An iree_codegen.inner_tiled of a data-tiled kind.
+mlir::LogicalResult replaceDataTiled(mlir::Operation *op, const Target &target);
+/// iree_linalg_ext.scatter, gather and map_scatter.
+mlir::LogicalResult replaceIndexedCopy(mlir::Operation *op, const Target &target);
 
 } // namespace heddle::tensors

@@ -104,10 +104,16 @@ Patch::Window Patch::window(const Access &access) {
   Loops loops = kernel.nest.loopsByStride(access);
   Loops own = llvm::filter_to_vector<4>(axes, [&](int loop) { return access.uses(loop); });
   Window window;
-  window.isTransposed = own.size() == 2 && llvm::is_contained(loops, own[0]) &&
-                        llvm::find(loops, own[1]) < llvm::find(loops, own[0]);
-  if (window.isTransposed)
-    std::swap(own[0], own[1]);
+  // Those of extent 1 are not among `loops`, and stay where they are.
+  auto stored =
+      llvm::filter_to_vector(loops, [&](int loop) { return llvm::is_contained(own, loop); });
+  int *next = stored.begin();
+  for (int &loop : own)
+    if (llvm::is_contained(stored, loop)) {
+      window.isTransposed |= loop != *next;
+      loop = *next++;
+    }
+  window.loops = own;
   llvm::erase_if(loops, [&](int loop) { return llvm::is_contained(own, loop); });
   loops.append(own);
   window.memory = kernel.view(access, loops);
@@ -136,7 +142,7 @@ std::pair<Value, Point> Patch::element(const Access &access) {
   return {kernel.view(access, loops), indices};
 }
 
-Value Patch::read(const Access &access) {
+Value Patch::read(const Access &access, bool isPromoted) {
   if (Value known = computed.lookup(access.value))
     return known;
   if (!isa<ShapedType>(access.value.getType()))
@@ -149,7 +155,8 @@ Value Patch::read(const Access &access) {
   Type type = typeOf(getElementTypeOrSelf(access.value));
   bool isDirect = from.shape.size() == axes.size() && !from.isTransposed;
   Type stored = isDirect ? type : RankedTensorType::get(from.shape, getElementTypeOrSelf(type));
-  Value loaded = tile::LoadOp::create(b, stored, from.memory, from.indices, /*padding=*/nullptr);
+  Value loaded =
+      kernel.loadTile(from.memory, from.indices, cast<RankedTensorType>(stored), isPromoted);
   if (isDirect)
     return loaded;
   if (from.isTransposed)
@@ -181,7 +188,11 @@ Value Patch::evaluate(Value value, Block &body, IRMapping &values, const Member 
     result = splat(value);
   } else if (!op) {
     linalg::LinalgOp owner = member->op;
-    result = read(member->read(*owner.getMatchingOpOperand(cast<BlockArgument>(value))));
+    OpOperand *operand = owner.getMatchingOpOperand(cast<BlockArgument>(value));
+    // A product promotes whole factors, and a consumer's operands have numbers of their own.
+    bool isPromoted = kernel.schedule.strategy == Strategy::Tiles && !isFinishing &&
+                      kernel.schedule.promotes(operand);
+    result = read(member->read(*operand), isPromoted);
   } else if (auto index = dyn_cast<linalg::IndexOp>(op)) {
     auto loop = dyn_cast<AffineDimExpr>(member->loops.getResult(index.getDim()));
     result = loop ? indexAlong(loop.getPosition()) : constant(b.getIndexAttr(0));
@@ -259,6 +270,7 @@ Value Patch::start(const Group &group, int output) {
 
 void Patch::finish(const Group &group, ValueRange results) {
   Location site = b.getLoc();
+  isFinishing = true;
   for (const Member &member : group.members) {
     b.setLoc(member.op->getLoc());
     Steps::Values values =
@@ -270,6 +282,50 @@ void Patch::finish(const Group &group, ValueRange results) {
         write(value, member.written(output));
   }
   b.setLoc(site);
+}
+
+void Patch::finishSums(const Group &group, Value sums) {
+  Type sumType = getElementTypeOrSelf(sums);
+  if (kernel.schedule.promotes(group.root().getDpsInitOperand(0))) {
+    Value buffer = kernel.buffer(shape(), sumType);
+    tile::StoreOp::create(b, sums, buffer, ValueRange());
+    layout = nullptr;
+    sums = tile::LoadOp::create(b, typeOf(sumType), buffer, ValueRange(), nullptr);
+  }
+  Value filled = group.startOf(0);
+  if (!filled || !(matchPattern(filled, m_AnyZeroFloat()) || matchPattern(filled, m_Zero()))) {
+    Value first = convert(flush(start(group, 0)), sumType);
+    sums = isa<FloatType>(sumType) ? Value(arith::AddFOp::create(b, first, sums))
+                                   : arith::AddIOp::create(b, first, sums);
+  }
+  finish(group, convert(flush(sums), getElementTypeOrSelf(group.root().getDpsInits().front())));
+}
+
+Attribute threadLayout(Kernel &kernel, ArrayRef<int> axes, const Target &target) {
+  const Schedule &schedule = kernel.schedule;
+  auto loops = llvm::filter_to_vector(axes, [](int loop) { return loop != kNoLoop; });
+  int64_t lanes = std::min<int64_t>(schedule.threads(), target.subgroupSize);
+  if (schedule.threadTile.empty() || schedule.threads() % lanes)
+    return {};
+  Layout layout(LayoutParts{.shape = Shape(loops.size(), 1)});
+  // As many of `count` as still fit along the loop. With 0, all that do.
+  auto spread = [&](Axis axis, int loop, int64_t count) {
+    if (int dim = llvm::find(loops, loop) - loops.begin(); dim < std::ssize(loops))
+      layout = layout.repeat(axis, dim, std::gcd(count, schedule.tile[loop] / layout.shape()[dim]));
+  };
+  for (int loop : llvm::reverse(loops))
+    spread(Axis::Register, loop, schedule.threadTile[loop]);
+  for (auto [axis, total, given] : {std::tuple(Axis::Lane, lanes, &schedule.lanes),
+                                    {Axis::Warp, schedule.threads() / lanes, &schedule.warps}}) {
+    for (auto [loop, count] : *given)
+      spread(axis, loop, std::gcd(count, total / layout.size(axis)));
+    for (int loop : llvm::reverse(loops))
+      spread(axis, loop, total / layout.size(axis));
+    layout = layout.replicate(axis, total / layout.size(axis));
+  }
+  for (int loop : llvm::reverse(loops))
+    spread(Axis::Register, loop, 0);
+  return tile::LayoutAttr::get(kernel.b.getContext(), layout);
 }
 
 } // namespace heddle::tensors

@@ -31,11 +31,13 @@ public:
     mlir::Value memory;
     Point indices;
     /// Of the axes that the operand uses, in the order in which it stores them.
+    Loops loops;
     llvm::SmallVector<int64_t, 2> shape;
+    /// Whether that is not the patch's order.
     bool isTransposed = false;
   };
   Window window(const Access &access);
-  mlir::Value read(const Access &access);
+  mlir::Value read(const Access &access, bool isPromoted = false);
   void write(mlir::Value value, const Access &access);
 
   /// Computes a value of a body that works on tiles. `values` holds the body's arguments, or
@@ -50,6 +52,8 @@ public:
   mlir::Value start(const Group &group, int output);
   /// Given the root's results, computes the rest of the group and stores what has to be stored.
   void finish(const Group &group, mlir::ValueRange results);
+  /// The same from the sums of a root's products, to which the output's start is yet to be added.
+  void finishSums(const Group &group, mlir::Value sums);
 
 private:
   std::pair<mlir::Value, Point> element(const Access &access);
@@ -62,8 +66,13 @@ private:
   Loops axes;
   llvm::SmallVector<int64_t, 2> lengths;
   mlir::Attribute layout;
+  /// Whether the root is done.
+  bool isFinishing = false;
   /// What the group has computed so far, by the tensor or memref that it belongs to.
   llvm::DenseMap<mlir::Value, mlir::Value> computed;
 };
+
+/// The layout that a schedule's thread tiles, lanes and warps give to a patch. Null if it has none.
+mlir::Attribute threadLayout(Kernel &kernel, llvm::ArrayRef<int> axes, const Target &target);
 
 } // namespace heddle::tensors

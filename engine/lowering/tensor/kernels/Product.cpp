@@ -3,11 +3,11 @@
 //
 // A tile has two axes. If a schedule also tiles further loops of one operand, such as the rows of
 // a convolution's image, the block keeps a tile of sums for each, and they share the other operand.
-#include "lowering/tensor/kernels/Patch.h"
-
 #include "dialects/ElementTypes.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/kernels/Multiply.h"
+#include "lowering/tensor/kernels/Patch.h"
 
 using namespace mlir;
 
@@ -38,6 +38,8 @@ public:
         spanned{schedule.row, schedule.column} {
     sumType = schedule.intrinsic ? registerType(b.getContext(), schedule.intrinsic->c().type)
                                  : sumTypeOf(plan);
+    if (schedule.isBinding)
+      layout = threadLayout(kernel, spanned, target);
     SmallVector<int64_t> zero(plan.nest.size(), 0);
     left.push_back({product.lhs, {schedule.row, schedule.depth}, zero});
     right.push_back({product.rhs, {schedule.depth, schedule.column}, zero});
@@ -47,15 +49,19 @@ public:
 
   void emit() {
     kernel.launch(spanned, [&](const Point &origin) {
-      for (Feed &feed : left)
-        prepare(feed, origin, schedule.promotesLhs);
-      for (Feed &feed : right)
-        prepare(feed, origin, schedule.promotesRhs);
-      Steps::Values sums = multiply(origin);
-      Value *sum = sums.begin();
+      if (schedule.intrinsic && schedule.intrinsic->family == Family::NvWmma)
+        opaque.emplace(kernel);
+      for (Feed &feed : llvm::concat<Feed>(left, right))
+        prepare(feed, origin);
+      Steps::Values zeros =
+          opaque ? opaque->zeros() : Steps::Values{sumsAt(origin).constant(b.getZeroAttr(sumType))};
+      ValueRange sums = multiply(origin, zeros);
       for (const Feed &row : left)
-        for (const Feed &column : right)
-          finish(moved(moved(origin, row), column), *sum++);
+        for (const Feed &column : right) {
+          Value tile = opaque ? opaque->toTile(sums.take_front(zeros.size())) : sums.front();
+          sumsAt(moved(moved(origin, row), column)).finishSums(plan.group, tile);
+          sums = sums.drop_front(zeros.size());
+        }
     });
   }
 
@@ -83,12 +89,12 @@ private:
     return Patch(kernel, moved(point, feed), feed.axes).window(root.read(*feed.factor.operand));
   }
 
-  void prepare(Feed &feed, const Point &origin, bool isPromoted) {
+  void prepare(Feed &feed, const Point &origin) {
     Type element = feed.factor.value.getType();
     feed.isCopied =
         feed.factor.isStored() && (schedule.denormals == Denormals::Keep || !element.isF32());
     feed.isTransposed = feed.isCopied && windowOf(feed, origin).isTransposed;
-    if (isPromoted)
+    if (opaque || schedule.promotes(feed.factor.operand))
       feed.buffer = kernel.buffer({schedule.tile[feed.axes[feed.isTransposed]],
                                    schedule.tile[feed.axes[!feed.isTransposed]]},
                                   element);
@@ -133,23 +139,32 @@ private:
     return feed.buffer;
   }
 
-  Steps::Values multiply(const Point &origin) {
+  /// Gives each tile's sums, which start as `zeros`, one after the other.
+  ValueRange multiply(const Point &origin, ValueRange zeros) {
     Loops reductions = plan.nest.reductionLoops();
     Steps steps(kernel, reductions.empty() ? Loops{schedule.depth} : reductions);
-    size_t count = left.size() * right.size();
-    Steps::Values initial(count, sumsAt(origin).constant(b.getZeroAttr(sumType)));
+    size_t count = left.size() * right.size() * zeros.size();
+    Steps::Values initial;
+    while (initial.size() < count)
+      llvm::append_range(initial, zeros);
     for (const Feed &feed : llvm::concat<Feed>(left, right))
       for (int64_t ahead : llvm::seq(stepsAhead(feed)))
         initial.push_back(load(feed, steps.at(origin, kernel.index(0), ahead)));
 
     scf::ForOp loop = steps.loop(initial, [&](Value counter, ValueRange carried) {
       ValueRange waiting = carried.drop_front(count);
-      Steps::Values operands, next(count);
+      SmallVector<Operand> operands;
+      Steps::Values next, later;
       for (const Feed &feed : llvm::concat<Feed>(left, right))
-        operands.push_back(supply(feed, steps, origin, counter, waiting, next));
-      for (size_t sum : llvm::seq(count))
-        next[sum] = mma(operands[sum / right.size()], operands[left.size() + sum % right.size()],
-                        carried[sum]);
+        operands.push_back(
+            {supply(feed, steps, origin, counter, waiting, later), feed.isTransposed});
+      for (Operand lhs : ArrayRef(operands).take_front(left.size()))
+        for (Operand rhs : ArrayRef(operands).drop_front(left.size()))
+          if (ValueRange sums = carried.slice(next.size(), zeros.size()); opaque)
+            next.append(opaque->multiply(lhs, rhs, sums));
+          else
+            next.push_back(multiplyTiles(b, schedule, lhs, rhs, sums.front()));
+      next.append(later);
       return next;
     });
     bool copies = llvm::any_of(llvm::concat<Feed>(left, right),
@@ -159,67 +174,8 @@ private:
     return loop.getResults().take_front(count);
   }
 
-  Value mma(Value lhs, Value rhs, Value sums) {
-    auto op = tile::MmaOp::create(b, TypeRange(sums.getType()), ValueRange{lhs, rhs, sums});
-    op.setTransposeA(left.front().isTransposed);
-    op.setTransposeB(right.front().isTransposed);
-    if (!schedule.isBinding)
-      return op;
-    if (!schedule.intrinsic) {
-      op->setAttr(tile::TileDialect::kVariant, b.getStringAttr("fma"));
-      return op;
-    }
-    op.setIntrinsic(schedule.intrinsic->name);
-    op.setTf32(schedule.intrinsic->a().type == ElementType::TF32);
-    op.setWarps({{schedule.warpRows, schedule.warpColumns}});
-    // IREE numbers subgroups row by row, but the warps of a warpgroup have to be neighbours.
-    op.setMFirst(schedule.intrinsic->subgroups == 1);
-    return op;
-  }
-
-  /// Each thread's block of the sums, with neighbouring lanes side by side in a row.
-  Attribute threadLayout() const {
-    if (!schedule.isBinding || schedule.intrinsic || schedule.threadTile.empty())
-      return {};
-    std::array loops{schedule.row, schedule.column};
-    Layout layout(LayoutParts{.shape = {1, 1}});
-    auto spread = [&](Axis axis, std::array<int64_t, 2> counts) {
-      for (int dim : {1, 0})
-        layout = layout.repeat(
-            axis, dim, std::gcd(counts[dim], schedule.tile[loops[dim]] / layout.shape()[dim]));
-    };
-    spread(Axis::Register, {schedule.threadTile[loops[0]], schedule.threadTile[loops[1]]});
-    int64_t lanes = std::min<int64_t>(schedule.threads(), target.subgroupSize);
-    for (auto [axis, count] :
-         {std::pair(Axis::Lane, lanes), std::pair(Axis::Warp, schedule.threads() / lanes)}) {
-      spread(axis, {1, count});
-      spread(axis, {count / layout.size(axis), 1});
-      layout = layout.replicate(axis, count / layout.size(axis));
-    }
-    spread(Axis::Register, {0, 0});
-    return tile::LayoutAttr::get(b.getContext(), layout);
-  }
-
   Patch sumsAt(const Point &origin) const {
-    return {kernel, origin, {schedule.row, schedule.column}, threadLayout()};
-  }
-
-  void finish(const Point &origin, Value sums) {
-    Patch patch(kernel, origin, {schedule.row, schedule.column},
-                schedule.promotesResult ? Attribute() : threadLayout());
-    if (schedule.promotesResult) {
-      Value buffer = kernel.buffer(patch.shape(), sumType);
-      tile::StoreOp::create(b, sums, buffer, ValueRange());
-      sums = tile::LoadOp::create(b, patch.typeOf(sumType), buffer, ValueRange(), nullptr);
-    }
-    Value filled = plan.group.startOf(0);
-    if (!filled || !(matchPattern(filled, m_AnyZeroFloat()) || matchPattern(filled, m_Zero()))) {
-      Value start = patch.convert(patch.flush(patch.start(plan.group, 0)), sumType);
-      sums = isa<FloatType>(sumType) ? Value(arith::AddFOp::create(b, start, sums))
-                                     : arith::AddIOp::create(b, start, sums);
-    }
-    Type result = getElementTypeOrSelf(root.written(0).value);
-    patch.finish(plan.group, patch.convert(patch.flush(sums), result));
+    return {kernel, origin, {schedule.row, schedule.column}, layout};
   }
 
   const Plan &plan;
@@ -231,6 +187,9 @@ private:
   const Member &root;
   Loops spanned;
   Type sumType;
+  /// Of the sums, if the schedule gives one.
+  Attribute layout;
+  std::optional<OpaqueSums> opaque;
   SmallVector<Feed> left, right;
 };
 

@@ -35,18 +35,18 @@ void computeOutput(const Plan &plan, Kernel &kernel, const Point &point) {
 } // namespace
 
 void emitThreads(const Plan &plan, Kernel &kernel) {
-  const Schedule &schedule = plan.schedule;
+  launchThreads(kernel, outputLoops(plan),
+                [&](const Point &point) { computeOutput(plan, kernel, point); });
+}
+
+void launchThreads(Kernel &kernel, ArrayRef<int> order, function_ref<void(const Point &)> body) {
+  const Schedule &schedule = kernel.schedule;
   ImplicitLocOpBuilder &b = kernel.b;
-  Loops loops = plan.nest.parallelLoops(), order;
-  for (AffineExpr position : plan.group.members.front().written(0).map.getResults())
-    if (auto loop = dyn_cast<AffineDimExpr>(position);
-        loop && llvm::is_contained(loops, loop.getPosition()))
-      order.push_back(loop.getPosition());
   int64_t turns = 1;
-  for (int loop : loops)
+  for (int loop : order)
     turns *= schedule.tile[loop] / schedule.threadTile[loop];
 
-  kernel.launch(loops, [&](Point point) {
+  kernel.launch(order, [&](Point point) {
     auto turn = scf::ForOp::create(b, kernel.thread(), kernel.index(turns),
                                    kernel.index(schedule.threads()));
     b.setInsertionPointToStart(turn.getBody());
@@ -62,8 +62,7 @@ void emitThreads(const Plan &plan, Kernel &kernel) {
           arith::CmpIOp::create(b, arith::CmpIPredicate::ult, point[loop], kernel.extent(loop)));
     }
     b.setInsertionPointToStart(scf::IfOp::create(b, inside, /*withElseRegion=*/false).thenBlock());
-    kernel.loopOver(order, schedule.threadTile, point,
-                    [&](const Point &each) { computeOutput(plan, kernel, each); });
+    kernel.loopOver(order, schedule.threadTile, point, body);
   });
 }
 

@@ -20,9 +20,10 @@ tile::Combiner combinerOf(Operation *join) {
 
 class Reduction {
 public:
-  Reduction(const Plan &plan, Kernel &kernel)
-      : plan(plan), kernel(kernel), b(kernel.b), axes{plan.schedule.row, plan.schedule.column},
-        sum(*matchAccumulation(plan.group.root())), element(sumTypeOf(plan)) {
+  Reduction(const Plan &plan, Kernel &kernel, Attribute layout)
+      : plan(plan), kernel(kernel), b(kernel.b), layout(layout),
+        axes{plan.schedule.row, plan.schedule.column}, sum(*matchAccumulation(plan.group.root())),
+        element(sumTypeOf(plan)) {
     bool reducesColumns = plan.nest.loops[axes[1]].isReduction;
     reduced = axes[reducesColumns];
     kept = axes[!reducesColumns];
@@ -30,10 +31,10 @@ public:
   }
 
   void emit(const Point &origin) {
-    Patch result(kernel, origin, kept), whole(kernel, origin, axes);
+    Patch result(kernel, origin, kept), whole(kernel, origin, axes, layout);
     Steps steps(kernel, plan.nest.reductionLoops());
     auto step = [&](Value counter, ValueRange partial) {
-      Patch patch(kernel, steps.at(origin, counter), axes);
+      Patch patch(kernel, steps.at(origin, counter), axes, layout);
       Value term = patch.convert(patch.evaluate(sum.term, plan.group.members.front()), element);
       return Steps::Values{join(patch, partial.front(), patch.mask(term, reduced, neutral()))};
     };
@@ -91,6 +92,7 @@ private:
   const Plan &plan;
   Kernel &kernel;
   ImplicitLocOpBuilder &b;
+  Attribute layout;
   std::array<int, 2> axes;
   Accumulation sum;
   Type element;
@@ -99,12 +101,13 @@ private:
 
 } // namespace
 
-void emitTiles(const Plan &plan, Kernel &kernel) {
+void emitTiles(const Plan &plan, const Target &target, Kernel &kernel) {
   std::array axes{plan.schedule.row, plan.schedule.column};
+  Attribute layout = threadLayout(kernel, axes, target);
   kernel.launch(axes, [&](const Point &origin) {
     if (plan.group.root().getNumReductionLoops() > 0)
-      return Reduction(plan, kernel).emit(origin);
-    Patch patch(kernel, origin, axes);
+      return Reduction(plan, kernel, layout).emit(origin);
+    Patch patch(kernel, origin, axes, layout);
     Steps::Values start;
     for (int output : llvm::seq<int>(plan.group.root().getNumDpsInits()))
       start.push_back(plan.group.startOf(output) ? patch.start(plan.group, output) : nullptr);

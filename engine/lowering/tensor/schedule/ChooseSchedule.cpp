@@ -1,5 +1,8 @@
 #include "lowering/tensor/schedule/Schedule.h"
 
+#include "dialects/ElementTypes.h"
+#include "lowering/iree/Instructions.h"
+
 using namespace mlir;
 
 namespace heddle::tensors {
@@ -66,14 +69,8 @@ void tileReduction(const Nest &nest, Schedule &schedule) {
     rows /= 2;
 }
 
-/// One output for each thread.
-void tileThreads(const Plan &plan, Schedule &schedule) {
-  int64_t left = kThreads;
-  Access output = plan.group.members.front().written(0);
-  for (AffineExpr index : llvm::reverse(output.map.getResults()))
-    if (auto loop = dyn_cast<AffineDimExpr>(index))
-      left /= schedule.tile[loop.getPosition()] = fitted(plan.nest, loop.getPosition(), left);
-  schedule.threadTile.assign(plan.nest.size(), 1);
+int64_t threadsFor(const Schedule &schedule, const Target &target) {
+  return std::clamp<int64_t>(llvm::product_of(schedule.tile), target.subgroupSize, kThreads);
 }
 
 bool suitsTileKernel(const Plan &plan) {
@@ -106,6 +103,21 @@ Type sumTypeOf(const Plan &plan) {
   return isa<FloatType>(result) ? Type(b.getF32Type()) : b.getI32Type();
 }
 
+bool takesFactors(const Intrinsic &unit, const Contraction &product) {
+  if (unit.isScaled() && product.withinBlock == kNoLoop)
+    return false;
+  auto typeOf = [&](const Contraction::Factor &factor) {
+    return getElementTypeOrSelf(unit.isScaled() ? factor.operand->get() : factor.value);
+  };
+  MLIRContext *context = product.lhs.value.getContext();
+  return typeOf(product.lhs) == registerType(context, unit.a().type) &&
+         typeOf(product.rhs) == registerType(context, unit.b().type);
+}
+
+bool canBeColumnMajor(const Intrinsic &unit) {
+  return unit.b().layout && iree::exchangedForm(unit);
+}
+
 Schedule chooseSchedule(const Plan &plan, const Target &target) {
   if (std::vector<Schedule> products = productSchedules(plan, target); !products.empty())
     return products.front();
@@ -113,18 +125,36 @@ Schedule chooseSchedule(const Plan &plan, const Target &target) {
 }
 
 Schedule choosePlainSchedule(const Plan &plan, const Target &target) {
-  Schedule schedule;
+  if (!suitsTileKernel(plan))
+    return chooseThreadSchedule(plan.nest, outputLoops(plan), target);
+  Schedule schedule{.strategy = Strategy::Tiles};
   schedule.tile.assign(plan.nest.size(), 1);
-  schedule.strategy = suitsTileKernel(plan) ? Strategy::Tiles : Strategy::Threads;
-  if (schedule.strategy == Strategy::Threads)
-    tileThreads(plan, schedule);
-  else if (plan.group.root().getNumReductionLoops() == 0)
+  if (plan.group.root().getNumReductionLoops() == 0)
     tileElementwise(plan, schedule);
   else
     tileReduction(plan.nest, schedule);
-  schedule.block[0] =
-      std::clamp<int64_t>(llvm::product_of(schedule.tile), target.subgroupSize, kThreads);
+  schedule.block[0] = threadsFor(schedule, target);
   return schedule;
+}
+
+Schedule chooseThreadSchedule(const Nest &nest, ArrayRef<int> order, const Target &target) {
+  Schedule schedule;
+  schedule.tile.assign(nest.size(), 1);
+  schedule.threadTile = schedule.tile;
+  int64_t left = kThreads;
+  for (int loop : llvm::reverse(order))
+    left /= schedule.tile[loop] = fitted(nest, loop, left);
+  schedule.block[0] = threadsFor(schedule, target);
+  return schedule;
+}
+
+Loops outputLoops(const Plan &plan) {
+  Loops order;
+  for (AffineExpr position : plan.group.members.front().written(0).map.getResults())
+    if (auto loop = dyn_cast<AffineDimExpr>(position);
+        loop && plan.nest.extent(loop.getPosition()) != 1)
+      order.push_back(loop.getPosition());
+  return order;
 }
 
 } // namespace heddle::tensors

@@ -18,6 +18,15 @@ constexpr int64_t kStagingBytes = 4096;
 
 int64_t bytesOf(const Contraction::Factor &factor) { return elementBytes(factor.value.getType()); }
 
+bool isScaled(const Schedule &schedule) {
+  return schedule.intrinsic && schedule.intrinsic->isScaled();
+}
+
+/// In elements.
+int64_t stepDepth(const Schedule &schedule) {
+  return schedule.tile[schedule.depth] * (isScaled(schedule) ? scaleBlock : 1);
+}
+
 int64_t tilesAlong(const Plan &plan, const Schedule &schedule, int loop) {
   return llvm::divideCeil(plan.nest.likelyExtent(loop), schedule.tile[loop]);
 }
@@ -37,7 +46,7 @@ double linesOf(const Plan &plan, const Schedule &schedule, const Contraction::Fa
 }
 
 /// A producer warp fetches while the others multiply, so the slowest part sets the pace.
-double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &target) {
+double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &target, double blocks) {
   const Contraction &product = *plan.contraction;
   double perCycle = kWgmmaBytesPerCycle / bytesOf(product.lhs);
   int64_t rows = schedule.tile[schedule.row], columns = schedule.tile[schedule.column];
@@ -47,7 +56,9 @@ double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &targe
   double left = linesOf(plan, schedule, product.lhs, schedule.row);
   double right = linesOf(plan, schedule, product.rhs, schedule.column);
   bool sharesRight = columns > rows || (columns == rows && schedule.rowsFirst);
-  if (tilesAlong(plan, schedule, sharesRight ? schedule.row : schedule.column) % 2 == 0)
+  int64_t neighbours = tilesAlong(plan, schedule, sharesRight ? schedule.row : schedule.column);
+  if (std::fmod(blocks, 2) == 0 &&
+      (neighbours == 2 || (neighbours > 2 && blocks > unitsOf(target))))
     (sharesRight ? right : left) /= 2;
 
   // A lone warpgroup leaves the tensor cores idle between its steps.
@@ -67,7 +78,7 @@ double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &targe
 /// The threads that multiply also make the copies.
 double warpStep(const Schedule &schedule, const Target &target) {
   double rows = schedule.tile[schedule.row], columns = schedule.tile[schedule.column],
-         depth = schedule.tile[schedule.depth];
+         depth = stepDepth(schedule);
   const Intrinsic *unit = schedule.intrinsic;
   // What a warp loads from workgroup memory for each multiplication.
   double reloads =
@@ -90,17 +101,23 @@ double estimateProduct(const Plan &plan, const Schedule &schedule, const Target 
   for (int loop : llvm::seq(plan.nest.size()))
     (plan.nest.loops[loop].isReduction ? steps : blocks) *= tilesAlong(plan, schedule, loop);
   const Intrinsic *unit = schedule.intrinsic;
-  double step =
-      unit && unit->subgroups > 1 ? wgmmaStep(plan, schedule, target) : warpStep(schedule, target);
+  double step = unit && unit->subgroups > 1 ? wgmmaStep(plan, schedule, target, blocks)
+                                            : warpStep(schedule, target);
   double storing = (unit ? 256 : 16) * schedule.tile[schedule.row] * schedule.tile[schedule.column];
-  double units = target.products.empty() ? 64 : target.products.front().units;
-  return std::ceil(blocks / units) * (steps * step + storing) * (schedule.rowsFirst ? 1 : 1.03);
+  return std::ceil(blocks / unitsOf(target)) * (steps * step + storing) *
+         (schedule.rowsFirst ? 1 : 1.03);
+}
+
+int unitsOf(const Target &target) {
+  return target.products.empty() ? 64 : target.products.front().units;
 }
 
 int64_t stageBytes(const Plan &plan, const Schedule &schedule) {
-  return schedule.tile[schedule.depth] *
-         (schedule.tile[schedule.row] * bytesOf(plan.contraction->lhs) +
-          schedule.tile[schedule.column] * bytesOf(plan.contraction->rhs));
+  auto along = [&](int loop, const Contraction::Factor &factor) {
+    return schedule.tile[loop] * (isScaled(schedule) ? 1 : bytesOf(factor));
+  };
+  return stepDepth(schedule) * (along(schedule.row, plan.contraction->lhs) +
+                                along(schedule.column, plan.contraction->rhs));
 }
 
 int contiguousLoop(const Plan &plan, const Contraction::Factor &factor, int depth) {

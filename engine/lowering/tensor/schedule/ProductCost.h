@@ -13,6 +13,9 @@ namespace heddle::tensors {
 /// In units of one multiplication at the full rate.
 double estimateProduct(const Plan &plan, const Schedule &schedule, const Target &target);
 
+/// The compute units of the target's first product.
+int unitsOf(const Target &target);
+
 /// The workgroup memory that holds one step of both factors.
 int64_t stageBytes(const Plan &plan, const Schedule &schedule);
 

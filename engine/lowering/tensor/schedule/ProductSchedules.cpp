@@ -26,14 +26,22 @@ public:
     base.row = nest.innermost(product.m);
     base.column = nest.innermost(product.n);
     base.depth = product.isConvolution ? nest.longest(product.k) : nest.innermost(product.k);
-    base.promotesLhs = base.promotesRhs = base.rowsFirst = true;
+    base.promoted = {product.lhs.operand->getOperandNumber(),
+                     product.rhs.operand->getOperandNumber()};
+    base.rowsFirst = true;
   }
 
   std::vector<Schedule> run() {
     // A single row or column is a reduction, in which no element is used twice.
     if (nest.extent(base.row) == 1 || nest.extent(base.column) == 1)
       return {};
-    std::vector<const Intrinsic *> intrinsics = usableIntrinsics();
+    std::vector<const Intrinsic *> intrinsics = scaledIntrinsics();
+    if (intrinsics.empty()) {
+      intrinsics = usableIntrinsics();
+    } else {
+      base.depth = nest.innermost(product.blocks());
+      base.tile[product.withinBlock] = scaleBlock;
+    }
     for (int64_t rows : {256, 192, 128, 64, 32, 16})
       for (int64_t columns : {256, 192, 128, 96, 64, 32, 16})
         if (isSensible(base.row, rows, 64) && isSensible(base.column, columns, 32))
@@ -82,6 +90,15 @@ private:
                                               (onlyStores ? 32 : 96));
   }
 
+  std::vector<const Intrinsic *> scaledIntrinsics() const {
+    std::vector<const Intrinsic *> usable;
+    if (product.withinBlock != kNoLoop && sumTypeOf(plan).isF32())
+      for (const Intrinsic &each : allIntrinsics())
+        if (each.isScaled() && each.runsOn(target) && takesFactors(each, product))
+          usable.push_back(&each);
+    return usable;
+  }
+
   std::vector<const Intrinsic *> usableIntrinsics() const {
     auto a = toElementType(product.lhs.value.getType()),
          b = toElementType(product.rhs.value.getType()), c = toElementType(sumTypeOf(plan));
@@ -123,7 +140,9 @@ private:
       schedule.warpRows = down * unit.subgroups;
       schedule.warpColumns = across;
     }
-    if (schedule.intrinsic)
+    if (schedule.intrinsic && unit.isScaled())
+      addBlockDepths(schedule);
+    else if (schedule.intrinsic)
       addDepths(schedule, unit.k, {128, 64, 256, 32});
   }
 
@@ -138,6 +157,16 @@ private:
     schedule.threadTile[base.column] = across;
     schedule.threadTile[base.row] = each / across;
     addDepths(schedule, 1, {64, 128, 32});
+  }
+
+  void addBlockDepths(Schedule schedule) {
+    int64_t fewest = schedule.intrinsic->k / scaleBlock;
+    for (int64_t blocks : {fewest, 2 * fewest}) {
+      schedule.tile[base.depth] = blocks;
+      if (isSensible(base.depth, blocks, fewest) &&
+          stageBytes(plan, schedule) <= target.maxSharedBytes)
+        found.emplace(estimateProduct(plan, schedule, target), schedule);
+    }
   }
 
   void addDepths(Schedule schedule, int64_t multiple, ArrayRef<int64_t> rowBytes) {

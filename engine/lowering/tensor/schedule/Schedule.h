@@ -19,6 +19,11 @@ enum class Strategy : uint8_t {
 
 enum class Denormals : uint8_t { Keep, PreserveSign, PositiveZero };
 
+struct Spread {
+  int loop = kNoLoop;
+  int64_t count = 1;
+};
+
 struct Schedule {
   Strategy strategy = Strategy::Threads;
   Extent3 block{1, 1, 1};
@@ -26,6 +31,11 @@ struct Schedule {
   llvm::SmallVector<int64_t> tile;
   /// A thread's share of each parallel loop. Empty leaves that to layout inference.
   llvm::SmallVector<int64_t> threadTile;
+  /// The loops that lanes and warps are spread along, the fastest first. For a kernel with no
+  /// matrix instruction; what these leave open is filled in along the tile's last axis first.
+  llvm::SmallVector<Spread> lanes, warps;
+  /// How many tiles a block takes in turn along each parallel loop. May be empty.
+  llvm::SmallVector<int64_t> turns;
   /// Each loop runs to a multiple of this. May be empty.
   llvm::SmallVector<int64_t> padding;
   /// The loops along the axes of a tile. Only a product has a `depth` besides the other two.
@@ -36,17 +46,24 @@ struct Schedule {
 
   /// Null for multiply-adds.
   const Intrinsic *intrinsic = nullptr;
+  /// Whether it computes the transposed sums, from exchanged operands.
+  bool isColumnMajor = false;
   /// The grid of warps over a product's tile.
   int64_t warpRows = 1, warpColumns = 1;
   /// Whether the tile level has to keep to those, or may find a better instruction and grid.
   bool isBinding = false;
-  /// Whether each goes through workgroup memory.
-  bool promotesLhs = false, promotesRhs = false, promotesResult = false;
+  /// The root's operands that go through workgroup memory, by number. Its output stands for the
+  /// sums.
+  llvm::SmallVector<int64_t> promoted;
   bool swizzles = true;
   /// Steps of the depth whose operands are under way at once.
   int stages = 1;
 
   int64_t threads() const { return block[0] * block[1] * block[2]; }
+  int64_t turnsAlong(int loop) const { return turns.empty() ? 1 : turns[loop]; }
+  bool promotes(mlir::OpOperand *operand) const {
+    return llvm::is_contained(promoted, operand->getOperandNumber());
+  }
 };
 
 /// All that a kernel is made from.
@@ -67,10 +84,19 @@ void mergeLoops(Plan &plan, llvm::function_ref<bool(int)> mayGo = [](int) { retu
 /// The type in which a product is summed when no intrinsic says otherwise.
 mlir::Type sumTypeOf(const Plan &plan);
 
+/// Whether the factors have the scales that the instruction needs, if it needs any, and its types.
+bool takesFactors(const Intrinsic &unit, const Contraction &product);
+/// Whether the instruction has a form that gives the transposed sums.
+bool canBeColumnMajor(const Intrinsic &unit);
+
 /// A good schedule for the target and the problem's size.
 Schedule chooseSchedule(const Plan &plan, const Target &target);
 /// The same, but never a product's.
 Schedule choosePlainSchedule(const Plan &plan, const Target &target);
+/// One point for each thread, with neighbours along the last of `order`.
+Schedule chooseThreadSchedule(const Nest &nest, llvm::ArrayRef<int> order, const Target &target);
+/// The parallel loops in the order of the root's output, without those of extent 1.
+Loops outputLoops(const Plan &plan);
 
 /// The schedules of a product that are worth timing, the most promising first.
 std::vector<Schedule> productSchedules(const Plan &plan, const Target &target);
