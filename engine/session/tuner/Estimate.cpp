@@ -1,5 +1,7 @@
 #include "session/tuner/Estimate.h"
 
+#include "lowering/tensor/schedule/ProductCost.h"
+
 using namespace mlir;
 using namespace heddle::tensors;
 
@@ -66,8 +68,7 @@ double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
   double count = sampled.blocks * sampled.steps;
   double slowest = *llvm::max_element(cycles) / count, all = llvm::sum_of(cycles) / count;
 
-  double units = target.products.empty() ? 64 : target.products.front().units;
-  double perUnit = std::ceil(whole.blocks / units);
+  double perUnit = std::ceil(whole.blocks / unitsOf(target));
   std::optional<Occupancy> room =
       occupancy(target, sample.threadsPerBlock, 0, sample.sharedBytesPerBlock);
   double resident = std::clamp<double>(room ? room->blocksPerUnit : 1, 1, std::min(perUnit, 4.0));

@@ -106,6 +106,7 @@ const RequestHandler list("tune-list", [](const Json &request) -> Json {
                    {"op", group.root()->getName().getStringRef().str()},
                    {"function", written.function},
                    {"range", written.place},
+                   {"has_config", iree::configOf(group.root()).has_value()},
                    {"extents", std::vector(extents.begin(), extents.end())},
                    {"operations", std::accumulate(extents.begin(), extents.end(), 2.0,
                                                   std::multiplies<double>())},

@@ -1,61 +1,20 @@
 // In a worker: one candidate is compiled, and then checked and timed. These are two requests, since
 // workers compile side by side but have to take turns on a GPU.
-#include "session/Array.h"
+#include "lowering/tensor/schedule/Configs.h"
 #include "session/requests/Timing.h"
 #include "session/tuner/Estimate.h"
-#include "session/tuner/Harness.h"
 #include "session/tuner/Sites.h"
+#include "session/tuner/TrialData.h"
 #include "session/worker/Handler.h"
-#include "support/Text.h"
-
-#include <random>
 
 using namespace mlir;
 
 namespace heddle::tuner {
 namespace {
 
-using Bytes = std::vector<std::byte>;
-
-/// Sums of products stay about this large, and so are exact in bf16 in any order.
-constexpr double kTypicalSum = 16;
 /// A timing takes about this long, within these numbers of repeats.
 constexpr double kTimingSeconds = 0.03;
 constexpr int64_t kFewestRepeats = 3, kMostRepeats = 50;
-
-/// Elements of -1, 0 and 1, with as many zeros as keep sums of `terms` products small.
-Bytes scatteredOnes(const ArraySpec &array, double terms, int seed) {
-  int size = storageBytes(array.type);
-  auto threshold = uint32_t(std::min(kTypicalSum / std::sqrt(terms), 2.0 / 3) * (1 << 30));
-  // A scale has neither a sign nor a zero.
-  bool isScale = array.type == ElementType::F8E8M0FNU;
-  std::array bits{encode(array.type, 1), encode(array.type, isScale ? 2 : -1),
-                  encode(array.type, isScale ? 1 : 0)};
-  std::minstd_rand random(seed + 1);
-  Bytes bytes(array.length() * size);
-  for (size_t offset = 0; offset < bytes.size(); offset += size) {
-    uint32_t draw = random();
-    std::memcpy(&bytes[offset], &bits[draw / 2 < threshold ? draw % 2 : 2], size);
-  }
-  return bytes;
-}
-
-/// Empty if they agree. The sums are exact, so only elementwise ops after them can round.
-std::string findDifference(ElementType type, const Bytes &got, const Bytes &wanted) {
-  int size = storageBytes(type);
-  auto at = [&](const Bytes &bytes, size_t offset) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[offset], size);
-    return decode(type, bits);
-  };
-  for (size_t offset = got == wanted ? got.size() : 0; offset < got.size(); offset += size) {
-    double x = at(got, offset), y = at(wanted, offset);
-    if (x != y && !(std::isnan(x) && std::isnan(y)) &&
-        !(std::abs(x - y) <= 4 * epsilon(type) * std::max(std::abs(y), 1.0)))
-      return concat("element ", offset / size, " of the result is ", x, ", not ", y);
-  }
-  return "";
-}
 
 /// One op's arrays and right answers, which last from trial to trial.
 class Bench {
@@ -78,12 +37,18 @@ public:
   Bench(const Bench &) = delete;
 
   ~Bench() {
-    for (void *address : addresses)
+    for (void *address : llvm::concat<void *>(addresses, timedAddresses))
       ignoringErrors([&] { device.deallocate(address); });
   }
 
-  void compile(const std::string &text) {
+  void compile(std::string text) {
     candidate.reset();
+    // The sample would otherwise get a schedule of its own.
+    if (onlyEstimates(device) && text.empty() && !iree::configOf(group.root())) {
+      Harness large = makeHarness(group, extents, text);
+      tensors::Plan plan = planOf(large, device.target());
+      text = printConfig(plan, plan.schedule, device.target()).compilationInfo();
+    }
     Harness harness = makeHarness(group, measured, text);
     if (onlyEstimates(device)) {
       sampled = workOf(planOf(harness, device.target()), measured);
@@ -116,9 +81,9 @@ public:
   }
 
 private:
-  void call(Executable &executable) {
+  void call(Executable &executable, ArrayRef<void *> places) {
     std::vector<Argument> arguments;
-    for (auto [array, address] : llvm::zip(arrays, addresses))
+    for (auto [array, address] : llvm::zip(arrays, places))
       arguments.emplace_back(Buffer{array.type, address, array.shape, array.strides});
     executable.call("trial", arguments);
   }
@@ -130,9 +95,15 @@ private:
   }
 
   void prepareAnswers() {
-    for (const Bytes &input : inputs) {
-      addresses.push_back(device.allocate(input.size(), Memory::Device));
-      device.copy(addresses.back(), input.data(), input.size(), nullptr);
+    auto upload = [&](const Bytes &bytes, std::vector<void *> &places) {
+      places.push_back(device.allocate(bytes.size(), Memory::Device));
+      device.copy(places.back(), bytes.data(), bytes.size(), nullptr);
+      device.synchronize();
+    };
+    for (auto [array, input] : llvm::zip(arrays, inputs)) {
+      upload(input, addresses);
+      if (!onlyEstimates(device))
+        upload(typicalValues(array, addresses.size()), timedAddresses);
     }
     answers = resultsOf(*reference);
   }
@@ -143,7 +114,7 @@ private:
     for (auto [array, address, input] : llvm::zip(arrays, addresses, inputs))
       if (array.isWritten)
         device.copy(address, input.data(), input.size(), nullptr);
-    call(executable);
+    call(executable, addresses);
     std::vector<Bytes> results(arrays.size());
     for (auto [array, address, input, result] : llvm::zip(arrays, addresses, inputs, results))
       if (array.isWritten) {
@@ -157,7 +128,7 @@ private:
   /// Flushing the cache also lets the host run ahead, which a short kernel would else wait for.
   double time() {
     auto median = [&](int64_t repeats) -> double {
-      return heddle::measure(device, [&] { call(*candidate); }, {},
+      return heddle::measure(device, [&] { call(*candidate, timedAddresses); }, {},
                              {{"repeats", repeats}, {"flushCache", true}})
           .at("median_seconds");
     };
@@ -177,7 +148,7 @@ private:
   SmallVector<int64_t> extents, measured;
   std::vector<ArraySpec> arrays;
   std::vector<Bytes> inputs, answers;
-  std::vector<void *> addresses;
+  std::vector<void *> addresses, timedAddresses;
   std::unique_ptr<Executable> reference, candidate;
   Work sampled, whole;
   tensors::Schedule schedule;

@@ -17,6 +17,11 @@ constexpr double kTrialTimeoutSeconds = 120;
 constexpr size_t kTrialsDespiteBudget = 2;
 /// Timings that are closer than this say nothing about which is faster.
 constexpr double kNoise = 1.01;
+/// The fastest of many single timings is partly luck. So the search ends by timing this many
+/// leaders, and the op as it is written, in turn until each has been timed this often.
+constexpr size_t kLeaders = 3, kTimings = 3;
+/// The part of the budget that is kept for that.
+constexpr double kConfirmingShare = 0.25;
 
 double secondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -73,6 +78,9 @@ public:
            kTrialsDespiteBudget;
   }
 
+  /// From now on, only the leaders are timed.
+  void tryNoMore() { isConfirming = takesTurns; }
+
   /// The fastest first.
   std::vector<Json> finish() {
     stop();
@@ -85,14 +93,47 @@ public:
   }
 
 private:
+  std::optional<size_t> pick() {
+    std::scoped_lock lock(mutex);
+    if (isStopping)
+      return std::nullopt;
+    if (next < candidates.size() && !isConfirming)
+      return next++;
+    if (!takesTurns)
+      return std::nullopt;
+    std::vector<size_t> leaders;
+    for (const auto &[index, trial] : trials)
+      if (trial.at("status") == "ok")
+        leaders.push_back(index);
+    std::ranges::sort(leaders, {},
+                      [&](size_t index) { return index ? secondsOf(trials[index]) : 0; });
+    leaders.resize(std::min(leaders.size(), kLeaders + 1));
+    auto least =
+        std::ranges::min_element(leaders, {}, [&](size_t index) { return repeats[index]; });
+    if (least == leaders.end() || repeats[*least] + 1 == kTimings)
+      return std::nullopt;
+    ++repeats[*least];
+    return *least;
+  }
+
+  /// A trial's time is the median of its timings. One that has ever failed stays so.
+  void record(size_t index, Json trial) {
+    std::scoped_lock lock(mutex);
+    if (trials.contains(index) && trials[index].at("status") != "ok")
+      return;
+    if (trial.at("status") == "ok") {
+      std::vector<double> &all = timings[index];
+      all.insert(std::ranges::upper_bound(all, secondsOf(trial)), secondsOf(trial));
+      trial["seconds"] = std::midpoint(all[(all.size() - 1) / 2], all[all.size() / 2]);
+    }
+    trials[index] = std::move(trial);
+  }
+
   void work(Session &session) {
     try {
-      for (size_t index = 0; !isStopping && (index = next++) < candidates.size();) {
-        Json trial =
-            tryCandidate(session, problem, id, candidates[index], takesTurns ? &turn : nullptr);
-        std::scoped_lock lock(mutex);
-        trials[index] = std::move(trial);
-      }
+      while (std::optional<size_t> index = pick())
+        record(*index, tryCandidate(session, problem, id, candidates[*index],
+                                    takesTurns ? &turn : nullptr));
     } catch (...) {
       std::scoped_lock lock(mutex);
       if (!isStopping)
@@ -113,24 +154,32 @@ private:
   std::vector<std::string> candidates;
   bool takesTurns;
   std::deque<Session> sessions;
-  std::atomic<size_t> next = 0, running = 0;
-  std::atomic<bool> isStopping = false;
+  std::atomic<size_t> running = 0;
+  std::atomic<bool> isStopping = false, isConfirming = false;
   std::mutex turn;
-  /// Guards the two after it.
+  /// Guards what follows, but for the threads.
   std::mutex mutex;
+  size_t next = 0;
   std::map<size_t, Json> trials;
+  std::map<size_t, std::vector<double>> timings;
+  /// The further timings that have been begun.
+  std::map<size_t, size_t> repeats;
   std::exception_ptr failure;
   std::vector<std::jthread> threads;
 };
 
 /// Null if the op is best left as it is written.
-Json winnerOf(const std::vector<Json> &ranked) {
-  auto isCandidate = [](const Json &trial) { return trial.at("candidate") != ""; };
-  auto best = std::ranges::find_if(ranked, isCandidate);
-  if (best == ranked.end() || best->at("status") != "ok" ||
-      secondsOf(*best) > kNoise * secondsOf(ranked.front()))
-    return nullptr;
-  return best->at("candidate");
+Json winnerOf(const Json &op, const std::vector<Json> &ranked) {
+  auto secondsFor = [&](const Json &candidate) {
+    auto found = std::ranges::find(ranked, candidate,
+                                   [](const Json &trial) { return trial.at("candidate"); });
+    return found == ranked.end() ? HUGE_VAL : secondsOf(*found);
+  };
+  if (!ranked.empty() && kNoise * secondsOf(ranked.front()) < secondsFor(""))
+    return ranked.front().at("candidate");
+  // The first candidate is what an op with no config gets anyway. Writing it down keeps it so.
+  const Json &chosen = op.at("candidates").at(1);
+  return op.at("has_config") || std::isinf(secondsFor(chosen)) ? Json() : chosen;
 }
 
 bool waitForInterruption(const Session &session) {
@@ -197,6 +246,8 @@ Outcome tune(Session &session, const Problem &problem, const Limits &limits,
       for (bool goesOn = true; goesOn;) {
         isInterrupted = waitForInterruption(session);
         double spent = share > 0 ? std::min(secondsSince(opStart) / share, 1.0) : 1;
+        if (spent > 1 - kConfirmingShare && search.hasFirstTrials())
+          search.tryNoMore();
         goesOn = !isInterrupted && search.isRunning() && (spent < 1 || !search.hasFirstTrials());
         Progress progress{index, ops.size()};
         search.describe(progress);
@@ -208,10 +259,10 @@ Outcome tune(Session &session, const Problem &problem, const Limits &limits,
       trials = search.finish();
     }
     op["candidate_count"] = op.at("candidates").size();
-    op.erase("candidates");
     op["trials"] = trials;
-    if (const Json &winner = op["winner"] = winnerOf(trials); !winner.is_null())
+    if (const Json &winner = op["winner"] = winnerOf(op, trials); !winner.is_null())
       winners[op.at("id")] = winner;
+    op.erase("candidates");
   }
   report["interrupted"] = isInterrupted;
   return {applyWinners(writer, problem, winners), report};
