@@ -68,10 +68,10 @@ void Session::select(std::string_view device, std::string_view target) {
   std::unique_ptr<Worker> newcomer;
   if (next.sshDestination != choice.sshDestination)
     newcomer = makeWorker(next.sshDestination);
+  reportLosses();
   next.opened = (newcomer ? newcomer : runner)
                     ->request("device", {{"device", next.device}, {"target", next.target}});
   if (newcomer) {
-    reportLosses();
     for (const auto &array : liveArrays()) {
       fetch(*array);
       array->sentVersion = 0;
@@ -114,7 +114,9 @@ Json Session::compile(std::string_view request, Json arguments) {
   bool spareRunner = runner->isRemote() || llvm::any_of(liveArrays(), [](const auto &array) {
                        return array->place == Array::Place::InWorker;
                      });
-  return reportDiagnostics(ask(spareRunner ? *compiler : *runner, request, std::move(arguments)));
+  Worker &worker = spareRunner ? *compiler : *runner;
+  worker.noticeDeath();
+  return reportDiagnostics(ask(worker, request, std::move(arguments)));
 }
 
 Json Session::compileForTarget(std::string_view request, Json arguments) {

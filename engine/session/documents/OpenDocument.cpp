@@ -46,7 +46,7 @@ Json OpenDocument::ask(std::string_view question, Json arguments) {
   if (fatal)
     throw Error(fatal->diagnostics());
   workspace->interrupt.clear();
-  if (epoch != workspace->worker.epoch()) {
+  if (uint64_t now = workspace->worker.epoch(); std::exchange(epoch, now) != now) {
     sameAtStart = sameAtEnd = 0;
     edited = true;
   }
@@ -65,7 +65,6 @@ Json OpenDocument::ask(std::string_view question, Json arguments) {
                        {"end", sameAtEnd},
                        {"middle", text.substr(sameAtStart, text.size() - sameAtStart - sameAtEnd)}};
   // If the request fails, the worker has either taken the edit or died.
-  epoch = workspace->worker.epoch();
   sameAtStart = sameAtEnd = text.size();
   edited = false;
   return workspace->worker.request("document.ask", std::move(request),

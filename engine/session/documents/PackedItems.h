@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/Item.h"
+#include "session/worker/Protocol.h"
 
 #include <cstring>
 
@@ -27,12 +28,17 @@ inline std::string pack(const Items &items) {
 /// Calls `visit(head, label, detail, documentation)`, with pointers into `bytes`.
 template <typename Visit>
 void unpack(const std::string &bytes, Visit &&visit) {
-  for (const char *next = bytes.data(), *end = next + bytes.size(); next < end;) {
+  std::string_view rest = bytes;
+  auto take = [&](size_t size) {
+    if (size == 0 || size > rest.size())
+      throwMalformed();
+    return std::exchange(rest, rest.substr(size)).data();
+  };
+  auto takeText = [&] { return take(rest.find('\0') + 1); };
+  while (!rest.empty()) {
     PackedItem head;
-    std::memcpy(&head, next, sizeof head);
-    const char *label = next + sizeof head, *detail = label + std::strlen(label) + 1;
-    const char *documentation = detail + std::strlen(detail) + 1;
-    next = documentation + std::strlen(documentation) + 1;
+    std::memcpy(&head, take(sizeof head), sizeof head);
+    const char *label = takeText(), *detail = takeText(), *documentation = takeText();
     visit(head, label, detail, documentation);
   }
 }

@@ -66,6 +66,8 @@ void announce(Json activity) {
   // A crash is reported at once, and leaves no core of a gigabyte behind.
   rlimit noCore{0, 0};
   setrlimit(RLIMIT_CORE, &noCore);
+  // Passing a file-size limit is then a failure to write, which the cache puts up with.
+  std::signal(SIGXFSZ, SIG_IGN);
   // What a program printed before it crashed still arrives.
   setvbuf(stdout, nullptr, _IOLBF, 0);
   int link = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, kSharedMemoryDescriptor + 1);
@@ -139,7 +141,7 @@ Activity::Activity(std::string what, const SourceRange &site, Code code) : outer
 }
 
 void Activity::change(std::string what, const SourceRange &site, Code code) {
-  announce({{"what", std::move(what)}, {"site", site}, {"code", code}});
+  announce({{"what", std::move(what)}, {"site", site}, {"code", codeInfo(code).name}});
 }
 
 Activity::~Activity() { announce(std::move(outer)); }

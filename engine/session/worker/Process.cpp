@@ -81,20 +81,6 @@ Ends connect(bool twoWay) {
 
 } // namespace
 
-Descriptor::~Descriptor() {
-  if (number >= 0)
-    close(number);
-}
-
-Descriptor ownDescriptor(int number, const char *purpose) {
-  if (number < 0)
-    throw Error(Code::File, concat("cannot ", purpose, ": ", std::strerror(errno)));
-  Descriptor owned(number);
-  if (number > kSharedMemoryDescriptor)
-    return owned;
-  return ownDescriptor(fcntl(number, F_DUPFD_CLOEXEC, kSharedMemoryDescriptor + 1), purpose);
-}
-
 void checkSshDestination(const std::string &destination) { parseDestination(destination); }
 
 Process Process::local(int sharedMemory) {

@@ -2,6 +2,9 @@
 
 #include "support/Diagnostic.h"
 
+#include <bit>
+#include <cstring>
+
 namespace heddle {
 namespace {
 
@@ -39,8 +42,6 @@ void putValue(std::string &out, const Json &value) {
   }
 }
 
-[[noreturn]] void malformed() { throw Error(Code::Internal, "a worker's message is malformed"); }
-
 class Reader {
 public:
   explicit Reader(std::string_view bytes) : rest(bytes) {}
@@ -71,14 +72,14 @@ public:
     case Type::object:
       return container(type, number, depth);
     default:
-      malformed();
+      throwMalformed();
     }
   }
 
 private:
   Json container(Type type, uint64_t size, int depth) {
     if (depth == kMaxDepth)
-      malformed();
+      throwMalformed();
     Json items(type);
     for (; size; --size) {
       Json &item = type == Type::array ? items.emplace_back() : items[std::string(take(word()))];
@@ -89,7 +90,7 @@ private:
 
   std::string_view take(uint64_t size) {
     if (size > rest.size())
-      malformed();
+      throwMalformed();
     return std::exchange(rest, rest.substr(size)).substr(0, size);
   }
 
@@ -99,6 +100,8 @@ private:
 } // namespace
 
 std::string_view greeting() { return "heddle-worker " HEDDLE_VERSION; }
+
+void throwMalformed() { throw Error(Code::Internal, "a worker's message is malformed"); }
 
 Frame answerWith(const std::function<Json()> &handle) {
   Diagnostics failure;
@@ -117,8 +120,10 @@ Frame answerWith(const std::function<Json()> &handle) {
 Json unwrapAnswer(Frame answer) {
   if (answer.kind == FrameKind::Stop)
     throw Error(Code::Interrupted, "the request was withdrawn");
-  if (answer.kind != FrameKind::Reply)
+  if (answer.kind == FrameKind::Failure)
     throw Error(answer.body.at("diagnostics").get<Diagnostics>());
+  if (answer.kind != FrameKind::Reply)
+    throwMalformed();
   return std::move(answer.body);
 }
 
@@ -137,7 +142,7 @@ std::optional<Frame> takeFrame(std::string &received) {
     return std::nullopt;
   uint64_t size = Reader(received).word();
   if (size == 0 || size > kMaxFrameBytes)
-    malformed();
+    throwMalformed();
   if (received.size() - start < size)
     return std::nullopt;
   Frame frame{static_cast<FrameKind>(received[start]),

@@ -46,6 +46,9 @@ inline constexpr std::string_view kGreetingPrefix = "heddle-worker ";
 /// Where a local worker finds the memory that it shares with its caller.
 inline constexpr int kSharedMemoryDescriptor = 3;
 
+/// Nothing that a worker says is trusted, since the program that it runs can overwrite any of it.
+[[noreturn]] void throwMalformed();
+
 /// What `handle` returns as a Reply, or what it throws as a Failure.
 Frame answerWith(const std::function<Json()> &handle);
 /// The other way round.

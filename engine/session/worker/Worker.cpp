@@ -3,7 +3,10 @@
 #include "support/Diagnostic.h"
 #include "support/Text.h"
 
+#include "llvm/ADT/StringRef.h"
+
 #include <csignal>
+#include <cstring>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -62,8 +65,10 @@ public:
           answer(frame->body);
         else if (frame->kind == FrameKind::Output)
           print(frame->body.at("channel"), frame->body.at("text").get<std::string>());
-        else
+        else if (frame->kind == FrameKind::Reply || frame->kind == FrameKind::Failure)
           return finish(std::move(*frame));
+        else
+          throwMalformed();
       }
       if (!hasLink)
         throw Error({death()});
@@ -196,7 +201,8 @@ private:
   }
 
   Diagnostic crash(int status) const {
-    Code code = activity.is_null() ? Code::Crash : activity.at("code").get<Code>();
+    Code code =
+        findCode(activity.is_null() ? "" : activity.value("code", "")).value_or(Code::Crash);
     if (WIFEXITED(status))
       return blame(code, concat(culprit(), " exited with status ", WEXITSTATUS(status)));
     if (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM)
@@ -226,7 +232,7 @@ private:
   std::optional<Diagnostic> stopped;
 };
 
-Json Worker::request(std::string_view name, Json arguments, double timeoutSeconds) {
+Json Worker::request(std::string_view name, Json arguments, double timeoutSeconds) try {
   start();
   Json body{{"name", name}, {"arguments", std::move(arguments)}, {"extensions", extensions}};
   Frame answer;
@@ -244,10 +250,12 @@ Json Worker::request(std::string_view name, Json arguments, double timeoutSecond
       stop();
   }
   return unwrapAnswer(std::move(answer));
+} catch (const Json::exception &) {
+  stop();
+  throwMalformed();
 }
 
 void Worker::start() {
-  epoch();
   if (!process)
     process.emplace(isRemote() ? Process::remote(options.sshDestination)
                                : Process::local(options.sharedMemory));
@@ -259,10 +267,14 @@ void Worker::stop() {
   greeted = false;
 }
 
-uint64_t Worker::epoch() {
+void Worker::noticeDeath() {
   pollfd link{process ? process->link.get() : -1, POLLRDHUP};
   if (process && poll(&link, 1, 0) > 0)
     stop();
+}
+
+uint64_t Worker::epoch() {
+  noticeDeath();
   return deaths;
 }
 

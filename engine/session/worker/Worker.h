@@ -2,7 +2,7 @@
 //
 // Whatever might crash or never finish runs in a worker, as a named request (see Handler.h). A
 // worker is a cache: it starts with the first request, is killed to stop one, and is replaced
-// unnoticed after its death. Its death during a request is an Error that names the pass or kernel.
+// after its death. Its death during a request is an Error that names the pass or kernel.
 #pragma once
 
 #include "session/worker/Process.h"
@@ -40,7 +40,10 @@ public:
   void start();
   void stop();
 
-  /// Changes whenever the worker has lost all that it held.
+  /// Has the next request start a new worker if this one has died. A request never does so itself:
+  /// it reaches the worker that its caller knows of, or fails.
+  void noticeDeath();
+  /// Changes whenever the worker has lost all that it held. Notices a death first.
   uint64_t epoch();
   bool isRemote() const { return !options.sshDestination.empty(); }
 
