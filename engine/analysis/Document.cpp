@@ -34,7 +34,7 @@ void Document::update(std::string_view bytes) {
   if (wasBytecode)
     llvm::raw_string_ostream(text) << *parseProgram(source.context(), bytes, source.name());
   else
-    text = decodeSource(bytes);
+    text = decodeSource(bytes, source.name());
   searchedForLaunches.clear();
   launches.clear();
   source.update(std::move(text));

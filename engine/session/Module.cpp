@@ -1,24 +1,24 @@
 #include "session/Module.h"
 
 #include "source/DeclaredTarget.h"
+#include "source/text/Encoding.h"
 
 namespace heddle {
 
-Module Module::parse(Session &session, std::string_view text, const std::string &file,
+Module Module::parse(Session &session, std::string_view bytes, const std::string &file,
                      const Module *base) {
+  std::string text = decodeSource(bytes, file);
   Json source{{"text", text}, {"file", file}};
-  Module module;
-  if (base) {
-    module = base->derive(session.compile("define", {{"program", base->program},
-                                                     {"source", source},
-                                                     {"aliases", base->aliases.neededBy(text)}}));
-  } else {
-    module.symbols = session.compile("parse", {{"program", source}}).at("symbols");
-    module.program = std::move(source);
-  }
+  Json reply = base ? session.compile("define", {{"program", base->program},
+                                                 {"source", source},
+                                                 {"aliases", base->aliases}})
+                    : session.compile("parse", {{"program", source}});
+  Json aliases = std::move(reply.at("aliases"));
+  Module module =
+      base ? base->derive(std::move(reply)) : Module{std::move(source), reply.at("symbols")};
+  module.aliases.update(aliases);
   if (std::string_view target = targetNameInComments(text); !target.empty())
     module.program["commentTarget"] = target;
-  module.aliases.learn(text);
   return module;
 }
 

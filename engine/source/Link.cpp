@@ -12,6 +12,9 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+/// A suggestion compares a missing name with all others, so a file with many of both gets none.
+constexpr size_t kMostComparisons = 100'000;
+
 Block &bodyOf(Operation *container) {
   Region &region = container->getRegion(0);
   return region.empty() ? region.emplaceBlock() : region.front();
@@ -90,6 +93,7 @@ public:
     defineSymbols();
     for (const std::unique_ptr<Unit> &unit : file.allUnits)
       findReferences(*unit);
+    suggestsNames = unresolved.size() * file.symbols.size() <= kMostComparisons;
     std::vector<Unit *> changed = findChanged();
 
     bool reparsed = false;
@@ -184,8 +188,9 @@ private:
     reachKeys.reserve(file.allUnits.size());
     for (const std::unique_ptr<Unit> &unit : file.allUnits) {
       // Suggestions for a name that is missing depend on all the others.
-      llvm::hash_code key = llvm::hash_combine(reachKey(*unit), file.isFragment(*unit),
-                                               unresolved.contains(unit.get()) ? allNames : 0);
+      llvm::hash_code key =
+          llvm::hash_combine(reachKey(*unit), file.isFragment(*unit),
+                             suggestsNames && unresolved.contains(unit.get()) ? allNames : 0);
       for (const Unit *launcher : unit->launchers)
         key = llvm::hash_combine(key, launcher->serial);
       if (std::exchange(unit->linkKey, key) != size_t(key))
@@ -237,18 +242,21 @@ private:
         container = found;
         continue;
       }
+      error.range = unit.rangeOf(token);
+      if (!suggestsNames)
+        return;
       std::vector<std::string> names;
       for (const auto &[scope, other] : file.symbols)
         if (other->chunk == unit.chunk && other->parent == container)
           names.push_back("@" + scope.second.str());
       std::ranges::sort(names);
-      error.range = unit.rangeOf(token);
       return suggest(error, syntax.spelling(token), names);
     }
   }
 
   SourceFile &file;
   uint64_t allNames = 0;
+  bool suggestsNames = true;
   DenseSet<const Unit *> unresolved;
   DenseMap<const Unit *, uint64_t> reachKeys;
 };

@@ -36,7 +36,7 @@ Diagnostics allErrors(MLIRContext &context, const std::string &text, std::string
 OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view bytes,
                                    std::string_view file) {
   bool isText = !isBytecode(bytes);
-  std::string text = isText ? decodeSource(bytes) : std::string(bytes);
+  std::string text = decodeSource(bytes, file);
   if (isText)
     if (Diagnostics errors = SourceFile(context, std::string(file), false).exceededLimits(text);
         !errors.empty())

@@ -3,9 +3,11 @@
 #include "analysis/Document.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
+#include "session/requests/Aliases.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
+#include "source/SourceFile.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/Verifier.h"
@@ -24,15 +26,19 @@ constexpr StringLiteral kDefaultKernelModule = "kernels";
 OwningOpRef<ModuleOp> parseFragment(MLIRContext &context, const std::string &aliases,
                                     const std::string &text, const std::string &file) {
   int shift = llvm::count(aliases, '\n');
-  DiagnosticCollector collector(&context, Code::Syntax);
-  ParserConfig unverified(&context, /*verifyAfterParse=*/false);
-  auto fragment = parseSourceString<ModuleOp>(aliases + text, unverified, file);
+  Diagnostics errors = SourceFile(context, file, false).exceededLimits(aliases + text);
+  OwningOpRef<ModuleOp> fragment;
+  if (errors.empty()) {
+    DiagnosticCollector collector(&context, Code::Syntax);
+    fragment =
+        parseSourceString<ModuleOp>(aliases + text, {&context, /*verifyAfterParse=*/false}, file);
+    errors = collector.take();
+  }
   if (!fragment) {
     auto moveUp = [&](SourceRange &range) {
       for (Position *position : {&range.begin, &range.end})
         position->line = std::max(0, position->line - shift);
     };
-    Diagnostics errors = collector.take();
     for (Diagnostic &error : errors) {
       moveUp(error.range);
       for (Note &note : error.notes)
@@ -53,7 +59,6 @@ OwningOpRef<ModuleOp> parseFragment(MLIRContext &context, const std::string &ali
 
 OwningOpRef<ModuleOp> parseDefinitions(MLIRContext &context, const Json &request) {
   std::string text = request.at("source").at("text"), file = request.at("source").at("file");
-  std::string aliases = request.at("aliases");
   Activity activity("the parser", {file});
   try {
     return parseProgram(context, text, file);
@@ -62,6 +67,7 @@ OwningOpRef<ModuleOp> parseDefinitions(MLIRContext &context, const Json &request
           return diagnostic.code == Code::InputLimit || diagnostic.code == Code::Encoding;
         }))
       throw;
+    std::string aliases = aliasesNeededBy(text, request.at("aliases"));
     try {
       return parseFragment(context, aliases, text, file);
     } catch (const Error &) {
@@ -119,7 +125,9 @@ Diagnostics staticWarnings(const Json &request) {
 }
 
 const RequestHandler parse("parse", [](const Json &request) -> Json {
-  return {{"symbols", listSymbols(*loadProgram(request.at("program")).module)}};
+  const Json &source = request.at("program");
+  return {{"symbols", listSymbols(*loadProgram(source).module)},
+          {"aliases", aliasesIn(source.at("text").get_ref<const std::string &>())}};
 });
 
 const RequestHandler defineAll("define", [](const Json &request) -> Json {
@@ -138,6 +146,7 @@ const RequestHandler defineAll("define", [](const Json &request) -> Json {
   DiagnosticCollector diagnostics(module.getContext(), Code::InvalidIr);
   diagnostics.require(verify(module));
   Json reply = storeProgram(module);
+  reply["aliases"] = aliasesIn(request.at("source").at("text").get_ref<const std::string &>());
   reply["diagnostics"] = staticWarnings(request);
   return reply;
 });

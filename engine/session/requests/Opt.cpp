@@ -5,6 +5,7 @@
 #include "lowering/Pipeline.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
+#include "source/text/Encoding.h"
 #include "support/Text.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -150,7 +151,8 @@ private:
 };
 
 const RequestHandler opt("opt", [](const Json &arguments) -> Json {
-  std::string text = arguments.at("text"), file = arguments.at("file");
+  std::string file = arguments.at("file");
+  std::string text = decodeSource(arguments.at("text").get_ref<const std::string &>(), file);
   std::unique_ptr<MLIRContext> context = createContext();
   DialectRegistry registry;
   context->getDialectRegistry().appendTo(registry);

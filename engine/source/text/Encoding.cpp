@@ -6,6 +6,8 @@
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
 
+using namespace std::string_view_literals;
+
 namespace heddle {
 namespace {
 
@@ -14,7 +16,8 @@ struct Lookalike {
   const char *name, *ascii;
 };
 
-constexpr Lookalike kLookalikes[] = {{"\u00A0", "a non-breaking space", " "},
+constexpr Lookalike kLookalikes[] = {{"\x1B", "a terminal's colour code", nullptr},
+                                     {"\u00A0", "a non-breaking space", " "},
                                      {"\u2009", "a thin space", " "},
                                      {"\u202F", "a non-breaking space", " "},
                                      {"\u3000", "a wide space", " "},
@@ -37,13 +40,13 @@ const Lookalike *findLookalike(std::string_view text) {
   return nullptr;
 }
 
-std::string fromUtf16(std::string_view bytes, bool bigEndian) {
+std::optional<std::string> fromUtf16(std::string_view bytes, bool bigEndian) {
   std::vector<llvm::UTF16> units(bytes.size() / 2);
   for (size_t i = 0; i < units.size(); ++i)
     units[i] = uint8_t(bytes[2 * i + !bigEndian]) << 8 | uint8_t(bytes[2 * i + bigEndian]);
   std::string text;
   if (bytes.size() % 2 || !llvm::convertUTF16ToUTF8String(units, text))
-    throw Error(Code::Encoding, "the file starts like UTF-16, but is not valid UTF-16");
+    return std::nullopt;
   return text;
 }
 
@@ -51,21 +54,29 @@ std::string fromUtf16(std::string_view bytes, bool bigEndian) {
 
 bool isBytecode(std::string_view bytes) { return bytes.starts_with("ML\xEFR"); }
 
-std::string decodeSource(std::string_view bytes) {
+std::string decodeSource(std::string_view bytes, std::string_view file) {
+  SourceRange whole{std::string(file)};
   if (bytes.size() > kSourceSizeLimit)
-    throw Error(Code::InputLimit, concat("the text has ", bytes.size(), " bytes; the limit is ",
-                                         kSourceSizeLimit >> 20, " MiB"));
+    throw Error(Code::InputLimit,
+                concat("the text has ", bytes.size(), " bytes; the limit is ",
+                       kSourceSizeLimit >> 20, " MiB"),
+                whole);
+  if (isBytecode(bytes))
+    return std::string(bytes);
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
+    throw Error(Code::Encoding, "the file is UTF-32; save it as UTF-8", whole);
   // Unmarked UTF-16 shows in the zero halves of its first two characters.
   auto zeroHalves = [&](int half) {
     return bytes.size() >= 4 && !bytes[half] && !bytes[half + 2] && bytes[!half];
   };
+  bool isBigEndian = bytes.starts_with("\xFE\xFF") || zeroHalves(0);
   std::string text;
-  if (bytes.starts_with("\xFF\xFE") || zeroHalves(1))
-    text = fromUtf16(bytes, /*bigEndian=*/false);
-  else if (bytes.starts_with("\xFE\xFF") || zeroHalves(0))
-    text = fromUtf16(bytes, /*bigEndian=*/true);
-  else
+  if (!isBigEndian && !bytes.starts_with("\xFF\xFE") && !zeroHalves(1))
     text = bytes.substr(bytes.starts_with("\uFEFF") ? 3 : 0);
+  else if (std::optional<std::string> converted = fromUtf16(bytes, isBigEndian))
+    text = std::move(*converted);
+  else
+    throw Error(Code::Encoding, "the file starts like UTF-16, but is not valid UTF-16", whole);
   for (size_t i = text.find('\r'); i != std::string::npos; i = text.find('\r', i + 1))
     if (text[i + 1] != '\n')
       text[i] = '\n';

@@ -104,7 +104,7 @@ Token Lexer::next() {
   } else if (c == '-' && peek(1) == '>') {
     token.kind = TokenKind::Arrow;
     position += 2;
-  } else if (uint8_t(c) >= 0x80) {
+  } else if (uint8_t(c) < ' ' || uint8_t(c) > '~') {
     token.kind = TokenKind::Foreign;
     ++position;
     skipWhile(Continuation);

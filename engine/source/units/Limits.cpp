@@ -12,8 +12,6 @@ std::optional<Diagnostic> exceededLimit(Unit &unit) {
   if (unit.mentions->tooDeep)
     return error(concat("brackets are nested more than ", kNestingLimit, " deep"),
                  *unit.mentions->tooDeep);
-  if (unit.kind != Unit::Kind::Alias)
-    return std::nullopt;
 
   unit.aliasDepth = 1;
   unit.expandedSize = unit.text.size();
@@ -23,10 +21,17 @@ std::optional<Diagnostic> exceededLimit(Unit &unit) {
     unit.aliasDepth = std::max(unit.aliasDepth, alias->aliasDepth + 1);
     unit.expandedSize += alias->expandedSize * mention.count;
   }
+  if (unit.kind != Unit::Kind::Alias) {
+    if (unit.expandedSize <= kSourceSizeLimit)
+      return std::nullopt;
+    return error(concat("with its aliases written out, this would take more than ",
+                        kSourceSizeLimit >> 20, " MiB"),
+                 unit.mentions->aliases.empty() ? Span{} : unit.mentions->aliases.back().span);
+  }
   // Debug information is a graph that shares most of its nodes, and is never written out.
   llvm::StringRef value = llvm::StringRef(unit.text).split('=').second.ltrim();
   if (value.starts_with("loc(") || value.starts_with("#llvm.di_"))
-    unit.expandedSize = unit.text.size();
+    unit.expandedSize = 0;
 
   Span name = unit.mentions->aliases.front().span;
   if (unit.aliasDepth > kNestingLimit)

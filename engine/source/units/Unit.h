@@ -62,7 +62,7 @@ public:
   bool damaged = false;
   /// Set for an alias that uses, at any depth, a broken alias or an unknown dialect.
   bool opaque = false;
-  /// For an alias: how deep aliases nest in it, and its size with all of them written out.
+  /// How deep aliases nest in it, and its size with all of them written out.
   int aliasDepth = 0;
   uint64_t expandedSize = 0;
 
