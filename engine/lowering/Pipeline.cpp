@@ -1,6 +1,7 @@
 #include "lowering/Pipeline.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/CheckSizes.h"
 #include "lowering/gpu/Passes.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/iree/CheckConfigs.h"
@@ -20,10 +21,13 @@ namespace {
 constexpr StringLiteral unfinishedAttr = "heddle.unfinished";
 
 void buildWayToTiles(OpPassManager &passes, const Target &target) {
+  passes.addPass(createCheckSizesPass());
   passes.addPass(iree::createCheckConfigsPass(target));
   passes.addPass(iree::createLowerIreeOpsPass(target));
   buildTensorLowering(passes, target);
   buildKernelMapping(passes, target);
+  // Again, since a transform script may have vectorized.
+  passes.addPass(createCheckSizesPass());
   // First, so that no constant tile is shared with the host or becomes a kernel's argument.
   buildKernelOutlining(passes);
   tile::buildInference(passes, target);
@@ -60,6 +64,7 @@ void registerPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
+    registerPass(createCheckSizesPass);
     registerGpuPasses();
     registerTensorPasses();
     tile::registerTilePasses();

@@ -10,6 +10,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kMaxRank = 32;
+constexpr size_t kMaxBytes = size_t(512) << 30;
 constexpr size_t kMebibyte = 1 << 20;
 
 /// The number after `key` in one of the kernel's files, in bytes.
@@ -73,11 +74,15 @@ Array::Array(ElementType type, std::vector<int64_t> extents)
     : type(type), shape(std::move(extents)) {
   if (shape.size() > kMaxRank)
     throw Error(Code::InputLimit, concat("an array has at most ", kMaxRank, " axes"));
+  // Strides are products of the other axes, so an empty axis excuses nothing.
+  size_t span = storageBytes(type);
   for (int64_t extent : shape) {
     if (extent < 0)
       throw Error(Code::Argument, concat("an array cannot have ", extent, " elements on an axis"));
-    if (__builtin_mul_overflow(count, extent, &count) || count > size_t(1) << 56)
-      throw Error(Code::OutOfMemory, description() + " is larger than any memory");
+    if (__builtin_mul_overflow(span, std::max<int64_t>(extent, 1), &span) || span > kMaxBytes)
+      throw Error(Code::InputLimit,
+                  concat(description(), " is over the limit of ", kMaxBytes >> 30, " GiB"));
+    count *= extent;
   }
 }
 
