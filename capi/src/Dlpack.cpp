@@ -91,6 +91,13 @@ heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor 
     imported->device = std::move(device);
     if (imported->count)
       required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
+    // A GPU would fault, and take the caller's context with it.
+    if (size_t size = storageBytes(imported->type);
+        !imported->device.empty() && imported->count &&
+        (std::bit_cast<uintptr_t>(given.data) + given.byte_offset) % size)
+      throw Error(
+          Code::Misaligned,
+          concat("the tensor's address is not a multiple of its elements' ", size, " bytes"));
     out = new heddle_array{session->session, imported};
     imported->borrowed = {static_cast<std::byte *>(given.data) + given.byte_offset,
                           [tensor](std::byte *) {
@@ -112,7 +119,7 @@ heddle_error *heddle_array_to_dlpack(heddle_array *array, DLManagedTensor **tens
     auto exported = std::make_unique<Export>(array->array);
     exported->strides = rowMajorStrides(source.shape);
     exported->tensor = {
-        .dl_tensor = {.data = data,
+        .dl_tensor = {.data = source.count ? data : nullptr,
                       .device = {kDLCPU, 0},
                       .ndim = int(source.shape.size()),
                       .dtype = {format->code, uint8_t(storageBytes(source.type) * 8), 1},

@@ -54,6 +54,14 @@ def test_an_exported_tensor_shares_the_elements_and_outlives_the_session(device)
     tensor.deleter(address)
 
 
+def test_an_empty_export_has_no_data():
+    with Session("cpu") as session:
+        array = session.make("array_create", session.handle, b"f32", SIZE(1), (c.c_int64 * 1)(0))
+        address = make("array_to_dlpack", array)
+        assert Tensor.from_address(address.value).data is None
+        Tensor.from_address(address.value).deleter(address)
+
+
 def test_wrong_values_are_errors():
     with Session("cpu") as session, Session("cpu") as other:
         shape = (c.c_int64 * 1)(4)
@@ -62,6 +70,8 @@ def test_wrong_values_are_errors():
             scale(session, foreign, 1.0, 4)
         with pytest.raises(Failure, match="dense and row-major"):
             session.borrow(vector(64, 4, strides=(c.c_int64 * 1)(2)))
+        with pytest.raises(Failure, match="misaligned"):
+            session.borrow(vector(64, 4, CUDA_MEMORY, offset=2))
         with pytest.raises(Failure, match="but the session is for cpu"):
             scale(session, session.borrow(vector(64, 4, CUDA_MEMORY)), 1.0, 4)
         with pytest.raises(Failure, match="not all inside"):

@@ -117,13 +117,16 @@ class Array:
         copy: bool | None = None,
     ) -> object:
         """Shares the elements in host memory, which is then kept up to date around each call."""
-        if copy or dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError("a heddle.Array is shared only as it is, in host memory")
+        if stream is not None or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("a heddle.Array is shared only in host memory, which has no streams")
+        channel = self._owned.channel
+        source = copy_in(channel, self.numpy(), self.type) if copy else self
         try:
-            tensor = self._owned.channel.produce(lib.array_to_dlpack, self._owned.handle)
+            return _dlpack.wrap(channel.produce(lib.array_to_dlpack, source._owned.handle))
         except Error as error:
-            raise BufferError(error.message) from error  # As the protocol asks.
-        return _dlpack.wrap(tensor)
+            if error.code != "unsupported":
+                raise
+            raise BufferError(error.message) from None
 
     def _view(self, *, writable: bool) -> NDArray[Any]:
         """Valid while this array lives, and until it is next passed to a function."""

@@ -120,12 +120,14 @@ def test_dlpack_in_and_out(kernels):
 
     array = kernels.session.array(x)
     array.__dlpack__()  # Never consumed, so it has to free itself.
-    shared = np.from_dlpack(array)
+    shared, copied = np.from_dlpack(array), np.from_dlpack(array, copy=True)
     kernels.scale[1, 2](array, 2)
+    with pytest.raises(BufferError, match="no streams"):
+        array.__dlpack__(stream=1)
     del array
-    assert shared.tolist() == [6, 12]
-    with pytest.raises(BufferError, match="i4"):
-        np.from_dlpack(kernels.session.zeros(2, "i4"))
+    assert (shared.tolist(), copied.tolist()) == ([6, 12], [3, 6])
+    with pytest.raises(BufferError, match="no unpacked i4"):
+        np.from_dlpack(kernels.session.zeros((2,), "i4"))
 
 
 def test_empty_and_zero_dimensional_arrays(kernels):
