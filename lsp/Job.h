@@ -1,6 +1,7 @@
 // One command, and what it takes to carry it out.
 #pragma once
 
+#include "Progress.h"
 #include "Runner.h"
 
 namespace lsp {
@@ -17,7 +18,8 @@ std::span<const Command> allCommands();
 
 struct Runner::Job {
   const Command &command;
-  Json id, token;
+  Json id;
+  std::shared_ptr<Progress> progress;
   std::string uri;
   uint64_t revision;
   Text text;

@@ -55,6 +55,7 @@ int main(int argc, char **argv) {
   }
 
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     if (!port)
       return lsp::Server(*lsp::standardStreams(), settings).serve().status;

@@ -64,16 +64,21 @@ void Runner::submit(const Json &id, Editor &editor, const Json &params) {
   int line = std::clamp(argument.value("line", 0), 0, document.text.lineCount() - 1);
   editor.configure(document);
 
-  std::shared_ptr<Job> job(new Job{
-      *command, id, part(params, "/workDoneToken"), document.uri, document.revision, document.text,
-      line, argument.value("function", "main"), targetFor(*command, document, line),
-      editor.settings.device, argument.value("show", true),
-      editor.capability("/window/showDocument/support") == true});
+  const Json &givenToken = part(params, "/workDoneToken");
+  auto progress = std::make_shared<Progress>(
+      peer, givenToken.is_null() ? Json("heddle-run-" + id.dump()) : givenToken,
+      std::string("Heddle: ") + command->title);
+  std::shared_ptr<Job> job(new Job{*command, id, progress, document.uri, document.revision,
+                                   document.text, line, argument.value("function", "main"),
+                                   targetFor(*command, document, line), editor.settings.device,
+                                   argument.value("show", true),
+                                   editor.capability("/window/showDocument/support") == true});
   job->createSession();
-  if (job->token.is_null() && editor.capability("/window/workDoneProgress") == true) {
-    job->token = "heddle-run-" + id.dump();
-    peer.request("window/workDoneProgress/create", {{"token", job->token}});
-  }
+  if (!givenToken.is_null())
+    progress->allow();
+  else if (editor.capability("/window/workDoneProgress") == true)
+    peer.request("window/workDoneProgress/create", {{"token", progress->token}},
+                 [progress] { progress->allow(); });
   std::lock_guard lock(mutex);
   jobs.push_back(std::move(job));
   if (!thread.joinable())
@@ -92,7 +97,7 @@ void Runner::interruptCurrent(std::unique_lock<std::mutex> &lock) {
 void Runner::cancel(const Json &idOrToken) {
   std::unique_lock lock(mutex);
   for (const std::shared_ptr<Job> &job : jobs)
-    if (!idOrToken.is_null() && (job->id == idOrToken || job->token == idOrToken))
+    if (!idOrToken.is_null() && (job->id == idOrToken || job->progress->token == idOrToken))
       job->cancelled = true;
   if (!jobs.empty() && jobs.front()->cancelled)
     interruptCurrent(lock);
@@ -122,6 +127,7 @@ void Runner::work() {
     try {
       perform(*job);
     } catch (const std::exception &error) {
+      job->progress->end();
       peer.fail(job->id, {ErrorCode::InternalError, error.what()});
     }
     lock.lock();
@@ -131,16 +137,10 @@ void Runner::work() {
 }
 
 void Runner::perform(Job &job) {
-  auto progress = [&](Json value) {
-    if (!job.token.is_null())
-      peer.notify("$/progress", {{"token", job.token}, {"value", std::move(value)}});
-  };
-  progress({{"kind", "begin"},
-            {"title", std::string("Heddle: ") + job.command.title},
-            {"cancellable", true}});
+  job.progress->begin();
   if (!job.cancelled)
     job.execute();
-  progress({{"kind", "end"}});
+  job.progress->end();
   if (job.cancelled)
     return peer.fail(job.id, {ErrorCode::RequestCancelled, "cancelled"});
 

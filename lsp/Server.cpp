@@ -42,8 +42,9 @@ bool Server::receive(Json message) {
   const Json &id = part(message, "/id"), &method = part(message, "/method");
   bool hasId = id.is_string() || id.is_number();
   if (!method.is_string() || (!hasId && !id.is_null())) {
-    bool isAnswer = message.contains("result") || message.contains("error");
-    if (!isAnswer)
+    if (message.contains("result") || message.contains("error"))
+      peer.takeAnswer(message);
+    else
       peer.fail(hasId ? id : Json(),
                 {ErrorCode::InvalidRequest, "this is no request, notification or response"});
     return true;

@@ -128,6 +128,10 @@ class LspClient:
     def request(self, method, params=None, timeout=None):
         return self.wait_for_response(self.send_request(method, params), timeout)
 
+    def answer(self, method, timeout=None, **outcome):
+        """Wait for a request of the server's, and give it a `result` or an `error`."""
+        self._send(id=self.wait_for(lambda m: m.get("method") == method, timeout)["id"], **outcome)
+
     # LSP.
 
     def initialize(self, capabilities=None, **more):

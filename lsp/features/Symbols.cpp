@@ -26,6 +26,9 @@ int symbolKind(heddle_item_kind kind) {
   }
 }
 
+/// The protocol forbids an empty name.
+const char *nameOf(const heddle_item &item) { return *item.label ? item.label : "@"; }
+
 Items symbolsOf(heddle_document *document) {
   Items items;
   OwnedError ignored{heddle_document_symbols(document, items.out())};
@@ -37,7 +40,7 @@ Json flatSymbols(heddle_document *document, const std::string &uri, const Text &
   Json all = Json::array();
   for (const heddle_item &item : items) {
     Json &symbol = all.emplace_back();
-    symbol["name"] = item.label;
+    symbol["name"] = nameOf(item);
     symbol["kind"] = symbolKind(item.kind);
     symbol["location"] = {{"uri", uri}, {"range", text.range(item.extent)}};
     if (item.parent >= 0)
@@ -52,7 +55,7 @@ Json symbolTree(const Items &items, size_t &next, int32_t parent, const Text &te
   while (next < items.size() && items[next].parent == parent) {
     int32_t index = next++;
     Json &symbol = all.emplace_back();
-    symbol["name"] = *items[index].label ? items[index].label : "@";
+    symbol["name"] = nameOf(items[index]);
     symbol["detail"] = items[index].detail;
     symbol["kind"] = symbolKind(items[index].kind);
     symbol["range"] = text.range(items[index].extent);

@@ -74,6 +74,9 @@ std::optional<Frame> FrameReader::next() {
 }
 
 std::optional<Frame> FrameReader::readHeader() {
+  if (size_t first = std::min(buffer.find_first_not_of("\r\n", start), buffer.size());
+      first > start)
+    discard(first - start);
   std::string_view rest = std::string_view(buffer).substr(start);
   if (!isResyncing)
     isHttp |= rest.substr(0, rest.find('\n')).find(" HTTP/") != npos;
@@ -89,17 +92,18 @@ std::optional<Frame> FrameReader::readHeader() {
     return Frame{nullptr, std::move(problem)};
   };
 
-  size_t first = std::min(rest.find_first_not_of("\r\n"), rest.size());
-  std::string_view head = rest.substr(0, first + kLongestHeader);
-  size_t blank = std::min(head.find("\n\r\n", first), head.find("\n\n", first));
-  if (blank == npos && rest.size() - first < kLongestHeader)
+  std::string_view head = rest.substr(0, kLongestHeader);
+  size_t blank = std::min(head.find("\n\r\n"), head.find("\n\n"));
+  if (blank == npos && rest.size() < kLongestHeader)
     return std::nullopt;
   // Only a real header may come first: the body of an HTTP request must never be reached.
   isHttp |= blank == npos && (rest.starts_with("POST ") || rest.starts_with("GET "));
   if (blank == npos || field > blank)
     return fail(blank == npos ? 1 : blank, "a message has no Content-Length header");
-  if (field > first && rest[field - 1] != '\n')
+  if (field > 0 && rest[field - 1] != '\n')
     return fail(field, "there is text between two messages");
+  if (findLengthField(rest.substr(field + 1, blank - field)) != npos)
+    return fail(field + 1, "a header is cut short");
 
   size_t length = 0, digits = rest.find_first_not_of(" \t", field + kLength.size());
   auto [end, error] = std::from_chars(&rest[digits], rest.end(), length);
@@ -134,7 +138,8 @@ std::optional<Frame> FrameReader::readBody() {
   if (frame.message.is_discarded())
     frame.problem = "a message is not valid JSON";
   isResyncing = !frame.problem.empty();
-  discard(length);
+  // If the length was wrong, the next header may have begun in the last bytes.
+  discard(isResyncing ? length - std::min(length, kMargin) : length);
   bodyLength.reset();
   return frame;
 }

@@ -21,9 +21,21 @@ void Peer::notify(const char *method, Json params) {
   send({{"method", method}}, "params", std::move(params));
 }
 
-void Peer::request(const char *method, Json params) {
-  send({{"id", "heddle-" + std::to_string(++requests)}, {"method", method}}, "params",
-       std::move(params));
+void Peer::request(const char *method, Json params, std::function<void()> onSuccess) {
+  std::string id = "heddle-" + std::to_string(++requests);
+  if (onSuccess) {
+    std::lock_guard lock(awaitedMutex);
+    awaited[id] = std::move(onSuccess);
+  }
+  send({{"id", id}, {"method", method}}, "params", std::move(params));
+}
+
+void Peer::takeAnswer(const Json &message) {
+  std::unique_lock lock(awaitedMutex);
+  auto entry = awaited.extract(part(message, "/id"));
+  lock.unlock();
+  if (entry && part(message, "/error").is_null())
+    entry.mapped()();
 }
 
 void Peer::show(MessageType type, const std::string &text) {

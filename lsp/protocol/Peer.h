@@ -4,6 +4,7 @@
 #include "protocol/Framing.h"
 #include "protocol/Transport.h"
 
+#include <functional>
 #include <mutex>
 
 namespace lsp {
@@ -34,8 +35,9 @@ public:
   void reply(const Json &id, Json result);
   void fail(const Json &id, const RequestError &error);
   void notify(const char *method, Json params);
-  /// Nothing that the server asks has an answer that it must wait for.
-  void request(const char *method, Json params);
+  /// Does not wait. `onSuccess` runs on the reading thread, if the answer is no error.
+  void request(const char *method, Json params, std::function<void()> onSuccess = {});
+  void takeAnswer(const Json &message);
 
   void show(MessageType type, const std::string &text);
   void log(MessageType type, const std::string &text);
@@ -46,6 +48,9 @@ private:
   Connection &connection;
   std::mutex mutex;
   std::atomic<int> requests = 0;
+  /// By id. It has its own lock, since reading must go on while a write is held up.
+  std::map<Json, std::function<void()>> awaited;
+  std::mutex awaitedMutex;
 };
 
 /// The part of `json` at a path such as "/general/positionEncodings", or null.

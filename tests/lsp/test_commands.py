@@ -23,6 +23,7 @@ RACY = kernel(
     head=f"workgroup(%t: {TILE})",
 )
 SOUND = RACY.replace("// barrier", "gpu.barrier")
+ENDLESS = "func.func @ma‸in() {\n  cf.br ^again\n^again:\n  cf.br ^again\n}"
 
 
 @pytest.fixture
@@ -37,6 +38,10 @@ def lenses(document):
 
 def click(document, title):
     return document.client.request("workspace/executeCommand", lenses(document)[title])
+
+
+def is_progress(message):
+    return message.get("method") == "$/progress"
 
 
 def line_of(document, words):
@@ -65,11 +70,9 @@ def test_lenses_fit_the_function_and_run_nothing(client):
     assert len(client.workers()) == 1 and client.inbox == []
 
 
-def test_run_with_progress_in_its_own_chunk(client):
+def test_run_in_its_own_chunk(client):
     document = Document("not even MLIR\n// -----\n" + SOUND, client)
     assert click(document, "Run") == {"ok": True, "output": "got 0\n"}
-    steps = [m["params"]["value"]["kind"] for m in client.inbox if m["method"] == "$/progress"]
-    assert steps == ["begin", "end"]
 
 
 def test_a_race_is_shown_on_its_lines_until_the_next_edit(client):
@@ -114,9 +117,10 @@ def test_listings_are_returned_and_opened(client, title, words):
 
 @pytest.mark.parametrize("by_token", [False, True])
 def test_an_endless_run_blocks_nothing_and_can_be_cancelled(client, by_token):
-    document = Document("func.func @ma‸in() {\n  cf.br ^again\n^again:\n  cf.br ^again\n}", client)
+    document = Document(ENDLESS, client)
     request = client.send_request("workspace/executeCommand", lenses(document)["Run"])
-    token = client.wait_for(lambda m: m.get("method") == "$/progress")["params"]["token"]
+    client.answer("window/workDoneProgress/create", result=None)
+    token = client.wait_for(is_progress)["params"]["token"]
     assert document.ask("hover")
     if by_token:
         client.notify("window/workDoneProgress/cancel", {"token": token})
@@ -124,6 +128,19 @@ def test_an_endless_run_blocks_nothing_and_can_be_cancelled(client, by_token):
         client.notify("$/cancelRequest", {"id": request})
     with pytest.raises(ResponseError, match="-32800"):
         client.wait_for_response(request)
+    assert client.wait_for(is_progress)["params"]["value"] == {"kind": "end"}
+
+
+def test_progress_needs_the_clients_consent_or_its_own_token(client):
+    document = Document(ENDLESS, client)
+    run = lenses(document)["Run"]
+    refused = client.send_request("workspace/executeCommand", run)
+    client.answer("window/workDoneProgress/create", error={"code": -32603, "message": "no"})
+    assert document.ask("hover")
+    client.notify("$/cancelRequest", {"id": refused})
+    client.send_request("workspace/executeCommand", run | {"workDoneToken": 7})
+    first = client.wait_for(is_progress)["params"]
+    assert (first["token"], first["value"]["kind"]) == (7, "begin")
 
 
 def test_commands_can_be_turned_off():

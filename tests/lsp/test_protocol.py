@@ -54,6 +54,7 @@ def test_exit_status_without_shutdown_and_on_wrong_usage():
         (b'Content-Length: 5000\r\n\r\n{"method": "x"}', -32700),
         (b'Content-Length: 5\r\n\r\n{"method": "x"}', -32700),
         (b"Content-Type: text\r\n\r\n{}", -32700),
+        (b"Content-Length: 28\r\n", -32700),
         (b"stray text", -32700),
     ],
     ids=lambda value: str(value)[:40],
@@ -63,6 +64,15 @@ def test_a_malformed_frame_is_one_error_and_the_server_goes_on(junk, code):
         client.send_raw(junk)
         assert client.request("workspace/symbol", {"query": ""}) == []
         assert [message["error"]["code"] for message in client.inbox] == [code]
+
+
+def test_a_body_that_is_too_short_spares_a_header_that_arrives_in_parts():
+    request = frame(b'{"id": "x", "method": "workspace/symbol", "params": {"query": ""}}')
+    with start() as client:
+        client.send_raw(b"Content-Length: 12\r\n\r\n{}" + request[:10])
+        client.wait_for(is_error)
+        client.send_raw(request[10:])
+        assert client.wait_for_response("x") == []
 
 
 def test_a_frame_may_arrive_byte_by_byte_with_other_headers():
