@@ -180,6 +180,16 @@ void runCommand(Workspace &workspace, std::string_view text) {
   }
 }
 
+/// Such a character is the likely cause of whatever went wrong, and cannot be seen.
+void noteInvisible(Failure &failure, const Workspace &workspace, std::string_view text) {
+  for (auto [character, name] : {std::pair("\u00A0", "a no-break space (U+00A0)"),
+                                 {"\x1B", "a terminal's colour code (U+001B)"}})
+    if (size_t at = text.find(character);
+        at != std::string_view::npos && failure.cause().code != "encoding")
+      failure.diagnostics.back().notes.push_back(
+          {concat("this is ", name), workspace.placeOf(text.substr(at, 1))});
+}
+
 } // namespace
 
 bool isDefinition(std::string_view text) {
@@ -245,6 +255,7 @@ void execute(Workspace &workspace, const Statement &statement, Input *input) {
       runStatement(workspace, statement.text, workspace.statementStart);
   } catch (Failure &failure) {
     failure.placeAt(workspace.placeOf(text.substr(0, 0)));
+    noteInvisible(failure, workspace, text);
     attachReproducer(failure, workspace, statement.text);
     throw;
   } catch (const std::bad_alloc &) {

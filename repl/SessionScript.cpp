@@ -48,9 +48,19 @@ std::string validRecipe(Workspace &workspace, const Variable &variable) {
   if (variable.recipe.empty())
     return "";
   int64_t seed = std::exchange(workspace.nextSeed, variable.seed);
-  Value again = evaluate(workspace, parseStatement(variable.recipe, {}).value);
+  bool isSame = false;
+  try {
+    Value again = evaluate(workspace, parseStatement(variable.recipe, {}).value);
+    isSame = std::get<Array>(again).bytes() == std::get<Array>(variable.value).bytes();
+  } catch (const Failure &failure) {
+    // With no room for a second copy, the array is still saved, as its elements.
+    if (failure.cause().code != "out-of-memory") {
+      workspace.nextSeed = seed;
+      throw;
+    }
+  }
   bool isRandom = std::exchange(workspace.nextSeed, seed) != variable.seed;
-  if (std::get<Array>(again).bytes() != std::get<Array>(variable.value).bytes())
+  if (!isSame)
     return "";
   return (isRandom ? concat(":seed ", variable.seed, "\n") : "") + variable.recipe + "\n";
 }
@@ -85,13 +95,15 @@ void saveSession(Workspace &workspace, const std::string &path) {
       script += concat("// ", name, " (", array->typeText(), ") was lost with its device.\n");
     }
   }
-  if (!stored.empty()) {
-    writeSafetensors(dataPath, stored);
+  if (!stored.empty())
     script += ":load " + formatValue(dataPath.filename().string()) + "\n";
-  }
   if (workspace.nextSeed)
     script += concat(":seed ", workspace.nextSeed, "\n");
-  writeFile(path, {script});
+  // Both files are on the disk before either replaces its old one, which needs the other.
+  Draft draft(path, {script});
+  if (!stored.empty())
+    writeSafetensors(dataPath, stored);
+  draft.commit();
 }
 
 void attachReproducer(Failure &failure, Workspace &workspace, const std::string &statement) {

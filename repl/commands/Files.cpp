@@ -28,12 +28,12 @@ std::string toName(std::string text) {
 }
 
 void loadFile(Workspace &workspace, const std::string &path) {
-  if (path.ends_with(".hd"))
+  if (toLower(path).ends_with(".hd"))
     return runScript(workspace, path);
   NamedArrays arrays;
-  if (path.ends_with(".npy")) {
+  if (toLower(path).ends_with(".npy") || toLower(path).ends_with(".npz")) {
     arrays.emplace(fs::path(path).stem(), readNpy(workspace.session(), path));
-  } else if (path.ends_with(".safetensors")) {
+  } else if (toLower(path).ends_with(".safetensors")) {
     arrays = readSafetensors(workspace.session(), path);
   } else {
     Source source = readSource(path);
@@ -61,9 +61,9 @@ void load(Workspace &workspace, std::string_view text) {
 
 void save(Workspace &workspace, std::string_view text) {
   std::string path = expandHome(takeWord(text));
-  if (path.ends_with(".npy"))
+  if (toLower(path).ends_with(".npy"))
     return writeNpy(path, Operands(workspace, text).array());
-  if (path.ends_with(".safetensors")) {
+  if (toLower(path).ends_with(".safetensors")) {
     NamedArrays arrays;
     for (const Expression &name : parseExpressions(text, workspace.placeOf(text))) {
       if (name.kind != Expression::Kind::Name)
@@ -75,10 +75,10 @@ void save(Workspace &workspace, std::string_view text) {
         arrays.emplace(name, *array);
     return writeSafetensors(path, arrays);
   }
-  if (!text.empty() || (!path.ends_with(".hd") && !path.ends_with(".mlir")))
+  if (!text.empty() || (!toLower(path).ends_with(".hd") && !toLower(path).ends_with(".mlir")))
     throw UsageError{
         "the file's name has to end in .hd or .mlir, or for arrays in .npy or .safetensors"};
-  if (path.ends_with(".hd"))
+  if (toLower(path).ends_with(".hd"))
     return saveSession(workspace, path);
   writeFile(path, {printModule(workspace.module())});
 }
@@ -148,7 +148,7 @@ void edit(Workspace &workspace, std::string_view text) {
     std::string name = symbol.at("name"), file = symbol.at("range").at("file");
     if (wanted != name && wanted != shortName(name))
       continue;
-    if (file.ends_with(".mlir") && access(file.c_str(), W_OK) == 0)
+    if (toLower(file).ends_with(".mlir") && access(file.c_str(), W_OK) == 0)
       return editFile(workspace, file, symbol.at("range").at("line"));
     return editText(workspace, textOf(workspace, name, file));
   }
@@ -181,7 +181,7 @@ void watch(Workspace &workspace, std::string_view text) {
     loaded = previous;
     try {
       loadFile(workspace, path);
-      if (text.empty() && !path.ends_with(".hd"))
+      if (text.empty() && !toLower(path).ends_with(".hd"))
         action.text = std::ranges::count(workspace.functionNames(), "main") ? "main()" : "";
       rememberSource({action.file, action.text});
       if (!action.text.empty())

@@ -22,4 +22,7 @@ void writeSafetensors(const std::string &path, const NamedArrays &arrays);
 /// The bytes that a shape takes, or nothing if that is negative or overflows.
 std::optional<uint64_t> bytesOf(const Shape &shape, uint64_t elementSize);
 
+/// For a file that holds less than it claims: throws [input-limit] if no array may be that large.
+void requireWithinLimit(heddle_session *session, const std::string &type, const Shape &shape);
+
 } // namespace repl

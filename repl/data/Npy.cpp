@@ -59,24 +59,31 @@ std::optional<Header> parseHeader(std::string_view text) {
   return header;
 }
 
-} // namespace
-
-std::optional<uint64_t> bytesOf(const Shape &shape, uint64_t elementSize) {
-  for (int64_t extent : shape)
-    if (extent < 0 || __builtin_mul_overflow(elementSize, extent, &elementSize))
-      return std::nullopt;
-  return elementSize;
+/// The kind and size that a `descr` stands for. NumPy writes "<f4", but also reads "float32".
+std::string codeOf(std::string_view descr) {
+  descr.remove_prefix(std::min(descr.find_first_not_of("<>|="), descr.size()));
+  if (descr == "?" || descr == "bool")
+    return "b1";
+  for (std::string_view kind : {"int", "uint", "float"})
+    for (int size : {1, 2, 4, 8})
+      if (descr == concat(kind, 8 * size))
+        return concat(kind[0], size);
+  return std::string(descr);
 }
+
+} // namespace
 
 Array readNpy(heddle_session *session, const std::string &path, const std::string &rawType) {
   auto bad = [&](const std::string &why) { return Failure("file", concat("'", path, "' ", why)); };
   MappedFile file(path);
   std::string_view rest = file.bytes;
+  if (rest.starts_with("PK\3\4"))
+    throw bad("is a zip archive, as numpy.savez writes; unzip it, and load its .npy files");
   if (rest.size() < kMagic.size() + 6 || !rest.starts_with(kMagic))
     throw bad("is not a .npy file");
-  int version = uint8_t(rest[kMagic.size()]);
-  if (version < 1 || version > 3)
-    throw bad(concat("has .npy version ", version, ", and Heddle reads 1 to 3"));
+  int version = uint8_t(rest[kMagic.size()]), minor = uint8_t(rest[kMagic.size() + 1]);
+  if (version < 1 || version > 3 || minor != 0)
+    throw bad(concat("has .npy version ", version, ".", minor, ", and Heddle reads 1.0 to 3.0"));
   uint32_t headerSize = 0;
   size_t sizeBytes = version == 1 ? 2 : 4;
   std::memcpy(&headerSize, rest.data() + kMagic.size() + 2, sizeBytes);
@@ -87,8 +94,7 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
     throw bad("has a damaged header");
   rest.remove_prefix(headerSize);
 
-  std::string_view code = header->descr;
-  code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
+  std::string code = codeOf(header->descr);
   const auto *known = std::ranges::find(kTypes, code, [](auto entry) { return entry.first; });
   std::string type = !rawType.empty()            ? rawType
                      : known != std::end(kTypes) ? std::string(known->second)
@@ -101,10 +107,11 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   if (Array(session, type, {}).elementSize() != size)
     throw bad(concat("holds ", header->descr, ", which is not as wide as ", type));
   std::optional<uint64_t> bytes = bytesOf(header->shape, size);
-  if (!bytes || *bytes > rest.size())
-    throw Failure(bytes && *bytes < uint64_t(1) << 40 ? "file" : "input-limit",
-                  concat("'", path, "' claims to hold ", typeText(header->shape, type),
-                         ", but has only ", byteSize(rest.size()), " of data"));
+  if (!bytes || *bytes > rest.size()) {
+    requireWithinLimit(session, type, header->shape);
+    throw bad(concat("claims to hold ", typeText(header->shape, type), ", but has only ",
+                     byteSize(rest.size()), " of data"));
+  }
 
   Array array(session, type, header->shape);
   char *elements = array.bytesToChange();
@@ -114,6 +121,9 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   } else {
     rest.copy(elements, *bytes);
   }
+  // To NumPy any byte but 0 is true, while an i1 is the lowest bit.
+  if (type == "i1")
+    std::ranges::replace_if(elements, elements + *bytes, std::identity(), 1);
   if (header->descr.starts_with('>'))
     for (size_t at = 0; at < *bytes; at += size)
       std::reverse(elements + at, elements + at + size);

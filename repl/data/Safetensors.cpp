@@ -18,8 +18,19 @@ const std::map<std::string, std::string> kTypes{
     {"U64", "ui64"}, {"F16", "f16"},        {"BF16", "bf16"},        {"F32", "f32"},
     {"F64", "f64"},  {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"}, {"F8_E8M0", "f8E8M0FNU"}};
 
+/// Those items of a list that are sizes.
+Shape sizesIn(const Json &list) {
+  Shape sizes;
+  for (const Json &item : list.get_ref<const Json::array_t &>())
+    if (item.is_number_unsigned() && item.get<int64_t>() >= 0)
+      sizes.push_back(item);
+  return sizes;
+}
+
+/// `taken` has the start of each tensor so far, by its end.
 Array readTensor(heddle_session *session, const Json &header, const std::string &name,
-                 std::string_view data, const std::string &path) {
+                 std::string_view data, const std::string &path,
+                 std::map<uint64_t, uint64_t> &taken) {
   auto bad = [&](const std::string &why) {
     return Failure("file", concat("tensor '", name, "' in '", path, "' ", why));
   };
@@ -31,10 +42,20 @@ Array readTensor(heddle_session *session, const Json &header, const std::string 
   if (auto metadata = header.find("__metadata__");
       metadata != header.end() && metadata->is_object())
     type = metadata->value(concat(kTypeKey, name), type);
-  Shape shape = entry.at("shape");
-  uint64_t begin = entry.at("data_offsets").at(0), end = entry.at("data_offsets").at(1);
-  if (begin > end || end > data.size())
+  Shape shape = sizesIn(entry.at("shape")), offsets = sizesIn(entry.at("data_offsets"));
+  if (shape.size() != entry.at("shape").size() || offsets.size() != 2)
+    throw bad("has a damaged shape or place");
+  uint64_t begin = offsets[0], end = offsets[1];
+  if (begin > end || end > data.size()) {
+    requireWithinLimit(session, type, shape);
     throw bad("lies outside the file");
+  }
+  // The format forbids it, since a small file could then fill any memory.
+  if (auto next = taken.upper_bound(begin);
+      begin < end && next != taken.end() && next->second < end)
+    throw bad("overlaps another");
+  if (begin < end)
+    taken.emplace(end, begin);
   if (bytesOf(shape, Array(session, type, {}).elementSize()) != end - begin)
     throw bad(concat("is ", typeText(shape, type), ", but takes ", counted(end - begin, "byte")));
   Array array(session, type, shape);
@@ -54,6 +75,7 @@ NamedArrays readSafetensors(heddle_session *session, const std::string &path,
     throw Failure("file", "'" + path + "' is not a .safetensors file, or is cut short");
   NamedArrays arrays;
   std::vector<std::string> names;
+  std::map<uint64_t, uint64_t> taken;
   try {
     const Json header = Json::parse(file.bytes.substr(sizeof size, size));
     for (const auto &[key, entry] : header.get_ref<const Json::object_t &>()) {
@@ -61,8 +83,8 @@ NamedArrays readSafetensors(heddle_session *session, const std::string &path,
         continue;
       names.push_back(key);
       if (name.empty() || name == key)
-        arrays.emplace(
-            key, readTensor(session, header, key, file.bytes.substr(sizeof size + size), path));
+        arrays.emplace(key, readTensor(session, header, key, file.bytes.substr(sizeof size + size),
+                                       path, taken));
     }
   } catch (const Json::exception &) {
     throw Failure("file", "'" + path + "' has a damaged header");

@@ -157,7 +157,7 @@ Array transpose(Workspace &, Arguments &arguments) {
 Array load(Workspace &workspace, Arguments &arguments) {
   Arguments::Entry file = arguments.take("file");
   std::string path = workspace.findFile(asString(file.value, file.range));
-  if (!path.ends_with(".safetensors"))
+  if (!toLower(path).ends_with(".safetensors"))
     return readNpy(workspace.session(), path,
                    arguments.entries.empty() ? "" : arguments.takeType().element);
   std::optional<Arguments::Entry> name = arguments.takeIfGiven("name");

@@ -47,25 +47,26 @@ void checkFiles(Invocation &invocation) {
 void formatFiles(Invocation &invocation) {
   if (invocation.has("--check") && invocation.has("--write"))
     throw UsageError{"--check and --write exclude each other"};
-  forEachDocument(invocation, [&](const std::string &path, const Source &source,
-                                  const Document &document) {
-    Text formatted;
-    check(heddle_document_format(document, nullptr, formatted.out()));
-    std::string text = toString(formatted);
-    if (invocation.has("--check")) {
-      auto [differing, other] = std::ranges::mismatch(source.text, text);
-      if (text != source.text)
-        throw Failure("syntax", "`heddle fmt --write` would change this line",
-                      {source.name, 1 + int(std::count(source.text.begin(), differing, '\n')), 1});
-    } else if (invocation.has("--write") && path != "-") {
-      if (text != source.text)
-        writeFile(path, {text});
-    } else if (invocation.wantsJson()) {
-      invocation.result["files"].push_back({{"file", source.name}, {"text", text}});
-    } else {
-      print(text);
-    }
-  });
+  forEachDocument(
+      invocation, [&](const std::string &path, const Source &source, const Document &document) {
+        Text formatted;
+        check(heddle_document_format(document, nullptr, formatted.out()));
+        // A file is not changed for its encoding alone.
+        std::string text = toString(formatted), before = decodeText(source.text);
+        if (invocation.has("--check")) {
+          auto [differing, other] = std::ranges::mismatch(before, text);
+          if (text != before)
+            throw Failure("syntax", "`heddle fmt --write` would change this line",
+                          {source.name, 1 + int(std::count(before.begin(), differing, '\n')), 1});
+        } else if (invocation.has("--write") && path != "-") {
+          if (text != before)
+            writeFile(path, {text});
+        } else if (invocation.wantsJson()) {
+          invocation.result["files"].push_back({{"file", source.name}, {"text", text}});
+        } else {
+          print(text);
+        }
+      });
 }
 
 const SubcommandRegistration checkRegistration({

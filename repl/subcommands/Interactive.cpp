@@ -28,7 +28,7 @@ void interact(Invocation &invocation) {
   refuseMistypedSubcommand(path);
   if (!invocation.operands.empty())
     invocation.onlyOperand("script");
-  if (path.ends_with(".mlir"))
+  if (toLower(path).ends_with(".mlir"))
     throw UsageError{
         concat("to run that, use `heddle run ", path, "`; in the REPL, `:load ", path, "`")};
 

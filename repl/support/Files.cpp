@@ -4,6 +4,7 @@
 #include "support/Strings.h"
 
 #include <cstring>
+#include <random>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,8 +14,8 @@ namespace fs = std::filesystem;
 namespace repl {
 namespace {
 
-/// Stops an endless pipe or device before it fills the memory.
-constexpr size_t kMaxStreamBytes = size_t(1) << 28;
+/// The engine's limit for a text. It also stops an endless pipe before that fills the memory.
+constexpr size_t kMaxTextBytes = size_t(1) << 28;
 
 using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
 
@@ -44,14 +45,18 @@ std::string readFile(const std::string &path) {
   struct stat status{};
   if (!file || fstat(fileno(file), &status) != 0)
     fail("read", path);
+  auto checkSize = [&](size_t size) {
+    if (size > kMaxTextBytes)
+      throw Failure("input-limit",
+                    concat("'", path, "' is longer than the limit of ", byteSize(kMaxTextBytes)));
+  };
+  checkSize(status.st_size);
   std::string contents;
   contents.reserve(status.st_size);
   char buffer[1 << 16];
   while (size_t size = std::fread(buffer, 1, sizeof buffer, file)) {
+    checkSize(contents.size() + size);
     contents.append(buffer, size);
-    if (!S_ISREG(status.st_mode) && contents.size() > kMaxStreamBytes)
-      throw Failure("input-limit",
-                    concat("'", path, "' goes on for more than ", byteSize(kMaxStreamBytes)));
   }
   if (std::ferror(file))
     fail("read", path);
@@ -62,8 +67,8 @@ std::string readInputLine() {
   std::string line;
   for (int c = 0; c != '\n' && (c = getchar_unlocked()) != EOF;) {
     line += char(c);
-    if (line.size() > kMaxStreamBytes)
-      throw Failure("input-limit", concat("a line is longer than ", byteSize(kMaxStreamBytes)));
+    if (line.size() > kMaxTextBytes)
+      throw Failure("input-limit", concat("a line is longer than ", byteSize(kMaxTextBytes)));
   }
   return line;
 }
@@ -73,6 +78,8 @@ MappedFile::MappedFile(const std::string &path) {
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0)
     fail("read", path);
+  if (!S_ISREG(status.st_mode))
+    throw Failure("file", concat("cannot read '", path, "': it is not a regular file"));
   if (status.st_size == 0)
     return;
   void *start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
@@ -86,7 +93,7 @@ MappedFile::~MappedFile() {
     munmap(const_cast<char *>(bytes.data()), bytes.size());
 }
 
-void writeFile(const std::string &path, const std::vector<std::string_view> &pieces) {
+Draft::Draft(const std::string &path, const std::vector<std::string_view> &pieces) : path(path) {
   struct stat old{};
   bool exists = stat(path.c_str(), &old) == 0;
   if (path == "-" || (exists && !S_ISREG(old.st_mode))) {
@@ -98,20 +105,35 @@ void writeFile(const std::string &path, const std::vector<std::string_view> &pie
   if (exists && access(path.c_str(), W_OK) != 0)
     fail("write", path);
   // A link is written through, not replaced.
-  std::string destination = exists ? fs::canonical(path).string() : path;
-  std::string draft = concat(destination, ".", getpid(), ".part");
-  File file(std::fopen(draft.c_str(), "wbxe"), std::fclose);
+  destination = exists ? fs::canonical(path).string() : path;
+  // The destination's own name may already be as long as a name can be.
+  temporary = fs::path(destination).replace_filename(concat(".heddle-", std::random_device()()));
+  File file(std::fopen(temporary.c_str(), "wbxe"), std::fclose);
   if (!file)
     fail("write", path);
   if (exists)
     fchmod(fileno(file.get()), old.st_mode & 07777);
-  if (!writeAll(file.get(), pieces) || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), destination.c_str()) != 0) {
+  if (!writeAll(file.get(), pieces) || fsync(fileno(file.get())) != 0) {
     int cause = errno;
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     errno = cause;
     fail("write", path);
   }
+}
+
+Draft::~Draft() {
+  if (!temporary.empty())
+    unlink(temporary.c_str());
+}
+
+void Draft::commit() {
+  if (!temporary.empty() && std::rename(temporary.c_str(), destination.c_str()) != 0)
+    fail("write", path);
+  temporary.clear();
+}
+
+void writeFile(const std::string &path, const std::vector<std::string_view> &pieces) {
+  Draft(path, pieces).commit();
 }
 
 std::string decodeText(std::string_view bytes) {
@@ -131,6 +153,9 @@ std::string decodeText(std::string_view bytes) {
     while (more--)
       text += char(0x80 | (code >> 6 * more & 0x3F));
   }
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
+    if (text[at + 1] != '\n')
+      text[at] = '\n';
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 

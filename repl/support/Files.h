@@ -24,11 +24,25 @@ public:
   std::string_view bytes;
 };
 
+/// A file's new contents, complete on the disk but under another name until `commit`.
+class Draft {
+public:
+  Draft(const std::string &path, const std::vector<std::string_view> &pieces);
+  Draft(const Draft &) = delete;
+  ~Draft();
+
+  void commit();
+
+private:
+  std::string path, destination, temporary;
+};
+
 /// Writes the pieces one after the other. The file appears whole or not at all: a failure leaves
 /// what was there before. "-" is standard output.
 void writeFile(const std::string &path, const std::vector<std::string_view> &pieces);
 
-/// Text as the engine reads it: UTF-16 becomes UTF-8, and a byte order mark is dropped.
+/// Text as the engine reads it: UTF-16 becomes UTF-8, a lone CR an LF, and a byte order mark is
+/// dropped.
 std::string decodeText(std::string_view bytes);
 
 /// Replaces a leading "~/".

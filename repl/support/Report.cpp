@@ -11,7 +11,20 @@ namespace {
 constexpr size_t kMaxQuotedBytes = 200;
 constexpr const char *kSeverityNames[] = {"error", "warning", "remark"};
 
-std::map<std::string, std::vector<std::string>> sources;
+struct Remembered {
+  void add(std::string_view lines) {
+    size_t searched = text.size();
+    text += lines;
+    while ((searched = text.find('\n', searched)) != std::string::npos)
+      starts.push_back(++searched);
+  }
+
+  /// Every line ends in LF.
+  std::string text;
+  std::vector<size_t> starts{0};
+};
+
+std::map<std::string, Remembered> sources;
 std::vector<Diagnostic> reported;
 
 bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
@@ -62,19 +75,22 @@ Source readSource(const std::string &path) {
 
 void rememberSource(const Source &source) {
   std::string text = decodeText(source.text);
-  std::vector<std::string_view> lines = splitLines(text);
-  sources[source.name] = {lines.begin(), lines.end()};
+  if (!text.empty() && !text.ends_with('\n'))
+    text += '\n';
+  (sources[source.name] = {}).add(text);
 }
 
 void rememberLine(const std::string &file, std::string_view line) {
-  sources[file].emplace_back(line);
+  sources[file].add(std::string(line) + '\n');
 }
 
 std::optional<std::string_view> sourceLine(const std::string &file, int line) {
   auto found = sources.find(file);
-  if (found == sources.end() || line < 1 || size_t(line) > found->second.size())
+  if (found == sources.end() || line < 1 || size_t(line) >= found->second.starts.size())
     return std::nullopt;
-  return found->second[line - 1];
+  const auto &[text, starts] = found->second;
+  std::string_view whole(&text[starts[line - 1]], &text[starts[line] - 1]);
+  return whole.substr(0, whole.size() - whole.ends_with('\r'));
 }
 
 void report(const Diagnostic &diagnostic) {

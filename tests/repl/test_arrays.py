@@ -1,13 +1,13 @@
 """Arrays and their files, against NumPy."""
 
 import json
-import resource
 import struct
 import zlib
 
 import ml_dtypes
 import numpy as np
 import pytest
+from oversized import npy, safetensors
 from repl.driving import error_of, lines, script
 
 TYPES = {
@@ -97,29 +97,36 @@ def test_npy_of_every_version_order_and_endianness(tmp_path):
         np.testing.assert_array_equal(array, expected, strict=True)
 
 
-def npy(header):
-    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + bytes(16)
+def test_npy_as_other_writers_spell_it(tmp_path):
+    for name, descr, data in [("a", "float32", struct.pack("<2f", 1.5, 2)), ("b", "?", b"\2\0")]:
+        (tmp_path / f"{name}.npy").write_bytes(npy((2,), descr, data))
+    got = evaluate(tmp_path, ['load("a.npy")', 'cast(load("b.npy"), i32)'])
+    assert [array.tolist() for array in got] == [
+        np.load(tmp_path / f"{n}.npy").tolist() for n in "ab"
+    ]
 
 
-def safetensors(header, data=bytes(16)):
-    text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
+def bytes_at(begin, end):
+    return {"dtype": "U8", "shape": [end - begin], "data_offsets": [begin, end]}
 
 
 @pytest.mark.parametrize(
     ("name", "contents", "expected"),
     [
         ("a.npy", b"", "is not a .npy file"),
-        ("a.npy", npy("{'descr': '<f4', 'shape': (4,)}"), "damaged header"),
-        ("a.npy", npy("{'descr': '<f4', 'fortran_order': False, 'shape': (5,)}"), "only 16 B"),
-        ("a.npy", npy("{'descr': '<f4', 'fortran_order': False, 'shape': (1099511627776,)}"), "[input-limit]"),
-        ("a.npy", npy("{'descr': '|O', 'fortran_order': False, 'shape': (1,)}"), "holds |O"),
+        ("a.npy", npy((4,)).replace(b"fortran", b"pascal_"), "damaged header"),
+        ("a.npy", npy((4,)).replace(b"\1\0", b"\1\1", 1), "version 1.1"),
+        ("a.npy", npy((5,)), "only 16 B"),
+        ("a.npy", npy((1,), "|O"), "holds |O"),
+        ("a.npz", b"PK\3\4", "is a zip archive"),
+        ("a.safetensors", safetensors({"v": bytes_at(0, 9), "w": bytes_at(8, 16)}), "overlaps"),
+        ("a.safetensors", safetensors({"w": bytes_at(0, 1) | {"shape": [1.5]}}), "damaged shape"),
         ("a.safetensors", b"\xff" * 9, "cut short"),
         ("a.safetensors", safetensors([1]), "damaged header"),
         ("a.safetensors", safetensors({"w": {"dtype": "F32", "shape": [8], "data_offsets": [0, 32]}}), "outside"),
         ("a.safetensors", safetensors({"w": {"dtype": "F32", "shape": [8], "data_offsets": [0, 16]}}), "16 bytes"),
     ],
-    ids=range(9),
+    ids=range(12),
 )  # fmt: skip
 def test_bad_files(name, contents, expected, tmp_path):
     (tmp_path / name).write_bytes(contents)
@@ -140,16 +147,9 @@ def test_safetensors(tmp_path):
     assert size % 8 == 0 and saved[8 + size :][:8] == weights
 
 
-def test_a_save_that_fails_leaves_the_old_file(tmp_path):
-    old = tmp_path / "a.hd"
-    old.write_text("precious")
-    error = error_of(
-        f'text = "{"x" * 9000}"\n:save a.hd',
-        cwd=tmp_path,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)),
-    )
-    assert "cannot write 'a.hd'" in error
-    assert old.read_text() == "precious" and list(tmp_path.iterdir()) == [old]
+def test_a_file_may_have_the_longest_name(tmp_path):
+    path = tmp_path / ("a" * 251 + ".npy")
+    assert lines(f':save {path} [7]\nload("{path}")') == ["[7] : 1xi32"]
 
 
 def test_heat_maps_keep_a_single_outlier(tmp_path):

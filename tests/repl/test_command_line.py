@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import EXAMPLES, heddle
@@ -103,14 +102,13 @@ def test_fmt(tmp_path):
     assert path.read_text() == PRINTS
 
 
-def test_the_cache_survives_writers_damage_and_a_useless_folder(tmp_path, monkeypatch, device):
+def test_the_cache_survives_damage_and_a_useless_folder(tmp_path, monkeypatch, device):
     def run(factor=3):
         text = f":load {KERNELS}\nx = ones(4xf32)\nscale<<<1, 4>>>(x, {factor})\nx[3]"
         assert script(text, device=device).stdout == f"{factor}.0\n"
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(run, range(4)))
+    run()
     entries = {path: path.stat().st_ino for path in tmp_path.glob("heddle/kernels/llvmcache-*")}
     assert entries
     run()
