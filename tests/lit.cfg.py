@@ -13,7 +13,7 @@ llvm_tools = subprocess.check_output(["llvm-config-22", "--bindir"], text=True).
 config.name = "Heddle"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".hd"]
-config.excludes = ["inputs", "benchmarks", "bindings", "editors"]
+config.excludes = ["inputs", "benchmarks", "bindings", "compatibility", "editors"]
 config.test_exec_root = str(root / "build/tests/lit")
 config.environment["PATH"] = os.pathsep.join(
     [str(root / "build/bin"), llvm_tools, os.environ["PATH"]]
