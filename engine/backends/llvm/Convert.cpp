@@ -36,6 +36,28 @@ void populateCorePatterns(const LLVMTypeConverter &converter, RewritePatternSet 
   populateVectorToLLVMConversionPatterns(converter, patterns);
 }
 
+/// Upstream's loop for memref.generic_atomic_rmw swaps floats, where LLVM takes only their bits.
+void swapBitsOfFloats(LLVM::AtomicCmpXchgOp swap) {
+  auto type = dyn_cast<FloatType>(swap.getVal().getType());
+  if (!type)
+    return;
+  ImplicitLocOpBuilder builder(swap.getLoc(), swap);
+  Type bits = builder.getIntegerType(type.getWidth());
+  for (OpOperand *operand : {&swap.getCmpMutable(), &swap.getValMutable()})
+    operand->set(LLVM::BitcastOp::create(builder, bits, operand->get()));
+  swap.getRes().setType(
+      LLVM::LLVMStructType::getLiteral(swap.getContext(), {bits, builder.getI1Type()}));
+  for (Operation *part : swap->getUsers()) {
+    Value old = part->getResult(0);
+    if (old.getType() != type)
+      continue;
+    builder.setInsertionPointAfter(part);
+    old.setType(bits);
+    auto real = LLVM::BitcastOp::create(builder, type, old);
+    old.replaceAllUsesExcept(real, real);
+  }
+}
+
 /// The first op that did not convert. A cast is blamed only if there is no other.
 Operation *findLeftover(Operation *module, const ConversionTarget &target) {
   Operation *leftover = nullptr;
@@ -115,6 +137,7 @@ void convertToLlvm(Operation *module, LLVMTypeConverter &converter, AddPatterns 
     error.report();
     diagnostics.require(failure());
   }
+  module->walk(swapBitsOfFloats);
   diagnostics.require(verify(module));
 }
 

@@ -37,6 +37,22 @@ LogicalResult copyWithLoops(memref::CopyOp copy, PatternRewriter &rewriter) {
   return success();
 }
 
+/// No hardware multiplies atomically.
+LogicalResult multiplyInALoop(memref::AtomicRMWOp update, PatternRewriter &rewriter) {
+  if (update.getKind() != arith::AtomicRMWKind::muli &&
+      update.getKind() != arith::AtomicRMWKind::mulf)
+    return failure();
+  Location place = update.getLoc();
+  auto loop =
+      memref::GenericAtomicRMWOp::create(rewriter, place, update.getMemref(), update.getIndices());
+  rewriter.setInsertionPointToEnd(loop.getBody());
+  memref::AtomicYieldOp::create(rewriter, place,
+                                arith::getReductionOp(update.getKind(), rewriter, place,
+                                                      loop.getCurrentValue(), update.getValue()));
+  rewriter.replaceOp(update, loop);
+  return success();
+}
+
 template <typename Access>
 bool hasRows(Access access) {
   return access.getVectorType().getRank() > 1 &&
@@ -97,7 +113,7 @@ void populateStructuralPatterns(RewritePatternSet &patterns) {
   memref::populateExpandOpsPatterns(patterns);
   memref::populateExpandReallocPatterns(patterns);
   memref::populateExpandStridedMetadataPatterns(patterns);
-  patterns.add(copyWithLoops).add(loadByRows).add(storeByRows);
+  patterns.add(copyWithLoops).add(multiplyInALoop).add(loadByRows).add(storeByRows);
 }
 
 void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
