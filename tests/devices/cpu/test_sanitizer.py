@@ -124,6 +124,52 @@ def test_atomics_race_only_with_plain_accesses():
     Kernel(add + peek).expect("race", "atomic", "read")
 
 
+@pytest.mark.parametrize(
+    ("element", "update"),
+    [
+        ("i32", "memref.atomic_rmw muli %two, %cell[] : (i32, memref<i32>) -> i32"),
+        ("f32", "memref.atomic_rmw mulf %two, %cell[] : (f32, memref<f32>) -> f32"),
+        (
+            "i32",
+            """memref.generic_atomic_rmw %cell[] : memref<i32> {
+            ^bb0(%current: i32):
+              %next = arith.addi %current, %two : i32
+              memref.atomic_yield %next : i32
+            }""",
+        ),
+    ],
+    ids=["muli", "mulf", "generic"],
+)
+def test_a_compare_and_swap_loop_is_one_atomic(element, update):
+    two = f"%two = arith.constant {'2.0' if element == 'f32' else 2} : {element}\n"
+    cell = f"memref<{element}>"
+    before = f"{two}%cell = memref.alloc() : {cell}\nmemref.store %two, %cell[] : {cell}"
+    options = {"block": 4, "grid": 2, "before": before, "argument": f"%cell : {cell}"}
+    Kernel(f"{two}%old = {update}", **options).run()
+    plain = f"\nmemref.store %old, %cell[] : {cell} // plain"
+    Kernel(f"{two}%old = {update}{plain}", **options).expect("race", "plain")
+
+
+@pytest.mark.parametrize("kind", ["muli", "mulf"])
+def test_atomic_products(kind, device):
+    element, two = ("i32", "2") if kind == "muli" else ("f32", "2.0")
+    cell = f"memref<{element}, #shared>"
+    convert = (
+        "arith.addi %product, %i0 : i32" if kind == "muli" else "arith.fptosi %product : f32 to i32"
+    )
+    body = f"""
+      %two = arith.constant {two} : {element}
+      %cell = memref.get_global @cell : {cell}
+      memref.store %two, %cell[] : {cell}
+      gpu.barrier
+      %old = memref.atomic_rmw {kind} %two, %cell[] : ({element}, {cell}) -> {element}
+      gpu.barrier
+      %product = memref.load %cell[] : {cell}
+      %r = {convert}"""
+    beside = f'memref.global "private" @cell : {cell}'
+    assert Kernel(body + STORE, block=8, beside=beside).run(device)[0] == 2**9
+
+
 @pytest.mark.parametrize("publishes_first", [True, False])
 def test_the_last_block_sees_what_the_others_released(publishes_first):
     publish = "%v = memref.load %in[%b] : !g\nmemref.store %v, %out[%b] : !g // write"
@@ -290,6 +336,12 @@ def test_unwritten_private_memory():
 def test_divergent_collectives(taken, other, words):
     body = f"%some = arith.cmpi ult, %t, %c40 : index\nscf.if %some {{\n{taken}\n}} else {{\n{other}\n}}"
     assert words in Kernel(body).expect("divergent-barrier", "op")
+
+
+def test_a_reduction_that_a_subgroup_misses_has_one_finding():
+    reduce = "%r = gpu.all_reduce add %i1 uniform {} : (i32) -> i32 // op"
+    body = f"%low = arith.cmpi ult, %t, %c32 : index\nscf.if %low {{\n{reduce}{STORE}\n}}"
+    Kernel(body).expect("divergent-barrier", "op")
 
 
 @pytest.mark.parametrize("op", ["thread_id x", "block_dim x", "global_id x", "lane_id"])

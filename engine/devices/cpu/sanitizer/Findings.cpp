@@ -42,15 +42,17 @@ void Sanitizer::observe(Cluster &cluster) {
 
 Diagnostics Sanitizer::findings() const {
   // Depending on the schedule, a read that comes too early also sees unwritten memory, and a copy
-  // that is never waited for also lands in time to race. Only the cause is reported.
-  std::set<SiteId> racing;
+  // that is never waited for also lands in time to race. A reduction that some threads miss reads
+  // their unwritten slots. Only the cause is reported.
+  std::set<SiteId> causes;
   for (const auto &[key, index] : reported)
-    if (auto [code, site, other] = key; code == Code::Race || code == Code::AsyncHazard)
-      racing.insert({site, other});
+    if (auto [code, site, other] = key;
+        code == Code::Race || code == Code::AsyncHazard || code == Code::DivergentBarrier)
+      causes.insert({site, other});
   std::set<size_t> kept;
   for (const auto &[key, index] : reported)
     if (auto [code, site, other] = key;
-        !(code == Code::Uninitialized && racing.contains(site)) &&
+        !(code == Code::Uninitialized && causes.contains(site)) &&
         !(code == Code::Race && reported.contains({Code::AsyncHazard, site, other})))
       kept.insert(index);
   Diagnostics all;

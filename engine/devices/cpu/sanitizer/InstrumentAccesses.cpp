@@ -13,6 +13,19 @@ using namespace llvm;
 namespace heddle::cpu {
 namespace {
 
+/// Whether a value only gets a compare-and-swap loop started, which corrects it if it is stale.
+/// That is how memref.generic_atomic_rmw is lowered, and how such loops are written by hand.
+bool isFirstGuess(const Value &value, bool isInLoop = false) {
+  auto leadsToSwap = [&](const User *user) {
+    if (const auto *swap = dyn_cast<AtomicCmpXchgInst>(user))
+      return isInLoop && swap->getCompareOperand() == &value;
+    return (isa<BitCastInst>(user) && isFirstGuess(*user, isInLoop)) ||
+           (isa<PHINode>(user) && !isInLoop && isFirstGuess(*user, true));
+  };
+  return isInLoop ? any_of(value.users(), leadsToSwap)
+                  : value.hasOneUse() && leadsToSwap(value.user_back());
+}
+
 /// A value's taints are an integer of its shape, with one Taint in each byte. Clean values have
 /// the constant 0, so most arithmetic, that on indices above all, gets no code for them.
 class Instrumenter : public InstVisitor<Instrumenter> {
@@ -317,15 +330,16 @@ private:
     if (!operation || !operation->bytes())
       return;
     auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+    bool isGuess = isa<LoadInst>(instruction) && isFirstGuess(instruction);
     const AccessSite *site = compilation.keep(
         AccessSite{.site = siteOf(instruction),
                    .bytes = operation->bytes(),
                    .alignment = uint32_t(operation->alignment),
                    .writes = operation->value != nullptr,
-                   .isAtomic = operation->isAtomic(),
+                   .isAtomic = operation->isAtomic() || isGuess,
                    .dependsOnMemory = operation->reads() &&
                                       !(update && update->getOperation() == AtomicRMWInst::Xchg),
-                   .resultIsUsed = !instruction.use_empty()});
+                   .resultIsUsed = !instruction.use_empty() && !isGuess});
 
     Value *address = operation->address->get();
     requireClean(instruction, address, TaintUse::Address);

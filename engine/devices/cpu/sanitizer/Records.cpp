@@ -27,13 +27,14 @@ std::unique_ptr<PackedRecords> PackedRecords::suitedTo(std::span<const AccessRec
     highest |= record.agent;
   }
   packed->earliest = std::min(earliest, latest);
-  // Each field gets some room to grow, so that a page is packed only a few times.
-  packed->useBits = std::max(2, bitsFor(packed->uses.size()));
+  // Narrow fields get some room to grow, so that a page is packed only a few times.
+  packed->useBits = std::max(1, bitsFor(packed->uses.size() - 1));
   packed->agentBits = std::max(8, (bitsFor(highest) + 1) / 2 * 2);
   int leastTimeBits =
       before ? before->timeBits + (latest - before->earliest >= uint64_t{1} << before->timeBits)
              : 8;
-  packed->timeBits = std::max(leastTimeBits, bitsFor(latest - packed->earliest) + 2);
+  int neededTimeBits = bitsFor(latest - packed->earliest);
+  packed->timeBits = std::max({leastTimeBits, neededTimeBits, std::min(neededTimeBits + 2, 16)});
   if (packed->bits() > mostBits)
     return nullptr;
   packed->codes.resize(cells * packed->bits() / 8 + sizeof(uint64_t));

@@ -4,7 +4,7 @@
 // alike: few sites, few agents, and times that lie close together. So they can be packed, without
 // loss, into fields that are only as wide as this page needs:
 //
-//   | time - earliest: 8 bits or more | agent: 8 or more | which of the page's sites: 2 or more |
+//   | time - earliest: 8 bits or more | agent: 8 or more | which of the page's sites: 1 or more |
 //
 // A record that does not fit widens them all. Compressing idle pages would save more, but would
 // make each access of a scatter pay for a whole page.

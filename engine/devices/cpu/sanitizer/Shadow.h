@@ -76,8 +76,12 @@ public:
   }
 
   /// To be called before a page gets its `otherReads`, for forgetOtherReads() to find them.
-  void addsOtherReads(ShadowPage &page) { withOtherReads.push_back(&page); }
-  /// Allows that they be dropped, which is done once they add up.
+  void addsOtherReads(ShadowPage &page) {
+    if (page.cellShift == 0)
+      withOtherReads.push_back(&page);
+  }
+  /// Allows that they be dropped. That costs time when they are needed again, so it is done only
+  /// where cells are single bytes, and once they add up.
   void forgetOtherReads();
 
 private:
