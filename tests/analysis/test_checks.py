@@ -36,6 +36,16 @@ def test_launch_limits():
     expect(outlined("", 1025, launch="«gpu.launch_func»"), "error launch-limit: 1025")
 
 
+@pytest.mark.parametrize(("name", "kept"), [("block", "64, 1, 1"), ("grid", "1, 1, 1")])
+def test_promised_sizes(name, kept):
+    def promising(sizes, **options):
+        promise = f"kernel attributes {{known_{name}_size = array<i32: {sizes}>}}"
+        return outlined("", **options).replace("kernel {", promise + " {")
+
+    expect(promising(kept))
+    expect(promising(kept[:-1] + "2", launch="«gpu.launch_func»"), "error broken-promise: along z")
+
+
 def test_shared_memory_limits_follow_the_target():
     half = outlined(
         "",
