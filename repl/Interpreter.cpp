@@ -249,6 +249,8 @@ void execute(Workspace &workspace, const Statement &statement, Input *input) {
       runCommand(workspace, text);
     else if (text == "help" || text == "exit" || text == "quit")
       runCommand(workspace, concat(":", text));
+    else if (text.starts_with('?'))
+      runCommand(workspace, concat(":help ", text.substr(1)));
     else if (isDefinition(text))
       define(workspace, statement, input);
     else

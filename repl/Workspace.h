@@ -72,6 +72,8 @@ public:
   size_t position = 0;
   std::map<std::string, VersionPointer> checkpoints;
   std::map<std::string, Variable> variables;
+  /// What `_` stands for.
+  std::optional<Value> lastPrinted;
   int64_t nextSeed = 0;
   /// The latest first. A failed :compare looks among them for who wrote the wrong elements.
   std::deque<Call> recentCalls;

@@ -89,6 +89,8 @@ void drop(Workspace &workspace, std::string_view text) {
                                            didYouMean(name, workspace.variableNames())));
   for (const std::string &name : names)
     workspace.drop(name);
+  // It may be one of them, and would keep it in memory.
+  workspace.lastPrinted.reset();
 }
 
 void seed(Workspace &workspace, std::string_view text) {

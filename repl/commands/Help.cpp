@@ -36,7 +36,9 @@ std::string arrays() {
   return text + "  [[1, 2], [3, 4]] : f16           a literal; i32 or f32 by default\n"
                 "  a[1, 2:-1, ::2]                  a copy of some elements, as in NumPy\n"
                 "  a[0, :] = 0                      changes them\n"
-                "  (a - b) * 2                      + - * /, element by element\n";
+                "  (a - b) * 2                      + - * /, element by element\n"
+                "  a @ b                            a matrix product on the host, as a reference\n"
+                "  _                                the value that was printed last\n";
 }
 
 void help(Workspace &, std::string_view topic) {

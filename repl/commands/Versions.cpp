@@ -1,56 +1,12 @@
-// Looking at the definitions, and moving between their versions.
+// Moving between the versions of the definitions.
 
 #include "commands/Operands.h"
 #include "support/Diff.h"
-#include "support/Files.h"
-#include "support/Highlight.h"
-#include "support/Report.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
 
-#include <unistd.h>
-
 namespace repl {
 namespace {
-
-void showIr(Workspace &workspace, std::string_view text) {
-  Operands operands(workspace, text, {"--locations"});
-  std::vector<std::string> names = operands.words(0, 1);
-  page(highlight(
-      printModule(workspace.module(), names.empty() ? "" : names[0], operands.has("--locations"))));
-}
-
-/// Completes each marker, a comment "FILE:LINE", with the text of that line.
-std::string withSourceLines(std::string_view assembly) {
-  std::string text;
-  for (std::string_view line : splitLines(assembly)) {
-    std::string_view comment = trim(line);
-    size_t colon = comment.rfind(':'), start = comment.find(' ') + 1;
-    std::optional<int64_t> number = toInteger(comment.substr(colon + 1));
-    std::optional<std::string_view> source;
-    if ((comment.starts_with("// ") || comment.starts_with("; ")) && number && colon >= start)
-      source = sourceLine(std::string(comment.substr(start, colon - start)), *number);
-    text += source ? concat(comment, ": ", trim(*source), "\n") : concat(line, "\n");
-  }
-  return text;
-}
-
-void emit(Workspace &workspace, std::string_view text) {
-  Operands operands(workspace, text, {"--source", "-o="});
-  std::string format = toLower(operands.words(1, 1)[0]);
-  if ((format == "cubin" || format == "hsaco" || format == "spirv") && !operands.has("-o"))
-    throw UsageError{format + " is a binary format; name a file with -o"};
-  if (operands.has("--source") && format != "ptx" && format != "isa")
-    throw UsageError{"--source goes with ptx and isa"};
-  heddle_emit_options options{sizeof options, operands.has("--source")};
-  Text output;
-  check(heddle_module_emit(workspace.module(), format.c_str(), &options, output.out()));
-  std::string code = options.line_markers ? withSourceLines(toString(output)) : toString(output);
-  if (operands.has("-o"))
-    writeFile(expandHome(operands.word("-o")), {code});
-  else
-    page(highlight(code));
-}
 
 VersionPointer findCheckpoint(const Workspace &workspace, const std::string &name) {
   std::vector<std::string> names;
@@ -134,15 +90,8 @@ void reset(Workspace &workspace, std::string_view text) {
 
 // clang-format off
 const CommandRegistration commands[] = {
-    CommandRegistration({"ir", "[NAME] [--locations]", "print the definitions, or one function",
-                         ":ir matmul", Section::Defining, showIr, Completes::Symbols, "--locations"}),
     CommandRegistration({"reset", "", "drop all definitions; the arrays stay",
                          ":reset", Section::Defining, reset}),
-    CommandRegistration({"emit", "FORMAT [--source] [-o FILE]", "compile for the target, and show the result",
-                         ":emit ptx --source", Section::Transforming, emit, Completes::Nothing,
-                         "tiles threads llvm ptx cubin isa hsaco spirv --source",
-                         "FORMAT is tiles, threads, llvm, ptx, cubin, isa, hsaco or spirv. --source puts each\n"
-                         "source line above the PTX or ISA that it became."}),
     CommandRegistration({"diff", "[CHECKPOINT [CHECKPOINT]]", "what the last change did, or all since a checkpoint",
                          ":diff", Section::Transforming, diff, Completes::Checkpoints}),
     CommandRegistration({"undo", "[COUNT]", "take back a definition or a transformation",

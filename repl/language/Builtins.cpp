@@ -154,6 +154,15 @@ Array transpose(Workspace &, Arguments &arguments) {
   return transposed;
 }
 
+Array magnitudes(Workspace &, Arguments &arguments) {
+  Array array = takeArray(arguments), result = array.sibling(array.type(), array.shape());
+  result.generate([&](size_t first, std::span<double> values) {
+    std::ranges::transform(array.piece(first, values.size()), values.begin(),
+                           [](double value) { return std::abs(value); });
+  });
+  return result;
+}
+
 Array load(Workspace &workspace, Arguments &arguments) {
   Arguments::Entry file = arguments.take("file");
   std::string path = workspace.findFile(asString(file.value, file.range));
@@ -188,6 +197,7 @@ const BuiltinRegistration registration{
     {"cast", "cast(a, bf16)", "the nearest values of another type", cast},
     {"reshape", "reshape(a, 8x4)", "the same elements in another shape", reshape},
     {"transpose", "transpose(a)", "with the axes reversed", transpose},
+    {"abs", "abs(a - b)", "without the signs", magnitudes},
     {"load", "load(\"a.npy\")", "from .npy, or load(\"w.safetensors\", \"name\")", load},
 };
 

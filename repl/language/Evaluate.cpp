@@ -38,6 +38,8 @@ Value lookUp(Workspace &workspace, const Expression &expression) {
   const std::string &name = expression.text;
   if (auto found = workspace.variables.find(name); found != workspace.variables.end())
     return found->second.value;
+  if (name == "_" && workspace.lastPrinted)
+    return *workspace.lastPrinted;
   if (name == "inf" || name == "nan")
     return name == "inf" ? double(INFINITY) : double(NAN);
   if (name == "true" || name == "false")
@@ -184,8 +186,11 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
     Value first = evaluate(workspace, operands[0]);
     if (operands.size() == 1)
       return {calculate('*', int64_t(-1), first, expression.range)};
-    return {
-        calculate(expression.text[0], first, evaluate(workspace, operands[1]), expression.range)};
+    Value second = evaluate(workspace, operands[1]);
+    if (expression.text == "@")
+      return {multiplyMatrices(asArray(first, operands[0].range),
+                               asArray(second, operands[1].range), expression.range)};
+    return {calculate(expression.text[0], first, second, expression.range)};
   }
   case Kind::Call: {
     if (const Builtin *builtin = findBuiltin(workspace, expression))
@@ -204,10 +209,10 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
 
 /// Whether evaluating it again would only make the same array anew.
 bool isRecipe(Workspace &workspace, const Expression &expression) {
-  bool isOutside =
-      expression.kind == Kind::String ||
-      (expression.kind == Kind::Name && workspace.variables.contains(expression.text)) ||
-      (expression.kind == Kind::Call && !findBuiltin(workspace, expression));
+  bool isOutside = expression.kind == Kind::String ||
+                   (expression.kind == Kind::Name &&
+                    (workspace.variables.contains(expression.text) || expression.text == "_")) ||
+                   (expression.kind == Kind::Call && !findBuiltin(workspace, expression));
   return !isOutside && std::ranges::all_of(expression.operands, [&](const Expression &operand) {
     return isRecipe(workspace, operand);
   });
@@ -258,6 +263,7 @@ void runStatement(Workspace &workspace, std::string_view text, const Range &star
   for (size_t index = 0; index < values.size(); ++index) {
     if (targets.empty()) {
       page(formatValue(values[index]) + "\n");
+      workspace.lastPrinted = values[index];
     } else if (const Expression &target = targets[index]; target.kind == Kind::Index) {
       Array array = asArray(evaluate(workspace, target.operands[0]), target.range);
       insert(array, select(workspace, array, target), values[index], value.range);

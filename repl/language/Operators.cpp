@@ -1,5 +1,6 @@
 #include "language/Operators.h"
 
+#include "support/Interruption.h"
 #include "support/Strings.h"
 
 #include <cstring>
@@ -111,6 +112,34 @@ Value calculate(char operation, const Value &left, const Value &right, const Ran
       values[i] = apply(operation, xs[i], ys[i]);
   });
   return result;
+}
+
+Array multiplyMatrices(const Array &left, const Array &right, const Range &range) {
+  Shape a = left.shape(), b = right.shape();
+  if (a.size() != 2 || b.size() != 2 || a[1] != b[0])
+    throw Failure("argument",
+                  concat("'@' takes an M x K and a K x N matrix, not ", left.typeText(), " and ",
+                         right.typeText()),
+                  range);
+  size_t depth = a[1], columns = b[1];
+  Array product = left.sibling(left.isInteger() && right.isInteger()           ? "i64"
+                               : left.type() == "f64" || right.type() == "f64" ? "f64"
+                                                                               : "f32",
+                               {a[0], b[1]});
+  std::vector<double> factors = right.piece(0, right.count());
+  product.generate([&](size_t first, std::span<double> sums) {
+    std::ranges::fill(sums, 0);
+    for (size_t done = 0, part; done < sums.size(); done += part) {
+      stopIfInterrupted();
+      size_t row = (first + done) / columns, column = (first + done) % columns;
+      part = std::min(sums.size() - done, columns - column);
+      std::vector<double> weights = left.piece(row * depth, depth);
+      for (size_t k = 0; k < depth; ++k)
+        for (size_t j = 0; j < part; ++j)
+          sums[done + j] += weights[k] * factors[k * columns + column + j];
+    }
+  });
+  return product;
 }
 
 } // namespace repl

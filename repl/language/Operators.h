@@ -21,5 +21,7 @@ void insert(const Array &array, const View &view, const Value &value, const Rang
 
 /// One of + - * /, element by element. The result has the type of the first array of reals, if any.
 Value calculate(char operation, const Value &left, const Value &right, const Range &range);
+/// Summed in f64. The result is i64 for integers, f64 if an operand is, and otherwise f32.
+Array multiplyMatrices(const Array &left, const Array &right, const Range &range);
 
 } // namespace repl

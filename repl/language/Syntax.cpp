@@ -109,7 +109,7 @@ private:
   }
 
   Expression expression() { return chain("+-", &Parser::product); }
-  Expression product() { return chain("*/", &Parser::unary); }
+  Expression product() { return chain("*/@", &Parser::unary); }
 
   Expression chain(std::string_view operators, Expression (Parser::*operand)()) {
     int outer = depth;

@@ -2,7 +2,7 @@
 //
 //   statement:  target {',' target} '=' expression  |  expression
 //   expression: numbers and "strings"; names; 4x8xf32; [[1, 2], [3, 4]] : f32; (x, y)
-//               f(a, seed=1); k<<<grid, block>>>(a); a[0, 2:-1, ::2]; -a; a + b; a * (b / 2)
+//               f(a, seed=1); k<<<grid, block>>>(a); a[0, 2:-1, ::2]; -a; a + b; a * (b / 2); a @ b
 #pragma once
 
 #include "support/Library.h"

@@ -22,10 +22,10 @@ constexpr size_t kMostListed = 120;
 /// Brackets a part of the prompt that takes no room.
 constexpr char kInvisible = '\1';
 
-/// True while the rest of a paste is waiting.
-bool hasTypeahead() {
+/// The rest of a paste, or keys that were typed ahead.
+int waitingBytes() {
   int bytes = 0;
-  return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
+  return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 ? bytes : 0;
 }
 
 /// libedit's own reader misses a Ctrl-C that does not arrive just while it waits.
@@ -151,7 +151,7 @@ private:
     return Read::Line;
   }
 
-  bool hasMoreNow() override { return hasTypeahead(); }
+  bool hasMoreNow() override { return waitingBytes() > 0; }
 
   void locate(Statement &statement) override {
     statement.file = concat("<input ", ++statements, ">");
@@ -173,8 +173,9 @@ private:
   unsigned char complete() {
     const LineInfo *info = el_line(editor);
     std::string line(info->buffer, info->cursor);
-    // A tab in pasted code, or at the start of a line of it, is an indent.
-    if (!pending.empty() && (trim(line).empty() || hasTypeahead())) {
+    // A tab in pasted code, or at the start of a line of it, is an indent. One more key is no
+    // paste: it is usually a second tab.
+    if (!pending.empty() && (trim(line).empty() || waitingBytes() > 1)) {
       el_insertstr(editor, "  ");
       return CC_REFRESH;
     }

@@ -143,11 +143,15 @@ std::string byteSize(double bytes) {
 }
 
 std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates) {
-  for (int edits = 0; edits <= std::clamp<int>(name.size() / 3, 1, 3); ++edits)
+  // Any letter is one edit away from any other.
+  int mostEdits = name.size() < 2 ? 0 : std::clamp<int>(name.size() / 3, 1, 3);
+  for (int edits = 0; edits <= mostEdits; ++edits)
     for (const std::string &candidate : candidates)
       if (isWithin(toLower(name), toLower(candidate), edits))
         return "; did you mean '" + candidate + "'?";
-  return "";
+  auto longer = std::ranges::find_if(
+      candidates, [&](const std::string &candidate) { return candidate.starts_with(name); });
+  return name.size() < 3 || longer == candidates.end() ? "" : "; did you mean '" + *longer + "'?";
 }
 
 } // namespace repl

@@ -26,9 +26,20 @@ def evaluate(tmp_path, expressions, before=""):
 def test_slices_and_arithmetic_mean_what_they_do_in_numpy(tmp_path):
     a = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
     texts = ["a[1]", "a[:, -1]", "a[1:3, ::2, 4:]", "a[::-1, 3:0:-2]", "a[-9:9, 2:2]", "a[0, 0, -2::-3]",
-             "(a - 7) * a / 2", "-a[2] + 1"]  # fmt: skip
+             "(a - 7) * a / 2", "-a[2] + 1", "abs(a - 50)", "a[0, :, :4] @ a[:, 1] + 1"]  # fmt: skip
     for text, got in zip(texts, evaluate(tmp_path, texts, "a = iota(4, 5, 6, f32)"), strict=True):
         np.testing.assert_array_equal(got, eval(text, {"a": a}), err_msg=text, strict=True)
+
+
+def test_products_are_wide_enough(tmp_path):
+    before = "a = randint(301x7xi8, -99, 99)\nb = randint(7x299xi8, -99, 99)"
+    a, b, product = evaluate(tmp_path, ["a", "b", "a @ b"], before)
+    np.testing.assert_array_equal(product, a.astype(np.int64) @ b, strict=True)
+    assert "not 301x7xi8 and 301x7xi8" in error_of(before + "\na @ a")
+
+
+def test_an_underscore_is_the_last_value_printed():
+    assert lines("6 * 7\nx = 1\n_ + x\n[_, _]") == ["42", "43", "[43, 43] : 2xi32"]
 
 
 def test_generators(tmp_path):

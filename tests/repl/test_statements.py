@@ -120,6 +120,8 @@ def test_aliases_last_and_do_not_move_errors():
         ("(" * 300 + "1" + ")" * 300, "3:201", "[input-limit]"),
         ("y = zeros(1000000x130000xf32)", "3:5", "[out-of-memory]"),
         ("y = zeros(4294967296x4294967296xf32)", "3:5", "[input-limit]"),
+        (":comp x x", "3:1", "did you mean ':compare'?"),
+        ("q", "3:1", "there is no array or number 'q' ["),
         (":lod a.mlir", "3:1", "did you mean ':load'?"),
         (":load missing.mlir", "3:7", "No such file or directory [file]"),
         (":pass canonicalise", "3:7", "did you mean 'canonicalize'?"),

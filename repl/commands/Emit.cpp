@@ -1,0 +1,77 @@
+// :ir and :emit.
+
+#include "commands/Operands.h"
+#include "support/Files.h"
+#include "support/Highlight.h"
+#include "support/Report.h"
+#include "support/Strings.h"
+#include "support/Terminal.h"
+
+namespace repl {
+namespace {
+
+void showIr(Workspace &workspace, std::string_view text) {
+  Operands operands(workspace, text, {"--locations"});
+  std::vector<std::string> names = operands.words(0, 1);
+  page(highlight(
+      printModule(workspace.module(), names.empty() ? "" : names[0], operands.has("--locations"))));
+}
+
+/// Completes each marker, a comment "FILE:LINE", with the text of that line.
+std::string withSourceLines(std::string_view assembly) {
+  std::string text;
+  for (std::string_view line : splitLines(assembly)) {
+    std::string_view comment = trim(line);
+    size_t colon = comment.rfind(':'), start = comment.find(' ') + 1;
+    std::optional<int64_t> number = toInteger(comment.substr(colon + 1));
+    std::optional<std::string_view> source;
+    if ((comment.starts_with("// ") || comment.starts_with("; ")) && number && colon >= start)
+      source = sourceLine(std::string(comment.substr(start, colon - start)), *number);
+    text += source ? concat(comment, ": ", trim(*source), "\n") : concat(line, "\n");
+  }
+  return text;
+}
+
+void emit(Workspace &workspace, std::string_view text) {
+  Operands operands(workspace, text, {"--source", "-o="});
+  std::string format = toLower(operands.words(1, 1)[0]);
+  if ((format == "cubin" || format == "hsaco" || format == "spirv") && !operands.has("-o"))
+    throw UsageError{format + " is a binary format; name a file with -o"};
+  if (operands.has("--source") && format != "ptx" && format != "isa")
+    throw UsageError{"--source goes with ptx and isa"};
+  heddle_emit_options options{sizeof options, operands.has("--source")};
+  Text output;
+  check(heddle_module_emit(workspace.module(), format.c_str(), &options, output.out()));
+  std::string code = options.line_markers ? withSourceLines(toString(output)) : toString(output);
+  if (operands.has("-o"))
+    writeFile(expandHome(operands.word("-o")), {code});
+  else
+    page(highlight(code));
+}
+
+const CommandRegistration irCommand({
+    .name = "ir",
+    .operands = "[NAME] [--locations]",
+    .summary = "print the definitions, or one function",
+    .example = ":ir matmul",
+    .section = Section::Defining,
+    .run = showIr,
+    .completes = Completes::Symbols,
+    .keywords = "--locations",
+});
+
+const CommandRegistration emitCommand({
+    .name = "emit",
+    .operands = "FORMAT [--source] [-o FILE]",
+    .summary = "compile for the target, and show the result",
+    .example = ":emit ptx --source",
+    .section = Section::Transforming,
+    .run = emit,
+    .keywords = "tiles threads llvm ptx cubin isa hsaco spirv --source",
+    .details =
+        "FORMAT is tiles, threads, llvm, ptx, cubin, isa, hsaco or spirv. --source puts each\n"
+        "source line above the PTX or ISA that it became.",
+});
+
+} // namespace
+} // namespace repl
