@@ -32,7 +32,9 @@ std::unique_ptr<Device> openAutomatic(const DeviceOptions &options) {
   std::unique_ptr<Device> device;
   for (const auto &entry : drivers())
     if (entry.second.isAutomatic && !device && !options.sanitize && !options.profile)
-      ignoringErrors([&] { device = entry.second.open(0, options); });
+      for (const DeviceListing &card : devicesOf(entry.second))
+        if (!device)
+          ignoringErrors([&] { device = openDevice(card.name, options); });
   return device ? std::move(device) : openCpu(options);
 }
 
@@ -53,7 +55,7 @@ std::unique_ptr<Device> openDevice(std::string_view name, const DeviceOptions &o
     return openCpu(options);
   auto [kind, number] = llvm::StringRef(name).split(':');
   auto driver = drivers().find(kind.str());
-  unsigned index = 0;
+  uint16_t index = 0;
   if (driver == drivers().end() || (kind.size() < name.size() && number.getAsInteger(10, index)))
     throw Error(Code::UnknownName,
                 concat("there is no device '", name,

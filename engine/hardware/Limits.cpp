@@ -45,6 +45,10 @@ std::string shapeProblem(const Target &target, const LaunchShape &launch) {
     if (grid[dim] > target.maxGrid[dim])
       return concat(describe("grid", grid), " is too large: ", target.name, " allows ",
                     target.maxGrid[dim], " blocks along ", axis);
+    // An AMD dispatch counts threads, in 32 bits.
+    if (target.isAmd() && grid[dim] * block[dim] > UINT32_MAX)
+      return concat(describe("grid", grid), " is too large: ", target.name, " allows ", UINT32_MAX,
+                    " threads in all along ", axis);
     if (grid[dim] % cluster[dim])
       return concat(describe("grid", grid), " blocks does not divide into clusters of ",
                     join(cluster, "x"));

@@ -21,6 +21,7 @@ static void fill(void *to, const void *value, size_t size, size_t count) {
 
 hipError_t hipInit(unsigned flags) { return RECORD("%u", flags); }
 const char *hipGetErrorString(hipError_t error) { return "the stand-in refused"; }
+hipError_t hipGetLastError(void) { return RECORD("%s", ""); }
 hipError_t hipGetDeviceCount(int *count) { return *count = 1, hipSuccess; }
 hipError_t hipGetDevice(int *device) { return *device = 0, hipSuccess; }
 hipError_t hipSetDevice(int device) { return RECORD("%d", device); }

@@ -83,7 +83,12 @@ def test_printf_compiles(target, form, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("gpu", "there is no device 'gpu'"), ("cuda:x", "there is no device"), ("vulkan:99", "")],
+    [
+        ("gpu", "there is no device 'gpu'"),
+        ("cuda:x", "there is no device"),
+        ("vulkan:99", ""),
+        ("vulkan:4294967295", "there is no device"),
+    ],
 )
 def test_unknown_device(name, message):
     done = heddle("run", "-", "--device", name, stdin="func.func @main() { return }", status=None)

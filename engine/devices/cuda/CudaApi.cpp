@@ -37,6 +37,8 @@ CudaApi load() {
       .elapsedMilliseconds = cuda["cuEventElapsedTime"],
   }};
   api.getErrorString = cuda["cuGetErrorString"];
+  api.getDriverVersion = cuda["cuDriverGetVersion"];
+  api.getDevice = cuda["cuDeviceGet"];
   api.getDeviceAttribute = cuda["cuDeviceGetAttribute"];
   api.retainPrimaryContext = cuda["cuDevicePrimaryCtxRetain"];
   api.getCurrentContext = cuda["cuCtxGetCurrent"];
@@ -47,7 +49,7 @@ CudaApi load() {
   api.setFunctionAttribute = cuda["cuFuncSetAttribute"];
   api.launchWithConfig = cuda["cuLaunchKernelEx"];
   api.copy = cuda["cuMemcpyAsync"];
-  api.getPointerAttribute = cuda["cuPointerGetAttribute"];
+  api.getPointerAttributes = cuda["cuPointerGetAttributes"];
   api.encodeTensorMap = cuda["cuTensorMapEncodeTiled"];
 
   if (int status = api.init(0)) {

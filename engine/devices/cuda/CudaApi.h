@@ -23,6 +23,8 @@ struct CudaLaunchConfig {
 
 struct CudaApi : DriverApi {
   int (*getErrorString)(int status, const char **text);
+  int (*getDriverVersion)(int *version);
+  int (*getDevice)(int *device, int ordinal);
   int (*getDeviceAttribute)(int *value, int attribute, int device);
   int (*retainPrimaryContext)(void **context, int device);
   int (*getCurrentContext)(void **context);
@@ -34,7 +36,7 @@ struct CudaApi : DriverApi {
   int (*launchWithConfig)(const CudaLaunchConfig *config, void *function, void **arguments,
                           void **extra);
   int (*copy)(void *to, const void *from, size_t bytes, void *stream);
-  int (*getPointerAttribute)(void *value, int attribute, const void *address);
+  int (*getPointerAttributes)(unsigned count, int *attributes, void **values, const void *address);
   int (*encodeTensorMap)(void *map, int type, uint32_t rank, void *base, const uint64_t *extents,
                          const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
                          int interleave, int swizzle, int promotion, int fill);
@@ -46,9 +48,10 @@ struct CudaApi : DriverApi {
   static constexpr int errorLogOption = 5;
   static constexpr int errorLogSizeOption = 6;
   static constexpr int maxDynamicSharedAttribute = 8;
-  static constexpr int largeClustersAttribute = 14;
   static constexpr int memoryTypeAttribute = 2;
+  static constexpr int devicePointerAttribute = 3;
   static constexpr unsigned hostMemoryType = 1;
+  static constexpr int unsupportedPtxVersion = 222;
 };
 
 /// Loads and initializes the driver. Throws if there is none.

@@ -11,10 +11,11 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr int64_t portableClusterSize = 8;
 constexpr size_t printfBufferBytes = 32 << 20;
 
 struct Card {
+  /// The driver's handle, which need not be the card's number.
+  int handle = 0;
   std::string name;
   int generation = 0;
   /// Null if it is too old.
@@ -31,18 +32,22 @@ int cardCount() {
 Card describeCard(int index) {
   const CudaApi &cuda = cudaApi();
   std::array<char, 256> name{};
-  int major = 0, minor = 0, units = 0;
-  cuda.getDeviceAttribute(&units, cuda.unitsAttribute, index);
-  cuda.getDeviceName(name.data(), name.size() - 1, index);
-  cuda.getDeviceAttribute(&major, cuda.majorVersionAttribute, index);
-  cuda.getDeviceAttribute(&minor, cuda.minorVersionAttribute, index);
-  return {name.data(), major * 10 + minor, targetOfComputeCapability(major, minor), units};
+  int handle = 0, major = 0, minor = 0, units = 0;
+  cuda.getDevice(&handle, index);
+  cuda.getDeviceAttribute(&units, cuda.unitsAttribute, handle);
+  cuda.getDeviceName(name.data(), name.size() - 1, handle);
+  cuda.getDeviceAttribute(&major, cuda.majorVersionAttribute, handle);
+  cuda.getDeviceAttribute(&minor, cuda.minorVersionAttribute, handle);
+  return {handle, name.data(), major * 10 + minor, targetOfComputeCapability(major, minor), units};
 }
 
-/// PTX runs on later cards, unless it is for one architecture alone, as sm_90a is.
-bool runsOnCard(StringRef chip, const Card &card) {
+/// PTX runs on later cards, unless it is for one architecture, as sm_90a is, or for one family. A
+/// cubin never leaves its family.
+bool runsOnCard(StringRef chip, const Card &card, bool isCubin = false) {
   int generation = 0;
   if (!chip.consume_front("sm_") || chip.consumeInteger(10, generation))
+    return false;
+  if ((isCubin || chip == "f") && generation / 10 != card.generation / 10)
     return false;
   return chip == "a" ? generation == card.generation : generation <= card.generation;
 }
@@ -74,12 +79,9 @@ public:
                    concat(launch.dynamicSharedBytes, " bytes of dynamic workgroup memory"));
       allowedDynamicBytes = launch.dynamicSharedBytes;
     }
-    int64_t clusterSize = llvm::product_of(launch.cluster);
-    if (clusterSize == 1)
+    if (llvm::product_of(launch.cluster) == 1)
       return DriverKernel::launch(launch, arguments);
 
-    if (clusterSize > portableClusterSize)
-      setAttribute(cuda.largeClustersAttribute, 1, concat("clusters of ", clusterSize));
     CudaLaunchAttribute cluster{CudaLaunchAttribute::clusterDimension};
     CudaLaunchConfig config{.sharedBytes = unsigned(launch.dynamicSharedBytes),
                             .stream = device.actual(launch.stream),
@@ -106,7 +108,7 @@ class CudaDevice : public DriverDevice {
 public:
   CudaDevice(int index, const Card &card, const Target &target)
       : DriverDevice(cudaApi(), concat("cuda:", index), target), cuda(cudaApi()), card(card) {
-    if (int status = cuda.retainPrimaryContext(&context, index))
+    if (int status = cuda.retainPrimaryContext(&context, card.handle))
       throw Error(Code::Device, concat("cannot open cuda:", index, ": ", errorText(status)));
   }
 
@@ -124,7 +126,7 @@ public:
     for (auto object : binary.getObjects().getAsRange<gpu::ObjectAttr>()) {
       auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(object.getTarget());
       if (nvvm && object.getFormat() != gpu::CompilationTarget::Offload &&
-          runsOnCard(nvvm.getChip(), card))
+          runsOnCard(nvvm.getChip(), card, object.getFormat() == gpu::CompilationTarget::Binary))
         return loadImage(object.getObject().str(), binary.getLoc());
     }
     throw Error(Code::Unsupported, "the gpu.binary has no PTX, cubin or fatbin for " + card.name,
@@ -176,10 +178,17 @@ private:
   std::string describeError(int status) const override { return errorText(status); }
 
   std::optional<Memory> foreignMemoryAt(const void *address) override {
+    // Unlike the call for one attribute, this one does not fail on plain host memory.
     unsigned type = 0;
-    if (attempt(
-            [&] { return cuda.getPointerAttribute(&type, cuda.memoryTypeAttribute, address); }) ||
-        type == 0)
+    void *onDevice = nullptr;
+    std::array attributes = {cuda.memoryTypeAttribute, cuda.devicePointerAttribute};
+    std::array<void *, 2> values = {&type, static_cast<void *>(&onDevice)};
+    int status = attempt([&] {
+      return cuda.getPointerAttributes(attributes.size(), attributes.data(), values.data(),
+                                       address);
+    });
+    // Registered host memory may be mapped elsewhere, or not at all.
+    if (status != 0 || type == 0 || (type == cuda.hostMemoryType && onDevice != address))
       return std::nullopt;
     return type == cuda.hostMemoryType ? Memory::HostShared : Memory::Device;
   }
@@ -195,6 +204,11 @@ private:
     int status = attempt([&] {
       return cuda.loadModule(&module, image.c_str(), options.size(), options.data(), values.data());
     });
+    if (int version = 0; status == cuda.unsupportedPtxVersion && !cuda.getDriverVersion(&version))
+      throw Error(Code::Device,
+                  concat("NVIDIA's driver is for CUDA ", version / 1000, ".", version % 1000 / 10,
+                         ", which is too old for these kernels; update it, or try --target sm_80"),
+                  sourceRange(place));
     if (status != 0 && log[0])
       throw Error(
           Code::Unsupported,

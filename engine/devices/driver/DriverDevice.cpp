@@ -7,6 +7,7 @@ namespace {
 
 constexpr int outOfMemory = 2;
 constexpr int tooManyResources = 701;
+constexpr int badClusterSize = 912;
 
 struct FaultKind {
   int status;
@@ -16,6 +17,9 @@ struct FaultKind {
 
 /// After any of these the driver refuses all work until the process ends.
 constexpr FaultKind faultKinds[] = {
+    {214, Code::Device, "met an uncorrectable memory error"},
+    {220, Code::Device, "met an uncorrectable NVLink error"},
+    {226, Code::Fault, "caused an exception that the card contained"},
     {700, Code::Fault, "touched an illegal address"},
     {702, Code::Timeout, "ran past the driver's time limit"},
     {710, Code::Assertion, "failed an assertion"},
@@ -25,6 +29,9 @@ constexpr FaultKind faultKinds[] = {
     {717, Code::Fault, "used an address in the wrong address space"},
     {718, Code::Fault, "jumped to an illegal address"},
     {719, Code::Fault, "crashed"},
+    {721, Code::Fault, "ended without freeing its tensor memory"},
+    {810, Code::Device, "was ended by the MPS server"},
+    {911, Code::Device, "was ended by an error in another device"},
 };
 
 constexpr size_t rememberedLaunches = 4;
@@ -45,9 +52,10 @@ void DriverDevice::perform(std::string_view action, llvm::function_ref<int()> ca
   for (const FaultKind &kind : faultKinds)
     if (kind.status == status)
       throw fault(kind.code, kind.what);
-  throw Error(status == outOfMemory        ? Code::OutOfMemory
-              : status == tooManyResources ? Code::LaunchLimit
-                                           : Code::Device,
+  bool isTooLarge = status == tooManyResources || status == badClusterSize;
+  throw Error(status == outOfMemory ? Code::OutOfMemory
+              : isTooLarge          ? Code::LaunchLimit
+                                    : Code::Device,
               concat(ownName, " could not ", action, ": ", describeError(status)));
 }
 
@@ -61,7 +69,7 @@ Error DriverDevice::fault(Code code, std::string_view what) {
   else
     for (const Note &launch : recentLaunches)
       diagnostic.notes.push_back({"@" + launch.message + " may have been running", launch.range});
-  if (code != Code::Assertion)
+  if (code != Code::Assertion && code != Code::Device)
     diagnostic.notes.push_back({"--device cpu --sanitize finds the line"});
   return Error(Diagnostics{diagnostic});
 }
@@ -129,7 +137,9 @@ void DriverDevice::fill(void *to, std::span<const std::byte> pattern, size_t cou
     pattern = pattern.first(pattern.size() / 2);
     count *= 2;
   }
-  if (pattern.size() > 4 || pattern.size() == 3 || !memoryAt(to)) {
+  // The drivers fill with aligned words of 1, 2 or 4 bytes.
+  if (pattern.size() > 4 || pattern.size() == 3 ||
+      reinterpret_cast<uintptr_t>(to) % pattern.size() != 0 || !memoryAt(to)) {
     std::vector<std::byte> bytes(pattern.size() * count);
     for (size_t at = 0; at < bytes.size(); at += pattern.size())
       std::ranges::copy(pattern, bytes.begin() + at);
@@ -157,7 +167,12 @@ void DriverDevice::destroyStream(Stream stream) {
 Event DriverDevice::record(Stream stream) {
   void *event = nullptr;
   perform("create an event", [&] { return api.createEvent(&event, 0); });
-  perform("record an event", [&] { return api.recordEvent(event, actual(stream)); });
+  perform("record an event", [&] {
+    int status = api.recordEvent(event, actual(stream));
+    if (status != 0)
+      api.destroyEvent(event);
+    return status;
+  });
   return static_cast<Event>(event);
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 struct HipApi : DriverApi {
   const char *(*getErrorString)(int status);
+  int (*takeLastError)();
   int (*getDeviceProperties)(void *properties, int device);
   int (*getDeviceAttribute)(int *value, int attribute, int device);
   int (*getDevice)(int *device);
@@ -58,7 +59,11 @@ HipApi loadHip() {
       .elapsedMilliseconds = hip["hipEventElapsedTime"],
   }};
   api.getErrorString = hip["hipGetErrorString"];
-  api.getDeviceProperties = hip["hipGetDeviceProperties"];
+  api.takeLastError = hip["hipGetLastError"];
+  // From ROCm 6 on, the header means this by the plain name.
+  api.getDeviceProperties = hip.optional("hipGetDevicePropertiesR0600");
+  if (!api.getDeviceProperties)
+    api.getDeviceProperties = hip["hipGetDeviceProperties"];
   api.getDeviceAttribute = hip["hipDeviceGetAttribute"];
   api.getDevice = hip["hipGetDevice"];
   api.setDevice = hip["hipSetDevice"];
@@ -168,15 +173,17 @@ public:
             [&] { return hip.copy(to, from, bytes, hip.inferDirection, actual(stream)); });
   }
 
-  /// The caller's own current device stays what it was.
+  /// The caller's own current device stays what it was. HIP also remembers a failure, which
+  /// PyTorch would later take for its own.
   int attempt(function_ref<int()> call) override {
     int previous = 0;
     hip.getDevice(&previous);
-    if (previous == index)
-      return call();
-    int status = hip.setDevice(index);
+    int status = previous == index ? 0 : hip.setDevice(index);
     status = status ? status : call();
-    hip.setDevice(previous);
+    if (previous != index)
+      hip.setDevice(previous);
+    if (status != 0)
+      hip.takeLastError();
     return status;
   }
 

@@ -4,6 +4,8 @@
 #include "support/Diagnostic.h"
 #include "support/Text.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace heddle {
 namespace {
 
@@ -21,13 +23,20 @@ VulkanApi load() {
     throw Error(Code::Device, "Vulkan's loader found no driver");
 
   VulkanApi api{};
-#define RESOLVE(name) api.name = reinterpret_cast<PFN_vk##name>(find(instance, "vk" #name));
+  auto resolve = [&](const char *name) {
+    PFN_vkVoidFunction function = find(instance, name);
+    if (!function)
+      throw Error(Code::Device, concat("Vulkan's loader is too old: it has no ", name));
+    return function;
+  };
+#define RESOLVE(name) api.name = reinterpret_cast<PFN_vk##name>(resolve("vk" #name));
   HEDDLE_VULKAN_FUNCTIONS(RESOLVE)
 #undef RESOLVE
   uint32_t count = 0;
   api.EnumeratePhysicalDevices(instance, &count, nullptr);
   std::vector<VkPhysicalDevice> all(count);
-  api.EnumeratePhysicalDevices(instance, &count, all.data());
+  bool isListed = api.EnumeratePhysicalDevices(instance, &count, all.data()) >= VK_SUCCESS;
+  all.resize(isListed ? std::min<size_t>(count, all.size()) : 0);
   for (bool wantsGpu : {true, false})
     for (VkPhysicalDevice card : all) {
       VkPhysicalDeviceProperties properties;
@@ -58,17 +67,21 @@ const VulkanApi &vulkanApi() {
 }
 
 VulkanContext::VulkanContext(VkPhysicalDevice card) : vk(vulkanApi()), card(card) {
-  VkPhysicalDeviceSubgroupProperties subgroups{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
-  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
+  VkPhysicalDeviceVulkan11Properties more{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &more};
   vk.GetPhysicalDeviceProperties2(card, &all);
   properties = all.properties;
   // Other vendors' drivers choose a size for each shader.
   constexpr uint32_t nvidia = 0x10de;
-  subgroupSize = properties.vendorID == nvidia ? subgroups.subgroupSize : 0;
+  constexpr VkSubgroupFeatureFlags used =
+      VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  if (properties.vendorID == nvidia && (more.subgroupSupportedOperations & used) == used)
+    subgroupSize = more.subgroupSize;
+  largestAllocation = more.maxMemoryAllocationSize;
 
   uint32_t family = computeFamily(card);
   createDevice(family);
+  llvm::scope_exit undo([&] { close(); });
   vk.GetDeviceQueue(device, family, 0, &queue);
   VkCommandPoolCreateInfo poolRequest{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                       .queueFamilyIndex = family};
@@ -83,6 +96,7 @@ VulkanContext::VulkanContext(VkPhysicalDevice card) : vk(vulkanApi()), card(card
                                            .pushConstantRangeCount = 1,
                                            .pPushConstantRanges = &addresses};
   check(vk.CreatePipelineLayout(device, &layoutRequest, nullptr, &layout), "create a layout");
+  undo.release();
 }
 
 /// Turns on each feature that a kernel might want and the card has.
@@ -128,7 +142,9 @@ void VulkanContext::createDevice(uint32_t family) {
   check(vk.CreateDevice(card, &request, nullptr, &device), "open the device");
 }
 
-VulkanContext::~VulkanContext() {
+VulkanContext::~VulkanContext() { close(); }
+
+void VulkanContext::close() {
   vk.DestroyPipelineLayout(device, layout, nullptr);
   vk.DestroyCommandPool(device, pool, nullptr);
   vk.DestroyDevice(device, nullptr);
@@ -140,12 +156,20 @@ void VulkanContext::check(VkResult result, const char *action) {
   isLost |= result == VK_ERROR_DEVICE_LOST;
   if (result == VK_ERROR_DEVICE_LOST)
     throw Error(Code::Fault, concat("a kernel crashed on ", properties.deviceName));
-  if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY)
+  if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY ||
+      result == VK_ERROR_MEMORY_MAP_FAILED || result == VK_ERROR_TOO_MANY_OBJECTS)
     throw Error(Code::OutOfMemory, concat("Vulkan has too little memory to ", action));
   throw Error(Code::Device, concat("Vulkan could not ", action, ": error ", int(result)));
 }
 
 VulkanBuffer VulkanContext::createBuffer(size_t bytes, bool isMapped) {
+  // Past its limits a driver need not fail: the behaviour is undefined.
+  if (bytes > largestAllocation)
+    throw Error(Code::OutOfMemory, concat(properties.deviceName, " allows ", largestAllocation,
+                                          " bytes in one buffer, not ", bytes));
+  if (buffers == properties.limits.maxMemoryAllocationCount)
+    throw Error(Code::OutOfMemory,
+                concat(properties.deviceName, " allows ", buffers, " buffers at a time"));
   VulkanBuffer buffer;
   VkBufferCreateInfo request{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -153,6 +177,7 @@ VulkanBuffer VulkanContext::createBuffer(size_t bytes, bool isMapped) {
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   check(vk.CreateBuffer(device, &request, nullptr, &buffer.handle), "create a buffer");
+  ++buffers;
   VkMemoryRequirements needs;
   vk.GetBufferMemoryRequirements(device, buffer.handle, &needs);
   VkPhysicalDeviceMemoryProperties kinds;
@@ -165,13 +190,20 @@ VulkanBuffer VulkanContext::createBuffer(size_t bytes, bool isMapped) {
       isMapped ? VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT : 0;
   VkMemoryPropertyFlags preferred =
       isMapped ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  // These need features that are off.
+  constexpr VkMemoryPropertyFlags barred =
+      VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
   for (VkMemoryPropertyFlags wanted : {required | preferred, required})
     for (uint32_t kind = 0; kind < kinds.memoryTypeCount && result != VK_SUCCESS; ++kind)
       if ((needs.memoryTypeBits >> kind & 1) &&
-          (kinds.memoryTypes[kind].propertyFlags & wanted) == wanted) {
+          (kinds.memoryTypes[kind].propertyFlags & (wanted | barred)) == wanted &&
+          needs.size <= kinds.memoryHeaps[kinds.memoryTypes[kind].heapIndex].size) {
         allocation.memoryTypeIndex = kind;
-        result = vk.AllocateMemory(device, &allocation, nullptr, &buffer.memory);
+        VkDeviceMemory memory = VK_NULL_HANDLE;
+        result = vk.AllocateMemory(device, &allocation, nullptr, &memory);
+        // A failed call leaves its output undefined.
+        buffer.memory = result == VK_SUCCESS ? memory : VK_NULL_HANDLE;
       }
   if (result == VK_SUCCESS)
     result = vk.BindBufferMemory(device, buffer.handle, buffer.memory, 0);
@@ -190,6 +222,7 @@ VulkanBuffer VulkanContext::createBuffer(size_t bytes, bool isMapped) {
 void VulkanContext::destroy(const VulkanBuffer &buffer) {
   vk.DestroyBuffer(device, buffer.handle, nullptr);
   vk.FreeMemory(device, buffer.memory, nullptr);
+  --buffers;
 }
 
 VkPipeline VulkanContext::createPipeline(const std::vector<uint32_t> &spirv,

@@ -72,11 +72,14 @@ public:
 
 private:
   void createDevice(uint32_t family);
+  void close();
   void check(VkResult result, const char *action);
   void run(llvm::function_ref<void()> record);
 
   const VulkanApi &vk;
   VkPhysicalDevice card;
+  VkDeviceSize largestAllocation = 0;
+  uint32_t buffers = 0;
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
   VkCommandPool pool = VK_NULL_HANDLE;
