@@ -1,6 +1,7 @@
 """Host code: its helper functions, tensors, and the mistakes that it catches."""
 
 import re
+from pathlib import Path
 
 import pytest
 from harness import heddle
@@ -106,6 +107,11 @@ def test_tensors_loops_and_names_of_the_c_library():
         ),
         (
             "",
+            "%t = async.runtime.create : !async.token\nasync.runtime.await %t : !async.token",
+            r"4:1: error: .*only later code sets",
+        ),
+        (
+            "",
             "%one = arith.constant 1 : i32\ngpu.set_default_device %one",
             r"4:1: error: there is no device 1",
         ),
@@ -140,3 +146,30 @@ def test_sizes_known_only_at_run_time_are_checked(attributes, threads, message):
     errors = heddle("run", "-", "--device", "cpu", stdin=text, status=1).stderr
     assert ":5:9: error" in errors
     assert message in errors
+
+
+def test_async_code_that_upstream_has_lowered_to_its_run_time():
+    source = (Path(__file__).parent / "inputs/ok_async_regions.mlir").read_text()
+    passes = ["func-to-async-runtime", "to-async-runtime", "runtime-ref-counting"]
+    flags = ["--gpu-kernel-outlining", *(f"--async-{name}" for name in passes)]
+    lowered = heddle("opt", "-", *flags, stdin=source).stdout
+    assert "async.runtime.await_and_resume" in lowered
+    assert heddle("run", "-", "--device", "cpu", stdin=lowered).stdout.split() == ["15", "30"]
+
+
+def test_async_runtime_ops_keep_errors_and_ranks():
+    printed = run("""%two = arith.constant 2 : index
+        %group = async.runtime.create_group %two : !async.group
+        %good = async.execute { async.yield }
+        %bad = async.runtime.create : !async.token
+        async.runtime.set_error %bad : !async.token
+        %first = async.add_to_group %good, %group : !async.token
+        %before = async.runtime.is_error %group : !async.group
+        %second = async.runtime.add_to_group %bad, %group : !async.token
+        async.runtime.await %group : !async.group
+        %after = async.runtime.is_error %group : !async.group
+        vector.print %first : index
+        vector.print %second : index
+        vector.print %before : i1
+        vector.print %after : i1""").stdout
+    assert printed.split() == ["0", "1", "0", "1"]

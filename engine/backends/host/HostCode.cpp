@@ -12,6 +12,18 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+class HostTypeConverter : public CoreTypeConverter {
+public:
+  explicit HostTypeConverter(MLIRContext *context) : CoreTypeConverter(context, {.flat = true}) {
+    addConversion([](Type type) -> std::optional<Type> {
+      if (isa<gpu::AsyncTokenType, gpu::SparseDnTensorHandleType, gpu::SparseSpMatHandleType,
+              gpu::SparseSpGEMMOpHandleType, nvgpu::TensorMapDescriptorType>(type))
+        return LLVM::LLVMPointerType::get(type.getContext());
+      return std::nullopt;
+    });
+  }
+};
+
 bool isExternal(Operation *symbol) {
   auto interface = dyn_cast_or_null<SymbolOpInterface>(symbol);
   auto global = dyn_cast_or_null<LLVM::GlobalOp>(symbol);
@@ -218,7 +230,7 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
   OwningOpRef<ModuleOp> host = extractHostCode(
       program, llvm::map_to_vector(entries, [&](StringRef name) { return symbols.lookup(name); }));
   checkExternals(*host, helpers);
-  serializeAsync(*host);
+  serializeAsync(*host, HostTypeConverter(program.getContext()));
   bufferizeHostCode(*host);
   // Nothing defines a global that is only declared, so it gets memory of its own.
   for (auto global : host->getOps<memref::GlobalOp>())
@@ -231,14 +243,7 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
 }
 
 HostObject compileHostCode(ModuleOp prepared, ArrayRef<std::string> entries) {
-  CoreTypeConverter converter(prepared.getContext(), {.flat = true});
-  converter.addConversion([](Type type) -> std::optional<Type> {
-    if (isa<gpu::AsyncTokenType, gpu::SparseDnTensorHandleType, gpu::SparseSpMatHandleType,
-            gpu::SparseSpGEMMOpHandleType, nvgpu::TensorMapDescriptorType>(type))
-      return LLVM::LLVMPointerType::get(type.getContext());
-    return std::nullopt;
-  });
-
+  HostTypeConverter converter(prepared.getContext());
   OwningOpRef<ModuleOp> host = prepared.clone();
   SmallVector<Operation *> replaced = runtimeOps(*host);
   HostObject object;

@@ -258,6 +258,8 @@ HelperTable listHelpers() {
   for (int rank : {1, 2, 3})
     for (const char *type : {"Float", "Int", "Int8"})
       all[concat("fillResource", rank, "D", type)] = &HelperCall::fill;
+  for (std::string form : {"I32Buffer", "F32Buffer1D", "F32Buffer2D", "F32Buffer3D"})
+    all["fill" + form] = &HelperCall::fill;
   for (std::string type : {"Float", "Int32"})
     all["mgpuMemGetDeviceMemRef1d" + type] = &HelperCall::deviceMemref;
   all["printString"] = &HelperCall::printString;

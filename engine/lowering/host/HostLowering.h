@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/Transforms/DialectConversion.h"
 
 namespace heddle {
 
@@ -11,7 +12,10 @@ mlir::OwningOpRef<mlir::ModuleOp> extractHostCode(mlir::ModuleOp program,
 
 /// Runs each async.execute and async.func where it stands. What it waits for comes before it in
 /// the program, so that is always one of the orders that the async dialect allows.
-void serializeAsync(mlir::ModuleOp host);
+void serializeAsync(mlir::ModuleOp host, const mlir::TypeConverter &converter);
+
+/// What serializeAsync does to code with async.runtime ops. `converter` says how values are stored.
+void lowerAsyncRuntime(mlir::ModuleOp host, const mlir::TypeConverter &converter);
 
 /// Turns tensors into memrefs of the identity layout. A tensor argument is never written.
 void bufferizeHostCode(mlir::ModuleOp host);

@@ -40,10 +40,7 @@ void rewrite(Operation *op, IRRewriter &rewriter) {
         rewriter.replaceOp(op, ValueRange(op->getOperands()).take_front(op->getNumResults()));
       })
       .Case([&](async::CreateGroupOp) { rewriter.replaceOp(op, ready()); })
-      .Case([&](async::AddToGroupOp) {
-        if (op->use_empty())
-          rewriter.eraseOp(op);
-      })
+      .Case([&](async::AddToGroupOp) { rewriter.eraseOp(op); })
       .Case([&](async::CallOp call) {
         rewriter.replaceOpWithNewOp<func::CallOp>(op, call.getCallee(), op->getResultTypes(),
                                                   op->getOperands());
@@ -63,9 +60,15 @@ void rewrite(Operation *op, IRRewriter &rewriter) {
       });
 }
 
+bool needsState(Operation *op) {
+  StringRef name = op->getName().stripDialect();
+  return name.starts_with("runtime.") || name.starts_with("coro.") ||
+         (isa<async::AddToGroupOp>(op) && !op->use_empty());
+}
+
 } // namespace
 
-void serializeAsync(ModuleOp host) {
+void serializeAsync(ModuleOp host, const TypeConverter &converter) {
   SmallVector<Operation *> ops;
   host.walk([&](Operation *op) {
     if (isa_and_nonnull<async::AsyncDialect>(op->getDialect()))
@@ -74,6 +77,8 @@ void serializeAsync(ModuleOp host) {
   if (ops.empty())
     return;
   host.getContext()->loadDialect<arith::ArithDialect, func::FuncDialect>();
+  if (llvm::any_of(ops, needsState))
+    return lowerAsyncRuntime(host, converter);
   replaceTypes(host);
   IRRewriter rewriter(host.getContext());
   for (Operation *op : ops)
