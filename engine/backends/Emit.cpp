@@ -95,7 +95,7 @@ std::string emitKernels(gpu::GPUModuleOp kernels, const Target &target, EmitForm
     GpuCode code = compileForNvidia(kernels, target, keepLines && format == EmitFormat::Ptx);
     return format == EmitFormat::Llvm  ? code.llvmText()
            : format == EmitFormat::Ptx ? code.assembly()
-                                       : assembleCubin(code.assembly(), target);
+                                       : assembleCubin(code.assembly(), target.name);
   }
   if (target.isAmd()) {
     GpuCode code = compileForAmd(kernels, target, keepLines && format == EmitFormat::Isa).code;

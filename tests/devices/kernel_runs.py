@@ -1,13 +1,13 @@
 """Wraps snippets of kernel code in a program, runs it, and hands back what each thread computed."""
 
 import math
-import subprocess
 from dataclasses import dataclass, field
 
 import ml_dtypes
 import numpy as np
 import pytest
 from harness import has_device, heddle
+from programs import require_program, run
 
 DTYPES = {
     "i1": np.bool_,
@@ -143,7 +143,10 @@ def run_kernels(platform, kernels, *flags):
     """Returns, for each kernel, its results by name, with an element for each thread."""
     done = heddle("run", "-", *flags_of(platform), *flags, stdin=program(kernels), status=None)
     assert done.returncode == 0, done.stderr
-    printed = done.stdout
+    return parse_results(kernels, done.stdout)
+
+
+def parse_results(kernels, printed):
     outcomes = []
     for kernel, text in zip(kernels, printed.split("Unranked Memref")[1:], strict=True):
         numbers = text.split("data =")[1].translate(str.maketrans("[],", "   ")).split()
@@ -163,5 +166,5 @@ def compile_binary(text, target, form, folder):
     heddle("compile", "-", "--target", target, "--emit", form, "-o", path, stdin=text)
     if form == "spirv":
         environment = "vulkan1.2" if target == "vulkan" else "spv1.4"
-        subprocess.run(["spirv-val", "--target-env", environment, path], check=True)
+        run(require_program("spirv-val"), "--target-env", environment, path)
     return path.read_bytes()

@@ -50,9 +50,10 @@ def test_printed_records_are_formatted_on_the_host():
     assert run(in_kernel('gpu.printf "got %04d\\n", %tx : index')).stdout == "got 0042\n"
 
 
-def test_binary_from_the_rocdl_pipeline_is_loaded():
+def test_a_binary_is_loaded():
     source = (INPUTS / "ok_async_tokens.mlir").read_text()
-    compiled = heddle("opt", "-", "--gpu-compile-for-amd=target=gfx942", stdin=source).stdout
+    passes = "--convert-gpu-to-rocdl", "--rocdl-attach-target=chip=gfx942", "--gpu-module-to-binary"
+    compiled = heddle("opt", "-", *passes, stdin=source).stdout
     assert "gpu.binary @kernels" in compiled
     assert run(compiled).stderr.count("hipModuleLaunchKernel") == 2
 
@@ -60,3 +61,15 @@ def test_binary_from_the_rocdl_pipeline_is_loaded():
 def test_another_target_is_refused():
     errors = run(in_kernel(""), "--target", "gfx1100", status=1).stderr
     assert "hip:0 (gfx942) cannot run code for gfx1100" in errors
+
+
+def test_a_failed_probe_is_not_left_as_the_last_error():
+    source = in_kernel("memref.store %tx, %data[%tx] : memref<1xindex>")
+    calls = run(source.replace("{", "{ %data = memref.alloc() : memref<1xindex>", 1)).stderr
+    assert "hipGetLastError" in calls
+
+
+def test_a_grid_is_limited_to_32_bits_of_threads():
+    source = in_kernel("", 1024).replace("%gx = %c1", "%gx = %many")
+    source = source.replace("{", f"{{ %many = arith.constant {2**22} : index", 1)
+    assert "4294967295 threads in all along x [launch-limit]" in run(source, status=1).stderr

@@ -154,6 +154,14 @@ std::string GpuCode::generate(llvm::CodeGenFileType type) {
   return std::string(bytes);
 }
 
+void runPass(Operation *module, std::unique_ptr<Pass> pass) {
+  PassManager passes(module->getName());
+  passes.enableVerifier(false);
+  passes.addPass(std::move(pass));
+  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
+  diagnostics.require(passes.run(module));
+}
+
 void refuseExternalCalls(gpu::GPUModuleOp kernels, ArrayRef<StringRef> provided) {
   kernels.walk([&](CallOpInterface call) {
     auto callee = dyn_cast_or_null<FunctionOpInterface>(call.resolveCallable());

@@ -3,6 +3,8 @@
 
 #include "backends/llvm/Lowering.h"
 
+#include "mlir/Pass/Pass.h"
+
 #include "llvm/Support/CodeGen.h"
 
 namespace heddle {
@@ -43,6 +45,9 @@ private:
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> translated;
 };
+
+/// Runs one pass, and does not verify what it leaves.
+void runPass(mlir::Operation *module, std::unique_ptr<mlir::Pass> pass);
 
 /// Throws if kernels call a function without a body that is not among `provided`.
 void refuseExternalCalls(mlir::gpu::GPUModuleOp kernels, llvm::ArrayRef<llvm::StringRef> provided);

@@ -28,14 +28,6 @@ namespace {
 /// A 128-byte swizzle repeats after this many bytes, and acts on the address.
 constexpr unsigned swizzleAlignment = 1024;
 
-void runPass(Operation *module, std::unique_ptr<Pass> pass) {
-  PassManager passes(module->getName());
-  passes.enableVerifier(false);
-  passes.addPass(std::move(pass));
-  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
-  diagnostics.require(passes.run(module));
-}
-
 /// For the nvgpu types that cross a function's boundary, as convert-nvgpu-to-nvvm converts them.
 void addNvgpuTypes(LLVMTypeConverter &converter) {
   converter.addConversion([&converter](Type type) -> std::optional<Type> {

@@ -12,6 +12,6 @@ GpuCode compileForNvidia(mlir::gpu::GPUModuleOp kernels, const Target &target,
                          bool keepLines = false);
 
 /// Runs the toolkit's ptxas, and throws if that is not installed.
-std::string assembleCubin(const std::string &ptx, const Target &target);
+std::string assembleCubin(const std::string &ptx, llvm::StringRef chip);
 
 } // namespace heddle

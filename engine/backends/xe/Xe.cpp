@@ -125,8 +125,23 @@ private:
   gpu::GPUModuleOp kernels;
 };
 
-void convertToXevm(gpu::GPUModuleOp kernels, const Target &target) {
+void followCallingConvention(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::SPIR_KERNEL && !function.isIntrinsic()) {
+      function.setCallingConv(llvm::CallingConv::SPIR_FUNC);
+      for (llvm::User *user : function.users())
+        if (auto *call = dyn_cast<llvm::CallInst>(user))
+          call->setCallingConv(llvm::CallingConv::SPIR_FUNC);
+    }
+  }
+}
+
+} // namespace
+
+void convertToXevm(gpu::GPUModuleOp kernels, const Target &target, bool takesBarePointers) {
   MLIRContext *context = kernels.getContext();
+  context->loadDialect<LLVM::LLVMDialect>();
+  refuseExternalCalls(kernels, {});
   // The math library's names are OpenCL's, so unlinked they become its instructions.
   expandCoreOps(kernels, Math::Portable);
   assignAddressSpaces(kernels);
@@ -139,33 +154,21 @@ void convertToXevm(gpu::GPUModuleOp kernels, const Target &target) {
         .Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp, gpu::PrintfOp>(
             [&](auto typed) { rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed)); });
   });
-  CoreTypeConverter converter(context, {.global = globalSpace, .threadPrivate = privateSpace});
+  LowerToLLVMOptions options(context);
+  options.useBarePtrCallConv = takesBarePointers;
+  CoreTypeConverter converter(options, context,
+                              {.global = globalSpace, .threadPrivate = privateSpace});
   auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
     populateGpuToLLVMSPVConversionPatterns(converter, patterns);
     populateXeVMToLLVMConversionPatterns(legal, patterns);
   };
   convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
+  for (auto function : kernels.getOps<LLVM::LLVMFuncOp>())
+    if (gpu::GPUDialect::isKernel(function))
+      function.setIntelReqdSubGroupSize(target.subgroupSize);
 }
 
-void followCallingConvention(llvm::Module &module, const Target &target) {
-  llvm::LLVMContext &context = module.getContext();
-  for (llvm::Function &function : module) {
-    if (function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL) {
-      auto *size = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), target.subgroupSize);
-      function.setMetadata("intel_reqd_sub_group_size",
-                           llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(size)));
-    } else if (!function.isIntrinsic()) {
-      function.setCallingConv(llvm::CallingConv::SPIR_FUNC);
-      for (llvm::User *user : function.users())
-        if (auto *call = dyn_cast<llvm::CallInst>(user))
-          call->setCallingConv(llvm::CallingConv::SPIR_FUNC);
-    }
-  }
-}
-
-} // namespace
-
-GpuCode compileForXe(gpu::GPUModuleOp source, const Target &target) {
+GpuCode translateForXe(gpu::GPUModuleOp kernels) {
   static std::once_flag once;
   std::call_once(once, [] {
     LLVMInitializeSPIRVTargetInfo();
@@ -173,15 +176,18 @@ GpuCode compileForXe(gpu::GPUModuleOp source, const Target &target) {
     LLVMInitializeSPIRVTargetMC();
     LLVMInitializeSPIRVAsmPrinter();
   });
-  refuseExternalCalls(source, {});
-  OwningOpRef<ModuleOp> holder = cloneKernels(source);
-  auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
-  convertToXevm(kernels, target);
   GpuCode code("spirv64v1.4-unknown-unknown", "", "");
   code.translate(kernels, /*keepLines=*/false);
-  followCallingConvention(code.module(), target);
+  followCallingConvention(code.module());
   code.simplify();
   return code;
+}
+
+GpuCode compileForXe(gpu::GPUModuleOp source, const Target &target) {
+  OwningOpRef<ModuleOp> holder = cloneKernels(source);
+  auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
+  convertToXevm(kernels, target, /*takesBarePointers=*/false);
+  return translateForXe(kernels);
 }
 
 } // namespace heddle

@@ -7,7 +7,11 @@ namespace heddle {
 
 struct Target;
 
-/// Leaves `kernels` as it is. The code's object is the SPIR-V module. Throws Error.
+/// Converts thread-level kernels to the LLVM dialect, in place. Throws Error.
+void convertToXevm(mlir::gpu::GPUModuleOp kernels, const Target &target, bool takesBarePointers);
+GpuCode translateForXe(mlir::gpu::GPUModuleOp converted);
+
+/// Both steps. Leaves `kernels` as it is. The code's object is the SPIR-V module. Throws Error.
 GpuCode compileForXe(mlir::gpu::GPUModuleOp kernels, const Target &target);
 
 } // namespace heddle

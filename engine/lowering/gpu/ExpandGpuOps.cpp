@@ -11,29 +11,6 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-/// Constant memory becomes global memory that kernels were checked not to write.
-LogicalResult removeConstantSpace(ModuleOp program) {
-  auto isConstant = [](Type type) {
-    auto memref = dyn_cast<BaseMemRefType>(type);
-    return memref && isa_and_nonnull<ConstantSpaceAttr>(memref.getMemorySpace());
-  };
-  bool isWritten = false;
-  program.walk([&](Operation *op) {
-    for (Value operand : op->getOperands())
-      if (isConstant(operand.getType()) && hasEffect<MemoryEffects::Write>(op, operand) &&
-          op->getParentOfType<gpu::GPUModuleOp>()) {
-        emitError(op->getLoc(), Code::AddressSpace) << "a kernel cannot write to constant memory";
-        isWritten = true;
-      }
-  });
-  AttrTypeReplacer replacer;
-  replacer.addReplacement([](ConstantSpaceAttr space) -> Attribute {
-    return gpu::AddressSpaceAttr::get(space.getContext(), gpu::AddressSpace::Global);
-  });
-  replacer.recursivelyReplaceElementsIn(program, true, false, true);
-  return failure(isWritten);
-}
-
 /// Null for an op that stays. On a target without clusters, each block is a cluster of its own.
 Value expandedId(Operation *op, const Target &target) {
   if (!target.features.clusters) {
@@ -106,6 +83,55 @@ LogicalResult matchArgumentsToFormat(gpu::PrintfOp op, const Target &target) {
   return success();
 }
 
+struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandGpuOps)
+  static constexpr StringLiteral argument = "gpu-expand-ops";
+  static constexpr StringLiteral summary = "Rewrite gpu ops into the few that every back end has";
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    insertExpansionDialects(registry);
+  }
+
+  LogicalResult runFor(ModuleOp program, const Target &target) {
+    if (failed(removeConstantSpace(program)))
+      return failure();
+    for (auto kernels : program.getOps<gpu::GPUModuleOp>())
+      if (failed(expandGpuOps(kernels, target)))
+        return failure();
+    return success();
+  }
+};
+
+} // namespace
+
+void insertExpansionDialects(DialectRegistry &registry) {
+  registry.insert<affine::AffineDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                  vector::VectorDialect>();
+  insertMatrixDialects(registry);
+}
+
+LogicalResult removeConstantSpace(Operation *program) {
+  auto isConstant = [](Type type) {
+    auto memref = dyn_cast<BaseMemRefType>(type);
+    return memref && isa_and_nonnull<ConstantSpaceAttr>(memref.getMemorySpace());
+  };
+  bool isWritten = false;
+  program->walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (isConstant(operand.getType()) && hasEffect<MemoryEffects::Write>(op, operand) &&
+          op->getParentOfType<gpu::GPUModuleOp>()) {
+        emitError(op->getLoc(), Code::AddressSpace) << "a kernel cannot write to constant memory";
+        isWritten = true;
+      }
+  });
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](ConstantSpaceAttr space) -> Attribute {
+    return gpu::AddressSpaceAttr::get(space.getContext(), gpu::AddressSpace::Global);
+  });
+  replacer.recursivelyReplaceElementsIn(program, true, false, true);
+  return failure(isWritten);
+}
+
 LogicalResult expandIdsAndPrints(gpu::GPUModuleOp kernels, const Target &target) {
   WalkResult walk = kernels.walk([&](Operation *op) -> WalkResult {
     if (auto print = dyn_cast<gpu::PrintfOp>(op))
@@ -119,32 +145,15 @@ LogicalResult expandIdsAndPrints(gpu::GPUModuleOp kernels, const Target &target)
   return failure(walk.wasInterrupted());
 }
 
-struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandGpuOps)
-  static constexpr StringLiteral argument = "gpu-expand-ops";
-  static constexpr StringLiteral summary = "Rewrite gpu ops into the few that every back end has";
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<affine::AffineDialect, math::MathDialect, memref::MemRefDialect,
-                    scf::SCFDialect, vector::VectorDialect>();
-    insertMatrixDialects(registry);
-  }
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    if (failed(removeConstantSpace(program)))
+LogicalResult expandGpuOps(gpu::GPUModuleOp kernels, const Target &target) {
+  // Ids come after collectives, whose uniformity analysis knows subgroup_id by name. Shared memory
+  // comes last, as the others add to it.
+  for (auto step : {checkTargetOps, expandCollectives, expandMatricesToWmma, expandMatrixFragments,
+                    expandIdsAndPrints, makeSharedBuffersStatic, placeSharedMemory})
+    if (failed(step(kernels, target)))
       return failure();
-    for (auto kernels : program.getOps<gpu::GPUModuleOp>())
-      // Ids come after collectives, whose uniformity analysis knows subgroup_id by name. Shared
-      // memory comes last, as the others add to it.
-      for (auto step : {checkTargetOps, expandCollectives, expandMatrixFragments,
-                        expandIdsAndPrints, placeSharedMemory})
-        if (failed(step(kernels, target)))
-          return failure();
-    return success();
-  }
-};
-
-} // namespace
+  return success();
+}
 
 std::unique_ptr<Pass> createExpandGpuOps(const Target *target) {
   return ExpandGpuOps::create(target);

@@ -110,10 +110,17 @@ public:
       storeWmma(b, wmmaMatrix(op, op.getDstMemref()), registers(op.getSrc()));
       return {};
     }
+    // The subgroup stores as one, though other lanes may load these elements before or after.
+    // Vulkan may have to play that barrier with the whole block's.
+    bool meets = b.target.kind != TargetKind::Vulkan || isReachedTogether(op, /*bySubgroup=*/false);
+    if (meets)
+      b.subgroupBarrier();
     forEachAddress(op, op.getDstMemref(), typeOf(op.getSrc()),
                    [&](Value memory, ValueRange indices, int64_t reg) {
                      memref::StoreOp::create(b, element(op.getSrc(), reg), memory, indices);
                    });
+    if (meets)
+      b.subgroupBarrier();
     return {};
   }
 
@@ -388,11 +395,15 @@ LogicalResult expandIn(Operation *scope, const Target &target, std::optional<Wmm
 
 } // namespace
 
-LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &target) {
+LogicalResult expandMatricesToWmma(gpu::GPUModuleOp kernels, const Target &target) {
   for (auto function : kernels.getOps<FunctionOpInterface>())
     if (std::optional<WmmaPlan> plan = planWmma(function, target))
       if (failed(expandIn(function, target, plan)))
         return failure();
+  return success();
+}
+
+LogicalResult expandMatrixFragments(gpu::GPUModuleOp kernels, const Target &target) {
   return expandIn(kernels, target, std::nullopt);
 }
 

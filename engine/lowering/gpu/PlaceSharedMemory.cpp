@@ -119,7 +119,7 @@ bool reachesDynamicMemoryIndirectly(gpu::GPUFuncOp kernel) {
 
 } // namespace
 
-LogicalResult placeSharedMemory(gpu::GPUModuleOp kernels, const Target &target) {
+LogicalResult makeSharedBuffersStatic(gpu::GPUModuleOp kernels, const Target &target) {
   WalkResult walk = kernels.walk([&](Operation *op) {
     if (auto dealloc = dyn_cast<memref::DeallocOp>(op);
         dealloc && isWorkgroupMemory(dealloc.getMemref().getType())) {
@@ -131,8 +131,10 @@ LogicalResult placeSharedMemory(gpu::GPUModuleOp kernels, const Target &target) 
             [&](auto alloc) { return makeStatic(alloc, target); })
         .Default([](Operation *) { return WalkResult::advance(); });
   });
-  if (walk.wasInterrupted())
-    return failure();
+  return failure(walk.wasInterrupted());
+}
+
+LogicalResult placeSharedMemory(gpu::GPUModuleOp kernels, const Target &target) {
   for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
     if (target.isNvidia() && kernel.isKernel() && staticSharedBytes(kernel) > nvidiaStaticLimit &&
         !reachesDynamicMemoryIndirectly(kernel))

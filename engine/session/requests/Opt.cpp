@@ -9,6 +9,7 @@
 #include "support/Text.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
@@ -164,6 +165,7 @@ const RequestHandler opt("opt", [](const Json &arguments) -> Json {
   llvm::raw_string_ostream output(printed);
   Diagnostics diagnostics;
   if (needsUpstreamDriver(config)) {
+    registry.addExtension(+[](MLIRContext *own, BuiltinDialect *) { reportPasses(*own); });
     if (failed(MlirOptMain(output, llvm::MemoryBuffer::getMemBuffer(text, file), registry, config)))
       throw Error(Code::Pass, "the input was not transformed", {file});
   } else {

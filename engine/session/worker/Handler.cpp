@@ -1,5 +1,6 @@
 #include "session/worker/Handler.h"
 
+#include "backends/upstream/Mend.h"
 #include "dialects/Diagnostics.h"
 #include "session/worker/Worker.h"
 #include "support/Text.h"
@@ -155,7 +156,7 @@ void reportPasses(mlir::MLIRContext &context) {
         const mlir::Pass &pass = execution->getPass();
         llvm::StringRef name = pass.getArgument().empty() ? pass.getName() : pass.getArgument();
         Activity activity("pass '" + name.str() + "'", sourceRange(execution->getOp()->getLoc()));
-        run();
+        runMended(pass, execution->getOp(), run);
       });
 }
 

@@ -31,7 +31,8 @@ private:
   Json outer;
 };
 
-/// Makes each pass that runs in the context an Activity.
+/// Makes each pass that runs in the context an Activity, and mends those of upstream's that need
+/// it.
 void reportPasses(mlir::MLIRContext &context);
 
 /// Waits for the caller's onQuestion, and returns what it returned or throws what it threw.

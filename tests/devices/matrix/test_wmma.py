@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from calling import call, whole_numbers
 from catalogue import intrinsics
+from devices.test_programs import in_kernel
 from harness import heddle
 from one_instruction import Case, kernels, random_matrix, to_bytes, width, wrong_results
 
@@ -202,3 +203,14 @@ def test_a_loop_uses_wmma_only_on_aligned_matrices(column, mnemonic, device):
     c = np.zeros((16, 16), np.float32)
     call(source, a, b, c, device=device)
     assert (c == 2 * (a.astype(np.float32) @ b[:, column : column + 16] + 2)).all()
+
+
+def test_a_subgroup_transposes_a_matrix_in_place(device):
+    matrix, place = '!gpu.mma_matrix<16x16xf32, "COp">', "%m[%bx, %bx] {leadDimension = 16 : index"
+    body = f"""%x = gpu.subgroup_mma_load_matrix {place}, transpose}} : memref<16x16xf32> -> {matrix}
+        gpu.subgroup_mma_store_matrix %x, {place}}} : {matrix}, memref<16x16xf32>"""
+    data = whole_numbers((16, 16), most=99)
+    expected = data.T.copy()
+    source = in_kernel(body, 32).replace("@main()", "@f(%m: memref<16x16xf32>)")
+    call(source, data, device=device, sanitize=device == "cpu")
+    assert (data == expected).all()

@@ -1,0 +1,130 @@
+#include "backends/upstream/Mend.h"
+
+#include "backends/upstream/Steps.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/gpu/Expansions.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+struct Mending {
+  StringRef pass;
+  void (*step)(const UpstreamPass &) = nullptr;
+  bool replacesPass = false;
+};
+
+/// Those with no step only have to be spared constant memory, like the others.
+constexpr Mending mendings[] = {
+    {"convert-func-to-llvm"},
+    {"convert-gpu-to-llvm-spv"},
+    {"convert-gpu-to-nvvm", prepareForNvvm},
+    {"convert-gpu-to-rocdl", prepareForRocdl},
+    {"convert-gpu-to-spirv", prepareForSpirv},
+    {"convert-nvgpu-to-nvvm", unstructureMatrixLoops},
+    {"convert-to-llvm"},
+    {"finalize-memref-to-llvm"},
+    {"gpu-module-to-binary", serializeModules, /*replacesPass=*/true},
+    {"gpu-to-llvm", prepareHostOps},
+};
+
+std::string optionsOf(Pass &pass) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  pass.printAsTextualPipeline(stream);
+  StringRef options = StringRef(text).split('{').second;
+  options.consume_back("}");
+  return options.str();
+}
+
+/// The pass manager asks whether a pass has failed only after running it, so it runs on nothing.
+void runAsFailed(Pass &pass, Operation *op, function_ref<void()> run) {
+  struct Exposed : Pass {
+    using Pass::signalPassFailure;
+  };
+  (pass.*&Exposed::signalPassFailure)();
+  if (isa<ModuleOp, gpu::GPUModuleOp>(op))
+    op->getRegion(0).front().clear();
+  run();
+}
+
+/// These passes can crash on kernels that are already in the LLVM dialect.
+bool hasNothingToDo(const Pass &pass, Operation *op) {
+  auto kernels = dyn_cast<gpu::GPUModuleOp>(op);
+  return kernels && pass.getArgument().starts_with("xegpu-") &&
+         llvm::all_of(kernels.getOps(), [](Operation &symbol) {
+           return isa_and_nonnull<LLVM::LLVMDialect>(symbol.getDialect());
+         });
+}
+
+LogicalResult take(const Mending &mending, Pass &pass, Operation *op) {
+  Operation *program = op;
+  while (program->getParentOp())
+    program = program->getParentOp();
+  if (failed(removeConstantSpace(program)))
+    return failure();
+  try {
+    if (mending.step)
+      mending.step({op, optionsOf(pass)});
+    return success();
+  } catch (const Error &error) {
+    return report(error, op->getLoc());
+  }
+}
+
+} // namespace
+
+LogicalResult report(const Error &error, Location fallback) {
+  for (const Diagnostic &diagnostic : error.diagnostics()) {
+    const auto &[file, begin, end] = diagnostic.range;
+    Location place = begin.line == 0
+                         ? fallback
+                         : FileLineColRange::get(fallback.getContext(), file, begin.line,
+                                                 begin.column, end.line, end.column);
+    if (diagnostic.severity == Severity::Error)
+      emitError(place, diagnostic.code) << diagnostic.message;
+  }
+  return failure();
+}
+
+StringRef UpstreamPass::option(StringRef name) const {
+  for (StringRef setting : llvm::split(options, ' '))
+    if (auto [key, value] = setting.split('='); key == name)
+      return value;
+  return {};
+}
+
+Target targetOfChip(StringRef chip) {
+  if (const Target *known = lookUpTarget(chip))
+    return *known;
+  bool isNvidia = chip.starts_with("sm_");
+  int generation = 0;
+  chip.drop_front(std::min<size_t>(3, chip.size())).consumeInteger(isNvidia ? 10 : 16, generation);
+  if (const Target *older = targetOfComputeCapability(generation / 10, generation % 10);
+      isNvidia && older)
+    return *older;
+  Target target = findTarget(isNvidia              ? "sm_75"
+                             : generation < 0x1000 ? "gfx908"
+                             : generation < 0x1200 ? "gfx1100"
+                                                   : "gfx1201");
+  target.name = chip;
+  target.generation = generation;
+  return target;
+}
+
+void runMended(const Pass &constantPass, Operation *op, function_ref<void()> run) {
+  // An action shows its pass as a constant, but this runs in that pass's place.
+  auto &pass = const_cast<Pass &>(constantPass);
+  if (hasNothingToDo(pass, op))
+    return;
+  const Mending *mending = std::ranges::find(mendings, pass.getArgument(), &Mending::pass);
+  if (mending == std::end(mendings))
+    return run();
+  if (failed(take(*mending, pass, op)))
+    runAsFailed(pass, op, run);
+  else if (!mending->replacesPass)
+    run();
+}
+
+} // namespace heddle

@@ -1,0 +1,1 @@
+target_link_options(heddle-engine INTERFACE LINKER:--wrap=_ZN4mlir3gpu25registerGPUToXeVMPipelineEv)

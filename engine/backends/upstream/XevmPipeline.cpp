@@ -1,0 +1,73 @@
+// gpu-lower-to-xevm-pipeline. Upstream's takes only outlined kernels, and spreads the work of each
+// over its threads as if it were written in xegpu. So Heddle's back end first converts the others.
+#include "backends/upstream/Steps.h"
+#include "backends/xe/Xe.h"
+#include "lowering/gpu/Expansions.h"
+#include "lowering/gpu/NamedPass.h"
+#include "lowering/gpu/Passes.h"
+
+#include "mlir/Dialect/GPU/Pipelines/Passes.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+struct ConvertThreadLevelKernels : NamedPass<ConvertThreadLevelKernels> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ConvertThreadLevelKernels)
+  static constexpr StringLiteral argument = "gpu-convert-for-xe";
+  static constexpr StringLiteral summary = "Convert the kernels that use no xegpu ops to LLVM";
+
+  ConvertThreadLevelKernels() = default;
+  ConvertThreadLevelKernels(const ConvertThreadLevelKernels &other) : NamedPass(other) {}
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    insertExpansionDialects(registry);
+  }
+
+  LogicalResult run(ModuleOp program) {
+    const Target &target = findTarget("xe");
+    if (failed(removeConstantSpace(program)))
+      return failure();
+    for (auto kernels : program.getOps<gpu::GPUModuleOp>()) {
+      auto findXegpu = [](Operation *op) -> WalkResult {
+        return success(op->getName().getDialectNamespace() != "xegpu");
+      };
+      if (kernels.walk(findXegpu).wasInterrupted())
+        continue;
+      if (failed(expandGpuOps(kernels, target)))
+        return failure();
+      try {
+        convertToXevm(kernels, target, takesBarePointers);
+      } catch (const Error &error) {
+        return report(error, kernels.getLoc());
+      }
+    }
+    return success();
+  }
+
+  Option<bool> takesBarePointers{*this, "bare-pointers",
+                                 llvm::cl::desc("Kernels take memrefs as pointers")};
+};
+
+void build(OpPassManager &passes, const gpu::GPUToXeVMPipelineOptions &options) {
+  buildKernelOutlining(passes);
+  auto convert = std::make_unique<ConvertThreadLevelKernels>();
+  convert->takesBarePointers = options.kernelBarePtrCallConv.getValue();
+  passes.addPass(std::move(convert));
+  gpu::buildLowerToXeVMPassPipeline(passes, options);
+}
+
+} // namespace
+
+/// The linker sends upstream's registration here; see Upstream.cmake.
+void registerXevmPipeline() asm("__wrap__ZN4mlir3gpu25registerGPUToXeVMPipelineEv");
+
+void registerXevmPipeline() {
+  PassRegistration<ConvertThreadLevelKernels>();
+  PassPipelineRegistration<gpu::GPUToXeVMPipelineOptions>(
+      "gpu-lower-to-xevm-pipeline",
+      "Compile kernels for an Intel GPU, and lower host code to the LLVM dialect", build);
+}
+
+} // namespace heddle
