@@ -12,7 +12,7 @@ namespace {
 using enum ElementType;
 using enum Family;
 
-/// One bit a target, in the order of `targetsIn`.
+/// One bit an architecture, in the order of `targetsIn`.
 enum Chips : uint8_t {
   Cdna1 = 1,
   Cdna2 = 2,
@@ -102,13 +102,13 @@ std::vector<Row> rows() {
 }
 
 std::vector<const Target *> targetsIn(int chips) {
-  static const std::array all = {
-      &findTarget("gfx908"),  &findTarget("gfx90a"),  &findTarget("gfx942"), &findTarget("gfx950"),
-      &findTarget("gfx1100"), &findTarget("gfx1201"), &findTarget("gfx1250")};
+  constexpr std::array architectures = {"CDNA1", "CDNA2", "CDNA3",  "CDNA4",
+                                        "RDNA3", "RDNA4", "gfx1250"};
   std::vector<const Target *> targets;
-  for (size_t bit = 0; bit < all.size(); ++bit)
-    if (chips >> bit & 1)
-      targets.push_back(all[bit]);
+  for (size_t bit = 0; bit < architectures.size(); ++bit)
+    for (const Target &target : allTargets())
+      if (chips >> bit & 1 && target.architecture == architectures[bit])
+        targets.push_back(&target);
   return targets;
 }
 
@@ -152,7 +152,7 @@ std::string mnemonicOf(const Intrinsic &entry, int chips) {
   const char *stem = entry.isScaled()       ? "v_mfma_scale_"
                      : isMfma(entry.family) ? "v_mfma_"
                                             : "v_wmma_";
-  int k = entry.family == VirtualMfma && entry.a().type == F16 ? entry.k / 2 : entry.k;
+  int k = entry.family == VirtualMfma && !isFp8(entry.a().type) ? entry.k / 2 : entry.k;
   // The last underscore came with CDNA3.
   return concat(stem, typeName(entry.c().type), "_", entry.m, "x", entry.n, "x", k,
                 chips < Cdna3 ? "" : "_", inputsInMnemonic(entry));
@@ -168,7 +168,7 @@ const char *noteOn(const Intrinsic &entry) {
     return "k is numbered as IREE does. AMD's manual exchanges k = 4-7 with k = 8-11, in A and B "
            "alike, so the same products are summed.";
   if (entry.family == VirtualMfma)
-    return entry.a().type == F16
+    return !isFp8(entry.a().type)
                ? "Two instructions: elements 0-3 of A and B feed the first, and 4-7 the second."
                : "One instruction, with k numbered in two runs of 4, like the rows of C.";
   if (isMfma(entry.family) && entry.m * entry.k == 2048 &&

@@ -108,7 +108,8 @@ std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target) {
       continue;
     // IREE offers each bf16 MFMA one generation after it came.
     bool isEarly = entry.family == Family::Mfma && entry.a().type == ElementType::BF16 &&
-                   entry.targets.size() > 1 && entry.targets.front() == &target;
+                   entry.targets.back()->architecture != target.architecture &&
+                   entry.targets.front()->architecture == target.architecture;
     if (!isEarly)
       listed.push_back(&entry);
   }

@@ -49,7 +49,7 @@ def run(cases, target):
     return wrong_results(cases, "--device", "cpu", "--target", target)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", sorted({entry["targets"][0] for entry in REAL}))
 def test_products_are_right(target):
     cases = [case(entry["name"]) for entry in REAL if entry["targets"][0] == target]
     assert cases and run(cases, target) == []
