@@ -17,7 +17,7 @@ public:
   explicit HostTypeConverter(MLIRContext *context) : CoreTypeConverter(context, {.flat = true}) {
     addConversion([](Type type) -> std::optional<Type> {
       if (isa<gpu::AsyncTokenType, gpu::SparseDnTensorHandleType, gpu::SparseSpMatHandleType,
-              gpu::SparseSpGEMMOpHandleType, nvgpu::TensorMapDescriptorType>(type))
+              gpu::SparseSpGEMMOpHandleType>(type))
         return LLVM::LLVMPointerType::get(type.getContext());
       return std::nullopt;
     });

@@ -10,6 +10,7 @@
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
@@ -95,6 +96,16 @@ CoreTypeConverter::CoreTypeConverter(const LowerToLLVMOptions &options, MLIRCont
   if (spaces.flat)
     addTypeAttributeConversion([=](BaseMemRefType, Attribute) { return numbered(0); });
   addConversion([context](NamedBarrierType) -> Type { return IntegerType::get(context, 32); });
+  // As upstream lowers nvgpu's types, for those that are arguments of a function or a block.
+  addConversion(
+      [=](nvgpu::TensorMapDescriptorType) { return LLVM::LLVMPointerType::get(context); });
+  addConversion([=](nvgpu::DeviceAsyncTokenType) { return IntegerType::get(context, 32); });
+  addConversion([=](nvgpu::MBarrierTokenType) { return IntegerType::get(context, 64); });
+  addConversion(
+      [=](nvgpu::WarpgroupMatrixDescriptorType) { return IntegerType::get(context, 64); });
+  addConversion([this, context](nvgpu::MBarrierGroupType group) {
+    return convertType(nvgpu::getMBarrierMemrefType(context, group));
+  });
 }
 
 void convertToLlvm(Operation *module, LLVMTypeConverter &converter, AddPatterns addPatterns,

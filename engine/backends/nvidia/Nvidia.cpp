@@ -28,22 +28,6 @@ namespace {
 /// A 128-byte swizzle repeats after this many bytes, and acts on the address.
 constexpr unsigned swizzleAlignment = 1024;
 
-/// For the nvgpu types that cross a function's boundary, as convert-nvgpu-to-nvvm converts them.
-void addNvgpuTypes(LLVMTypeConverter &converter) {
-  converter.addConversion([&converter](Type type) -> std::optional<Type> {
-    MLIRContext *context = type.getContext();
-    if (isa<nvgpu::TensorMapDescriptorType>(type))
-      return LLVM::LLVMPointerType::get(context);
-    if (isa<nvgpu::DeviceAsyncTokenType>(type))
-      return IntegerType::get(context, 32);
-    if (isa<nvgpu::MBarrierTokenType, nvgpu::WarpgroupMatrixDescriptorType>(type))
-      return IntegerType::get(context, 64);
-    if (auto group = dyn_cast<nvgpu::MBarrierGroupType>(type))
-      return converter.convertType(nvgpu::getMBarrierMemrefType(context, group));
-    return std::nullopt;
-  });
-}
-
 /// A pointer argument that stands for the bytes behind it. Upstream's lowering of gpu.func forgets
 /// that, and NVVM takes grid_constant only on the function that it becomes.
 struct ByValue {
@@ -92,7 +76,6 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   runPass(kernels, createConvertNVGPUToNVVMPass());
 
   CoreTypeConverter converter(context, {.threadPrivate = 0});
-  addNvgpuTypes(converter);
   auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
     legal.addLegalDialect<NVVM::NVVMDialect>();
     // With no benefit, so that its calls of libdevice lose to the core patterns.

@@ -1,10 +1,10 @@
 #include "lowering/matrix/EmitWmma.h"
 
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/matrix/Registers.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
@@ -19,39 +19,6 @@ NVVM::MMALayout layoutOf(bool isColumnMajor) {
 
 NVVM::MMATypes ptxTypeOf(Type type) {
   return getElementTypeOrSelf(type).isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::f32;
-}
-
-/// The ops take 32-bit registers, with f16 in pairs.
-SmallVector<Value> toRegisters(ImplicitLocOpBuilder &b, Value fragment) {
-  auto type = cast<VectorType>(fragment.getType());
-  bool inPairs = type.getElementType().isF16();
-  SmallVector<Value> registers;
-  for (int64_t first = 0; first < type.getNumElements(); first += 1 + inPairs)
-    registers.push_back(inPairs
-                            ? b.createOrFold<vector::ExtractStridedSliceOp>(fragment, first, 2, 1)
-                            : b.createOrFold<vector::ExtractOp>(fragment, first));
-  return registers;
-}
-
-LLVM::LLVMStructType registersType(VectorType fragment) {
-  Type element = fragment.getElementType();
-  bool inPairs = element.isF16();
-  return LLVM::LLVMStructType::getLiteral(
-      fragment.getContext(), SmallVector<Type>(fragment.getNumElements() / (1 + inPairs),
-                                               inPairs ? VectorType::get(2, element) : element));
-}
-
-Value fromRegisters(ImplicitLocOpBuilder &b, Value registers, VectorType type) {
-  SmallVector<Value> elements;
-  for (int64_t number = 0; std::ssize(elements) < type.getNumElements(); ++number) {
-    Value word = LLVM::ExtractValueOp::create(b, registers, number);
-    if (isa<VectorType>(word.getType()))
-      for (int64_t half : {0, 1})
-        elements.push_back(vector::ExtractOp::create(b, word, half));
-    else
-      elements.push_back(word);
-  }
-  return vector::FromElementsOp::create(b, type, elements);
 }
 
 Value pitchOf(ImplicitLocOpBuilder &b, const WmmaMatrix &matrix) {

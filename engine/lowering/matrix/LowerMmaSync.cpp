@@ -3,6 +3,7 @@
 #include "dialects/ptx/PtxDialect.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
+#include "lowering/matrix/Registers.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -28,49 +29,28 @@ std::string llvmName(const Intrinsic &mma) {
   return "llvm.nvvm.mma." + shape.str() + ".row.col." + llvm::join(types, ".");
 }
 
-/// A fragment as LLVM takes it: f16 in pairs, sums and f64 one by one, and the rest as i32.
-SmallVector<Value> toRegisters(ImplicitLocOpBuilder &builder, Value fragment,
-                               const IntrinsicOperand &operand) {
-  VectorType flatType = fragmentType(builder.getContext(), operand);
-  Value flat = builder.createOrFold<vector::ShapeCastOp>(flatType, fragment);
-  SmallVector<Value> registers;
-  if (operand.type == ElementType::F16) {
-    for (int64_t first = 0; first < operand.length(); first += 2)
-      registers.push_back(builder.createOrFold<vector::ExtractStridedSliceOp>(flat, first, 2, 1));
-    return registers;
-  }
-  int64_t count = operand.length();
-  if (operand.name != "C" && operand.type != ElementType::F64) {
-    count = count * bitWidth(operand.type) / 32;
-    flat = vector::BitCastOp::create(builder, VectorType::get(count, builder.getI32Type()), flat);
-  }
-  for (int64_t i = 0; i < count; ++i)
-    registers.push_back(builder.createOrFold<vector::ExtractOp>(flat, i));
-  return registers;
+/// Inputs other than f16 and f64 go in as i32 words.
+Value asLlvmTakesIt(ImplicitLocOpBuilder &builder, Value fragment,
+                    const IntrinsicOperand &operand) {
+  Value flat = builder.createOrFold<vector::ShapeCastOp>(
+      fragmentType(builder.getContext(), operand), fragment);
+  if (operand.name == "C" || operand.type == ElementType::F16 || operand.type == ElementType::F64)
+    return flat;
+  int64_t words = operand.length() * bitWidth(operand.type) / 32;
+  return vector::BitCastOp::create(builder, VectorType::get(words, builder.getI32Type()), flat);
 }
 
 void lower(Operation *op, const Intrinsic &mma) {
   ImplicitLocOpBuilder builder(op->getLoc(), op);
-  SmallVector<Value> arguments, sums;
+  SmallVector<Value> arguments;
   for (auto [fragment, operand] : llvm::zip(op->getOperands(), mma.operands))
-    llvm::append_range(arguments, sums = toRegisters(builder, fragment, operand));
+    llvm::append_range(arguments, toRegisters(builder, asLlvmTakesIt(builder, fragment, operand)));
 
-  auto resultType = LLVM::LLVMStructType::getLiteral(
-      op->getContext(), SmallVector<Type>(sums.size(), sums.front().getType()));
-  Value result = LLVM::CallIntrinsicOp::create(builder, resultType,
+  VectorType sums = fragmentType(op->getContext(), mma.c());
+  Value result = LLVM::CallIntrinsicOp::create(builder, registersType(sums),
                                                builder.getStringAttr(llvmName(mma)), arguments)
                      .getResult(0);
-  SmallVector<Value> elements;
-  for (int64_t i = 0; i < std::ssize(sums); ++i) {
-    Value sum = LLVM::ExtractValueOp::create(builder, result, i);
-    if (isa<VectorType>(sum.getType()))
-      for (int64_t half : {0, 1})
-        elements.push_back(vector::ExtractOp::create(builder, sum, half));
-    else
-      elements.push_back(sum);
-  }
-  Value flat =
-      vector::FromElementsOp::create(builder, fragmentType(op->getContext(), mma.c()), elements);
+  Value flat = fromRegisters(builder, result, sums);
   op->getResult(0).replaceAllUsesWith(
       builder.createOrFold<vector::ShapeCastOp>(op->getResult(0).getType(), flat));
   op->erase();

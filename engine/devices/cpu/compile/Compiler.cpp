@@ -39,16 +39,6 @@ public:
       return space.getInt() == AddressSpaces().threadPrivate ? IntegerAttr::get(space.getType(), 0)
                                                              : space;
     });
-    // As upstream lowers them, for those that are arguments of a function or a block.
-    addConversion(
-        [=](nvgpu::TensorMapDescriptorType) { return LLVM::LLVMPointerType::get(context); });
-    addConversion([=](nvgpu::DeviceAsyncTokenType) { return IntegerType::get(context, 32); });
-    addConversion([=](nvgpu::MBarrierTokenType) { return IntegerType::get(context, 64); });
-    addConversion(
-        [=](nvgpu::WarpgroupMatrixDescriptorType) { return IntegerType::get(context, 64); });
-    addConversion([this, context](nvgpu::MBarrierGroupType group) {
-      return convertType(nvgpu::getMBarrierMemrefType(context, group));
-    });
   }
 };
 
