@@ -56,8 +56,9 @@ def cases_for(back_end):
 
 def test_every_op_converts_to_nvvm_and_is_right(device):
     cases = cases_for("nvidia")
-    if device == "cpu":  # It has no activemask.
+    if device == "cpu":  # It lacks LLVM's intrinsics for activemask and for integer products.
         cases = [case for case in cases if case.kernel.name != "divergent_collectives"]
+        cases = [case for case in cases if not re.search(r"mma_matrix<\w+i8", case.kernel.body)]
     kernels = [case.kernel for case in cases]
     passes = ["--nvvm-attach-target=chip=sm_90", "--convert-gpu-to-nvvm"]
     passes += ["--reconcile-unrealized-casts", "--gpu-module-to-binary=format=isa"]

@@ -13,6 +13,7 @@ from harness import EXAMPLES, HEDDLE, ROOT, heddle
 from programs import require_program, run
 
 INPUTS = Path(__file__).parent / "inputs"
+FOR_NVIDIA = sorted(x for x in EXAMPLES.rglob("*.mlir") if "TARGET: gfx" not in x.read_text())
 
 
 def under_compute_sanitizer(path, device):
@@ -21,7 +22,7 @@ def under_compute_sanitizer(path, device):
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.rglob("*.mlir")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FOR_NVIDIA, ids=lambda path: path.stem)
 def test_examples_are_clean_under_compute_sanitizer(path, gpu):
     done = under_compute_sanitizer(path, gpu)
     assert done.returncode == 0 and "ERROR SUMMARY: 0 errors" in done.stdout, done

@@ -3,6 +3,7 @@
 #include "dialects/Context.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
+#include "session/requests/Passes.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
@@ -62,6 +63,21 @@ std::vector<std::string> splitInput(StringRef text, StringRef marker) {
   return chunks;
 }
 
+/// mlir-opt nests a pass by itself only if that names one op, and not if it takes any function.
+LogicalResult nestInterfacePasses(PassManager &passes, ModuleOp program) {
+  if (llvm::all_of(passes, [&](Pass &pass) { return canRunOn(pass, program); }))
+    return success();
+  std::vector<std::string> elements;
+  for (Pass &pass : passes) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    pass.printAsTextualPipeline(stream);
+    elements.push_back(canRunOn(pass, program) ? text : "any(" + text + ")");
+  }
+  passes.clear();
+  return parsePassPipeline(llvm::join(elements, ","), passes);
+}
+
 class Driver {
 public:
   Driver(MLIRContext &context, const MlirOptMainConfig &config, std::string file,
@@ -101,6 +117,7 @@ private:
     diagnostics.require(applyPassManagerCLOptions(passes));
     passes.enableTiming(timer);
     diagnostics.require(config.setupPassPipeline(passes));
+    diagnostics.require(nestInterfacePasses(passes, *program));
     diagnostics.require(passes.run(*program));
     if (config.shouldEmitBytecode()) {
       diagnostics.require(writeBytecodeToFile(*program, output));

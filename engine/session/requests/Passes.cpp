@@ -3,6 +3,7 @@
 #include "lowering/Pipeline.h"
 #include "session/worker/Handler.h"
 
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
 
 #include <sys/mman.h>
@@ -58,6 +59,16 @@ Json describePasses() {
 const RequestHandler passes("passes", [](const Json &) { return describePasses(); });
 
 } // namespace
+
+bool canRunOn(const mlir::Pass &pass, mlir::Operation *op) {
+  using namespace mlir;
+  struct Exposed : Pass {
+    using Pass::canScheduleOn;
+  };
+  bool (Pass::*canScheduleOn)(RegisteredOperationName) const = &Exposed::canScheduleOn;
+  return op->isRegistered() && op->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
+         (pass.*canScheduleOn)(*op->getRegisteredInfo());
+}
 
 std::vector<std::string> passNames() {
   std::vector<std::string> names;

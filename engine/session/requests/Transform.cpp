@@ -95,15 +95,6 @@ void requireKnownPasses(StringRef pipeline) {
   }
 }
 
-bool canRunOn(const Pass &pass, Operation *op) {
-  struct Exposed : Pass {
-    using Pass::canScheduleOn;
-  };
-  bool (Pass::*canScheduleOn)(RegisteredOperationName) const = &Exposed::canScheduleOn;
-  return op->isRegistered() && op->hasTrait<OpTrait::IsIsolatedFromAbove>() &&
-         (pass.*canScheduleOn)(*op->getRegisteredInfo());
-}
-
 void addElement(const Element &element, StringRef text, OpPassManager &passes) {
   std::string complaint;
   llvm::raw_string_ostream complaints(complaint);

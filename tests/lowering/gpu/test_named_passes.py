@@ -53,7 +53,9 @@ COLLECTIVES = """gpu.module @kernels {
     gpu.barrier
     %y, %valid = gpu.shuffle xor %x, %c16, %c64 : i32
     %z = gpu.subgroup_reduce add %y uniform : (i32) -> i32
-    memref.store %z, %out[%i] : memref<64xi32>
+    %t = gpu.thread_id y
+    memref.store %x, %out[%i] : memref<64xi32>
+    memref.store %z, %out[%t] : memref<64xi32>
     gpu.return
   }
 }"""
@@ -136,15 +138,16 @@ def with_script(source, step):
     }}"""
 
 
+WITH_ITS_TYPES = "transform.apply_conversion_patterns.gpu.gpu_to_nvvm"
 SCRIPTS = {
     "gpu_rewrite_patterns": (COLLECTIVES, rewriting, "", r"gpu.block_dim"),
     "eliminate_barriers": (COLLECTIVES, rewriting, "", r"global_id +x\s+%\S+, %\S+ = gpu.shuffle"),
     "unroll_vectors_subgroup_mma": (PRODUCT, rewriting, "[16, 16, 16]", r"into vector<16x16xf16>"),
     "gpu_shuffle_to_amdgpu": (COLLECTIVES, rewriting, "", r"amdgpu.swizzle_bitmode"),
     "gpu_to_nvvm": (COLLECTIVES, converting, "", r"nvvm.shfl.sync"),
-    "gpu_wmma_to_nvvm": (MATRIX, converting, "", r"nvvm.wmma.store"),
+    "gpu_wmma_to_nvvm": (MATRIX, converting, WITH_ITS_TYPES, r"nvvm.wmma.store"),
     "gpu_subgroup_reduce_to_nvvm": (COLLECTIVES, converting, "", r"nvvm.redux.sync"),
-    "gpu_to_rocdl": (COLLECTIVES, converting, 'chipset = "gfx942"', r"rocdl.ds_bpermute"),
+    "gpu_to_rocdl": (COLLECTIVES, converting, 'chipset = "gfx942"', r"rocdl.workitem.id.y"),
 }
 
 
