@@ -1,5 +1,6 @@
 #include "lowering/iree/LowerIreeOps.h"
 
+#include "dialects/iree/attributes/Mappings.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/iree/ops/Lowerings.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
@@ -25,6 +26,24 @@ void waitForWorkgroup(RewriterBase &rewriter, Operation *op) {
     gpu::BarrierOp::create(rewriter, op->getLoc());
 }
 
+/// A loop on tensors stays as it is, and runs on the host.
+void mapToBlocks(scf::ForallOp loop) {
+  ArrayAttr mapping = loop.getMappingAttr();
+  if (!mapping || loop.getNumResults() ||
+      !llvm::all_of(mapping, llvm::IsaPred<WorkgroupMappingAttr>))
+    return;
+  SmallVector<Attribute> blocks;
+  for (auto workgroup : mapping.getAsRange<WorkgroupMappingAttr>()) {
+    // As linear dimensions, since z may be in several parts.
+    auto id =
+        gpu::symbolizeMappingId(int64_t(gpu::MappingId::LinearDim0) + workgroup.getMappingId());
+    if (!id)
+      return;
+    blocks.push_back(gpu::GPUBlockMappingAttr::get(loop.getContext(), *id));
+  }
+  loop.setMappingAttr(ArrayAttr::get(loop.getContext(), blocks));
+}
+
 LogicalResult lower(Operation *op, const Target &target) {
   IRRewriter rewriter(op);
   if (auto tiled = dyn_cast<InnerTiledOp>(op))
@@ -43,6 +62,8 @@ LogicalResult lower(Operation *op, const Target &target) {
     if (isa<ValueBarrierOp>(op))
       waitForWorkgroup(rewriter, op);
     rewriter.replaceOp(op, op->getOperands().take_front(op->getNumResults()));
+  } else if (auto loop = dyn_cast<scf::ForallOp>(op)) {
+    mapToBlocks(loop);
   } else if (isa<WorkgroupIdOp, WorkgroupCountOp>(op)) {
     return cannotRun(op) << "or any dispatch that IREE has already split into workgroups";
   }

@@ -73,18 +73,23 @@ MemRefType Access::memoryType() const {
   return memref ? memref : MemRefType::get(shaped.getShape(), shaped.getElementType());
 }
 
-Nest Nest::of(ValueRange operands, ArrayAttr maps) {
+Nest Nest::of(ArrayRef<Access> operands) {
   Nest nest;
-  for (auto [value, map] : llvm::zip(operands, maps.getAsValueRange<AffineMapAttr>())) {
-    nest.loops.resize(map.getNumDims(), {ShapedType::kDynamic});
-    auto shaped = dyn_cast<ShapedType>(value.getType());
+  std::map<int, int64_t> extents;
+  for (const Access &access : operands) {
+    auto shaped = dyn_cast<ShapedType>(access.value.getType());
     if (!shaped)
       continue;
-    nest.accesses.push_back({value, map});
-    for (auto [position, size] : llvm::zip(map.getResults(), shaped.getShape()))
-      if (auto loop = dyn_cast<AffineDimExpr>(position))
-        nest.loops[loop.getPosition()].extent = std::max(nest.extent(loop.getPosition()), size);
+    nest.accesses.push_back(access);
+    for (auto [position, size] : llvm::zip(access.map.getResults(), shaped.getShape()))
+      if (auto loop = dyn_cast<AffineDimExpr>(position)) {
+        int64_t &extent = extents.try_emplace(loop.getPosition(), size).first->second;
+        extent = std::max(extent, size);
+      }
   }
+  nest.loops.resize(operands.front().map.getNumDims());
+  for (auto [loop, extent] : extents)
+    nest.loops[loop].extent = extent;
   return nest;
 }
 

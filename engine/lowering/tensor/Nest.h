@@ -7,9 +7,8 @@
 #pragma once
 
 #include "mlir/IR/AffineMap.h"
-#include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
-#include "mlir/IR/ValueRange.h"
+#include "mlir/IR/Value.h"
 
 namespace heddle::tensors {
 
@@ -47,8 +46,9 @@ struct Nest {
   /// Every shaped operand. Together they give each loop its extent.
   llvm::SmallVector<Access> accesses;
 
-  /// With all its loops parallel. The maps pick whole loops for the operands' leading axes.
-  static Nest of(mlir::ValueRange operands, mlir::ArrayAttr maps);
+  /// With all its loops parallel. The maps may cover only leading axes. A loop that is no axis by
+  /// itself has extent 1.
+  static Nest of(llvm::ArrayRef<Access> operands);
 
   int size() const { return loops.size(); }
   int64_t extent(int loop) const { return loops[loop].extent; }

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from calling import call, generic, type_of, whole_numbers
+from calling import call, generic, on_tensors, type_of, whole_numbers
 from harness import heddle
 from numpy.testing import assert_array_equal
 from products import MULTIPLY_ADD, SCALED_BODY, SCALED_MAPS, scaled_operands
@@ -184,6 +184,35 @@ def test_scaled_contraction_dims():
     dims = iree_codegen.infer_scaled_contraction_dimensions(inner_ops(module, "linalg.generic")[0])
     assert found == {key: getattr(dims, key) for key in ("batch", "m", "n", "k", "kB")}
     assert explained(text.replace("mulf", "subf")) == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "depth", "down", "across"),
+    [(16, 128, 16, 1, 8), (16, 128, 48, 1, 8), (48, 32, 16, 3, 1), (48, 32, 64, 3, 1)],
+)
+def test_both_refuse_the_same_copies(rows, columns, depth, down, across):
+    a, b, c = (whole_numbers(shape, "f16") for shape in ((96, 192), (192, 256), (96, 256)))
+    info = f"""{{compilation_info = #iree_codegen.compilation_info<
+      lowering_config = #iree_gpu.lowering_config<{{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>,
+        promote_operands = [0, 1], workgroup = [{rows}, {columns}, 0], reduction = [0, 0, {depth}],
+        subgroup_basis = [[{down}, {across}, 1], [0, 1, 2]]}}>,
+      translation_info = #iree_codegen.translation_info<pipeline = LLVMGPUVectorDistribute
+        workgroup_size = [{64 * down * across}, 1, 1] subgroup_size = 64>>}}"""
+    text = on_tensors("linalg.matmul", [a, b], c.astype("f"), info)
+    flags = (
+        "--iree-hal-target-device=hip",
+        "--iree-hip-target=gfx942",
+        "--compile-to=executable-targets",
+    )
+    theirs = subprocess.run(
+        [TOOLS / "iree-compile", "-", *flags], input=text, capture_output=True, text=True
+    )
+    ours = heddle("check", "-", "--target", "gfx942", stdin=text, status=theirs.returncode)
+    assert (
+        ("unsupported number of elements" in theirs.stderr)
+        == ("evenly" in ours.stderr)
+        == (depth > 16)
+    )
 
 
 def data_tiled(arrays, maps, body, target, lanes, instructions):

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from calling import call
 from catalogue import explain, intrinsics
 from harness import heddle
 from one_instruction import Case, Product, in_lanes, kernels, to_bytes, wrong_results
@@ -127,3 +128,21 @@ def test_a_gather_into_shared_memory(target, is_direct):
     assert wrong_results([case], "--device", "cpu", "--target", target, "--sanitize") == []
     isa = heddle("compile", "-", "--emit", "isa", "--target", target, stdin=kernels([case])).stdout
     assert ("global_load_lds" in isa) == is_direct
+
+
+def test_a_loop_over_workgroups_becomes_the_grid(device):
+    text = """
+func.func @f(%x: memref<2x3x4x5x32xi64>) {
+  scf.forall (%a, %b, %c, %d) in (2, 3, 4, 5) {
+    scf.forall (%e) in (32) {
+      %id = gpu.block_id x
+      %number = arith.index_cast %id : index to i64
+      memref.store %number, %x[%a, %b, %c, %d, %e] : memref<2x3x4x5x32xi64>
+    } {mapping = [#gpu.thread<x>]}
+  } {mapping = [#iree_codegen.workgroup_mapping<z:1>, #iree_codegen.workgroup_mapping<z>,
+                #iree_codegen.workgroup_mapping<y>, #iree_codegen.workgroup_mapping<x>]}
+  return
+}"""
+    x = np.zeros((2, 3, 4, 5, 32), np.int64)
+    call(text, x, device=device)
+    assert (x == np.arange(120).reshape(2, 3, 4, 5, 1)).all()

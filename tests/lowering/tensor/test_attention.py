@@ -53,6 +53,13 @@ def test_plain(device, element, dynamic):
     assert_allclose(call(text, q, k, v, out, device=device), attend(scores(q, k), v), atol=2e-3)
 
 
+def test_a_single_query_needs_no_loop(device):
+    q, k, v = operands()
+    arrays = [q[:, 0].copy(), k, v, np.zeros((2, 40), np.float32)]
+    text = attention(arrays, "bh,bkh,bkn,,bn").replace("(b, m, h,", "(b, h,")
+    assert_allclose(call(text, *arrays, device=device), attend(scores(q, k), v)[:, 0], atol=2e-3)
+
+
 def test_mask_region_and_transposed_values(device):
     q, k, v = operands()
     seen, out = np.tri(70, 90, -1, dtype=bool), np.zeros((2, 70, 40), np.float16)

@@ -1,5 +1,6 @@
 // inner_tiled: one lane's vectors become instructions, and a subgroup's tensors a linalg.generic.
 // A workgroup's data-tiled tensors are left for tensor-make-kernels.
+#include "dialects/iree/Config.h"
 #include "lowering/iree/Instructions.h"
 #include "lowering/iree/LowerIreeOps.h"
 #include "lowering/iree/ops/Lowerings.h"
@@ -112,6 +113,10 @@ LogicalResult lowerInnerTiled(InnerTiledOp op) {
       return success();
     if (!(sum = toGeneric(builder, op, kind, maps)))
       return cannotRun(op) << "on inner tiles that are reshaped";
+    if (configOf(op))
+      emitRemark(op.getLoc(), Code::LoweringConfig)
+          << "this op's config has no effect, since the op becomes a linalg.generic with more "
+             "loops";
   }
   op->getResult(0).replaceAllUsesWith(sum);
   op.erase();

@@ -2,6 +2,7 @@
 // the keys a tile at a time. Each row carries its largest score so far, the sum of its weights, and
 // its weighted values; when the largest score grows, the other two are scaled down to match.
 #include "dialects/Diagnostics.h"
+#include "dialects/iree/Analyses.h"
 #include "dialects/iree/ops/IreeOps.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -26,9 +27,22 @@ struct Attention {
     for (auto [value, map] : llvm::zip(op->getOperands(), maps))
       operands.push_back({value, map});
     outputs = ArrayRef(operands).take_back(isa<iree::OnlineAttentionOp>(op) ? 3 : 1);
-    nest = Nest::of(op->getOperands(), op->getAttrOfType<ArrayAttr>("indexing_maps"));
+    if (iree::inferAttentionDims(op)->m.empty())
+      addQueryLoop();
+    nest = Nest::of(operands);
     for (int loop : llvm::seq(nest.size()))
       classify(loop);
+  }
+
+  /// IREE drops the loop over a single query. It comes back as a last one, which never moves.
+  void addQueryLoop() {
+    unsigned loop = q().map.getNumDims();
+    for (Access &access : operands) {
+      SmallVector<AffineExpr> indices(access.map.getResults());
+      if (!indices.empty() && (&access == &q() || &access >= outputs.begin()))
+        indices.back() = indices.back() + getAffineDimExpr(loop, op->getContext());
+      access.map = AffineMap::get(loop + 1, 0, indices, op->getContext());
+    }
   }
 
   const Access &q() const { return operands[0]; }
@@ -70,12 +84,11 @@ Schedule scheduleOfProduct(Operation *op, StringRef key, Schedule schedule) {
       schedule.isBinding ? iree::productConfig(op, key) : std::nullopt;
   const Intrinsic *unit = config ? config->intrinsic : nullptr;
   schedule.isBinding = unit && unit->c().layout && !unit->isScaled() && !config->kind.isDataTiled();
+  SmallVector<StringRef> unused{"thread", "lane_basis"};
+  if (!schedule.isBinding)
+    unused.append({"mma_kind", "subgroup_basis"});
   if (config)
-    remarkOnUnused(
-        op, *config,
-        ArrayRef<StringRef>{"thread", "lane_basis", "mma_kind", "subgroup_basis"}.take_front(
-            schedule.isBinding ? 2 : 4),
-        "attention's " + key.str());
+    remarkOnUnused(op, *config, unused, "attention's " + key.str());
   if (!schedule.isBinding)
     return schedule;
   schedule.intrinsic = unit;

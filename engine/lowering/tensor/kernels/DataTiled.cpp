@@ -101,7 +101,10 @@ LogicalResult replaceDataTiled(Operation *operation, const Target &target) {
   if (!kind.named->runsOn(target))
     return emitError(op.getLoc(), Code::IntrinsicTarget)
            << target.name << " does not have " << kind.name();
-  Nest nest = Nest::of(op->getOperands(), op.getIndexingMaps());
+  SmallVector<Access> operands;
+  for (auto [value, map] : llvm::zip(op->getOperands(), op.getIndexingMaps()))
+    operands.push_back({value, cast<AffineMapAttr>(map).getValue()});
+  Nest nest = Nest::of(operands);
   for (auto [loop, iterator] : llvm::zip(nest.loops, op.getIteratorTypes()))
     loop.isReduction =
         cast<linalg::IteratorTypeAttr>(iterator).getValue() == utils::IteratorType::reduction;

@@ -83,12 +83,16 @@ const char *obstacleTo(Operation *op) {
 }
 
 Nest nestOf(const IndexedCopy &copy) {
-  Builder b(copy.op);
-  AffineMap all = b.getMultiDimIdentityMap(rankOf(copy.walked));
+  auto all = AffineMap::getMultiDimIdentityMap(rankOf(copy.walked), copy.op->getContext());
   if (copy.isMapped())
-    return Nest::of(copy.walked, b.getAffineMapArrayAttr(all));
-  Nest nest = Nest::of({copy.walked, copy.indices()},
-                       b.getAffineMapArrayAttr({all, all.getSliceMap(0, copy.batchRank())}));
+    return Nest::of(Access{copy.walked, all});
+  // So that the sizes of the indexed array's slices are checked too.
+  SmallVector<AffineExpr> slice(copy.axes.size(), getAffineConstantExpr(0, all.getContext()));
+  llvm::append_range(slice, all.getResults().drop_front(copy.batchRank()));
+  Nest nest =
+      Nest::of({{copy.walked, all},
+                {copy.indices(), all.getSliceMap(0, copy.batchRank())},
+                {copy.indexed, AffineMap::get(all.getNumDims(), 0, slice, all.getContext())}});
   // Slices that may meet are taken in order.
   auto isUnique = copy.op->getAttrOfType<BoolAttr>("unique_indices");
   for (int loop : llvm::seq<int>(copy.batchRank()))

@@ -70,6 +70,7 @@ void Kernel::measureLoops() {
         if (Value &known = extents[loop.getPosition()];
             !known || !access.memoryType().isDynamicDim(axis))
           known = sizeOf(access.value, axis);
+  llvm::replace(extents, Value(), hostIndex(1));
 }
 
 /// Views take their sizes from the loops, so an operand that is too small would be overrun.

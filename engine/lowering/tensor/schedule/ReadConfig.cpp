@@ -286,6 +286,9 @@ private:
                      "a kernel of scalar loops");
     else if (schedule.strategy == Strategy::Tiles)
       remarkOnUnused(root, config, {"padding", kStagesKey}, "a kernel with no matrix product");
+    else if (schedule.intrinsic && schedule.intrinsic->isScaled())
+      remarkOnUnused(root, config, {"thread", "lane", "lane_basis", kStagesKey},
+                     "a scaled product");
     else if (config.kind)
       remarkOnUnused(root, config, {"thread", "lane", "lane_basis"},
                      "a product whose instruction places the elements");
