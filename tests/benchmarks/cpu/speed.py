@@ -1,4 +1,4 @@
-"""The CPU device beside PoCL and Oclgrind, on the same kernels. Takes about a minute.
+"""The CPU device beside PoCL and Oclgrind, on the same kernels. Takes a few minutes.
 
     build/venv/bin/python tests/benchmarks/cpu/speed.py [plain|sanitize|scaling|memory|tensor-cores]...
 
