@@ -93,6 +93,12 @@ def test_every_op_goes_through_each_pipeline(back_end, pipeline, start):
     )
 
 
+def test_upstreams_default_chip_takes_divergent_collectives():
+    kernels = [case.kernel for case in CASES if case.kernel.name == "divergent_collectives"]
+    ptx = object_in(opt(program(kernels), "--gpu-lower-to-nvvm-pipeline").stdout)
+    assert b".target sm_50" in ptx and b"activemask" in ptx
+
+
 def math_kernel(element):
     lines = [f"%x0 = memref.load %data[%tx] : memref<8x{element}>"]
     lines += [f"%x{i + 1} = math.{name} %x{i} : {element}" for i, name in enumerate(MATH)]
@@ -221,6 +227,7 @@ def test_other_programs_convert_as_upstream_does():
     ("body", "flag", "message"),
     [
         ("", "--gpu-module-to-binary", "has no target"),
+        ("", "--gpu-lower-to-rocdl-pipeline=chip=gfx9999", "knows no AMD chip"),
         ("", "--gpu-lower-to-rocdl-pipeline=binary-format=elf", "there is no format 'elf'"),
         (
             "gpu.barrier scope <cluster>",

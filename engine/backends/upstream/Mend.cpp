@@ -2,6 +2,7 @@
 
 #include "backends/upstream/Steps.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/Expansions.h"
 
 using namespace mlir;
@@ -58,11 +59,22 @@ bool hasNothingToDo(const Pass &pass, Operation *op) {
          });
 }
 
+bool usesConstantSpace(Operation *op) {
+  bool isUsed = false;
+  AttrTypeReplacer looker;
+  looker.addReplacement([&](ConstantSpaceAttr space) -> Attribute {
+    isUsed = true;
+    return space;
+  });
+  looker.recursivelyReplaceElementsIn(op, true, false, true);
+  return isUsed;
+}
+
 LogicalResult take(const Mending &mending, Pass &pass, Operation *op) {
   Operation *program = op;
   while (program->getParentOp())
     program = program->getParentOp();
-  if (failed(removeConstantSpace(program)))
+  if (usesConstantSpace(op) && failed(removeConstantSpace(program)))
     return failure();
   try {
     if (mending.step)

@@ -19,6 +19,7 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Program.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
 using Format = gpu::CompilationTarget;
@@ -46,7 +47,7 @@ Format formatNamed(StringRef name) {
 }
 
 /// LLVM ends the process if the PTX version is older than the chip, as upstream's default often is.
-NVVM::NVVMTargetAttr withUsablePtxVersion(NVVM::NVVMTargetAttr target) {
+NVVM::NVVMTargetAttr withUsablePtxVersion(NVVM::NVVMTargetAttr target, gpu::GPUModuleOp kernels) {
   constexpr int upstreamsDefault = 60;
   constexpr std::pair<int, int> oldestForChip[] = {{72, 61},  {75, 63},  {80, 70},  {86, 71},
                                                    {87, 74},  {88, 90},  {89, 78},  {100, 86},
@@ -57,6 +58,10 @@ NVVM::NVVMTargetAttr withUsablePtxVersion(NVVM::NVVMTargetAttr target) {
   for (auto [chip, version] : oldestForChip)
     needed = chip <= generation ? version : needed;
   needed = std::max(needed, suffix == "f" ? 88 : suffix == "a" ? 80 : 0);
+  kernels.walk([&](LLVM::CallIntrinsicOp call) {
+    if (call.getIntrin() == "llvm.nvvm.activemask")
+      needed = std::max(needed, 62);
+  });
   std::vector<std::string> features;
   for (StringRef feature : llvm::split(target.getFeatures(), ','))
     if (feature.consume_front("+ptx"))
@@ -119,7 +124,7 @@ public:
     // Volta has wmma, and forms of mma.sync that the catalogue leaves out.
     if (Target chip = targetOfChip(target.getChip()); chip.generation / 5 != 70 / 5)
       diagnostics.require(checkIntrinsics(kernels, chip));
-    target = withUsablePtxVersion(target);
+    target = withUsablePtxVersion(target, kernels);
     supplyMath(kernels, {.vendorFunctions = linksNothing(target.getLink())});
     if (format < Format::Binary || hasTool("ptxas") || !NVVM::getCUDAToolkitPath().empty())
       return wrap(target, serialize(target, format), format);
@@ -131,6 +136,8 @@ public:
   }
 
   Attribute objectFor(ROCDL::ROCDLTargetAttr target) {
+    if (llvm::AMDGPU::parseArchAMDGCN(target.getChip()) == llvm::AMDGPU::GK_NONE)
+      throw Error(Code::Pass, concat("LLVM knows no AMD chip '", target.getChip().str(), "'"));
     if (const Target *chip = lookUpTarget(target.getChip()))
       diagnostics.require(checkIntrinsics(kernels, *chip));
     supplyMath(kernels,
