@@ -79,7 +79,8 @@ heddle_error *heddle_session_add_variant(heddle_session *session, const heddle_v
                {"priority", given.priority},
                {"number", callbacks.size()}};
     callbacks.push_back(given);
-    owner.extensions["variants"][concat(given.op, " ", entry["kind"], " ", given.name)] = entry;
+    owner.extensions["variants"][concat(given.op, " ", entry["kind"].dump(), " ", given.name)] =
+        entry;
   });
 }
 

@@ -18,7 +18,7 @@ void listCandidates(Invocation &invocation, const Source &source, const TuneOpti
   if (invocation.wantsJson())
     return;
   for (const Json &op : invocation.result.at("ops")) {
-    printLine(concat("// ", source.name, ":", op.at("range").at("line"), ": ",
+    printLine(concat("// ", source.name, ":", op.at("range").at("line").get<int>(), ": ",
                      op.at("op").get<std::string>()));
     const Json &all = op.at("candidates");
     for (size_t index = 1; index < all.size() && (!options.trials || index <= options.trials);

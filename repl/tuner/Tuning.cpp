@@ -70,10 +70,10 @@ std::string summarize(const std::string &candidate) {
 std::string formatOp(const Json &op) {
   const Json &trials = op.at("trials");
   std::string text = concat(
-      styled(Style::Bold,
-             concat(op.at("range").at("file").get<std::string>(), ":", op.at("range").at("line"),
-                    ": ", op.at("op").get<std::string>(), " ", join(op.at("extents"), "x"))),
-      ", ", trials.size(), " of ", op.at("candidate_count"), " configs tried\n");
+      styled(Style::Bold, concat(op.at("range").at("file").get<std::string>(), ":",
+                                 op.at("range").at("line").get<int>(), ": ",
+                                 op.at("op").get<std::string>(), " ", join(op.at("extents"), "x"))),
+      ", ", trials.size(), " of ", op.at("candidate_count").get<size_t>(), " configs tried\n");
   std::map<std::string, std::vector<const Json *>> rejected;
   size_t rank = 0;
   for (const Json &trial : trials) {
