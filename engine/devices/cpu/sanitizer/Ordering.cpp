@@ -81,7 +81,7 @@ void Ordering::start() {
 void Ordering::resume() {
   if (!timeline.turns.empty() && timeline.turns.back().cluster == cluster.index)
     return;
-  turnStarted = tick();
+  turnStarted = now() == started ? started : tick();
   timeline.turns.push_back({turnStarted, cluster.index, released});
 }
 
@@ -144,7 +144,9 @@ void Ordering::release(Lanes lanes, const void *object, Fences fences) {
       phase.clock = copyOf(*clock);
     phase.includes.push_back(clock->version);
   }
-  phase.clock->learn(firstLane, fences, tick(), lanes.mask);
+  // Lanes that wait do nothing until advance() ticks. Fewer ticks make packed records narrower.
+  bool waits = lanes.first().waitsFor == object;
+  phase.clock->learn(firstLane, fences, waits ? now() + 1 : tick(), lanes.mask);
 }
 
 void Ordering::advance(const void *address, bool keepsEarlierPhases) {
@@ -154,8 +156,9 @@ void Ordering::advance(const void *address, bool keepsEarlierPhases) {
     phase.clock = copyOf(*blank);
   if (keepsEarlierPhases && object.ended.clock)
     phase.clock->join(*object.ended.clock);
+  Moment time = tick();
   if (object.agent)
-    phase.clock->learn(*object.agent, {}, tick());
+    phase.clock->learn(*object.agent, {}, time);
   object.ended = std::move(phase);
   object.acquirer = 0;
 }

@@ -1,6 +1,6 @@
 // Happens-before among the threads of a cluster, and from earlier clusters, with vector clocks.
 //
-// One counter gives the time for the whole launch, and moves on at every release. An access is
+// One counter gives the time for the whole launch, and moves on after releases. An access is
 // stamped with the time and with its agent: a thread, or something that works for one, such as an
 // mbarrier's copies. A thread's clock says, for each agent, up to what time it knows that agent's
 // accesses to be done. If thread 1 writes at time 5 and a barrier follows at time 6, everybody's
