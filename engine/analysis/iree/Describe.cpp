@@ -1,6 +1,7 @@
 #include "analysis/iree/Describe.h"
 
 #include "analysis/Hover.h"
+#include "dialects/iree/ops/IreeOps.h"
 #include "hardware/IreeEnums.h"
 #include "lowering/iree/rules/Rules.h"
 
@@ -47,7 +48,7 @@ public:
     workgroup();
     for (auto [index, loop] : llvm::enumerate(schedule.loops))
       if (!loop.tileKey.empty() && loop.tileKey != "workgroup")
-        page.bullet(concat("It takes ", counted(stepsOf(loop.bound, loop.tile), "step"), " of ",
+        page.bullet(concat("It takes ", counted(stepsOf(shareOf(index), loop.tile), "step"), " of ",
                            loop.tile, " along ", schedule.nameOf(index),
                            loop.tileKey == "partial_reduction"
                                ? ", and combines the partial results afterwards."
@@ -57,12 +58,11 @@ public:
       instructions();
     else if (!schedule.config.laneCounts.empty())
       lanes();
+    else if (tilesAny(schedule.config.lane))
+      page.bullet(concat("Each subgroup computes ", tileText(schedule.config.subgroup),
+                         " of those, and each of its lanes ", tileText(schedule.config.lane), "."));
     else if (!schedule.config.thread.empty())
-      page.bullet(concat("Each thread computes ", shapeText(parallel([&](size_t index) {
-                           return entryOr(schedule.config.thread, index,
-                                          schedule.loops[index].tile);
-                         })),
-                         " of those."));
+      page.bullet(concat("Each thread computes ", tileText(schedule.config.thread), " of those."));
   }
 
 private:
@@ -79,11 +79,20 @@ private:
     return figures;
   }
 
+  std::string tileText(ArrayRef<int64_t> list) const {
+    return shapeText(
+        parallel([&](size_t index) { return entryOr(list, index, schedule.loops[index].tile); }));
+  }
+
+  /// What one workgroup covers of a loop, in all its steps.
+  int64_t shareOf(size_t index) const {
+    const Loop &loop = schedule.loops[index];
+    return loop.isReduction ? loop.bound : entryOr(schedule.config.workgroup, index, loop.bound);
+  }
+
   void workgroup() {
     auto bound = [&](size_t index) { return schedule.loops[index].bound; };
-    auto tile = [&](size_t index) {
-      return entryOr(schedule.config.workgroup, index, bound(index));
-    };
+    auto tile = [&](size_t index) { return shareOf(index); };
     auto grid = parallel([&](size_t index) {
       return entryOr(schedule.config.workgroup, index, 0) ? stepsOf(bound(index), tile(index)) : 1;
     });
@@ -204,6 +213,14 @@ void describeSchedule(Operation *op, Prose &page) {
   if (!schedule || schedule->loops.empty() || isa<linalg::FillOp>(op))
     return;
   ScheduleWriter(*schedule, page).write();
+  auto tiled = dyn_cast<InnerTiledOp>(op);
+  if (MmaKind kind = MmaKind::from(tiled ? tiled.getKind() : nullptr); kind.isDataTiled())
+    page.bullet(
+        concat("Those elements are whole tiles. For one step of one, each of ",
+               shapeText({kind.subgroups('m'), kind.subgroups('n'), kind.subgroups('k')}),
+               " subgroups issues ",
+               shapeText({kind.instructions('m'), kind.instructions('n'), kind.instructions('k')}),
+               " ", kind.name().str(), "."));
   if (schedule->isAttention) {
     describeProduct(op, "qk_attrs", "Q times K", page);
     describeProduct(op, "pv_attrs", "Scores times V", page);

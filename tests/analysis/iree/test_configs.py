@@ -177,3 +177,10 @@ def test_both_pipelines_explain_the_same_schedule(text):
     assert "16 steps of 64 along k (d2)" in words
     assert "2×2 subgroups computes 32×64 of those, and at each step issues 2×4×4 = 32" in words
     assert "Each lane holds 32 sums" in words
+
+
+def test_serial_and_lane_tiles_are_explained():
+    levels = "serial = [32, 0, 0], subgroup = [16, 64, 0], lane = [2, 8, 0]"
+    words = heddle("explain", "-", stdin=THREADS.replace("thread = [4, 8, 0]", levels)).stdout
+    assert "2 steps of 32 along m (d0)" in words
+    assert "Each subgroup computes 16×64 of those, and each of its lanes 2×8." in words

@@ -291,7 +291,7 @@ private:
                      "a scaled product");
     else if (config.kind)
       remarkOnUnused(root, config, {"thread", "lane", "lane_basis"},
-                     "a product whose instruction places the elements");
+                     "a product with a matrix instruction");
     else
       remarkOnUnused(root, config, {}, "this product");
     if (config.kind.isColumnMajor() && !schedule.isColumnMajor)
