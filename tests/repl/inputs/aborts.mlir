@@ -1,7 +1,8 @@
-// LLVM ends its process when asked for sm_80 with a PTX version that is too old for it.
+// LLVM ends its process when it meets an instruction that the chip lacks.
 module attributes {gpu.container_module} {
-  gpu.module @old [#nvvm.target<chip = "sm_80", features = "+ptx60">] {
-    llvm.func @nothing() attributes {nvvm.kernel} {
+  gpu.module @old [#nvvm.target<chip = "sm_80">] {
+    llvm.func @fence() attributes {nvvm.kernel} {
+      llvm.call_intrinsic "llvm.nvvm.wgmma.fence.sync.aligned"() : () -> ()
       llvm.return
     }
   }

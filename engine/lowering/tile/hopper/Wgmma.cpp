@@ -64,19 +64,24 @@ bool staysInFlight(Value sum) {
 struct Wgmma : VariantOf<MmaOp> {
   Wgmma() : VariantOf("wgmma", 20) {}
 
-  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
-                                         std::optional<Layout> sums) {
-    std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
-    // With N contiguous, each instruction has to start on a slab.
-    if (int64_t width = *slabWidthOf(op.getB()); !op.getTransposeB())
-      std::erase_if(units, [&](const Intrinsic *unit) { return unit->n % width; });
-    // ptxas refuses an instruction that does not fit in the registers that a thread starts with.
-    // Those are shared with a producer's warpgroup, if the kernel gets one.
+  /// ptxas refuses an instruction that does not fit in the registers that a thread starts with.
+  /// Those are shared with a producer's warpgroup, if the kernel gets one.
+  static std::vector<const Intrinsic *> unitsThatFit(MmaOp op, const DispatchContext &context) {
     constexpr int64_t kRegisterFile = 65536, kBesideSums = 32;
     int64_t registers = kRegisterFile / (context.threads() * context.teams() + 128) / 8 * 8;
+    std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
     std::erase_if(units, [&](const Intrinsic *unit) {
       return unit->n * bitWidth(unit->c().type) / 64 + kBesideSums > registers;
     });
+    return units;
+  }
+
+  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
+                                         std::optional<Layout> sums) {
+    std::vector<const Intrinsic *> units = unitsThatFit(op, context);
+    // With N contiguous, each instruction has to start on a slab.
+    if (int64_t width = *slabWidthOf(op.getB()); !op.getTransposeB())
+      std::erase_if(units, [&](const Intrinsic *unit) { return unit->n % width; });
     // Whole rows make the widest instructions, which read A the fewest times.
     return planProduct(op, context, units, {std::move(sums), /*wholeRows=*/true});
   }
@@ -92,7 +97,9 @@ struct Wgmma : VariantOf<MmaOp> {
     require("A is in one too, or in registers", inRegisters || slabWidthOf(op.getA()));
     require("the operands have 16 bits, or K contiguous",
             isDepthContiguous || elementBytes(getElementTypeOrSelf(op.getB())) == 2);
-    if (!require.unmet.empty())
+    if (!require.unmet.empty() ||
+        !require("the instruction's sums fit in the registers of a block of this size",
+                 !unitsThatFit(op, context).empty()))
       return;
     auto chosen = plan(op, context, layoutOf(op.getType()));
     if (require("the instruction and the warpgroups divide the tile",
