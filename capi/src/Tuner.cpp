@@ -1,4 +1,5 @@
 #include "session/tuner/Tuner.h"
+#include "source/text/Encoding.h"
 
 #include "Handles.h"
 
@@ -15,7 +16,7 @@ constexpr int kMostJobs = 256;
 tuner::Problem problemOf(const char *text, size_t size, const char *file,
                          const heddle_tune_options *options) {
   heddle_tune_options given = withDefaults(options);
-  tuner::Problem problem{std::string(textOf(text, size, "text")), fileName(file)};
+  tuner::Problem problem{decodeSource(textOf(text, size, "text"), fileName(file)), fileName(file)};
   if (given.extent_count)
     problem.extents.assign(&required(given.extents, "extents"), given.extents + given.extent_count);
   for (int64_t extent : problem.extents)

@@ -3,6 +3,7 @@
 #include "protocol/Uri.h"
 
 #include <fstream>
+#include <strings.h>
 
 namespace fs = std::filesystem;
 
@@ -91,8 +92,9 @@ void refreshIndex(Editor &editor, const std::set<fs::path> &open) {
       const fs::path &path = entry->path();
       if (path.filename().native().starts_with('.') || path.filename() == "node_modules")
         entry.disable_recursion_pending();
-      if (path.extension() != ".mlir" || open.contains(path) || editor.index.contains(path) ||
-          !entry->is_regular_file(error) || entry->file_size(error) > kLargestFile)
+      if (strcasecmp(path.extension().c_str(), ".mlir") != 0 || open.contains(path) ||
+          editor.index.contains(path) || !entry->is_regular_file(error) ||
+          entry->file_size(error) > kLargestFile)
         continue;
       std::ostringstream contents;
       contents << std::ifstream(path, std::ios::binary).rdbuf();

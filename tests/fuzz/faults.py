@@ -89,7 +89,8 @@ SAVES = {
     "explain": (["explain", "MFMA_F32_32x32x8_F16", "-o", "a.svg"], 16, "a.svg"),
     "tune": (["tune", "a.mlir", "--trials", "2", "--jobs", "1"], 16, "a.mlir"),
 }
-PRECIOUS = """func.func @f(%a: tensor<64x64xf16>,  %c: tensor<64x64xf32>) -> tensor<64x64xf32> {
+# What each file held before. `fmt` and `tune` both have something to change in it.
+PRODUCT = """func.func @f(%a: tensor<64x64xf16>,  %c: tensor<64x64xf32>) -> tensor<64x64xf32> {
 %0 = linalg.matmul ins(%a, %a : tensor<64x64xf16>, tensor<64x64xf16>) outs(%c : tensor<64x64xf32>) -> tensor<64x64xf32>
 return %0 : tensor<64x64xf32>
 }"""
@@ -108,7 +109,7 @@ def fill_file_system(folder, process, room):
 def fail_to_save(kind, folder, fill):
     action, room, names = SAVES[kind]
     for name in names.split():
-        (folder / name).write_text(PRECIOUS)
+        (folder / name).write_text(PRODUCT)
     is_statement = isinstance(action, str)
     with subprocess.Popen(
         [HEDDLE, *([] if is_statement else action), "--device", "cpu"],
@@ -125,7 +126,7 @@ def fail_to_save(kind, folder, fill):
         _, errors = process.communicate(action if is_statement else "", timeout=120)
     assert process.returncode == 1 and "error: cannot write 'a." in errors, f"{kind}: {errors}"
     left = {path.name: path.read_text(errors="replace") for path in folder.iterdir()}
-    assert left == dict.fromkeys(names.split(), PRECIOUS), kind
+    assert left == dict.fromkeys(names.split(), PRODUCT), kind
 
 
 def scale(factor, cache):

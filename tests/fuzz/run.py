@@ -25,7 +25,9 @@ FOLDER = ROOT / "build/fuzz"
 LONGEST_INPUT = {"source": 2500, "dialects": 3000, "statements": 400, "arrays": 600}
 SANITIZERS = {
     # LLVM's allocator poisons memory in instrumented code, which its archives would never undo.
-    "ASAN_OPTIONS": "allow_user_poisoning=0:handle_abort=1:handle_sigill=1:quarantine_size_mb=64",
+    "ASAN_OPTIONS": "allow_user_poisoning=0:handle_abort=1:handle_sigill=1:quarantine_size_mb=64"
+    # For speed. Running the fuzzer on a finding shows where memory came from.
+    ":malloc_context_size=2:detect_stack_use_after_return=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 # MLIR leaks on some errors, and a worker is replaced often enough for that.

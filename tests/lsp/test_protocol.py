@@ -203,7 +203,7 @@ def test_the_target_comes_from_the_file_else_the_settings():
 
 def test_workspace_symbols_cover_open_and_saved_files(tmp_path):
     (tmp_path / "a b").mkdir()
-    saved, opened = tmp_path / "a b/saved.mlir", tmp_path / "open.mlir"
+    saved, opened = tmp_path / "a b/saved.MLIR", tmp_path / "open.mlir"
     saved.write_text("func.func private @saved_matmul()\nfunc.func private @other()")
     opened.write_text("func.func private @stale_matmul()")
     with start(rootUri=tmp_path.as_uri()) as client:

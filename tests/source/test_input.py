@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from fuzz.faults import PRODUCT
 from harness import heddle
 from oversized import CASES, prepare
 
@@ -52,6 +53,12 @@ def test_a_saved_file_keeps_its_target_aliases_parts_and_format(form, tmp_path):
     heddle("fmt", "--check", first, second)
     parts = save("parts.mlir", "func.func private @f()\n// -----\nfunc.func private @f()")
     assert heddle("opt", "--split-input-file", parts).stdout.count("@f") == 2
+
+
+@pytest.mark.parametrize("form", ["bom", "utf-16"])
+def test_a_saved_file_is_tuned_for_its_own_target(form, tmp_path):
+    (tmp_path / "a.mlir").write_bytes(SAVED[form]("// TARGET: gfx942\n" + PRODUCT))
+    assert "MFMA" in heddle("tune", tmp_path / "a.mlir", "--device", "cpu", "--list").stdout
 
 
 def test_utf32_is_named(tmp_path):

@@ -312,3 +312,8 @@ def test_quick_fixes_cure_their_errors():
         """)
     assert len(document.diagnostics) == 8
     assert Document(document.fixed()).diagnostics == []
+
+
+def test_a_function_inside_another_on_one_line_is_an_ordinary_error():
+    text = "func.func @f() { func.func @g() { return } }"
+    assert [d["code"] for d in Document(text).diagnostics] == ["invalid-ir"]

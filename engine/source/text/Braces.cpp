@@ -19,6 +19,8 @@ bool endsLikeFunction(std::string_view head) {
 
 /// Whether two functions are written one after the other, with nothing between their bodies.
 bool areNeighbours(std::string_view text, uint32_t first, uint32_t second) {
+  if (text.substr(first, second - first).find('\n') == std::string_view::npos)
+    return false;
   int indent = indentAt(text, first);
   if (indentAt(text, second) != indent)
     return false;
@@ -28,7 +30,7 @@ bool areNeighbours(std::string_view text, uint32_t first, uint32_t second) {
         (token.startsLine && !token.is('}') && !token.is(TokenKind::Block) &&
          indentAt(text, token.begin) <= indent))
       return false;
-  return text.find('\n', first) < second;
+  return true;
 }
 
 /// Pairs the braces as a parser would. One too few in one function and one too many in another
