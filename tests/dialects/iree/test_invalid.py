@@ -121,3 +121,15 @@ def test_op(message):
         {op}
         return
       }}""")
+
+
+@pytest.mark.parametrize(
+    ("op", "wanted"),
+    [
+        ('"hal.executable.variant"() <{sym_name = "v", target = 1}> ({^b:}) : () -> ()', "executable.target"),
+        ('"hal.executable.export"() <{sym_name = "e", layout = 1}> ({}) : () -> ()', "pipeline.layout"),
+    ],
+)  # fmt: skip
+def test_the_generic_form_is_held_to_the_same_attributes(op, wanted):
+    text = f'"hal.executable"() <{{sym_name = "x"}}> ({{\n{op}\n}}) : () -> ()'
+    assert f"that is a #hal.{wanted}" in errors_of(text)

@@ -6,6 +6,13 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 defvar Container = [IsolatedFromAbove, NoRegionArguments, NoTerminator, SingleBlock, Symbol,
                     SymbolTable];
 
+// The generic form passes no custom parser, so the verifier has to hold these.
+class RecordAttr<string name> : ConfinedAttr<AnyAttr, [
+    AttrConstraint<CPred<"bool(::heddle::iree::Record::from($_self, \"" # name # "\"))">,
+                   "that is a #" # name>]>;
+def ExecutableTarget : RecordAttr<"hal.executable.target">;
+def PipelineLayout : RecordAttr<"hal.pipeline.layout">;
+
 def Hal_ExecutableOp : Op<Hal_Dialect, "executable", Container> {
   let summary = "A dispatch, with a variant for each target";
   let arguments = (ins OptionalAttr<StrAttr>:$sym_visibility, SymbolNameAttr:$sym_name);
@@ -18,7 +25,7 @@ def Hal_ExecutableOp : Op<Hal_Dialect, "executable", Container> {
 def Hal_VariantOp : Op<Hal_Dialect, "executable.variant", Container> {
   let summary = "A dispatch's code for one target";
   let arguments = (ins OptionalAttr<StrAttr>:$sym_visibility, SymbolNameAttr:$sym_name,
-                       AnyAttr:$target, OptionalAttr<AnyAttr>:$objects,
+                       ExecutableTarget:$target, OptionalAttr<AnyAttr>:$objects,
                        OptionalAttr<AnyAttr>:$sources);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
@@ -31,7 +38,7 @@ def Hal_VariantOp : Op<Hal_Dialect, "executable.variant", Container> {
 def Hal_ExportOp : Op<Hal_Dialect, "executable.export", [IsolatedFromAbove, Symbol]> {
   let summary = "An entry point; its `count` region gives the grid";
   let arguments = (ins OptionalAttr<StrAttr>:$sym_visibility, SymbolNameAttr:$sym_name,
-                       OptionalAttr<IndexAttr>:$ordinal, AnyAttr:$layout);
+                       OptionalAttr<IndexAttr>:$ordinal, PipelineLayout:$layout);
   let regions = (region MaxSizedRegion<1>:$count);
   let assemblyFormat = [{
     `` custom<Visibility>($sym_visibility) $sym_name (`ordinal` `(` $ordinal^ `)`)?
@@ -48,7 +55,7 @@ def Hal_HalReturnOp : Op<Hal_Dialect, "return", [Pure, Terminator]> {
 
 def Hal_SubspanOp : Op<Hal_Dialect, "interface.binding.subspan", [Pure, AttrSizedOperandSegments]> {
   let summary = "One of the dispatch's buffers, from a byte offset on";
-  let arguments = (ins AnyAttr:$layout, IndexAttr:$binding, Optional<Index>:$byte_offset,
+  let arguments = (ins PipelineLayout:$layout, IndexAttr:$binding, Optional<Index>:$byte_offset,
                        Variadic<Index>:$dynamic_dims, OptionalAttr<IndexAttr>:$alignment,
                        OptionalAttr<I64Attr>:$descriptor_flags);
   let results = (outs AnyType:$result);
@@ -63,7 +70,7 @@ def Hal_SubspanOp : Op<Hal_Dialect, "interface.binding.subspan", [Pure, AttrSize
 
 def Hal_ConstantLoadOp : Op<Hal_Dialect, "interface.constant.load", [Pure]> {
   let summary = "One of the 32-bit constants that the dispatch is called with";
-  let arguments = (ins AnyAttr:$layout, IndexAttr:$ordinal, OptionalAttr<IndexAttr>:$alignment,
+  let arguments = (ins PipelineLayout:$layout, IndexAttr:$ordinal, OptionalAttr<IndexAttr>:$alignment,
                        OptionalAttr<ArrayAttr>:$values);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
