@@ -114,6 +114,15 @@ def test_the_first_tile_keeps_hoppers_132_units_busy(m, n):
     assert m * n / (waves * 132 * rows * columns) > 0.9
 
 
+def test_no_wgmma_is_too_wide_for_its_blocks_registers():
+    fill = "%zero = arith.constant 0.0 : f32\n linalg.fill ins(%zero : f32) outs(%c : !c)\n"
+    text = BARE.replace("64x64", "4096x4096").replace("  linalg", fill + "linalg")
+    listed = heddle("tune", "-", "--device", "cpu", "--list", stdin=text).stdout
+    offered = set(re.findall(r"WGMMA_F32_64x(\d+).*workgroup_size = \[(\d+)", listed))
+    assert {("256", "256"), ("192", "384")} <= offered
+    assert ("256", "384") not in offered
+
+
 def test_dynamic_extents():
     text = BARE.replace("64x64", "?x?")
     done = heddle(

@@ -12,6 +12,7 @@ constexpr int64_t kMostSumRegisters = 128;
 constexpr int64_t kMostFmaRegisters = 64;
 /// What a thread has beside a producer warp, by the number of warpgroups that multiply.
 constexpr int64_t kWarpgroupRegisters[] = {0, 232, 232, 160, 112};
+constexpr int64_t kUnitRegisters = 65536, kBesideSums = 32;
 constexpr int kMostWgmmaStages = 8;
 
 class Search {
@@ -83,11 +84,14 @@ private:
     if (unit.subgroups == 1)
       return llvm::isPowerOf2_64(schedule.threads()) &&
              registers <= kMostSumRegisters * std::min<int64_t>(schedule.threads(), 256);
+    // One instruction's sums have to fit before the producer has handed over its registers.
+    if (unit.n * sumBytes / 8 + kBesideSums > kUnitRegisters / (schedule.threads() + 128))
+      return false;
     // wgmma keeps its factors in memory, so only what is loaded or computed needs registers too.
     bool onlyStores = plan.group.members.size() == 1 && plan.group.startOf(0) &&
                       product.lhs.isStored() && product.rhs.isStored();
     return registers <= schedule.threads() * (kWarpgroupRegisters[schedule.threads() / 128] -
-                                              (onlyStores ? 32 : 96));
+                                              kBesideSums * (onlyStores ? 1 : 3));
   }
 
   std::vector<const Intrinsic *> scaledIntrinsics() const {
