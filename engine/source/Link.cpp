@@ -26,6 +26,14 @@ void moveToEnd(Operation *op, Block &block) {
   block.push_back(op);
 }
 
+/// By its text, since whether an invalid op is a hole yet depends on the edits so far.
+bool isUnknownOp(const Unit &unit, Operation *op) {
+  std::optional<uint32_t> offset = unit.offsetOf(op->getLoc());
+  return llvm::any_of(unit.unknownDialects, [&](const Mentions::Name &use) {
+    return use.span.begin == offset && unit.text[use.span.begin] != '"';
+  });
+}
+
 /// A container is verified while it is empty. If it is broken, a plain module takes its place.
 void settleContainer(Unit &unit, Block &parent, bool fragment, MLIRContext &context) {
   if (unit.ops.size() == 1 && unit.ops[0]->getNumRegions() == 1)
@@ -143,7 +151,7 @@ private:
       return token == kNone ? sourceRange(of->getLoc()) : in.rangeOf(token);
     };
     // An op that Heddle does not know may be naming a symbol, not defining one.
-    if (!unit.unknownDialects.empty() && isHole(op))
+    if (isUnknownOp(unit, op))
       return;
     file.redefinitions.push_back(
         {Severity::Error,

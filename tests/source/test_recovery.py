@@ -317,3 +317,11 @@ def test_quick_fixes_cure_their_errors():
 def test_a_function_inside_another_on_one_line_is_an_ordinary_error():
     text = "func.func @f() { func.func @g() { return } }"
     assert [d["code"] for d in Document(text).diagnostics] == ["invalid-ir"]
+
+
+def test_a_redefinition_by_an_invalid_op_outlasts_an_edit():
+    document = Document("func.func private @f()\ngpu.func @f() {\n  my.op\n}\nmy.use @f\n")
+    redefinitions = [d for d in document.diagnostics if "redefinition" in d["message"]]
+    assert [d["range"]["start"]["line"] for d in redefinitions] == [1]
+    document.client.change(document.uri, "\n", (5, 0))
+    assert document.client.wait_for_diagnostics(document.uri) == document.diagnostics
