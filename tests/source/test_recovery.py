@@ -325,3 +325,8 @@ def test_a_redefinition_by_an_invalid_op_outlasts_an_edit():
     assert [d["range"]["start"]["line"] for d in redefinitions] == [1]
     document.client.change(document.uri, "\n", (5, 0))
     assert document.client.wait_for_diagnostics(document.uri) == document.diagnostics
+
+
+def test_a_bad_resource_is_called_by_its_own_key():
+    [error] = Document('{-# dialect_resources: { builtin: { blob: "0xZZ" } } #-}').diagnostics
+    assert error["message"].endswith("for key 'blob'")

@@ -66,6 +66,11 @@ void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &co
                                 "' is unknown here, where an op needs the name of its dialect");
     diagnostic.notes.clear();
   }
+  // A context numbers the resources whose keys it has seen before, as in an earlier parse.
+  StringRef key = StringRef(diagnostic.message).split("for key '").second.split('\'').first;
+  if (size_t number = key.rfind('_');
+      number != StringRef::npos && !StringRef(unit.text).contains(key))
+    diagnostic.message.erase(key.data() + number - diagnostic.message.data(), key.size() - number);
   StringRef message = diagnostic.message;
   if (place.is(TokenKind::Foreign))
     diagnostic = foreignCharacterError(unit, {place.begin, place.end});
