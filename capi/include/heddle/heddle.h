@@ -982,8 +982,8 @@ HEDDLE_API heddle_error *heddle_tune(heddle_session *session, const char *text, 
 /* The three steps of that, for spreading the trials over processes or machines. They keep no state
  * between calls, and of the options they read only the extents. */
 
-/* A JSON object of device, target, estimated and ops: [{id, op, function, range, extents,
- * operations, candidates}]. An op's candidates start with the empty one. */
+/* A JSON object of device, target, estimated and ops: [{id, op, function, range, has_config,
+ * extents, operations, candidates}]. An op's candidates start with the empty one. */
 HEDDLE_API heddle_error *heddle_tune_candidates(heddle_session *session, const char *text,
                                                 size_t size, const char *file,
                                                 const heddle_tune_options *options,
