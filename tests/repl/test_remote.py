@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -153,3 +154,14 @@ def test_the_host_follows_the_end_of_the_options(tmp_path, monkeypatch):
 def test_a_far_end_that_is_no_use(body, expected, tmp_path, monkeypatch):
     put_ssh_on_path(tmp_path, monkeypatch, body)
     assert expected in heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
+
+
+@pytest.mark.parametrize("kind", [2, 3, 4], ids=["failure", "activity", "output"])
+def test_a_frame_of_the_wrong_shape(kind, tmp_path, monkeypatch):
+    greeting = f"heddle-worker {heddle('--version').stdout.split()[1]}\n"
+    number = 5
+    body = struct.pack("<BBq", kind, number, 7)
+    (tmp_path / "speech").write_bytes(greeting.encode() + struct.pack("<Q", len(body)) + body)
+    put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech; cat >/dev/null")
+    errors = heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
+    assert "a worker's message is malformed" in errors

@@ -2,7 +2,8 @@
 
     build/venv/bin/python tests/benchmarks/cpu/speed.py [plain|sanitize|scaling|memory|tensor-cores]...
 
-Needs Debian's pocl-opencl-icd and oclgrind. Times are the best of several launches, without
+Needs Debian's pocl-opencl-icd, ocl-icd-libopencl1 and oclgrind.
+Times are the best of several launches, without
 compilation, and every result is checked against the peer's.
 """
 
