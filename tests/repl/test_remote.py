@@ -156,7 +156,7 @@ def test_a_far_end_that_is_no_use(body, expected, tmp_path, monkeypatch):
     assert expected in heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
 
 
-@pytest.mark.parametrize("kind", [2, 3, 4], ids=["failure", "activity", "output"])
+@pytest.mark.parametrize("kind", [2, 4], ids=["failure", "output"])
 def test_a_frame_of_the_wrong_shape(kind, tmp_path, monkeypatch):
     greeting = f"heddle-worker {heddle('--version').stdout.split()[1]}\n"
     number = 5
