@@ -330,3 +330,8 @@ def test_a_redefinition_by_an_invalid_op_outlasts_an_edit():
 def test_a_bad_resource_is_called_by_its_own_key():
     [error] = Document('{-# dialect_resources: { builtin: { blob: "0xZZ" } } #-}').diagnostics
     assert error["message"].endswith("for key 'blob'")
+
+
+def test_a_missing_value_and_a_missing_block_outside_any_function():
+    found = Document("%d = arith.andi %c, %c : i1 cf.br ^a\n").diagnostics
+    assert found and {d["code"] for d in found} == {"syntax"}

@@ -21,13 +21,17 @@ Region &scopeOf(Operation *user, Operation *root) {
   return *region;
 }
 
-/// The parser gives a value that is used before its definition a stand-in of the type that the use
-/// asks for, and complains only at the very end, with the IR complete and still alive. Taking the
-/// IR at that moment types every missing value in one parse.
-std::vector<Operation *> salvage(const AsmParserState &state, Block &destination) {
+Operation *rootOf(const AsmParserState &state) {
   Operation *root = std::prev(state.getOpDefs().end())->op;
   while (root->getParentOp())
     root = root->getParentOp();
+  return root;
+}
+
+/// The parser gives a value that is used before its definition a stand-in of the type that the use
+/// asks for, and complains only at the very end, with the IR complete and still alive. Taking the
+/// IR at that moment types every missing value in one parse.
+std::vector<Operation *> salvage(Operation *root, Block &destination) {
   std::vector<Operation *> holes;
   DenseMap<std::pair<Value, Region *>, Value> made;
   root->walk([&](Operation *user) {
@@ -48,6 +52,14 @@ std::vector<Operation *> salvage(const AsmParserState &state, Block &destination
   });
   destination.getOperations().splice(destination.end(), root->getRegion(0).front().getOperations());
   return holes;
+}
+
+/// At the top level the parser complains of these only later, and then deletes their stand-ins.
+bool jumpsToMissingBlock(Operation *root) {
+  auto find = [](Operation *op) {
+    return WalkResult(success(llvm::all_of(op->getSuccessors(), std::mem_fn(&Block::getParent))));
+  };
+  return root->walk(find).wasInterrupted();
 }
 
 Location locationAt(const Unit &unit, uint32_t offset, MLIRContext &context) {
@@ -87,9 +99,9 @@ Attempt attemptParse(const Unit &unit, const Draft &draft, MLIRContext &context)
   ScopedDiagnosticHandler salvager(&context, [&](mlir::Diagnostic &diagnostic) {
     if (!state || diagnostic.str() != kUndeclaredValue)
       return failure();
-    if (!holes)
-      holes = salvage(*state, *attempt.ops);
-    return success();
+    if (!holes && !jumpsToMissingBlock(rootOf(*state)))
+      holes = salvage(rootOf(*state), *attempt.ops);
+    return success(holes.has_value());
   });
   ParserConfig unverified(&context, /*verifyAfterParse=*/false);
   if (failed(
