@@ -1,12 +1,29 @@
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <dlpack/dlpack.h>
+
+// Debian 12 has a dlpack.h from before version 1.
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+  struct {
+    uint32_t major, minor;
+  } version;
+  void *manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned *self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
 
 using namespace heddle;
 using namespace heddle::capi;
 
 namespace {
+
+/// The 8-bit floats came with 1.1.
+constexpr uint32_t kMajorVersion = 1, kMinorVersion = 1;
+constexpr uint64_t kReadOnlyFlag = 1;
 
 struct Format {
   ElementType type;
@@ -57,6 +74,40 @@ bool isRowMajor(const DLTensor &tensor) {
   return true;
 }
 
+template <typename Managed>
+heddle_array *borrow(heddle_session *session, Managed *tensor) {
+  const DLTensor &given = tensor->dl_tensor;
+  if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
+    throw Error(Code::Argument, "the tensor has no shape");
+  Session &owner = sessionOf(session, "session");
+  std::vector<int64_t> shape(given.shape, given.shape + given.ndim);
+  std::string device = gpuOf(given.device);
+  auto imported = device.empty() ? owner.createArray(elementTypeOf(given.dtype), shape)
+                                 : std::make_shared<Array>(elementTypeOf(given.dtype), shape);
+  if (device.empty() && imported->count && !isRowMajor(given))
+    throw Error(Code::Unsupported, "a tensor in host memory has to be dense and row-major");
+  imported->strides = given.strides && !isRowMajor(given)
+                          ? std::vector(given.strides, given.strides + given.ndim)
+                          : rowMajorStrides(shape);
+  imported->device = std::move(device);
+  if (imported->count)
+    required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
+  // A GPU would fault, and take the caller's context with it.
+  if (size_t size = storageBytes(imported->type);
+      !imported->device.empty() && imported->count &&
+      (std::bit_cast<uintptr_t>(given.data) + given.byte_offset) % size)
+    throw Error(Code::Misaligned,
+                concat("the tensor's address is not a multiple of its elements' ", size, " bytes"));
+  auto *handle = new heddle_array{session->session, imported};
+  imported->borrowed = {static_cast<std::byte *>(given.data) + given.byte_offset,
+                        [tensor](std::byte *) {
+                          if (tensor->deleter)
+                            tensor->deleter(tensor);
+                        }};
+  return handle;
+}
+
+template <typename Managed>
 struct Export {
   explicit Export(std::shared_ptr<Array> shared) : array(std::move(shared)) {
     ++array->exports;
@@ -66,8 +117,30 @@ struct Export {
 
   std::shared_ptr<Array> array;
   std::vector<int64_t> strides;
-  DLManagedTensor tensor;
+  Managed tensor{};
 };
+
+template <typename Managed>
+Managed *share(heddle_array *array) {
+  Session &session = enter(array, "array");
+  Array &source = *array->array;
+  const Format *format = std::ranges::find(kFormats, source.type, &Format::type);
+  if (format == std::end(kFormats))
+    throw Error(Code::Unsupported, concat("DLPack has no unpacked ", typeName(source.type)));
+  auto *data = const_cast<std::byte *>(session.read(source));
+  auto exported = std::make_unique<Export<Managed>>(array->array);
+  exported->strides = rowMajorStrides(source.shape);
+  Managed &tensor = exported->tensor;
+  tensor.dl_tensor = {.data = source.count ? data : nullptr,
+                      .device = {kDLCPU, 0},
+                      .ndim = int(source.shape.size()),
+                      .dtype = {format->code, uint8_t(storageBytes(source.type) * 8), 1},
+                      .shape = source.shape.data(),
+                      .strides = exported->strides.data()};
+  tensor.deleter = [](Managed *self) { delete static_cast<Export<Managed> *>(self->manager_ctx); };
+  tensor.manager_ctx = exported.release();
+  return &tensor;
+}
 
 } // namespace
 
@@ -75,58 +148,38 @@ heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor 
                                        heddle_array **array) {
   return guarded([&] {
     heddle_array *&out = result(array, "array");
-    const DLTensor &given = required(tensor, "tensor").dl_tensor;
-    if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
-      throw Error(Code::Argument, "the tensor has no shape");
-    Session &owner = sessionOf(session, "session");
-    std::vector<int64_t> shape(given.shape, given.shape + given.ndim);
-    std::string device = gpuOf(given.device);
-    auto imported = device.empty() ? owner.createArray(elementTypeOf(given.dtype), shape)
-                                   : std::make_shared<Array>(elementTypeOf(given.dtype), shape);
-    if (device.empty() && imported->count && !isRowMajor(given))
-      throw Error(Code::Unsupported, "a tensor in host memory has to be dense and row-major");
-    imported->strides = given.strides && !isRowMajor(given)
-                            ? std::vector(given.strides, given.strides + given.ndim)
-                            : rowMajorStrides(shape);
-    imported->device = std::move(device);
-    if (imported->count)
-      required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
-    // A GPU would fault, and take the caller's context with it.
-    if (size_t size = storageBytes(imported->type);
-        !imported->device.empty() && imported->count &&
-        (std::bit_cast<uintptr_t>(given.data) + given.byte_offset) % size)
-      throw Error(
-          Code::Misaligned,
-          concat("the tensor's address is not a multiple of its elements' ", size, " bytes"));
-    out = new heddle_array{session->session, imported};
-    imported->borrowed = {static_cast<std::byte *>(given.data) + given.byte_offset,
-                          [tensor](std::byte *) {
-                            if (tensor->deleter)
-                              tensor->deleter(tensor);
-                          }};
+    out = borrow(session, &required(tensor, "tensor"));
+  });
+}
+
+heddle_error *heddle_array_from_dlpack_versioned(heddle_session *session,
+                                                 DLManagedTensorVersioned *tensor,
+                                                 heddle_array **array) {
+  return guarded([&] {
+    heddle_array *&out = result(array, "array");
+    if (auto [major, minor] = required(tensor, "tensor").version; major != kMajorVersion)
+      throw Error(Code::Unsupported, concat("the tensor is of DLPack ", major, ".", minor,
+                                            ", and Heddle reads ", kMajorVersion, ".x"));
+    out = borrow(session, tensor);
+    out->array->isReadOnly = tensor->flags & kReadOnlyFlag;
   });
 }
 
 heddle_error *heddle_array_to_dlpack(heddle_array *array, DLManagedTensor **tensor) {
   return guarded([&] {
     DLManagedTensor *&out = result(tensor, "tensor");
-    Session &session = enter(array, "array");
-    Array &source = *array->array;
-    const Format *format = std::ranges::find(kFormats, source.type, &Format::type);
-    if (format == std::end(kFormats))
-      throw Error(Code::Unsupported, concat("DLPack has no unpacked ", typeName(source.type)));
-    auto *data = const_cast<std::byte *>(session.read(source));
-    auto exported = std::make_unique<Export>(array->array);
-    exported->strides = rowMajorStrides(source.shape);
-    exported->tensor = {
-        .dl_tensor = {.data = source.count ? data : nullptr,
-                      .device = {kDLCPU, 0},
-                      .ndim = int(source.shape.size()),
-                      .dtype = {format->code, uint8_t(storageBytes(source.type) * 8), 1},
-                      .shape = source.shape.data(),
-                      .strides = exported->strides.data()},
-        .manager_ctx = exported.get(),
-        .deleter = [](DLManagedTensor *self) { delete static_cast<Export *>(self->manager_ctx); }};
-    out = &exported.release()->tensor;
+    if (required(array, "array").array->isReadOnly)
+      throw Error(Code::Unsupported, "only DLPack's versioned form can say that it is read-only");
+    out = share<DLManagedTensor>(array);
+  });
+}
+
+heddle_error *heddle_array_to_dlpack_versioned(heddle_array *array,
+                                               DLManagedTensorVersioned **tensor) {
+  return guarded([&] {
+    DLManagedTensorVersioned *&out = result(tensor, "tensor");
+    out = share<DLManagedTensorVersioned>(array);
+    out->version = {kMajorVersion, kMinorVersion};
+    out->flags = array->array->isReadOnly ? kReadOnlyFlag : 0;
   });
 }

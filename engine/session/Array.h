@@ -68,6 +68,7 @@ struct Array {
 
   /// The caller's own memory, if it came through DLPack. Host memory is copied around each call.
   std::shared_ptr<std::byte> borrowed;
+  bool isReadOnly = false;
   /// For GPU memory, which no worker sees: such as "cuda:0", and strides that count elements.
   std::string device;
   std::vector<int64_t> strides;

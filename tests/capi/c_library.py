@@ -33,6 +33,13 @@ class Tensor(c.Structure):
     ]  # fmt: skip
 
 
+class VersionedTensor(c.Structure):
+    _fields_ = [
+        ("major", c.c_uint32), ("minor", c.c_uint32), ("context", POINTER), ("deleter", DELETER),
+        ("flags", c.c_uint64), ("dl_tensor", c.c_char * Tensor.context.offset),
+    ]  # fmt: skip
+
+
 class Failure(Exception):
     pass
 

@@ -14,6 +14,7 @@ from capi.c_library import (
     Failure,
     Session,
     Tensor,
+    VersionedTensor,
     attempt,
     call_of,
     library,
@@ -52,6 +53,26 @@ def test_an_exported_tensor_shares_the_elements_and_outlives_the_session(device)
             scale(session, array, 3.0, 4)
     assert view.tolist() == [12] * 4 and (tensor.code, tensor.bits, tensor.strides[0]) == (2, 32, 1)
     tensor.deleter(address)
+
+
+def test_versioned_tensors_stay_read_only_and_keep_to_one_major_version():
+    x, deleted = np.arange(4, dtype=np.float32), []
+    plain = vector(x.ctypes.data, 4)
+    tensor = VersionedTensor(major=2, deleter=DELETER(deleted.append), flags=1)
+    c.memmove(c.byref(tensor, VersionedTensor.dl_tensor.offset), c.byref(plain), 48)
+    with Session("cpu") as session:
+        with pytest.raises(Failure, match=r"DLPack 2\.0"):
+            make("array_from_dlpack_versioned", session.handle, c.byref(tensor))
+        tensor.major, tensor.minor = 1, 99
+        array = session.make("array_from_dlpack_versioned", session.handle, c.byref(tensor))
+        for name in ("array_write", "array_to_dlpack"):
+            with pytest.raises(Failure, match="read-only"):
+                make(name, array)
+        address = make("array_to_dlpack_versioned", array)
+    exported = VersionedTensor.from_address(address.value)
+    assert (exported.major, exported.flags, deleted) == (1, 1, [])
+    exported.deleter(address)
+    assert deleted == [c.addressof(tensor)]
 
 
 def test_an_empty_export_has_no_data():

@@ -10,8 +10,8 @@
  *            that you pass in, unless the function says so.
  * Strings.   All text is UTF-8. Names end in a NUL. Source text comes with its size in bytes, and
  *            with `file`, which is only what diagnostics call it, and may be NULL.
- * Structs.   Where a struct starts with `size`, set that to the struct's sizeof. Zero is the
- * default of every other field, and an int that turns something on does so unless it is zero.
+ * Structs.   Where a struct starts with `size`, set that to its sizeof. Zero is the default of
+ *            every other field, and an int that turns something on does so unless it is zero.
  * Threads.   A session or a workspace, with the handles made from it, is for one thread at a time.
  *            Separate ones are independent. Functions that take only const handles may run
  *            concurrently. The child of a fork cannot use or destroy its parent's handles.
@@ -306,6 +306,7 @@ HEDDLE_API heddle_error *heddle_module_emit(heddle_module *module, const char *f
 typedef struct heddle_array heddle_array;
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 /* Filled with zero bits. `type` is an MLIR element type, such as "bf16" or "i32"; "index" is
  * taken for "i64". `shape` may be NULL if `rank` is 0. */
@@ -351,6 +352,14 @@ HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
  * from any thread. It may outlive the array and the session. */
 HEDDLE_API heddle_error *heddle_array_to_dlpack(heddle_array *array,
                                                 struct DLManagedTensor **tensor);
+/* As heddle_array_from_dlpack, for DLPack 1.x. A tensor that is marked read-only cannot be written,
+ * or passed to a function that may write it. Another major version is refused. */
+HEDDLE_API heddle_error *heddle_array_from_dlpack_versioned(heddle_session *session,
+                                                            struct DLManagedTensorVersioned *tensor,
+                                                            heddle_array **array);
+/* As heddle_array_to_dlpack, for DLPack 1.x. It can also share an array that is read-only. */
+HEDDLE_API heddle_error *heddle_array_to_dlpack_versioned(heddle_array *array,
+                                                          struct DLManagedTensorVersioned **tensor);
 
 typedef struct heddle_ladder_options {
   size_t size;

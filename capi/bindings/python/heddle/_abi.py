@@ -242,6 +242,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "array_write": (Error, Pointer, Pointer),
     "array_from_dlpack": (Error, Pointer, Pointer, Pointer),
     "array_to_dlpack": (Error, Pointer, Pointer),
+    "array_from_dlpack_versioned": (Error, Pointer, Pointer, Pointer),
+    "array_to_dlpack_versioned": (Error, Pointer, Pointer),
     "array_ladder": (Error, Pointer, Pointer, Pointer),
     "function_create": (Error, Pointer, String, Pointer, Pointer),
     "function_destroy": (None, Pointer),

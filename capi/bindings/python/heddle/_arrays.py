@@ -122,7 +122,7 @@ class Array:
         channel = self._owned.channel
         source = copy_in(channel, self.numpy(), self.type) if copy else self
         try:
-            return _dlpack.wrap(channel.produce(lib.array_to_dlpack, source._owned.handle))
+            return _dlpack.share(channel, source._owned.handle, max_version)
         except Error as error:
             if error.code != "unsupported":
                 raise

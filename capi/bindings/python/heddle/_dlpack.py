@@ -4,13 +4,13 @@ import contextlib
 import ctypes
 import functools
 import sys
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ._channel import Channel
 from ._library import lib
 
 CPU, CUDA, ROCM, CUDA_MANAGED = 1, 2, 10, 13
-_FRESH, _USED = b"dltensor", b"used_dltensor"
+_VERSION = (1, 1)
 
 
 class Tensor(Protocol):
@@ -23,12 +23,17 @@ class Tensor(Protocol):
 _Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
-class _ManagedTensor(ctypes.Structure):
-    _fields_ = (
-        ("dl_tensor", ctypes.c_int64 * 6),
-        ("context", ctypes.c_void_p),
-        ("deleter", _Deleter),
-    )
+class _Form(NamedTuple):
+    """DLManagedTensor, or DLManagedTensorVersioned."""
+
+    #: The names of its capsule, before and after a consumer has taken it.
+    fresh: bytes
+    used: bytes
+    deleter_offset: int
+
+
+_LEGACY = _Form(b"dltensor", b"used_dltensor", 56)
+_VERSIONED = _Form(b"dltensor_versioned", b"used_dltensor_versioned", 16)
 
 
 def _capsule_function(name: str, *types: Any) -> Any:
@@ -39,6 +44,7 @@ def _capsule_function(name: str, *types: Any) -> Any:
 _Address, _Name, _Object = ctypes.c_void_p, ctypes.c_char_p, ctypes.py_object
 _new = _capsule_function("New", _Object, _Address, _Name, _Deleter)
 _pointer = _capsule_function("GetPointer", _Address, _Object, _Name)
+_is_valid = _capsule_function("IsValid", ctypes.c_int, _Object, _Name)
 _rename = _capsule_function("SetName", ctypes.c_int, _Object, _Name)
 # A capsule that is being destroyed must not be referenced again, so these take its address.
 _dying_is_valid = _capsule_function("IsValid", ctypes.c_int, _Address, _Name)
@@ -46,18 +52,23 @@ _dying_pointer = _capsule_function("GetPointer", _Address, _Address, _Name)
 
 
 def _drop_if_unused(capsule: int) -> None:
-    if _dying_is_valid(capsule, _FRESH):
-        tensor = _dying_pointer(capsule, _FRESH)
-        _ManagedTensor.from_address(tensor).deleter(tensor)
+    for form in (_LEGACY, _VERSIONED):
+        if _dying_is_valid(capsule, form.fresh):
+            tensor = _dying_pointer(capsule, form.fresh)
+            _Deleter.from_address(tensor + form.deleter_offset)(tensor)
 
 
 _drop_unused = _Deleter(_drop_if_unused)
 # Capsules point at these, and may outlive this module as Python shuts down.
-ctypes.pythonapi.Py_IncRef(_Object((_drop_unused, _FRESH, _USED)))
+ctypes.pythonapi.Py_IncRef(_Object((_drop_unused, _LEGACY, _VERSIONED)))
 
 
-def wrap(tensor: int) -> object:
-    return _new(tensor, _FRESH, _drop_unused)
+def share(channel: Channel, array: int, max_version: tuple[int, int] | None) -> object:
+    """A capsule in the newest form that its consumer knows."""
+    if max_version and max_version[0] >= _VERSION[0]:
+        tensor = channel.produce(lib.array_to_dlpack_versioned, array)
+        return _new(tensor, _VERSIONED.fresh, _drop_unused)
+    return _new(channel.produce(lib.array_to_dlpack, array), _LEGACY.fresh, _drop_unused)
 
 
 def is_on_gpu(tensor: Tensor) -> bool:
@@ -100,12 +111,20 @@ def wait_for_default_stream(tensor: Tensor) -> None:
 def borrow(channel: Channel, tensor: Tensor, stream: int) -> int:
     """A heddle_array over the tensor's memory. If that is on a GPU, it is ready on `stream`."""
     kind = tensor.__dlpack_device__()[0]
-    if kind in (CUDA, CUDA_MANAGED):
-        # DLPack calls CUDA's default stream 1.
-        capsule = tensor.__dlpack__(stream=stream or 1)
-    else:
-        capsule = tensor.__dlpack__(stream=stream) if kind == ROCM else tensor.__dlpack__()
-    address = _pointer(capsule, _FRESH)
-    handle = channel.produce(lib.array_from_dlpack, channel.handle, address, brief=True)
-    _rename(capsule, _USED)
+    # DLPack calls CUDA's default stream 1.
+    streams = {CUDA: stream or 1, CUDA_MANAGED: stream or 1, ROCM: stream}
+    options = {"stream": streams[kind]} if kind in streams else {}
+    try:
+        # Asked for first, since a library that lacks versions rejects their keyword.
+        capsule = tensor.__dlpack__(**options)
+    except BufferError as refusal:
+        try:
+            capsule = tensor.__dlpack__(**options, max_version=_VERSION)
+        except TypeError:
+            raise refusal from None
+    form, take = _LEGACY, lib.array_from_dlpack
+    if _is_valid(capsule, _VERSIONED.fresh):
+        form, take = _VERSIONED, lib.array_from_dlpack_versioned
+    handle = channel.produce(take, channel.handle, _pointer(capsule, form.fresh), brief=True)
+    _rename(capsule, form.used)
     return handle

@@ -130,6 +130,25 @@ def test_dlpack_in_and_out(kernels):
         np.from_dlpack(kernels.session.zeros((2,), "i4"))
 
 
+def test_dlpack_says_what_may_be_written(kernels):
+    array = kernels.session.array(floats(1, 2))
+    array.__dlpack__(max_version=(1, 0))  # Never consumed.
+    np.from_dlpack(array)[0] = 5
+    kernels.scale[1, 2](array, 2)
+    assert array.numpy().tolist() == [10, 4]
+
+    frozen, total = floats(1, 2), floats(0, 0)
+    frozen.flags.writeable = False
+    references = sys.getrefcount(frozen)
+    kernels.add(OnlyDlpack(frozen), OnlyDlpack(frozen), total)
+    assert total.tolist() == [2, 4]
+    with pytest.raises(heddle.Error, match="argument 1 is read-only"):
+        kernels.scale[1, 2](OnlyDlpack(frozen), 3)
+    gc.collect()
+    assert sys.getrefcount(frozen) == references
+    assert frozen.tolist() == [1, 2]
+
+
 def test_empty_and_zero_dimensional_arrays(kernels):
     assert kernels.session.zeros((0, 3)).numpy().shape == (0, 3)
     assert kernels.session.array(np.float32(7)).numpy() == 7
