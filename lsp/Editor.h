@@ -77,6 +77,10 @@ Items askAt(heddle_error *(*question)(heddle_document *, int32_t, int32_t, heddl
 
 Json toDiagnostic(const heddle_diagnostic *diagnostic, const std::string &uri, const Text &text);
 /// The parameters of a publishDiagnostics for the document as it is now.
-Json diagnosticsOf(Document &document);
+Json diagnosticsOf(const Editor &editor, Document &document);
+
+/// A client from before code actions gets each fix as a command, whose argument is the edit.
+bool wantsFixesAsCommands(const Editor &editor);
+inline constexpr const char *kApplyFix = "heddle.applyFix";
 
 } // namespace lsp

@@ -139,6 +139,10 @@ std::optional<Json> Server::dispatch(const Task &task) {
     runner.stop();
     return std::optional<Json>(std::in_place);
   }
+  if (task.method == "workspace/executeCommand" && part(task.params, "/command") == kApplyFix) {
+    peer.request("workspace/applyEdit", {{"edit", task.params.at("arguments").at(0)}});
+    return std::optional<Json>(std::in_place);
+  }
   if (task.method == "workspace/executeCommand" && task.id) {
     runner.submit(*task.id, editor, task.params);
     return std::nullopt;
@@ -166,8 +170,10 @@ Json Server::initialize(const Json &params) {
     }
   Json capabilities = Feature::capabilities();
   capabilities["positionEncoding"] = editor.encoding == Encoding::Utf8 ? "utf-8" : "utf-16";
-  capabilities["executeCommandProvider"] = {{"commands", Runner::commands()},
-                                            {"workDoneProgress", true}};
+  std::vector<std::string> commands = Runner::commands();
+  if (wantsFixesAsCommands(editor))
+    commands.emplace_back(kApplyFix);
+  capabilities["executeCommandProvider"] = {{"commands", commands}, {"workDoneProgress", true}};
   phase = Phase::Running;
   return {{"capabilities", capabilities},
           {"serverInfo", {{"name", "heddle-lsp"}, {"version", HEDDLE_RELEASE}}}};
@@ -177,7 +183,7 @@ void Server::publish(Document &document) {
   document.needsPublishing = false;
   Task task{"textDocument/publishDiagnostics"};
   task.action = [&](Editor &) {
-    Json params = diagnosticsOf(document);
+    Json params = diagnosticsOf(editor, document);
     std::unique_lock lock(mutex);
     document.needsPublishing = std::ranges::any_of(queue, [&](const Task &later) {
       return (later.method == "textDocument/didChange" ||

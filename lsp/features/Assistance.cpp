@@ -60,6 +60,15 @@ int completionKind(heddle_item_kind kind) {
   }
 }
 
+/// A client that lists no kinds has only those of the protocol's first version.
+int knownCompletionKind(const Editor &editor, heddle_item_kind kind) {
+  constexpr int kLastOriginal = 18, kValue = 12;
+  int wanted = completionKind(kind);
+  bool takesAny =
+      editor.capability("/textDocument/completion/completionItemKind/valueSet").is_array();
+  return wanted <= kLastOriginal || takesAny ? wanted : kValue;
+}
+
 Json complete(Editor &editor, const Json &params) {
   Document &document = editor.documentOf(params);
   const char *kind =
@@ -69,7 +78,7 @@ Json complete(Editor &editor, const Json &params) {
   for (const heddle_item &item : askAt(heddle_document_complete, document, params)) {
     Json &entry = list["items"].emplace_back();
     entry["label"] = item.label;
-    entry["kind"] = completionKind(item.kind);
+    entry["kind"] = knownCompletionKind(editor, item.kind);
     entry["detail"] = item.detail;
     if (*item.documentation)
       entry["documentation"] = markup(kind, item.documentation);

@@ -12,6 +12,15 @@ OwnedDiagnostics checkDocument(Document &document) {
   return found;
 }
 
+/// Left as related information, the other party to a race would not be shown at all.
+void moveNotesIntoMessage(Json &diagnostic) {
+  std::string &message = diagnostic["message"].get_ref<std::string &>();
+  for (const Json &note : part(diagnostic, "/relatedInformation"))
+    message += "\nline " + std::to_string(part(note, "/location/range/start/line").get<int>() + 1) +
+               ": " + note["message"].get<std::string>();
+  diagnostic.erase("relatedInformation");
+}
+
 Json quickFixes(Editor &editor, const Json &params) {
   Document &document = editor.documentOf(params);
   Json actions = Json::array();
@@ -31,6 +40,9 @@ Json quickFixes(Editor &editor, const Json &params) {
       action["diagnostics"].push_back(toDiagnostic(diagnostic, document.uri, document.text));
       action["edit"]["changes"][document.uri].push_back(
           {{"range", document.text.range(range)}, {"newText", replacement}});
+      if (wantsFixesAsCommands(editor))
+        action = {
+            {"title", title}, {"command", kApplyFix}, {"arguments", Json::array({action["edit"]})}};
       actions.push_back(std::move(action));
     }
   }
@@ -41,6 +53,11 @@ const Feature feature("textDocument/codeAction", quickFixes, "codeActionProvider
                       R"({"codeActionKinds": ["quickfix"]})");
 
 } // namespace
+
+bool wantsFixesAsCommands(const Editor &editor) {
+  return editor.capability("/textDocument/codeAction/codeActionLiteralSupport").is_null() &&
+         editor.capability("/workspace/applyEdit") == true;
+}
 
 Json toDiagnostic(const heddle_diagnostic *diagnostic, const std::string &uri, const Text &text) {
   Json result;
@@ -63,7 +80,7 @@ Json toDiagnostic(const heddle_diagnostic *diagnostic, const std::string &uri, c
   return result;
 }
 
-Json diagnosticsOf(Document &document) {
+Json diagnosticsOf(const Editor &editor, Document &document) {
   Json all = Json::array();
   OwnedDiagnostics found = checkDocument(document);
   for (size_t i = 0; const heddle_diagnostic *diagnostic = heddle_diagnostics_get(found, i); ++i)
@@ -76,6 +93,9 @@ Json diagnosticsOf(Document &document) {
                  part(known, "/range/start") == part(finding, "/range/start");
         }))
       all.push_back(finding);
+  if (const Json &abilities = editor.capability("/textDocument/publishDiagnostics");
+      abilities.is_object() && part(abilities, "/relatedInformation") != true)
+    std::ranges::for_each(all, moveNotesIntoMessage);
   Json params{{"uri", document.uri}};
   params["diagnostics"] = std::move(all);
   if (document.version.is_number())
