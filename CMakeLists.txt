@@ -6,6 +6,7 @@ option(HEDDLE_BUILD_TESTS "Define the test programs" ${PROJECT_IS_TOP_LEVEL})
 include(cmake/Toolchain.cmake)
 include(cmake/Upstream.cmake)
 
+add_subdirectory(common)
 add_subdirectory(engine)
 add_subdirectory(capi)
 add_subdirectory(lsp)

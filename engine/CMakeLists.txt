@@ -6,6 +6,7 @@ add_custom_target(heddle-generated)
 add_library(heddle-engine-headers INTERFACE)
 target_include_directories(heddle-engine-headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(heddle-engine-headers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(heddle-engine-headers INTERFACE heddle-common)
 
 add_library(heddle-plain-engine INTERFACE)
 add_library(heddle-engine INTERFACE)

@@ -129,8 +129,9 @@ void Runner::Job::execute() {
   heddle_function_options options{sizeof options, command.sanitize, command.profile};
   Owned<heddle_function, heddle_function_destroy> callable;
   Owned<heddle_results, heddle_results_destroy> results;
-  succeeded = went(heddle_function_create(module, function.c_str(), &options, callable.out())) &&
-              went(heddle_function_call(callable, nullptr, results.out()));
+  if (!went(heddle_function_create(module, function.c_str(), &options, callable.out())))
+    return;
+  succeeded = went(heddle_function_call(callable, nullptr, results.out()));
   if (succeeded && command.profile && went(heddle_results_profile(results, produced.out())))
     addProfile(Json::parse(view(produced)));
 }

@@ -1,34 +1,14 @@
 // Heddle's C interface, with owners for its handles and exceptions for its errors.
 #pragma once
 
+#include "handles/Owned.h"
 #include "protocol/Peer.h"
 
 #include <heddle/heddle.h>
 
 namespace lsp {
 
-template <typename Handle, void (*destroy)(Handle *)>
-class Owned {
-public:
-  Owned() = default;
-  explicit Owned(Handle *handle) : handle(handle) {}
-  Owned(Owned &&other) noexcept : handle(std::exchange(other.handle, nullptr)) {}
-  Owned &operator=(Owned other) noexcept {
-    std::swap(handle, other.handle);
-    return *this;
-  }
-  ~Owned() { destroy(handle); }
-
-  operator Handle *() const { return handle; }
-  /// For a function to put its result in.
-  Handle **out() {
-    *this = Owned();
-    return &handle;
-  }
-
-private:
-  Handle *handle = nullptr;
-};
+using heddle::Owned;
 
 using OwnedError = Owned<heddle_error, heddle_error_destroy>;
 using OwnedText = Owned<heddle_text, heddle_text_destroy>;

@@ -13,6 +13,6 @@ foreach(name edit tinfo bsd md)
     target_link_libraries(heddle-program PRIVATE ${HEDDLE_LIB${name}})
   endif()
 endforeach()
-target_link_libraries(heddle-program PRIVATE heddle z)
+target_link_libraries(heddle-program PRIVATE heddle heddle-common z)
 
 install(TARGETS heddle-program RUNTIME DESTINATION bin)

@@ -72,15 +72,31 @@ class Script : public Input {
 public:
   Script(const std::string &path, bool echo) : echo(echo), isStream(path == "-") {
     source = isStream ? Source{"<stdin>"} : readSource(path);
-    source.text = decodeText(source.text);
+    decode();
   }
 
 private:
+  void decode() {
+    auto [text, problem] = decodeText(source.text);
+    if (problem)
+      throw Failure("encoding", problem, {source.name});
+    source.text = std::move(text);
+  }
+
+  /// A pipe is read a line at a time, so that another program can hold a dialogue.
+  void readFromStream() {
+    source.text = readInputLine();
+    offset = 0;
+    if (lines == 0 && heddle::startsWide(source.text))
+      source.text += readFile("-");
+    if (lines == 0)
+      decode();
+  }
+
   Read readLine(const std::string &pending, std::string &line) override {
-    // A pipe is read a line at a time, so that another program can hold a dialogue.
-    size_t start = isStream ? 0 : offset;
-    if (isStream)
-      source.text = lines ? readInputLine() : decodeText(readInputLine());
+    if (isStream && offset >= source.text.size())
+      readFromStream();
+    size_t start = offset;
     if (start >= source.text.size())
       return Read::End;
     offset = std::min(source.text.find('\n', start), source.text.size()) + 1;
@@ -124,20 +140,19 @@ bool joinFollowing(std::string &text, const std::string &file, Input *input) {
 
 void define(Workspace &workspace, const Statement &statement, Input *input) {
   // The lines before it stay empty, so that its places are those in its file.
-  std::string text = std::string(statement.line - 1, '\n') + statement.text, summary;
+  std::string text = std::string(statement.line - 1, '\n') + statement.text;
   // MLIR prints resources and the aliases of locations after their uses.
   if (text.find("dense_resource<") != std::string::npos || text.find("loc(#") != std::string::npos)
     joinFollowing(text, statement.file, input);
   try {
-    summary = workspace.define(text, statement.file);
+    workspace.define(text, statement.file);
   } catch (const Failure &alone) {
     // It may call a function that comes next, or change along with its callers.
     if (alone.cause().code != "invalid-ir" || !joinFollowing(text, statement.file, input))
       throw;
-    summary = workspace.define(text, statement.file);
+    workspace.define(text, statement.file);
   }
-  if (!summary.empty() && workspace.scripts.empty())
-    printLine(styled(Style::Dim, summary));
+  workspace.reportDefinition();
 }
 
 /// A comment starts at "//" after a space, outside quotes.

@@ -4,13 +4,35 @@
 #include "support/Files.h"
 #include "support/Report.h"
 #include "support/Strings.h"
+#include "support/Terminal.h"
 
 namespace repl {
 namespace {
 
 constexpr size_t kRecentCalls = 4;
 
+Json symbolsOf(const heddle_module *module) {
+  Text all;
+  check(heddle_module_symbols(module, all.out()));
+  return toJson(all);
+}
+
 } // namespace
+
+std::string Version::summary() const {
+  std::vector<std::string> names;
+  for (const Json &symbol : symbolsOf(module))
+    if (const Json &range = symbol.at("range"); symbol.at("kind") != "other" &&
+                                                range.at("file") == source.file &&
+                                                range.at("line") >= source.line)
+      names.push_back(shortName(symbol.at("name")));
+  return names.empty() ? "" : "defined " + join(names, ", ");
+}
+
+std::string Version::title() const {
+  std::string text = label.empty() ? summary() : label;
+  return text.empty() ? "a definition" : text;
+}
 
 Workspace::Workspace(Invocation &invocation)
     : invocation(invocation), deviceName(invocation.value("--device")),
@@ -43,34 +65,26 @@ void Workspace::commit(Version version) {
   advanceTo(std::make_shared<Version>(std::move(version)));
 }
 
-std::string Workspace::define(const std::string &text, const std::string &file, std::string label) {
-  Version version{.statement = std::string(trim(decodeText(text))), .isDefinition = true};
+void Workspace::define(const std::string &text, const std::string &file, std::string label) {
+  size_t emptyLines = std::min(text.find_first_not_of('\n'), text.size());
+  std::string_view typed = std::string_view(text).substr(heddle::startsWide(text) ? 0 : emptyLines);
+  Version version{.label = std::move(label),
+                  .statement = std::string(trim(decodeText(typed).text)),
+                  .isDefinition = true,
+                  .source = {file, int(1 + emptyLines)}};
   check(
       heddle_module_define(module(), text.data(), text.size(), file.c_str(), version.module.out()));
   if (text.starts_with("ML\xEFR"))
     version.statement = ":reset\n" + printModule(version.module);
-
-  Text all;
-  check(heddle_module_symbols(version.module, all.out()));
-  int firstLine = 1 + std::min(text.find_first_not_of('\n'), text.size());
-  std::vector<std::string> names;
-  for (const Json &symbol : toJson(all))
-    if (const Json &range = symbol.at("range");
-        symbol.at("kind") != "other" && range.at("file") == file && range.at("line") >= firstLine)
-      names.push_back(shortName(symbol.at("name")));
-  std::string summary = names.empty() ? "" : "defined " + join(names, ", ");
-  version.label = !label.empty() ? std::move(label) : names.empty() ? "a definition" : summary;
   commit(std::move(version));
-  return summary;
 }
 
-Json Workspace::symbols() {
-  if (history.empty())
-    return Json::array();
-  Text all;
-  check(heddle_module_symbols(module(), all.out()));
-  return toJson(all);
+void Workspace::reportDefinition() {
+  if (std::string summary = scripts.empty() ? current()->summary() : ""; !summary.empty())
+    printLine(styled(Style::Dim, summary));
 }
+
+Json Workspace::symbols() { return history.empty() ? Json::array() : symbolsOf(module()); }
 
 std::vector<std::string> Workspace::functionNames() {
   std::vector<std::string> names;

@@ -12,9 +12,14 @@ namespace repl {
 
 /// The definitions at one moment, and how they came about.
 struct Version {
+  /// "defined f, g", or nothing. It takes a look at every symbol, which a script has no time for.
+  std::string summary() const;
+  /// For :history.
+  std::string title() const;
+
   Module module;
   std::shared_ptr<const Version> parent;
-  /// For :history, such as ":load a.mlir".
+  /// Such as ":load a.mlir". A definition needs none.
   std::string label;
   /// What a script has to say to get here from the parent.
   std::string statement;
@@ -23,6 +28,8 @@ struct Version {
   bool isDefinition = false;
   /// What :step has still to run, if it made this version.
   std::optional<std::vector<std::string>> remainingSteps;
+  /// Where the definition starts.
+  Range source;
 };
 using VersionPointer = std::shared_ptr<const Version>;
 
@@ -50,8 +57,10 @@ public:
   void advanceTo(VersionPointer version);
   /// The same for a new one, whose parent is filled in.
   void commit(Version version);
-  /// Adds MLIR definitions. `file` is what diagnostics call them. Returns a line that names them.
-  std::string define(const std::string &text, const std::string &file, std::string label = "");
+  /// Adds MLIR definitions. `file` is what diagnostics call them.
+  void define(const std::string &text, const std::string &file, std::string label = "");
+  /// Says what the last `define` added, unless a script is running.
+  void reportDefinition();
 
   /// As heddle_module_symbols gives them.
   Json symbols();

@@ -52,6 +52,10 @@ def test_clients_see_only_the_c_abi(client):
     assert [pair for pair in includes(client) if pair[1] in banned] == []
 
 
+def test_what_both_sides_share_knows_neither():
+    assert {first for _, first in includes("common")} == {"strings"}
+
+
 def test_lowerings_write_no_assembly():
     writes = re.compile(r"Inline(Asm|Ptx)Op::create")
     assert [path for path in sources("engine/lowering") if writes.search(path.read_text())] == []

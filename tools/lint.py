@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOLS = Path(sys.executable).parent
 CLEAN_RESULTS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "heddle-lint"
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
-INCLUDE_FOLDERS = ["engine", "capi/include", "build/generated", "tests", "."]
+INCLUDE_FOLDERS = ["common", "engine", "capi/include", "build/generated", "tests", "."]
 NODE_PROJECT = ROOT / "editors/vscode"
 CRATE = ROOT / "capi/bindings/rust"
 

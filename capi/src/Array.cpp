@@ -1,5 +1,5 @@
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <cstring>
 

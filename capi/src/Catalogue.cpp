@@ -1,7 +1,7 @@
 #include "Catalogue.h"
 
 #include "hardware/IntrinsicSearch.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace heddle;
 using namespace heddle::capi;

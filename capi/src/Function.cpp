@@ -1,7 +1,7 @@
 #include "session/Function.h"
 
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace heddle;
 using namespace heddle::capi;

@@ -55,7 +55,7 @@ heddle_error *heddle_iree_explain_schedules(heddle_module *module, const char *s
     auto &explanation = result(text, "text");
     Session &session = enter(module, "module");
     explanation =
-        new heddle_text{session.compile("explain-schedules", {{"program", module->module.program},
+        new heddle_text{session.compile("explain-schedules", {{"program", module->module.program()},
                                                               {"symbol", orEmpty(symbol)},
                                                               {"format", proseFormat(options)}})};
   });

@@ -1,7 +1,7 @@
 #include "hardware/Ladder.h"
 
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <cstring>
 

@@ -4,7 +4,7 @@
 #include "layout/Banks.h"
 #include "layout/Checked.h"
 #include "layout/Conversion.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace heddle;
 using namespace heddle::capi;

@@ -1,5 +1,5 @@
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace heddle;
 using namespace heddle::capi;
@@ -14,7 +14,7 @@ enum class Needs : uint8_t { Nothing, Target };
 
 Json ask(heddle_module *module, const char *request, Json arguments, Needs needs = Needs::Nothing) {
   Session &session = enter(module, "module");
-  arguments["program"] = module->module.program;
+  arguments["program"] = module->module.program();
   return needs == Needs::Target ? session.compileForTarget(request, std::move(arguments))
                                 : session.compile(request, std::move(arguments));
 }
@@ -46,8 +46,9 @@ heddle_error *heddle_module_define(heddle_module *module, const char *text, size
   return guarded([&] {
     heddle_module *&out = result(extended, "result");
     Session &session = enter(module, "module");
-    out = new heddle_module{module->session, Module::parse(session, textOf(text, size, "text"),
-                                                           fileName(file), &module->module)};
+    out = new heddle_module{
+        module->session,
+        module->module.define(session, textOf(text, size, "text"), fileName(file))};
   });
 }
 
@@ -106,7 +107,7 @@ heddle_error *heddle_module_target(heddle_module *module, heddle_text **name) {
 heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json) {
   return guarded([&] {
     heddle_text *&out = result(json, "json");
-    out = jsonText(required(module, "module").module.symbols);
+    out = jsonText(required(module, "module").module.symbols());
   });
 }
 

@@ -2,7 +2,7 @@
 // for every attempt.
 
 #include "Handles.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <list>
 

@@ -7,7 +7,7 @@
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "source/text/Expectations.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -1,6 +1,6 @@
 #include "analysis/Prose.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -8,7 +8,7 @@
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/PrintfFormat.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <bit>
 

@@ -4,7 +4,7 @@
 #include "devices/cpu/CpuDevice.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 namespace {

@@ -6,7 +6,7 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
 #include "lowering/Pipeline.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

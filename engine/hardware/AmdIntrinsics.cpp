@@ -2,7 +2,7 @@
 // family and the shape.
 #include "hardware/IntrinsicTables.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 

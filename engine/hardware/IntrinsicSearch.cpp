@@ -1,6 +1,6 @@
 #include "hardware/IntrinsicSearch.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "hardware/IreeEnums.h"
 
 #include "hardware/Intrinsic.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "hardware/IntrinsicSearch.h"
 #include "hardware/explain/Explain.h"
 #include "layout/Checked.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <charconv>
 

@@ -1,7 +1,7 @@
 // What fits on a target: a launch, and blocks on a unit.
 #include "hardware/Target.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // with lane 4 * row + word holding one word.
 #include "hardware/IntrinsicTables.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 

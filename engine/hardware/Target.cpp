@@ -1,6 +1,6 @@
 #include "hardware/Target.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 

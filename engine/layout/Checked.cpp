@@ -1,7 +1,7 @@
 #include "layout/Checked.h"
 
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <algorithm>
 

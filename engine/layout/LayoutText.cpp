@@ -7,8 +7,8 @@
 // A shape with no digits at all is row-major shared memory.
 #include "layout/Layout.h"
 
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <algorithm>
 #include <charconv>

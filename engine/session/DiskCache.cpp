@@ -1,6 +1,6 @@
 #include "session/DiskCache.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"

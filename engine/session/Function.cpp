@@ -2,7 +2,7 @@
 
 #include "session/InCaller.h"
 #include "session/Results.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 namespace {
@@ -59,7 +59,7 @@ std::optional<uint64_t> scalarBits(const CallArgument &argument, ElementType typ
 
 Function::Function(Session &session, const Module &module, std::string name,
                    FunctionOptions options)
-    : session(session), name(std::move(name)), identity{{"program", module.program},
+    : session(session), name(std::move(name)), identity{{"program", module.program()},
                                                         {"name", this->name},
                                                         {"sanitize", options.sanitize},
                                                         {"profile", options.profile}} {
@@ -89,6 +89,8 @@ void Function::checkArguments(const Call &call) const {
                            : !scalarBits(argument, parameter.type))
       throw refuse("argument ", index + 1, " of '", name, "' must be ", parameter.text, ", not ",
                    describe(argument));
+    if (array && (*array)->isReadOnly && parameter.mayBeWritten)
+      throw refuse("argument ", index + 1, " is read-only, but '", name, "' may write to it");
   }
 }
 

@@ -4,7 +4,7 @@
 #include "dialects/Context.h"
 #include "session/Results.h"
 #include "session/requests/Programs.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 

@@ -1,24 +1,34 @@
 // A program as the caller keeps it: text, which any worker can parse again.
+//
+// A definition that replaces nothing becomes a part of its own, and a worker is shown only the
+// parts that it names. So its cost does not grow with the definitions before it.
 #pragma once
 
+#include "session/Parts.h"
 #include "session/Session.h"
 
 namespace heddle {
 
-struct Module {
-  /// Adds the definitions in `bytes` to those of `base`, if given, replacing any of the same name.
-  static Module parse(Session &session, std::string_view bytes, const std::string &file,
-                      const Module *base = nullptr);
+class Module {
+public:
+  static Module parse(Session &session, std::string_view bytes, const std::string &file);
 
+  /// With the definitions in `bytes`, which replace any of the same names.
+  Module define(Session &session, std::string_view bytes, const std::string &file) const;
   /// The result of a request that takes this module and returns another.
   Module derive(Json reply) const;
 
   /// As loadProgram takes it.
-  Json program;
+  Json program() const;
   /// What heddle_module_symbols reports.
-  Json symbols;
-  /// Parsing dissolves these, but later definitions may still use them. See Aliases.h.
-  Json aliases = Json::object();
+  Json symbols() const;
+
+private:
+  Json programOf(const std::vector<const Part *> &chosen) const;
+
+  Parts parts;
+  /// From the latest text that had one.
+  std::string commentTarget;
 };
 
 } // namespace heddle

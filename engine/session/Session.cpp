@@ -1,7 +1,7 @@
 #include "session/Session.h"
 
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 namespace {
@@ -215,6 +215,8 @@ const std::byte *Session::read(Array &array) {
 }
 
 std::byte *Session::write(Array &array) {
+  if (array.isReadOnly)
+    throw Error(Code::Argument, array.description() + " is read-only");
   if (array.place == Array::Place::Lost) {
     std::memset(array.storage.data.get(), 0, array.bytes());
     array.place = Array::Place::Here;

@@ -2,7 +2,7 @@
 #include "dialects/Diagnostics.h"
 #include "source/SourceFile.h"
 #include "source/units/Advice.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Verifier.h"

@@ -2,7 +2,7 @@
 
 #include "source/units/Advice.h"
 #include "source/units/Limits.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/Support/xxhash.h"
 

@@ -1,7 +1,7 @@
 // A file that is being edited, as IR: always as much of it as is sound, with every error.
 //
 // Each new text is cut into units again (Outline.h), which is cheap. A unit whose key has been seen
-// keeps its ops; the others are parsed, with holes for what is broken (Recovery.cpp). All are then
+// keeps its ops; the others are parsed, with holes for what is broken (Recovery.h). All are then
 // put into their real parents, so the IR is one tree. A unit is verified again only if it, or one
 // that it is linked with by a symbol, is new (Link.cpp). Results therefore depend on the text
 // alone, never on the edits that led to it.

@@ -93,7 +93,7 @@ void bisect(Workspace &workspace, std::string_view text) {
     return !change.empty();
   };
   for (auto version = versions.begin() + 1; version != versions.end(); ++version) {
-    if ((*version)->passes.empty() && isCulprit((*version)->label, (*version)->module))
+    if ((*version)->passes.empty() && isCulprit((*version)->title(), (*version)->module))
       return;
     for (const std::string &step : (*version)->passes)
       if (isCulprit(passName(step), runPasses(module, step).module))

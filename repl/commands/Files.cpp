@@ -38,9 +38,8 @@ void loadFile(Workspace &workspace, const std::string &path) {
   } else {
     Source source = readSource(path);
     workspace.lastFile = path;
-    std::string summary = workspace.define(source.text, source.name, ":load " + path);
-    if (!summary.empty() && workspace.scripts.empty())
-      printLine(styled(Style::Dim, summary));
+    workspace.define(source.text, source.name, ":load " + path);
+    workspace.reportDefinition();
   }
   for (const auto &[name, array] : arrays) {
     workspace.assign(toName(name), {array});
@@ -112,12 +111,13 @@ void editText(Workspace &workspace, const std::string &text) {
   Source source{concat("<edit ", ++edits, ">"), workspace.draft = readFile(path)};
   rememberSource(source);
   try {
-    printLine(styled(Style::Dim, workspace.define(source.text, source.name)));
+    workspace.define(source.text, source.name);
   } catch (Failure &failure) {
     failure.diagnostics.back().notes.push_back({"your text is kept: :edit opens it again"});
     throw;
   }
   workspace.draft.clear();
+  workspace.reportDefinition();
 }
 
 /// A function as it was typed, if nothing has transformed it since; else as it prints.

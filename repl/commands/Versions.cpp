@@ -44,14 +44,14 @@ size_t stepCount(Workspace &workspace, std::string_view text, size_t available, 
 
 void undo(Workspace &workspace, std::string_view text) {
   for (size_t count = stepCount(workspace, text, workspace.position, "undo"); count; --count)
-    printLine(styled(Style::Dim, "undid " + workspace.history[workspace.position--]->label));
+    printLine(styled(Style::Dim, "undid " + workspace.history[workspace.position--]->title()));
 }
 
 void redo(Workspace &workspace, std::string_view text) {
   workspace.current();
   size_t available = workspace.history.size() - 1 - workspace.position;
   for (size_t count = stepCount(workspace, text, available, "redo"); count; --count)
-    printLine(styled(Style::Dim, "redid " + workspace.history[++workspace.position]->label));
+    printLine(styled(Style::Dim, "redid " + workspace.history[++workspace.position]->title()));
 }
 
 void showHistory(Workspace &workspace, std::string_view text) {
@@ -59,7 +59,7 @@ void showHistory(Workspace &workspace, std::string_view text) {
   workspace.current();
   std::string lines;
   for (size_t index = 0; index < workspace.history.size(); ++index) {
-    lines += concat(index == workspace.position ? "> " : "  ", workspace.history[index]->label);
+    lines += concat(index == workspace.position ? "> " : "  ", workspace.history[index]->title());
     for (const auto &[name, version] : workspace.checkpoints)
       lines += version == workspace.history[index] ? styled(Style::Yellow, "  (" + name + ")") : "";
     lines += '\n';
@@ -70,7 +70,7 @@ void showHistory(Workspace &workspace, std::string_view text) {
 void checkpoint(Workspace &workspace, std::string_view text) {
   if (text.empty()) {
     for (const auto &[name, version] : workspace.checkpoints)
-      printLine(padded(name, 16) + " " + version->label);
+      printLine(padded(name, 16) + " " + version->title());
     return;
   }
   if (text.find_first_of(" \t\"'") != std::string_view::npos)

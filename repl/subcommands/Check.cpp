@@ -3,6 +3,7 @@
 #include "Subcommand.h"
 #include "support/Files.h"
 #include "support/Report.h"
+#include "support/Strings.h"
 #include "support/Terminal.h"
 
 namespace repl {
@@ -52,7 +53,7 @@ void formatFiles(Invocation &invocation) {
         Text formatted;
         check(heddle_document_format(document, nullptr, formatted.out()));
         // A file is not changed for its encoding alone.
-        std::string text = toString(formatted), before = decodeText(source.text);
+        std::string text = toString(formatted), before = decodeText(source.text).text;
         if (invocation.has("--check")) {
           auto [differing, other] = std::ranges::mismatch(before, text);
           if (text != before)

@@ -136,29 +136,6 @@ void writeFile(const std::string &path, const std::vector<std::string_view> &pie
   Draft(path, pieces).commit();
 }
 
-std::string decodeText(std::string_view bytes) {
-  bool hasTwo = bytes.size() >= 2;
-  bool isLittle = bytes.starts_with("\xFF\xFE") || (hasTwo && bytes[0] && !bytes[1]);
-  bool isBig = bytes.starts_with("\xFE\xFF") || (hasTwo && !bytes[0] && bytes[1]);
-  std::string text = isLittle || isBig ? "" : std::string(bytes);
-  auto unit = [&](size_t at) {
-    return uint8_t(bytes[at + isBig]) | uint8_t(bytes[at + isLittle]) << 8;
-  };
-  for (size_t at = 0; (isLittle || isBig) && at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if (code >> 10 == 0x36 && at + 3 < bytes.size())
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(at += 2) & 0x3FF));
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    text += char(more ? 0xFF80 >> more | code >> 6 * more : code);
-    while (more--)
-      text += char(0x80 | (code >> 6 * more & 0x3F));
-  }
-  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1))
-    if (text[at + 1] != '\n')
-      text[at] = '\n';
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
 std::string expandHome(std::string_view path) {
   const char *home = std::getenv("HOME");
   return home && path.starts_with("~/") ? concat(home, path.substr(1)) : std::string(path);

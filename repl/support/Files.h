@@ -41,10 +41,6 @@ private:
 /// what was there before. "-" is standard output.
 void writeFile(const std::string &path, const std::vector<std::string_view> &pieces);
 
-/// Text as the engine reads it: UTF-16 becomes UTF-8, a lone CR an LF, and a byte order mark is
-/// dropped.
-std::string decodeText(std::string_view bytes);
-
 /// Replaces a leading "~/".
 std::string expandHome(std::string_view path);
 

@@ -1,6 +1,8 @@
 // C++ manners for the C ABI: handles that free themselves, and errors that throw.
 #pragma once
 
+#include "handles/Owned.h"
+
 #include <heddle/heddle.h>
 
 #include <nlohmann/json.hpp>
@@ -13,28 +15,7 @@ namespace repl {
 
 using Json = nlohmann::json;
 
-/// Owns a handle. `out()` goes where a C function wants to write one.
-template <typename Handle, void (*destroy)(Handle *)>
-class Owned {
-public:
-  Owned() = default;
-  explicit Owned(Handle *handle) : shared(handle, destroy) {}
-
-  operator Handle *() const { return shared.get(); }
-
-  auto out() {
-    struct Receiver {
-      ~Receiver() { owner = Owned(handle); }
-      operator Handle **() { return &handle; }
-      Owned &owner;
-      Handle *handle = nullptr;
-    };
-    return Receiver{*this};
-  }
-
-private:
-  std::shared_ptr<Handle> shared;
-};
+using heddle::Owned;
 
 using Text = Owned<heddle_text, heddle_text_destroy>;
 using DiagnosticList = Owned<heddle_diagnostics, heddle_diagnostics_destroy>;

@@ -74,7 +74,7 @@ Source readSource(const std::string &path) {
 }
 
 void rememberSource(const Source &source) {
-  std::string text = decodeText(source.text);
+  std::string text = decodeText(source.text).text;
   if (!text.empty() && !text.ends_with('\n'))
     text += '\n';
   (sources[source.name] = {}).add(text);

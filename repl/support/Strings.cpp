@@ -20,19 +20,6 @@ std::optional<Number> parseWhole(std::string_view text) {
   return number;
 }
 
-/// Whether at most `edits` insertions, deletions, changes or swaps turn one word into the other.
-bool isWithin(std::string_view a, std::string_view b, int edits) {
-  while (!a.empty() && !b.empty() && a[0] == b[0]) {
-    a.remove_prefix(1);
-    b.remove_prefix(1);
-  }
-  if (a.empty() || b.empty() || edits == 0)
-    return a.size() + b.size() <= size_t(edits);
-  bool swapped = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
-  return isWithin(a.substr(1), b, edits - 1) || isWithin(a, b.substr(1), edits - 1) ||
-         isWithin(a.substr(1 + swapped), b.substr(1 + swapped), edits - 1);
-}
-
 } // namespace
 
 std::string formatted(const char *format, ...) {
@@ -50,14 +37,6 @@ std::string formatted(const char *format, ...) {
 std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
-
-std::string toLower(std::string_view text) {
-  std::string lower(text);
-  for (char &c : lower)
-    if (c >= 'A' && c <= 'Z')
-      c += 'a' - 'A';
-  return lower;
 }
 
 std::vector<std::string_view> splitLines(std::string_view text) {
@@ -140,18 +119,6 @@ std::string byteSize(double bytes) {
     bytes /= 1024;
   }
   return formatted("%.4g GiB", bytes);
-}
-
-std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates) {
-  // Any letter is one edit away from any other.
-  int mostEdits = name.size() < 2 ? 0 : std::clamp<int>(name.size() / 3, 1, 3);
-  for (int edits = 0; edits <= mostEdits; ++edits)
-    for (const std::string &candidate : candidates)
-      if (isWithin(toLower(name), toLower(candidate), edits))
-        return "; did you mean '" + candidate + "'?";
-  auto longer = std::ranges::find_if(
-      candidates, [&](const std::string &candidate) { return candidate.starts_with(name); });
-  return name.size() < 3 || longer == candidates.end() ? "" : "; did you mean '" + *longer + "'?";
 }
 
 } // namespace repl

@@ -1,38 +1,26 @@
 // Small helpers for reading what was typed and for writing messages.
 #pragma once
 
+#include "strings/Decode.h"
+#include "strings/Text.h"
+
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace repl {
 
-/// Everything that a stream can print, one after the other.
-template <typename... Parts>
-std::string concat(const Parts &...parts) {
-  std::ostringstream out;
-  (out << ... << parts);
-  return out.str();
-}
-
-template <typename Range>
-std::string join(const Range &items, std::string_view separator) {
-  std::string text;
-  std::string_view before;
-  for (const auto &item : items) {
-    text += concat(before, item);
-    before = separator;
-  }
-  return text;
-}
+using heddle::concat;
+using heddle::decodeText;
+using heddle::didYouMean;
+using heddle::join;
+using heddle::toLower;
 
 /// As printf would write it.
 [[gnu::format(printf, 1, 2)]] std::string formatted(const char *format, ...);
 
 std::string_view trim(std::string_view text);
-std::string toLower(std::string_view text);
 /// Without their line ends.
 std::vector<std::string_view> splitLines(std::string_view text);
 /// Takes the first word off `text`. A word in quotes may hold spaces.
@@ -55,8 +43,5 @@ std::string counted(int64_t count, std::string_view noun);
 /// "12.3 ms", and "4.00 MiB".
 std::string duration(double seconds);
 std::string byteSize(double bytes);
-
-/// "; did you mean 'x'?", or nothing, to end a message with.
-std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates);
 
 } // namespace repl

@@ -154,7 +154,8 @@ std::string formatTuning(const Json &report) {
 }
 
 void writeBack(const Source &source, const std::string &tuned) {
-  if (tuned == source.text)
+  // A file is not changed for its encoding alone.
+  if (tuned == decodeText(source.text).text)
     return;
   if (readFile(source.name) != source.text)
     throw Failure("file", source.name + " has changed since the tuning began, so it is left alone");

@@ -78,8 +78,13 @@ GROWING = {
     "rows of a tile": ("compile", "a.mlir", 64, lambda n: tile(f"{n}x128", threads=256)),
     "statements of a script": ("", "a.hd", 5000, lambda n: repeated("xN = [N, 2] * 2\n", n)),
     "definitions of a script": (
-        "", "a.hd", 50, lambda n: repeated("func.func @fN() {\n  return\n}\n", n),
+        "", "a.hd", 500,
+        lambda n: "func.func private @f0()\n" + repeated("func.func @fM() {\n  call @fN() : () -> ()\n  return\n}\n", n),
     ),
+    "kernels of a script": (
+        "", "a.hd", 500, lambda n: repeated("gpu.func @kN() kernel {\n  gpu.return\n}\n", n),
+    ),
+    "aliases of a script": ("", "a.hd", 500, lambda n: repeated("!tN = vector<Mxf32>\n", n)),
     "elements of a literal": ("", "a.hd", 10_000, lambda n: "a = [" + "1.5,\n" * n + "0]"),
     "elements of a .npy": (":load", "a.npy", 2_500_000, lambda n: npy((n,), data=bytes(4 * n))),
     "tensors of a .safetensors": (":load", "a.safetensors", 1000, tensors),

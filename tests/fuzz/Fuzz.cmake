@@ -32,7 +32,7 @@ function(heddle_add_copy name folder)
   if(folder STREQUAL engine)
     target_link_libraries(${name} PUBLIC heddle-engine-headers upstream-headers)
   else()
-    target_link_libraries(${name} PUBLIC heddle-headers)
+    target_link_libraries(${name} PUBLIC heddle-headers heddle-common)
   endif()
 endfunction()
 
@@ -43,9 +43,10 @@ function(heddle_add_instrumented name pch folder)
   add_dependencies(instrumented-${name} heddle-generated)
 endfunction()
 
+heddle_add_instrumented(common standard common strings/*.cpp)
 heddle_add_instrumented(lsp standard lsp protocol/Framing.cpp protocol/Uri.cpp Text.cpp)
 heddle_add_instrumented(repl standard repl *.cpp data/*.cpp language/*.cpp support/*.cpp)
-heddle_add_instrumented(worker standard engine support/Diagnostic.cpp support/Text.cpp
+heddle_add_instrumented(worker standard engine support/Diagnostic.cpp
                         session/worker/Descriptor.cpp session/worker/Protocol.cpp
                         session/worker/Worker.cpp)
 heddle_add_instrumented(source mlir engine source/Link.cpp source/SourceFile.cpp source/*/*.cpp)
@@ -59,7 +60,8 @@ function(heddle_add_fuzzer name file pch instrumented)
   list(TRANSFORM arg_ENGINE REPLACE "(.+)" "$<TARGET_OBJECTS:heddle-\\1>")
   # Of an inline function's copies, the linker keeps the first.
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:instrumented-${instrumented}>
-                 $<TARGET_OBJECTS:fuzz-${name}-entry> ${arg_ENGINE})
+                 $<TARGET_OBJECTS:instrumented-common> $<TARGET_OBJECTS:fuzz-${name}-entry>
+                 ${arg_ENGINE})
   target_link_libraries(fuzz-${name} PRIVATE ${arg_LINK})
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
   if(pch STREQUAL mlir)

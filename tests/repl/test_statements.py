@@ -320,6 +320,27 @@ def test_scripts_as_windows_saves_them(encoding, tmp_path):
         (constant("f", 7) + "// \u00e9\nf()\n[1.5]").replace("\n", "\r\n").encode(encoding)
     )
     assert heddle(path, "--device", "CPU").stdout == "7\n[1.5] : 1xf32\n"
+    assert (
+        heddle(
+            "--device", "cpu", stdin=path.read_bytes().decode("latin-1"), encoding="latin-1"
+        ).stdout
+        == "7\n[1.5] : 1xf32\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ("1 + 1\n".encode("utf-32"), "is UTF-32"),
+        ("1 + 1\n".encode("utf-16")[:-1], "not valid UTF-16"),
+        ("1 + 1 // \ud800\n".encode("utf-16", "surrogatepass"), "not valid UTF-16"),
+    ],
+)
+def test_a_script_that_cannot_be_decoded_is_not_run(contents, cause, tmp_path):
+    path = tmp_path / "a.hd"
+    path.write_bytes(contents)
+    done = heddle(path, status=1)
+    assert done.stderr.startswith(f"{path}: error:") and cause in done.stderr and not done.stdout
 
 
 def test_every_command_has_help_with_an_example():

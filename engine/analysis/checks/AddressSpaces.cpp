@@ -3,7 +3,7 @@
 #include "analysis/kernels/ThreadValues.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -2,7 +2,7 @@
 #include "analysis/Check.h"
 #include "analysis/kernels/ThreadValues.h"
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "analysis/kernels/Launches.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #include "analysis/editing/Symbols.h"
 #include "hardware/Intrinsic.h"
 #include "source/units/Advice.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/StringSet.h"
 

@@ -1,7 +1,7 @@
 #include "analysis/Navigation.h"
 
 #include "analysis/editing/Symbols.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using llvm::StringRef;
 

@@ -1,7 +1,7 @@
 #include "analysis/editing/Surroundings.h"
 
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/CodeComplete.h"

@@ -3,7 +3,7 @@
 #include "analysis/Structure.h"
 #include "analysis/editing/Surroundings.h"
 #include "analysis/editing/Symbols.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/Matchers.h"
 

@@ -5,7 +5,7 @@
 #include "hardware/IntrinsicSearch.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "source/DeclaredTarget.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #include "analysis/kernels/Tiles.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "analysis/kernels/SharedAccess.h"
 #include "analysis/kernels/Tiles.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #include "analysis/hover/Pictures.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

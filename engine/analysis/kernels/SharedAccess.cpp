@@ -2,7 +2,7 @@
 
 #include "analysis/kernels/Arithmetic.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

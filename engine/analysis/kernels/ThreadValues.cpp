@@ -1,7 +1,7 @@
 #include "analysis/kernels/ThreadValues.h"
 
 #include "analysis/kernels/Arithmetic.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

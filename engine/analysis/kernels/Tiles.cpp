@@ -3,7 +3,7 @@
 #include "analysis/kernels/Launches.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/Verifier.h"
 

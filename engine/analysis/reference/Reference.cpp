@@ -1,7 +1,7 @@
 #include "analysis/reference/Reference.h"
 
 #include "lowering/Pipeline.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Pass/PassRegistry.h"
 

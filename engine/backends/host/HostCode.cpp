@@ -5,7 +5,7 @@
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/host/HostLowering.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

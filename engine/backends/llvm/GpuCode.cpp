@@ -2,7 +2,7 @@
 
 #include "backends/llvm/Expansions.h"
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 

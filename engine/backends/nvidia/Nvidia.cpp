@@ -8,7 +8,7 @@
 #include "hardware/Target.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/matrix/LowerMmaSync.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"

@@ -1,6 +1,6 @@
 #include "backends/nvidia/SplitVectors.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"

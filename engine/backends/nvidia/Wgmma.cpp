@@ -4,7 +4,7 @@
 #include "backends/nvidia/SplitVectors.h"
 #include "dialects/Context.h"
 #include "hardware/Intrinsic.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"

@@ -8,7 +8,7 @@
 #include "backends/xe/Xe.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/matrix/CheckIntrinsics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/LLVMIR/XeVMDialect.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"

@@ -3,7 +3,7 @@
 #include "devices/cpu/CpuModule.h"
 #include "devices/cpu/runtime/TensorMap.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

@@ -4,7 +4,7 @@
 #include "devices/cpu/compile/Compiler.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 #include "devices/driver/DriverDevice.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 namespace {

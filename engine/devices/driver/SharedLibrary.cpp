@@ -1,7 +1,7 @@
 #include "devices/driver/SharedLibrary.h"
 
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <dlfcn.h>
 

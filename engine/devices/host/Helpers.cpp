@@ -2,7 +2,7 @@
 // the character, since existing tests match it.
 #include "devices/host/Runtime.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

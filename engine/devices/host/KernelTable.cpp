@@ -4,7 +4,7 @@
 #include "lowering/Pipeline.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #include "devices/host/Runtime.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
 

@@ -1,7 +1,7 @@
 #include "devices/host/Runtime.h"
 
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

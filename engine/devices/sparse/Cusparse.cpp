@@ -1,6 +1,6 @@
 #include "devices/sparse/CusparseApi.h"
 #include "dialects/ElementTypes.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 #include "devices/sparse/SparseLibrary.h"
 #include "dialects/ElementTypes.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <Eigen/SparseCore>
 

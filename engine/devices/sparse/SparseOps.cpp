@@ -1,7 +1,7 @@
 #include "devices/sparse/SparseOps.h"
 
 #include "dialects/ElementTypes.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 using gpu::TransposeMode;

@@ -1,8 +1,8 @@
 #include "devices/vulkan/VulkanContext.h"
 
 #include "devices/driver/SharedLibrary.h"
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

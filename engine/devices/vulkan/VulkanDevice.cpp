@@ -2,7 +2,7 @@
 
 #include "devices/Driver.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

@@ -4,7 +4,7 @@
 #include "backends/vulkan/Vulkan.h"
 #include "devices/vulkan/VulkanDevice.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #include "dialects/iree/attributes/Mappings.h"
 #include "dialects/iree/attributes/Record.h"
 #include "dialects/iree/ops/IreeOps.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -2,8 +2,8 @@
 #include "dialects/tile/Tile.h"
 
 #include "dialects/Context.h"
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectImplementation.h"

@@ -1,7 +1,7 @@
 // The rules of each tile op.
 #include "dialects/tile/Tile.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"

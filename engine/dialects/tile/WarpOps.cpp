@@ -1,7 +1,7 @@
 // The rules of the emitter and of its ops.
 #include "dialects/tile/WarpOps.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 

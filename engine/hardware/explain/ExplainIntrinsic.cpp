@@ -2,7 +2,7 @@
 #include "hardware/explain/Explain.h"
 #include "hardware/explain/Page.h"
 #include "layout/picture/LayoutJson.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 #include "hardware/IreeEnums.h"
 #include "hardware/explain/Explain.h"
 #include "hardware/explain/Page.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <nlohmann/json.hpp>
 

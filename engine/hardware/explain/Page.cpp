@@ -1,6 +1,6 @@
 #include "hardware/explain/Page.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 namespace {

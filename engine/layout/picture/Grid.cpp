@@ -1,8 +1,8 @@
 #include "layout/picture/Grid.h"
 
 #include "layout/Checked.h"
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <algorithm>
 #include <bit>

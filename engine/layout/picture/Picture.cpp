@@ -1,6 +1,6 @@
 #include "layout/picture/Grid.h"
 #include "layout/picture/LayoutJson.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 #include "layout/picture/Grid.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "lowering/iree/Schedule.h"
 
 #include "dialects/iree/ops/IreeOps.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

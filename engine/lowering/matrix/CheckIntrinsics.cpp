@@ -4,7 +4,7 @@
 #include "hardware/IntrinsicSearch.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 

@@ -8,7 +8,7 @@
 #include "lowering/tile/external/ExternalVariants.h"
 #include "lowering/tile/passes/Prepare.h"
 #include "lowering/tile/passes/TilePass.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

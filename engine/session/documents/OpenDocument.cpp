@@ -1,7 +1,7 @@
 #include "session/documents/OpenDocument.h"
 
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

@@ -4,7 +4,7 @@
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
 #include "source/text/Lexer.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/AsmState.h"
 

@@ -5,7 +5,7 @@
 #include "session/requests/Residents.h"
 #include "session/requests/Timing.h"
 #include "session/worker/Handler.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 

@@ -4,56 +4,68 @@
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "session/requests/Aliases.h"
+#include "session/requests/Definitions.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
 #include "source/SourceFile.h"
+#include "strings/Text.h"
 
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
 
 namespace heddle {
 namespace {
 
-/// Where a gpu.func goes that was written outside any gpu.module.
-constexpr StringLiteral kDefaultKernelModule = "kernels";
+/// A place that would end up before the first line becomes unknown.
+Diagnostics moveLines(Diagnostics diagnostics, const std::string &file, int distance) {
+  auto move = [&](SourceRange &range) {
+    for (Position *position : {&range.begin, &range.end})
+      if (range.file == file && position->line)
+        position->line = std::max(0, position->line + distance);
+  };
+  for (Diagnostic &diagnostic : diagnostics) {
+    move(diagnostic.range);
+    for (Note &note : diagnostic.notes)
+      move(note.range);
+    for (Fix &fix : diagnostic.fixes)
+      move(fix.range);
+  }
+  return diagnostics;
+}
 
-/// Parses text that needs earlier aliases or symbols. The aliases go in front, and the lines that
-/// they take are subtracted from every place afterwards.
-OwningOpRef<ModuleOp> parseFragment(MLIRContext &context, const std::string &aliases,
-                                    const std::string &text, const std::string &file) {
-  int shift = llvm::count(aliases, '\n');
-  Diagnostics errors = SourceFile(context, file, false).exceededLimits(aliases + text);
-  OwningOpRef<ModuleOp> fragment;
-  if (errors.empty()) {
-    DiagnosticCollector collector(&context, Code::Syntax);
-    fragment =
-        parseSourceString<ModuleOp>(aliases + text, {&context, /*verifyAfterParse=*/false}, file);
-    errors = collector.take();
-  }
-  if (!fragment) {
-    auto moveUp = [&](SourceRange &range) {
-      for (Position *position : {&range.begin, &range.end})
-        position->line = std::max(0, position->line - shift);
-    };
-    for (Diagnostic &error : errors) {
-      moveUp(error.range);
-      for (Note &note : error.notes)
-        moveUp(note.range);
-    }
-    throw Error(errors);
-  }
-  AttrTypeReplacer moveUp;
-  moveUp.addReplacement([&](FileLineColRange place) -> Attribute {
-    if (place.getFilename() != file || int(place.getStartLine()) <= shift)
-      return place;
-    return FileLineColLoc::get(place.getFilename(), place.getStartLine() - shift,
-                               place.getStartColumn());
+/// What `parse` gives or throws, with its places in `file` moved by some lines.
+OwningOpRef<ModuleOp> moveLines(function_ref<OwningOpRef<ModuleOp>()> parse,
+                                const std::string &file, int distance) try {
+  OwningOpRef<ModuleOp> module = parse();
+  AttrTypeReplacer move;
+  move.addReplacement([&](FileLineColRange place) -> std::pair<Attribute, WalkResult> {
+    int line = place.getStartLine();
+    if (place.getFilename() != file || line == 0 || line + distance < 1)
+      return {place, WalkResult::skip()};
+    return {FileLineColLoc::get(place.getFilename(), line + distance, place.getStartColumn()),
+            WalkResult::skip()};
   });
-  moveUp.recursivelyReplaceElementsIn(*fragment, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+  if (distance)
+    move.recursivelyReplaceElementsIn(*module, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+  return module;
+} catch (const Error &error) {
+  throw Error(moveLines(error.diagnostics(), file, distance));
+}
+
+/// Does not verify it, since it may need earlier symbols.
+OwningOpRef<ModuleOp> parseFragment(MLIRContext &context, const std::string &text,
+                                    const std::string &file) {
+  if (Diagnostics errors = SourceFile(context, file, false).exceededLimits(text); !errors.empty())
+    throw Error(errors);
+  DiagnosticCollector diagnostics(&context, Code::Syntax);
+  auto fragment = parseSourceString<ModuleOp>(text, {&context, /*verifyAfterParse=*/false}, file);
+  diagnostics.require(success(bool(fragment)));
   return fragment;
 }
 
@@ -69,7 +81,8 @@ OwningOpRef<ModuleOp> parseDefinitions(MLIRContext &context, const Json &request
       throw;
     std::string aliases = aliasesNeededBy(text, request.at("aliases"));
     try {
-      return parseFragment(context, aliases, text, file);
+      return moveLines([&] { return parseFragment(context, aliases + text, file); }, file,
+                       -llvm::count(aliases, '\n'));
     } catch (const Error &) {
       // The front end's errors are the better ones, unless it lacked an alias.
       if (aliases.empty())
@@ -77,28 +90,6 @@ OwningOpRef<ModuleOp> parseDefinitions(MLIRContext &context, const Json &request
       throw;
     }
   }
-}
-
-/// Moves `op` into `parent`, in the place of any symbol of its name.
-void define(Operation *op, Operation *parent) {
-  auto name = op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
-  Operation *old = name ? SymbolTable::lookupSymbolIn(parent, name) : nullptr;
-  Block &body = parent->getRegion(0).front();
-  auto function = dyn_cast<FunctionOpInterface>(op);
-  auto oldFunction = dyn_cast_if_present<FunctionOpInterface>(old);
-  // A declaration says that the function is defined elsewhere, which it is.
-  if (function && oldFunction && function.isExternal() && !oldFunction.isExternal())
-    return;
-  op->moveBefore(&body, old ? old->getIterator() : body.end());
-  if (old)
-    old->erase();
-}
-
-Operation *defaultKernelModule(ModuleOp program, Location location) {
-  if (auto kernels = program.lookupSymbol<gpu::GPUModuleOp>(kDefaultKernelModule))
-    return kernels;
-  auto builder = OpBuilder::atBlockEnd(program.getBody());
-  return gpu::GPUModuleOp::create(builder, location, kDefaultKernelModule);
 }
 
 void requireDistinctNames(ModuleOp definitions) {
@@ -110,18 +101,39 @@ void requireDistinctNames(ModuleOp definitions) {
                     sourceRange(op.getLoc()));
 }
 
-/// The definitions are valid, and the target may yet change, so findings do not keep them out.
-/// What a text lacks when it is read alone is no finding.
-Diagnostics staticWarnings(const Json &request) {
-  const Target *target = lookUpTarget(request.at("target").get<std::string>());
-  Diagnostics findings = checkStatically(request.at("source"), {target, /*overrideTarget=*/true});
-  std::erase_if(findings, [](const Diagnostic &found) {
-    return found.severity == Severity::Remark ||
-           llvm::is_contained({Code::Syntax, Code::InvalidIr, Code::UnknownName}, found.code);
+/// What a function uses may be in a part of the program that was left out.
+void dropBodies(ModuleOp program) {
+  program.getContext()->loadDialect<ub::UBDialect>();
+  program.walk<WalkOrder::PreOrder>([](FunctionOpInterface function) {
+    if (!function.isExternal()) {
+      Region old;
+      old.takeBody(function.getFunctionBody());
+      OpBuilder builder(function.getContext());
+      Block *entry = builder.createBlock(&function.getFunctionBody());
+      for (BlockArgument argument : old.getArguments())
+        entry->addArgument(argument.getType(), argument.getLoc());
+      ub::UnreachableOp::create(builder, function.getLoc());
+    }
+    return WalkResult::skip();
   });
-  for (Diagnostic &found : findings)
-    found.severity = Severity::Warning;
-  return findings;
+}
+
+Json symbolsAddedTo(const Json &before, ModuleOp program) {
+  llvm::StringSet<> known;
+  for (const Json &symbol : before)
+    known.insert(symbol.at("name").get<std::string>());
+  Json added = Json::array();
+  for (Json &symbol : listSymbols(program))
+    if (!known.contains(symbol.at("name").get<std::string>()))
+      added.push_back(std::move(symbol));
+  return added;
+}
+
+bool holdsOnlyKernels(std::string_view text) {
+  Syntax syntax(text, Syntax::Outline);
+  return llvm::all_of(syntax.statements, [&](const Statement &statement) {
+    return syntax.opName(statement) == gpu::GPUFuncOp::getOperationName().data();
+  });
 }
 
 const RequestHandler parse("parse", [](const Json &request) -> Json {
@@ -130,25 +142,65 @@ const RequestHandler parse("parse", [](const Json &request) -> Json {
           {"aliases", aliasesIn(source.at("text").get_ref<const std::string &>())}};
 });
 
-const RequestHandler defineAll("define", [](const Json &request) -> Json {
+/// Answers with a new whole program, or with an addition to the old one. From only some parts of a
+/// program it can tell that an addition is valid; anything else needs the whole.
+const RequestHandler define("define", [](const Json &request) -> Json {
   Program program = loadProgram(request.at("program"));
   ModuleOp module = *program.module;
-  OwningOpRef<ModuleOp> definitions = parseDefinitions(*program.context, request);
+  const Json &source = request.at("source");
+  OwningOpRef<ModuleOp> definitions =
+      moveLines([&] { return parseDefinitions(*program.context, request); }, source.at("file"),
+                source.at("skippedLines"));
   requireDistinctNames(*definitions);
-  for (NamedAttribute attribute : definitions.get()->getDiscardableAttrs())
-    module->setDiscardableAttr(attribute.getName(), attribute.getValue());
-  for (Operation &op : llvm::make_early_inc_range(*definitions->getBody()))
-    define(&op, isa<gpu::GPUFuncOp>(op) ? defaultKernelModule(module, op.getLoc()) : module);
-  if (!module.getOps<gpu::GPUModuleOp>().empty())
-    module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
-                    UnitAttr::get(module.getContext()));
+  Definer definer(module);
+  bool isWhole = request.at("isWhole");
+  // Source text stays a program on its own, since it is also checked as text.
+  bool isAddition = !request.at("program").contains("file") && definer.onlyAdds(*definitions);
+  if (!isWhole && !isAddition)
+    return {{"needsWhole", true}};
+  if (!isWhole)
+    dropBodies(module);
+  std::string addition = isAddition ? printStored(*definitions) : "";
+  Json symbolsBefore = isAddition ? listSymbols(module) : Json();
+  definer.take(*definitions);
+
   Activity activity("the verifier");
   DiagnosticCollector diagnostics(module.getContext(), Code::InvalidIr);
-  diagnostics.require(verify(module));
-  Json reply = storeProgram(module);
-  reply["aliases"] = aliasesIn(request.at("source").at("text").get_ref<const std::string &>());
-  reply["diagnostics"] = staticWarnings(request);
+  LogicalResult verified = verify(module);
+  if (!isWhole && failed(verified))
+    return {{"needsWhole", true}};
+  diagnostics.require(verified);
+  Json reply = isAddition ? Json{{"program", {{"text", addition}}},
+                                 {"symbols", symbolsAddedTo(symbolsBefore, module)}}
+                          : storeProgram(module);
+  reply["isAddition"] = isAddition;
+  reply["aliases"] = aliasesIn(source.at("text").get_ref<const std::string &>());
   return reply;
+});
+
+/// The definitions are valid, and the target may yet change, so findings do not keep them out.
+/// What a text lacks when it is read alone is no finding.
+const RequestHandler warn("warn", [](const Json &request) -> Json {
+  const Json &source = request.at("source");
+  std::string text = source.at("text"), file = source.at("file");
+  std::string before = aliasesNeededBy(text, request.at("aliases")), after;
+  if (holdsOnlyKernels(text)) {
+    before += concat("gpu.module @", kDefaultKernelModule, " {\n");
+    after = "\n}";
+  }
+  std::string chosen = request.at("target");
+  const Target *target =
+      lookUpTarget(chosen.empty() ? request.at("commentTarget").get<std::string>() : chosen);
+  Diagnostics findings = checkStatically({{"text", before + text + after}, {"file", file}},
+                                         {target, /*overrideTarget=*/!chosen.empty()});
+  std::erase_if(findings, [](const Diagnostic &found) {
+    return found.severity == Severity::Remark ||
+           llvm::is_contained({Code::Syntax, Code::InvalidIr, Code::UnknownName}, found.code);
+  });
+  for (Diagnostic &found : findings)
+    found.severity = Severity::Warning;
+  int distance = source.at("skippedLines").get<int>() - llvm::count(before, '\n');
+  return {{"diagnostics", moveLines(findings, file, distance)}};
 });
 
 } // namespace

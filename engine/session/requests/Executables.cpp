@@ -8,10 +8,11 @@
 #include "lowering/Pipeline.h"
 #include "lowering/tensor/Placement.h"
 #include "session/DiskCache.h"
+#include "session/requests/Devices.h"
 #include "session/requests/Programs.h"
 #include "session/requests/Residents.h"
 #include "session/worker/Handler.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <list>
 
@@ -38,25 +39,8 @@ struct Entry {
   std::string deviceAsNamed;
 };
 
-// Never destroyed: a worker ends by _exit, or by a crash that must not run driver code.
-auto &devices = *new std::map<std::string, std::unique_ptr<Device>>;
-/// The most recently used first.
+/// The most recently used first. Never destroyed, like their devices.
 auto &entries = *new std::list<Entry>;
-
-Device &open(const std::string &name, const DeviceOptions &options) {
-  std::unique_ptr<Device> &device = devices[concat(
-      name, " ", options.target ? options.target->name : "", options.sanitize, options.profile)];
-  if (!device) {
-    Activity activity("the driver of device " + name, {}, Code::Device);
-    device = openDevice(name, options);
-  }
-  return *device;
-}
-
-Device &openSelected(const Json &request) {
-  std::string target = request.at("target");
-  return open(request.at("device"), {target.empty() ? nullptr : &findTarget(target)});
-}
 
 /// Checks run on the CPU device, which then plays the target of the selected one.
 Device &deviceFor(const Json &request, ModuleOp module) {
@@ -64,12 +48,12 @@ Device &deviceFor(const Json &request, ModuleOp module) {
                         request.at("profile")};
   bool isChecked = options.sanitize || options.profile;
   if (isChecked && request.at("target") != "")
-    return open("cpu", options);
-  Device &selected = openSelected(request);
+    return sharedDevice("cpu", options);
+  Device &selected = selectedDevice(request);
   if (selected.name() == "cpu")
-    return open("cpu", options);
+    return sharedDevice("cpu", options);
   options.target = &selected.target();
-  return isChecked ? open("cpu", options) : selected;
+  return isChecked ? sharedDevice("cpu", options) : selected;
 }
 
 /// Functions that share a variable have to be compiled together.
@@ -225,22 +209,6 @@ Entry &entryFor(const Json &request) {
     entries.pop_back();
   return entries.front();
 }
-
-const RequestHandler device("device", [](const Json &request) -> Json {
-  Resident::release(request);
-  Device &device = openSelected(request);
-  return {{"name", device.name()}, {"target", device.target().name}};
-});
-
-const RequestHandler allDevices("devices", [](const Json &request) {
-  Resident::release(request);
-  Activity activity("a device's driver", {}, Code::Device);
-  Json all = Json::array();
-  for (const DeviceListing &device : listDevices())
-    all.push_back(
-        {{"name", device.name}, {"description", device.description}, {"target", device.target}});
-  return all;
-});
 
 const RequestHandler prepare("prepare", [](const Json &request) -> Json {
   Entry &entry = entryFor(request);

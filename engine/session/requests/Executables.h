@@ -1,4 +1,4 @@
-// In a worker: the open devices, and the functions that were last compiled for them.
+// In a worker: the functions that were last compiled.
 #pragma once
 
 #include "devices/Executable.h"

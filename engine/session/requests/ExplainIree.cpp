@@ -6,7 +6,7 @@
 #include "layout/picture/Picture.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 

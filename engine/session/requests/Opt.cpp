@@ -7,7 +7,7 @@
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/BuiltinDialect.h"

@@ -5,7 +5,7 @@
 #include "hardware/Target.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -5,10 +5,11 @@
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
+#include "session/requests/Definitions.h"
 #include "session/worker/Handler.h"
 #include "source/DeclaredTarget.h"
 #include "source/Parse.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -75,6 +76,11 @@ Program loadProgram(const Json &stored) {
   program.module = stored.contains("file")
                        ? parseProgram(*program.context, text, stored.at("file").get<std::string>())
                        : parseStored(*program.context, text);
+  if (stored.contains("additions")) {
+    Definer definer(*program.module);
+    for (const Json &addition : stored.at("additions"))
+      definer.take(*parseStored(*program.context, addition));
+  }
   return program;
 }
 

@@ -20,7 +20,7 @@ struct Program {
   mlir::OwningOpRef<mlir::ModuleOp> module;
 };
 
-/// From {text, file} as the user wrote it, or from what storeProgram made.
+/// From {text, file} as the user wrote it, or from what storeProgram made and any `additions`.
 Program loadProgram(const Json &program);
 
 /// Valid IR as text that only Heddle reads, with each op's location, and back.

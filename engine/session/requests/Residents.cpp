@@ -1,7 +1,7 @@
 #include "session/requests/Residents.h"
 
 #include "session/worker/Handler.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <sys/mman.h>
 

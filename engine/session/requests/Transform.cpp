@@ -6,7 +6,7 @@
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"

@@ -1,13 +1,10 @@
 #include "session/tuner/EditAttributes.h"
 
-#include "support/Text.h"
+#include "source/text/Lexer.h"
+#include "strings/Text.h"
 
 namespace heddle::tuner {
 namespace {
-
-bool isInWord(char c) {
-  return llvm::isAlnum(c) || std::string_view("_.$#%@!").find(c) != std::string_view::npos;
-}
 
 [[noreturn]] void refuse(const SourceRange &place) {
   throw Error(Code::Unsupported,
@@ -17,55 +14,36 @@ bool isInWord(char c) {
 
 } // namespace
 
-/// The next word, string or sign, or all from an opening bracket to its partner. Empty at the end.
-AttributeEditor::Span AttributeEditor::next(size_t from) const {
-  Span span{text.size(), text.size()};
-  for (int depth = 0; from < text.size();) {
-    std::string_view rest = text.substr(from);
-    if (llvm::isSpace(rest[0]) || rest.starts_with("//")) {
-      from = rest[0] == '/' ? text.find('\n', from) : from + 1;
-      continue;
-    }
-    span.begin = std::min(span.begin, from);
-    size_t length = 1;
-    if (rest.starts_with("->") || rest.starts_with(">=") || rest.starts_with("<=")) {
-      length = 2;
-    } else if (rest[0] == '"') {
-      while (length < rest.size() && rest[length] != '"')
-        length += rest[length] == '\\' ? 2 : 1;
-      ++length;
-    } else if (isInWord(rest[0])) {
-      length = llvm::find_if_not(rest, isInWord) - rest.begin();
-    } else {
-      depth +=
-          llvm::StringRef("([{<").contains(rest[0]) - llvm::StringRef(")]}>").contains(rest[0]);
-    }
-    from += length;
+/// The next token, or all from an opening bracket to its partner. Empty at the end.
+Span AttributeEditor::next(uint32_t from) const {
+  Lexer lexer(text, from);
+  Token first = lexer.next(), last = first;
+  for (int depth = 0; !last.is(TokenKind::End); last = lexer.next()) {
+    // The comparisons of an affine set are no brackets.
+    if (!last.isAnyOf("<>") || !text.substr(last.end).starts_with('='))
+      depth += last.isAnyOf("([{<") - last.isAnyOf(")]}>");
     if (depth <= 0)
-      return {span.begin, std::min(from, text.size())};
+      break;
   }
-  return span;
+  return {first.begin, last.end};
 }
 
-size_t AttributeEditor::find(const SourceRange &place, std::string_view prefix) const {
-  size_t offset = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  for (int line = 1; line < place.begin.line && offset < text.size(); ++line)
-    offset = std::min(text.find('\n', offset), text.size() - 1) + 1;
-  offset += place.begin.column - 1;
-  if (place.begin.line == 0 || offset >= text.size() || !text.substr(offset).starts_with(prefix))
+uint32_t AttributeEditor::find(const SourceRange &place, std::string_view prefix) const {
+  uint32_t offset = lines.offsetOf(place.begin);
+  if (place.begin.line == 0 || !text.substr(offset).starts_with(prefix))
     refuse(place);
   return offset;
 }
 
 /// A word, with the brackets that follow it at once.
-AttributeEditor::Span AttributeEditor::valueAfter(size_t equals) const {
+Span AttributeEditor::valueAfter(uint32_t equals) const {
   Span value = next(equals);
   if (value.end < text.size() && text[value.end] == '<')
     value.end = next(value.end).end;
   return value;
 }
 
-AttributeEditor::Span AttributeEditor::definitionIfOnlyUse(Span value) const {
+Span AttributeEditor::definitionIfOnlyUse(Span value) const {
   std::string_view alias = at(value);
   if (!alias.starts_with('#') || alias.ends_with('>'))
     return value;
@@ -116,7 +94,7 @@ void AttributeEditor::setOnOp(const SourceRange &place, std::string_view key,
       if (!oldKey.empty() && replaceIn(dictionary, oldKey, key, value))
         return;
   std::string entry = concat(key, " = ", value);
-  auto insert = [&](size_t offset, std::string added) {
+  auto insert = [&](uint32_t offset, std::string added) {
     edits.emplace_back(Span{offset, offset}, std::move(added));
   };
   if (isGeneric && !hasAttrs)

@@ -1,7 +1,7 @@
 // Changes the attributes of ops in source text, and leaves every other byte as it is.
 #pragma once
 
-#include "support/Diagnostic.h"
+#include "source/text/Lines.h"
 
 namespace heddle::tuner {
 
@@ -9,7 +9,7 @@ namespace heddle::tuner {
 /// A value that is an alias with no other use is changed where the alias is defined.
 class AttributeEditor {
 public:
-  explicit AttributeEditor(std::string_view text) : text(text) {}
+  explicit AttributeEditor(std::string_view text) : text(text), lines(text) {}
 
   /// For a linalg op in its custom form. The entry takes the place of one called `formerKey`.
   void setOnOp(const SourceRange &place, std::string_view key, std::string_view value,
@@ -20,19 +20,16 @@ public:
   std::string result() const;
 
 private:
-  struct Span {
-    size_t begin = 0, end = 0;
-  };
-
   std::string_view at(Span span) const { return text.substr(span.begin, span.end - span.begin); }
-  Span next(size_t from) const;
-  size_t find(const SourceRange &place, std::string_view prefix) const;
+  Span next(uint32_t from) const;
+  uint32_t find(const SourceRange &place, std::string_view prefix) const;
   bool replaceIn(Span dictionary, std::string_view oldKey, std::string_view key,
                  std::string_view value);
-  Span valueAfter(size_t equals) const;
+  Span valueAfter(uint32_t equals) const;
   Span definitionIfOnlyUse(Span value) const;
 
   std::string_view text;
+  Lines lines;
   std::vector<std::pair<Span, std::string>> edits;
 };
 

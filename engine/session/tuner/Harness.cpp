@@ -4,7 +4,7 @@
 #include "dialects/ElementTypes.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tensor/schedule/Configs.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -139,11 +139,7 @@ private:
         function->setAttr("translation_info", translation);
       return;
     }
-    DiagnosticCollector diagnostics(b.getContext(), Code::Argument);
-    Attribute info = parseAttribute(candidate, b.getContext());
-    if (!iree::Record::from(info, "iree_codegen.compilation_info"))
-      throw Error(Code::Argument, "a candidate is the text of an #iree_codegen.compilation_info");
-    root->setDiscardableAttr("compilation_info", info);
+    root->setDiscardableAttr("compilation_info", parseCandidate(candidate, b.getContext()));
   }
 
   const Group &group;
@@ -161,6 +157,14 @@ int64_t ArraySpec::length() const {
   for (auto [size, stride] : llvm::zip(shape, strides))
     last += (size - 1) * stride;
   return last + 1;
+}
+
+Attribute parseCandidate(const std::string &candidate, MLIRContext *context) {
+  DiagnosticCollector diagnostics(context, Code::Argument);
+  Attribute info = parseAttribute(candidate, context);
+  if (!iree::Record::from(info, "iree_codegen.compilation_info"))
+    throw Error(Code::Argument, "a candidate is the text of an #iree_codegen.compilation_info");
+  return info;
 }
 
 Harness makeHarness(const Group &group, ArrayRef<int64_t> extents, const std::string &candidate) {

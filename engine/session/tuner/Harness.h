@@ -21,6 +21,9 @@ struct Harness {
   std::vector<ArraySpec> arrays;
 };
 
+/// Throws unless it is an #iree_codegen.compilation_info.
+mlir::Attribute parseCandidate(const std::string &candidate, mlir::MLIRContext *context);
+
 /// The root's loops get the `extents`. Its config is `candidate`, or if that is empty its own.
 Harness makeHarness(const tensors::Group &group, llvm::ArrayRef<int64_t> extents,
                     const std::string &candidate);

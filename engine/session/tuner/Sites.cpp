@@ -5,12 +5,12 @@
 #include "lowering/iree/LowerIreeOps.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tensor/schedule/Configs.h"
+#include "session/requests/Devices.h"
 #include "session/tuner/EditAttributes.h"
+#include "session/tuner/Harness.h"
 #include "session/worker/Handler.h"
 #include "source/DeclaredTarget.h"
-#include "support/Text.h"
-
-#include "mlir/AsmParser/AsmParser.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 using namespace heddle::tensors;
@@ -37,24 +37,13 @@ Written describe(linalg::LinalgOp op) {
   return written;
 }
 
-Device &open(const std::string &name, const DeviceOptions &options) {
-  // Never destroyed, like the devices that calls use.
-  static auto &devices = *new std::map<std::string, std::unique_ptr<Device>>;
-  auto &device = devices[concat(name, options.target ? options.target->name : "", options.profile)];
-  if (!device) {
-    Activity activity("the driver of device " + name, {}, Code::Device);
-    device = openDevice(name, options);
-  }
-  return *device;
-}
-
 /// Whether the checks that a user's config gets have nothing against a candidate.
 bool passesChecks(Operation *root, const std::string &candidate, const Target &target) {
   Operation *function = root->getParentOfType<FunctionOpInterface>();
   DictionaryAttr own = root->getDiscardableAttrDictionary();
   Attribute translation = function->removeDiscardableAttr("translation_info");
   root->removeDiscardableAttr("lowering_config");
-  root->setDiscardableAttr("compilation_info", parseAttribute(candidate, root->getContext()));
+  root->setDiscardableAttr("compilation_info", parseCandidate(candidate, root->getContext()));
   bool passes = llvm::none_of(iree::findConfigProblems(root, &target), [](const auto &finding) {
     return finding.severity == Severity::Error;
   });
@@ -121,11 +110,7 @@ const RequestHandler list("tune-list", [](const Json &request) -> Json {
 
 /// The two halves of a candidate, as MLIR prints them.
 ConfigText halvesOf(const std::string &candidate, MLIRContext *context) {
-  DiagnosticCollector diagnostics(context, Code::Argument);
-  auto both =
-      iree::Record::from(parseAttribute(candidate, context), "iree_codegen.compilation_info");
-  if (!both)
-    throw Error(Code::Argument, "a candidate is the text of an #iree_codegen.compilation_info");
+  auto both = iree::Record::from(parseCandidate(candidate, context));
   return {llvm::formatv("{0}", both["lowering_config"]),
           llvm::formatv("{0}", both["translation_info"])};
 }
@@ -210,10 +195,9 @@ SmallVector<int64_t> extentsOf(const Group &group, const Json &request) {
 }
 
 Device &Sites::judge(const Json &request) const {
-  std::string named = request.at("target");
-  Device &selected = open(request.at("device"), {named.empty() ? nullptr : &findTarget(named)});
+  Device &selected = selectedDevice(request);
   if (onlyEstimates(selected) || (declaresTarget && target.kind != selected.target().kind))
-    return open("cpu", {.target = &target, .profile = true});
+    return sharedDevice("cpu", {.target = &target, .profile = true});
   return selected;
 }
 

@@ -1,7 +1,7 @@
 #include "session/tuner/TrialData.h"
 
 #include "session/Array.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <random>
 

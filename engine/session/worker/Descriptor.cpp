@@ -1,8 +1,8 @@
 #include "session/worker/Descriptor.h"
 
 #include "session/worker/Protocol.h"
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <cstring>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "backends/upstream/Mend.h"
 #include "dialects/Diagnostics.h"
 #include "session/worker/Worker.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <csignal>
 #include <fcntl.h>

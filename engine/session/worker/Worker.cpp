@@ -1,7 +1,7 @@
 #include "session/worker/Worker.h"
 
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include "llvm/ADT/StringRef.h"
 

@@ -1,12 +1,11 @@
 #include "source/text/Encoding.h"
 
+#include "strings/Decode.h"
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FormatVariadic.h"
-
-using namespace std::string_view_literals;
 
 namespace heddle {
 namespace {
@@ -40,16 +39,6 @@ const Lookalike *findLookalike(std::string_view text) {
   return nullptr;
 }
 
-std::optional<std::string> fromUtf16(std::string_view bytes, bool bigEndian) {
-  std::vector<llvm::UTF16> units(bytes.size() / 2);
-  for (size_t i = 0; i < units.size(); ++i)
-    units[i] = uint8_t(bytes[2 * i + !bigEndian]) << 8 | uint8_t(bytes[2 * i + bigEndian]);
-  std::string text;
-  if (bytes.size() % 2 || !llvm::convertUTF16ToUTF8String(units, text))
-    return std::nullopt;
-  return text;
-}
-
 } // namespace
 
 bool isBytecode(std::string_view bytes) { return bytes.starts_with("ML\xEFR"); }
@@ -63,24 +52,10 @@ std::string decodeSource(std::string_view bytes, std::string_view file) {
                 whole);
   if (isBytecode(bytes))
     return std::string(bytes);
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv))
-    throw Error(Code::Encoding, "the file is UTF-32; save it as UTF-8", whole);
-  // Unmarked UTF-16 shows in the zero halves of its first two characters.
-  auto zeroHalves = [&](int half) {
-    return bytes.size() >= 4 && !bytes[half] && !bytes[half + 2] && bytes[!half];
-  };
-  bool isBigEndian = bytes.starts_with("\xFE\xFF") || zeroHalves(0);
-  std::string text;
-  if (!isBigEndian && !bytes.starts_with("\xFF\xFE") && !zeroHalves(1))
-    text = bytes.substr(bytes.starts_with("\uFEFF") ? 3 : 0);
-  else if (std::optional<std::string> converted = fromUtf16(bytes, isBigEndian))
-    text = std::move(*converted);
-  else
-    throw Error(Code::Encoding, "the file starts like UTF-16, but is not valid UTF-16", whole);
-  for (size_t i = text.find('\r'); i != std::string::npos; i = text.find('\r', i + 1))
-    if (text[i + 1] != '\n')
-      text[i] = '\n';
-  return text;
+  auto [text, problem] = decodeText(bytes);
+  if (problem)
+    throw Error(Code::Encoding, problem, whole);
+  return std::move(text);
 }
 
 std::string describeCharacter(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "source/text/Expectations.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "llvm/Support/Regex.h"
 

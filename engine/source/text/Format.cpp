@@ -3,7 +3,7 @@
 #include "source/text/Mentions.h"
 #include "source/text/Syntax.h"
 #include "source/units/Outline.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using llvm::StringRef;
 

@@ -2,7 +2,7 @@
 
 #include "source/text/Encoding.h"
 #include "source/units/Attempt.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

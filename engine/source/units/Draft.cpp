@@ -1,6 +1,6 @@
 #include "source/units/Draft.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #include "source/units/Limits.h"
 
 #include "source/text/Encoding.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle {
 

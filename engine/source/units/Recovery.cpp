@@ -1,9 +1,8 @@
-// MLIR's parser stops at its first error. To find the others, the statement at fault is replaced by
-// a hole and the unit is parsed again, until it goes through or the budget is spent.
+#include "source/units/Recovery.h"
+
 #include "source/units/Advice.h"
-#include "source/units/Attempt.h"
-#include "source/units/Limits.h"
-#include "support/Text.h"
+#include "source/units/LexicalErrors.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 
@@ -26,8 +25,7 @@ public:
         repairs{std::vector<bool>(syntax.statements.size())} {}
 
   Attempt run() {
-    reportBraces();
-    reportNoBreakSpaces();
+    reportLexicalErrors(unit);
     dropUnknownOps();
     int budget = std::clamp<size_t>(kReparsedBytesLimit / (unit.text.size() + 1), 4, kAttemptLimit);
     Attempt attempt = parse();
@@ -50,69 +48,8 @@ public:
     return attempt;
   }
 
-  /// Only the names of its symbols are left, so that their uses are no errors.
-  Attempt dropEverything() {
-    unit.damaged = true;
-    repairs = {std::vector<bool>(syntax.statements.size(), true), /*dropRegions=*/true};
-    return {parse().ops};
-  }
-
 private:
   Attempt parse() { return attemptParse(unit, Draft(unit, repairs, context), context); }
-
-  void reportBraces() {
-    for (int token : syntax.strays)
-      unit.syntaxErrors.push_back({Severity::Error,
-                                   Code::Syntax,
-                                   "this '}' closes nothing",
-                                   unit.rangeOf(token),
-                                   {},
-                                   {{"Remove it", unit.rangeOf(token), ""}}});
-    for (const TextRegion &region : syntax.regions) {
-      if (region.closed)
-        continue;
-      int indent = indentAt(unit.text, syntax.tokens[syntax.statements[region.owner].first].begin);
-      uint32_t end = std::min(unit.text.find_first_of("\r\n", syntax.tokens[region.close - 1].end),
-                              unit.text.size());
-      Diagnostic error{Severity::Error, Code::Syntax, "expected '}' to close this region",
-                       unit.rangeOf(region.open)};
-      if (unit.kind != Unit::Kind::Container)
-        error.fixes.push_back(
-            {"Insert '}'", unit.rangeOf(Span{end, end}), "\n" + std::string(indent, ' ') + "}"});
-      unit.syntaxErrors.push_back(std::move(error));
-      unit.excused.push_back(region.owner);
-    }
-  }
-
-  /// Pasted text has them everywhere, so one error and one fix cover the unit.
-  void reportNoBreakSpaces() {
-    if (unit.text.find(kNoBreakSpace) == std::string::npos)
-      return;
-    std::string cleaned;
-    std::vector<uint32_t> places;
-    uint32_t copied = 0, gap = 0;
-    for (const Token &token : syntax.tokens) {
-      for (; gap < token.begin; ++gap) {
-        if (unit.text[gap] == '/')
-          gap = std::min<size_t>(unit.text.find('\n', gap), token.begin);
-        else if (unit.text[gap] == kNoBreakSpace[0])
-          places.push_back(gap);
-      }
-      gap = token.end;
-    }
-    if (places.empty())
-      return;
-    copied = places.front();
-    for (uint32_t place : places) {
-      cleaned.append(unit.text, copied, place - copied).append(" ");
-      copied = place + kNoBreakSpace.size();
-    }
-    Diagnostic error = foreignCharacterError(unit, {places.front(), places.front() + 2});
-    if (places.size() > 1 && unit.kind != Unit::Kind::Container)
-      error.fixes = {{concat("Change all ", places.size(), " to spaces"),
-                      unit.rangeOf(Span{places.front(), copied}), cleaned}};
-    unit.syntaxErrors.push_back(std::move(error));
-  }
 
   void dropUnknownOps() {
     for (auto [index, statement] : llvm::enumerate(syntax.statements)) {
@@ -230,7 +167,7 @@ private:
            tooMany ? "there are too many errors here; the rest of this op is not checked"
                    : "this does not parse",
            unit.rangeOf(0)});
-    return dropEverything();
+    return keepOnlySymbols(unit, context);
   }
 
   Unit &unit;
@@ -241,79 +178,14 @@ private:
   bool lastWasReported = false;
 };
 
-/// Whether the token names a broken alias or something of an unknown dialect.
-bool isOpaque(const Unit &unit, int token, MLIRContext &context) {
-  const Syntax &syntax = unit.syntax();
-  if (!syntax.tokens[token].is(TokenKind::Attribute) && !syntax.tokens[token].is(TokenKind::Type))
-    return false;
-  StringRef name = syntax.spelling(token);
-  if (const Unit *alias = unit.findAlias(name))
-    return alias->opaque;
-  return (name.contains('.') || syntax.tokens[token + 1].is('<')) &&
-         !isKnownDialect(context, dialectOf(name));
-}
-
-void noteOpaqueParts(Unit &unit, MLIRContext &context) {
-  for (const Mentions::Name &dialect : unit.mentions->dialects)
-    if (!isKnownDialect(context, dialect.name))
-      unit.unknownDialects.push_back(dialect);
-  unit.opaque = !unit.unknownDialects.empty() ||
-                llvm::any_of(unit.aliases, [](Unit *alias) { return alias && alias->opaque; });
-  if (!unit.opaque)
-    return;
-  const Syntax &syntax = unit.syntax();
-  for (size_t token = 0; token + 1 < syntax.tokens.size(); ++token)
-    if (isOpaque(unit, token, context))
-      unit.excused.push_back(syntax.owners[token]);
-}
-
-void parseAlias(Unit &unit, MLIRContext &context) {
-  Attempt attempt = attemptParse(unit, Draft(unit), context);
-  unit.damaged = !attempt.ops;
-  for (Diagnostic &error : attempt.diagnostics) {
-    if (error.range.file != unit.label)
-      error.range = unit.rangeOf(0);
-    advise(error, unit, std::max(0, unit.syntax().tokenBefore(unit.offsetOf(error.range.begin))),
-           context);
-    if (!unit.opaque || error.code == Code::Encoding || !unit.damaged)
-      unit.syntaxErrors.push_back(std::move(error));
-    if (unit.damaged)
-      break;
-  }
-  unit.opaque |= unit.damaged;
-}
-
 } // namespace
 
-void parseUnit(Unit &unit, MLIRContext &context) {
-  unit.eraseOps();
-  unit.syntaxErrors.clear();
-  unit.unknownDialects.clear();
-  unit.excused.clear();
-  unit.damaged = unit.rewritten = false;
-  std::optional<Diagnostic> refusal = exceededLimit(unit);
-  if (unit.fatal)
-    refusal = {Severity::Error, Code::Crash, *unit.fatal, unit.rangeOf(0)};
-  Attempt attempt;
-  if (refusal) {
-    unit.syntaxErrors.push_back(std::move(*refusal));
-    unit.damaged = unit.opaque = true;
-    if (unit.kind != Unit::Kind::Alias)
-      attempt = Recovery(unit, context).dropEverything();
-  } else {
-    noteOpaqueParts(unit, context);
-    if (unit.kind == Unit::Kind::Alias)
-      return parseAlias(unit, context);
-    if (!unit.mentions->hasLocations)
-      attempt = attemptParse(unit, Draft(unit), context);
-    if (!attempt.ops)
-      attempt = Recovery(unit, context).run();
-  }
-  llvm::append_range(unit.syntaxErrors, attempt.diagnostics);
-  while (attempt.ops && !attempt.ops->empty()) {
-    unit.ops.push_back(&attempt.ops->front());
-    unit.ops.back()->remove();
-  }
+Attempt recover(Unit &unit, MLIRContext &context) { return Recovery(unit, context).run(); }
+
+Attempt keepOnlySymbols(Unit &unit, MLIRContext &context) {
+  unit.damaged = true;
+  Repairs all{std::vector<bool>(unit.syntax().statements.size(), true), /*dropRegions=*/true};
+  return {attemptParse(unit, Draft(unit, all, context), context).ops};
 }
 
 } // namespace heddle

@@ -12,7 +12,7 @@
 #include "devices/cpu/sanitizer/Instrument.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"

@@ -3,7 +3,7 @@
 #include "devices/cpu/compile/Conventions.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

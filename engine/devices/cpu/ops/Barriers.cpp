@@ -2,7 +2,7 @@
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "dialects/gpu/NewerOps.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 

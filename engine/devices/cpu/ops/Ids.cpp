@@ -2,7 +2,7 @@
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "hardware/Target.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

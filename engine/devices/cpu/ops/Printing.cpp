@@ -2,7 +2,7 @@
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -1,7 +1,7 @@
 #include "devices/cpu/runtime/Allocations.h"
 
+#include "strings/Text.h"
 #include "support/Diagnostic.h"
-#include "support/Text.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

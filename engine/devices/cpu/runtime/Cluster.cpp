@@ -1,6 +1,6 @@
 #include "devices/cpu/runtime/Cluster.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <unistd.h>
 

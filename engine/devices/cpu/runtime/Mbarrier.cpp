@@ -2,7 +2,7 @@
 
 #include "devices/cpu/runtime/Cluster.h"
 #include "devices/cpu/runtime/TensorMap.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "devices/cpu/runtime/TensorMap.h"
 
 #include "devices/cpu/runtime/Cluster.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "devices/cpu/runtime/Thread.h"
 
 #include "devices/cpu/runtime/Cluster.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle::cpu {
 

@@ -1,5 +1,5 @@
 #include "devices/cpu/sanitizer/Checker.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "dialects/iree/attributes/Record.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/IR/ExtensibleDialect.h"
 

@@ -2,7 +2,7 @@
 #include "dialects/iree/Config.h"
 #include "hardware/Intrinsic.h"
 #include "hardware/IreeEnums.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
 #include "dialects/iree/attributes/MmaKind.h"
 #include "dialects/iree/ops/IreeOps.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -3,7 +3,7 @@
 
 #include "lowering/iree/CheckConfigs.h"
 #include "lowering/iree/Schedule.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 namespace heddle::iree {
 

@@ -1,7 +1,7 @@
 #include "lowering/tensor/schedule/Configs.h"
 
 #include "dialects/Diagnostics.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 // From a schedule to the attributes that ask for it.
 #include "lowering/tensor/schedule/Configs.h"
 
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #include "lowering/tile/dispatch/DispatchContext.h"
 
 #include "lowering/tile/analysis/Buffers.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Support/DebugStringHelper.h"

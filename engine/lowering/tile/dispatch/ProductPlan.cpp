@@ -1,7 +1,7 @@
 #include "lowering/tile/dispatch/ProductPlan.h"
 
 #include "dialects/ElementTypes.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

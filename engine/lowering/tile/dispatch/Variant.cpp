@@ -3,7 +3,7 @@
 #include "dialects/Diagnostics.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/external/ExternalVariants.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -9,7 +9,7 @@
 #include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/hopper/Hardware.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"

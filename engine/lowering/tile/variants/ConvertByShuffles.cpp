@@ -3,7 +3,7 @@
 #include "layout/Conversion.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/Variant.h"
-#include "support/Text.h"
+#include "strings/Text.h"
 
 using namespace mlir;
 

@@ -33,7 +33,7 @@ std::string toLower(std::string_view text);
 /// The candidate closest to `name`, in any letter case. Empty if none is close.
 std::string nearestName(std::string_view name, const std::vector<std::string> &candidates);
 
-/// "; did you mean 'x'?", or nothing, to end a message with.
+/// "; did you mean 'x'?", or nothing, to end a message with. A name may also be cut short.
 std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates);
 
 } // namespace heddle

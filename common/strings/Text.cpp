@@ -1,4 +1,4 @@
-#include "support/Text.h"
+#include "strings/Text.h"
 
 #include <algorithm>
 #include <numeric>
@@ -35,9 +35,10 @@ std::string toLower(std::string_view text) {
 
 std::string nearestName(std::string_view name, const std::vector<std::string> &candidates) {
   std::string wanted = toLower(name), nearest;
-  size_t limit = std::max<size_t>(1, name.size() / 3) + 1;
+  // Any letter is one edit away from any other.
+  size_t limit = (name.size() < 2 ? 0 : std::max<size_t>(1, name.size() / 3)) + 1;
   for (const std::string &candidate : candidates) {
-    if (wanted.size() >= candidate.size() + limit)
+    if (wanted.size() >= candidate.size() + limit || candidate.size() >= wanted.size() + limit)
       continue;
     if (size_t distance = editDistance(wanted, toLower(candidate)); distance < limit) {
       limit = distance;
@@ -49,6 +50,11 @@ std::string nearestName(std::string_view name, const std::vector<std::string> &c
 
 std::string didYouMean(std::string_view name, const std::vector<std::string> &candidates) {
   std::string nearest = nearestName(name, candidates);
+  if (nearest.empty() && name.size() >= 3)
+    if (auto longer = std::ranges::find_if(
+            candidates, [&](const std::string &candidate) { return candidate.starts_with(name); });
+        longer != candidates.end())
+      nearest = *longer;
   return nearest.empty() ? "" : "; did you mean '" + nearest + "'?";
 }
 
