@@ -52,7 +52,7 @@ static void fuzz(std::string_view input) {
   Invocation invocation;
   invocation.flags["--device"] = "cpu";
   Workspace workspace(invocation);
-  std::string text = decodeText(input);
+  std::string text = decodeText(input).text;
   Lines lines(text);
   while (std::optional<Statement> statement = lines.next()) {
     highlight(statement->text);

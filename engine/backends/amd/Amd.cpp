@@ -17,7 +17,6 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned privateSpace = 5;
 /// ROCm 5.3 and later load it.
 constexpr int codeObjectVersion = 500;
 
@@ -41,7 +40,7 @@ void addAllButMath(RewritePatternSet &patterns, RewritePatternSet upstream) {
 void convertToRocdl(gpu::GPUModuleOp kernels, const Target &target) {
   expandCoreOps(kernels, Math::Portable);
   refuseHeapMemory(kernels, target);
-  placePrivateMemory(kernels, privateSpace);
+  placePrivateMemory(kernels, AddressSpaces().threadPrivate);
   lowerGpuOpsToRocdl(kernels, target);
 
   MLIRContext *context = kernels.getContext();

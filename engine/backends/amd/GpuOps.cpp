@@ -1,5 +1,6 @@
 #include "backends/amd/GpuOps.h"
 
+#include "backends/llvm/Lowering.h"
 #include "dialects/gpu/NewerOps.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/ThreadBuilder.h"
@@ -9,7 +10,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned workgroupSpace = 3;
+constexpr unsigned workgroupSpace = AddressSpaces().workgroup;
 constexpr unsigned constantSpace = 4;
 
 /// Where the run time puts launch sizes behind a kernel's arguments, from code object 5 on.

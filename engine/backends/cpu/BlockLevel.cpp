@@ -1,5 +1,6 @@
 #include "backends/cpu/BlockLevel.h"
 
+#include "dialects/Search.h"
 #include "dialects/gpu/NewerOps.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -12,14 +13,6 @@ namespace {
 
 /// A loop that carries more than this is better left to keep them in registers.
 constexpr unsigned mostCarriedInMemory = 4;
-
-bool holds(Operation *op, function_ref<bool(Operation *)> matches) {
-  return op
-      ->walk([&](Operation *inner) {
-        return matches(inner) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
 
 bool resistsVectorization(Operation *op) {
   return llvm::any_of(op->getResultTypes(), llvm::IsaPred<VectorType>) ||

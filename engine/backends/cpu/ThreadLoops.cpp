@@ -2,7 +2,8 @@
 
 #include "backends/cpu/BlockLevel.h"
 #include "backends/cpu/Guards.h"
-#include "backends/llvm/Lowering.h"
+#include "backends/cpu/IndependentThreads.h"
+#include "dialects/Search.h"
 #include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,21 +13,12 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/IRMapping.h"
 
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/Dominators.h"
-
 using namespace mlir;
 
 namespace heddle::cpu {
 namespace {
 
 using Sizes = std::array<int32_t, 3>;
-
-/// Called at the start of each innermost loop over threads, until the loop is marked in LLVM IR.
-constexpr StringLiteral markerName = "heddle.thread_loop";
-/// Of the arrays with an element for each thread, unlike allocas, which the threads use in turn.
-constexpr unsigned perThreadSpace = 102;
 
 bool mayWaitForOthers(Operation *op) {
   bool polls = isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp, LLVM::AtomicRMWOp,
@@ -215,7 +207,7 @@ private:
       loop = scf::ForOp::create(builder, place, range.first, range.second, one);
       builder.setInsertionPointToStart(loop.getBody());
     }
-    func::CallOp::create(builder, place, markerName, TypeRange());
+    func::CallOp::create(builder, place, threadLoopMarker, TypeRange());
     innermostLoops.insert(loop);
     stretch.body = loop.getBody();
     for (Operation *op : stretch.ops)
@@ -336,48 +328,12 @@ void substituteSizes(func::FuncOp kernel, Sizes sizes, int subgroupSize) {
   });
 }
 
-bool mayBeReusedByThreads(const llvm::Value *address) {
-  llvm::SmallVector<const llvm::Value *> objects;
-  llvm::getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
-  return llvm::any_of(objects, [](const llvm::Value *object) {
-    if (const auto *allocation = dyn_cast<llvm::AllocaInst>(object))
-      return allocation->getAddressSpace() != perThreadSpace;
-    return !isa<llvm::LoadInst, llvm::Constant>(object);
-  });
-}
-
-/// The vectoriser merges two strided accesses even across a third. In a loop that is declared
-/// parallel it does not ask whether that third one is the same thread's, to the same place.
-bool mayBeReordered(const llvm::Loop &loop) {
-  struct Seen {
-    bool load = false, store = false, storeAfterLoad = false, accessAfterStore = false;
-  };
-  std::map<bool, Seen> byMemory;
-  for (const llvm::BasicBlock &block : *loop.getHeader()->getParent())
-    for (const llvm::Instruction &access : block) {
-      if (!loop.contains(&block) || !llvm::getLoadStorePointerOperand(&access) ||
-          llvm::getLoadStoreAddressSpace(&access) == perThreadSpace)
-        continue;
-      Seen &seen = byMemory[llvm::getLoadStoreAddressSpace(&access) == AddressSpaces().workgroup];
-      bool stores = isa<llvm::StoreInst>(access);
-      if (stores ? seen.accessAfterStore : seen.storeAfterLoad)
-        return true;
-      seen = {seen.load || !stores, seen.store || stores,
-              seen.storeAfterLoad || (seen.load && stores), seen.store};
-    }
-  return false;
-}
-
 } // namespace
 
 bool loopOverThreads(func::FuncOp original, Sizes block, int subgroupSize) {
   Operation *module = original->getParentOp();
   if (!original.getBody().hasOneBlock() ||
-      module
-          ->walk([&](Operation *op) {
-            return isSupported(op, original) ? WalkResult::advance() : WalkResult::interrupt();
-          })
-          .wasInterrupted())
+      holds(module, [&](Operation *op) { return !isSupported(op, original); }))
     return false;
 
   original.getContext()->loadDialect<ub::UBDialect>();
@@ -388,37 +344,10 @@ bool loopOverThreads(func::FuncOp original, Sizes block, int subgroupSize) {
     return false;
   original.getBody().takeBody(kernel->getBody());
   OpBuilder builder(original);
-  func::FuncOp::create(builder, original.getLoc(), markerName, builder.getFunctionType({}, {}))
+  func::FuncOp::create(builder, original.getLoc(), threadLoopMarker,
+                       builder.getFunctionType({}, {}))
       .setPrivate();
   return true;
-}
-
-void declareThreadsIndependent(llvm::Module &module) {
-  llvm::Function *marker = module.getFunction(markerName);
-  if (!marker || marker->use_empty())
-    return;
-  llvm::LLVMContext &context = module.getContext();
-  llvm::DominatorTree dominators(*cast<llvm::Instruction>(marker->user_back())->getFunction());
-  llvm::LoopInfo loops(dominators);
-  for (llvm::User *user : llvm::make_early_inc_range(marker->users())) {
-    auto *call = cast<llvm::Instruction>(user);
-    llvm::Loop *loop = loops.getLoopFor(call->getParent());
-    call->eraseFromParent();
-    if (!loop || !loop->isInnermost() || mayBeReordered(*loop))
-      continue;
-    llvm::MDNode *group = llvm::MDNode::getDistinct(context, {});
-    for (llvm::BasicBlock *block : loop->blocks())
-      for (llvm::Instruction &instruction : *block)
-        if (const llvm::Value *address = llvm::getLoadStorePointerOperand(&instruction);
-            address && !mayBeReusedByThreads(address))
-          instruction.setMetadata(llvm::LLVMContext::MD_access_group, group);
-    auto name = [&](StringRef text) { return llvm::MDString::get(context, text); };
-    // A short loop would be unrolled away before the vectoriser got to see it.
-    loop->setLoopID(llvm::makePostTransformationMetadata(
-        context, nullptr, {},
-        {llvm::MDNode::get(context, {name("llvm.loop.parallel_accesses"), group}),
-         llvm::MDNode::get(context, {name("llvm.loop.unroll.disable")})}));
-  }
 }
 
 } // namespace heddle::cpu

@@ -14,15 +14,10 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-#include "llvm/IR/Module.h"
-
 namespace heddle::cpu {
 
 /// Returns false, and leaves the kernel's module as it was, unless the kernel's threads meet only
 /// at barriers that all of them reach alike. Affine ops must have been lowered.
 bool loopOverThreads(mlir::func::FuncOp kernel, std::array<int32_t, 3> block, int subgroupSize);
-
-/// Tells LLVM that the iterations of those loops are independent, as a race would be undefined.
-void declareThreadsIndependent(llvm::Module &module);
 
 } // namespace heddle::cpu

@@ -79,6 +79,20 @@ OwningOpRef<ModuleOp> cloneKernels(gpu::GPUModuleOp kernels) {
   return holder;
 }
 
+void runPass(Operation *module, std::unique_ptr<Pass> pass) {
+  PassManager passes(module->getName());
+  passes.enableVerifier(false);
+  passes.addPass(std::move(pass));
+  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
+  diagnostics.require(passes.run(module));
+}
+
+void reconcileCasts(Operation *module) {
+  SmallVector<UnrealizedConversionCastOp> casts;
+  module->walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
+  reconcileUnrealizedCasts(casts);
+}
+
 CoreTypeConverter::CoreTypeConverter(MLIRContext *context, AddressSpaces spaces)
     : CoreTypeConverter(LowerToLLVMOptions(context), context, spaces) {}
 
@@ -131,9 +145,8 @@ void convertToLlvm(Operation *module, LLVMTypeConverter &converter, AddPatterns 
   addPatterns(patterns, target);
   diagnostics.require(applyPartialConversion(module, target, std::move(patterns)));
 
-  SmallVector<UnrealizedConversionCastOp> casts;
-  module->walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
-  reconcileUnrealizedCasts(casts);
+  reconcileCasts(module);
+
   if (Operation *leftover = findLeftover(module, target)) {
     InFlightDiagnostic error = emitError(leftover->getLoc(), Code::Unsupported);
     error << where << " cannot express ";

@@ -1,5 +1,6 @@
 #include "backends/llvm/Expansions.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
@@ -143,22 +144,6 @@ void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
   populateMathCallPatterns(patterns, math);
 }
 
-/// Runs a pass if the module has an op of one of these kinds.
-template <typename... Ops>
-void lowerWith(Operation *module, std::unique_ptr<Pass> pass) {
-  auto find = [](Operation *op) {
-    return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  if (!module->walk(find).wasInterrupted())
-    return;
-  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
-  PassManager passes(module->getName());
-  // Host code launches kernels that are not in its module.
-  passes.enableVerifier(false);
-  passes.addPass(std::move(pass));
-  diagnostics.require(passes.run(module));
-}
-
 } // namespace
 
 void expandCoreOps(Operation *module, Math math) {
@@ -166,9 +151,11 @@ void expandCoreOps(Operation *module, Math math) {
   context->loadDialect<affine::AffineDialect, arith::ArithDialect, LLVM::LLVMDialect,
                        math::MathDialect, memref::MemRefDialect, scf::SCFDialect, ub::UBDialect,
                        vector::VectorDialect>();
-  lowerWith<linalg::LinalgOp>(module, createConvertLinalgToLoopsPass());
+  if (holdsAny<linalg::LinalgOp>(module))
+    runPass(module, createConvertLinalgToLoopsPass());
   // Its patterns need a parent to be rewritten before its terminator.
-  lowerWith<affine::AffineParallelOp>(module, createLowerAffinePass());
+  if (holdsAny<affine::AffineParallelOp>(module))
+    runPass(module, createLowerAffinePass());
 
   // Merging blocks would merge barriers, and the places that faults are reported at.
   GreedyRewriteConfig config;

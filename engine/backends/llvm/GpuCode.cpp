@@ -1,6 +1,7 @@
 #include "backends/llvm/GpuCode.h"
 
 #include "backends/llvm/Expansions.h"
+#include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
 #include "strings/Text.h"
 
@@ -18,7 +19,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned workgroupSpace = 3;
+constexpr unsigned workgroupSpace = AddressSpaces().workgroup;
 
 /// Without a handler, LLVM ends the process at its first error.
 struct ErrorCollector : llvm::DiagnosticHandler {
@@ -152,14 +153,6 @@ std::string GpuCode::generate(llvm::CodeGenFileType type) {
     throw Error(Code::Unsupported, concat("the code generator for ", machine->getTargetCPU().str(),
                                           " refused the kernel: ", errors->first));
   return std::string(bytes);
-}
-
-void runPass(Operation *module, std::unique_ptr<Pass> pass) {
-  PassManager passes(module->getName());
-  passes.enableVerifier(false);
-  passes.addPass(std::move(pass));
-  DiagnosticCollector diagnostics(module->getContext(), Code::Unsupported);
-  diagnostics.require(passes.run(module));
 }
 
 void refuseExternalCalls(gpu::GPUModuleOp kernels, ArrayRef<StringRef> provided) {

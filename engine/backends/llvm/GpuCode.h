@@ -46,9 +46,6 @@ private:
   std::unique_ptr<llvm::Module> translated;
 };
 
-/// Runs one pass, and does not verify what it leaves.
-void runPass(mlir::Operation *module, std::unique_ptr<mlir::Pass> pass);
-
 /// Throws if kernels call a function without a body that is not among `provided`.
 void refuseExternalCalls(mlir::gpu::GPUModuleOp kernels, llvm::ArrayRef<llvm::StringRef> provided);
 

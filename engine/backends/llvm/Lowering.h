@@ -19,6 +19,12 @@ namespace heddle {
 /// A builtin.module that holds only a copy of `kernels`, for a back end to lower in place.
 mlir::OwningOpRef<mlir::ModuleOp> cloneKernels(mlir::gpu::GPUModuleOp kernels);
 
+/// Does not verify what the pass leaves: host code launches kernels that are not in its module.
+void runPass(mlir::Operation *module, std::unique_ptr<mlir::Pass> pass);
+
+/// Removes the unrealized conversion casts that undo each other.
+void reconcileCasts(mlir::Operation *module);
+
 /// What computes sin, exp and the like.
 enum class Math : uint8_t {
   /// The C library, which the JIT provides.
@@ -64,8 +70,13 @@ std::unique_ptr<llvm::Module> translateToLlvm(mlir::Operation *module, llvm::LLV
                                               Math math = Math::Portable);
 
 /// Gives the module the machine's triple and data layout, and runs LLVM's pipeline for `level`, 0
-/// to 3. Every level lowers coroutines.
+/// to 3.
 void optimize(llvm::Module &module, llvm::TargetMachine &machine, int level,
               llvm::PassInstrumentationCallbacks *callbacks = nullptr);
+
+/// Runs passes, named as for `opt`, on the functions that are wanted, with no target in mind.
+void runFunctionPasses(llvm::Module &module,
+                       llvm::function_ref<bool(const llvm::Function &)> isWanted,
+                       llvm::StringRef pipeline);
 
 } // namespace heddle

@@ -5,6 +5,7 @@
 #include "backends/nvidia/SubgroupOps.h"
 #include "backends/upstream/Steps.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -21,11 +22,6 @@ using namespace mlir;
 
 namespace heddle {
 namespace {
-
-bool holds(Operation *root, function_ref<bool(Operation *)> isWanted) {
-  return root->walk([&](Operation *op) -> WalkResult { return failure(isWanted(op)); })
-      .wasInterrupted();
-}
 
 template <typename Attr>
 Attr attachedTarget(gpu::GPUModuleOp kernels) {
@@ -84,9 +80,7 @@ void reserveSharedBuffers(gpu::GPUModuleOp kernels, const Target &target) {
 /// The expansions leave loops, which these passes do not convert.
 void finish(gpu::GPUModuleOp kernels) {
   runPass(kernels, createSCFToControlFlowPass());
-  SmallVector<UnrealizedConversionCastOp> casts;
-  kernels.walk([&](UnrealizedConversionCastOp cast) { casts.push_back(cast); });
-  reconcileUnrealizedCasts(casts);
+  reconcileCasts(kernels);
 }
 
 /// Upstream would call the C library's abort. A trap fails the launch.
@@ -140,14 +134,13 @@ void prepareForNvvm(const UpstreamPass &pass) {
 }
 
 void prepareForRocdl(const UpstreamPass &pass) {
-  constexpr unsigned privateSpace = 5;
   auto kernels = cast<gpu::GPUModuleOp>(pass.op);
   reserveSharedBuffers(kernels, findTarget("gfx942"));
   if (holds(kernels, [](Operation *op) {
         auto alloca = dyn_cast<memref::AllocaOp>(op);
         return alloca && !alloca.getType().getMemorySpace();
       }))
-    placePrivateMemory(kernels, privateSpace);
+    placePrivateMemory(kernels, AddressSpaces().threadPrivate);
   if (!holds(kernels, [&](Operation *op) {
         // Upstream leaves sizes at 64 bits, and does not promote the arguments of OpenCL's printf.
         if (isa<gpu::BlockDimOp, gpu::GlobalIdOp, gpu::GridDimOp>(op))

@@ -2,6 +2,7 @@
 // over its threads as if it were written in xegpu. So Heddle's back end first converts the others.
 #include "backends/upstream/Steps.h"
 #include "backends/xe/Xe.h"
+#include "dialects/Search.h"
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/Passes.h"
@@ -30,10 +31,7 @@ struct ConvertThreadLevelKernels : NamedPass<ConvertThreadLevelKernels> {
     if (failed(removeConstantSpace(program)))
       return failure();
     for (auto kernels : program.getOps<gpu::GPUModuleOp>()) {
-      auto findXegpu = [](Operation *op) -> WalkResult {
-        return success(op->getName().getDialectNamespace() != "xegpu");
-      };
-      if (kernels.walk(findXegpu).wasInterrupted())
+      if (holdsDialect(kernels, "xegpu"))
         continue;
       if (failed(expandGpuOps(kernels, target)))
         return failure();

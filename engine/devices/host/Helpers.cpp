@@ -1,5 +1,5 @@
-// vector.print, and the helper functions of mlir-runner's libraries. Their output is upstream's to
-// the character, since existing tests match it.
+// The helper functions of mlir-runner's libraries.
+#include "devices/host/Printing.h"
 #include "devices/host/Runtime.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
@@ -13,64 +13,17 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-APInt readBits(Type type, const void *address) {
-  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
-  SmallVector<uint64_t> words(llvm::divideCeil(width, 64));
-  std::memcpy(words.data(), address, llvm::divideCeil(width, 8));
-  return {width, words};
-}
-
-double readNumber(Type type, const void *address) {
-  APInt bits = readBits(type, address);
-  auto format = dyn_cast<FloatType>(type);
-  if (!format)
-    return bits.signedRoundToDouble();
-  APFloat number(format.getFloatSemantics(), bits);
-  bool isInexact = false;
-  number.convert(APFloat::IEEEdouble(), APFloat::rmNearestTiesToEven, &isInexact);
-  return number.convertToDouble();
-}
-
-std::string format(Type type, const std::byte *address) {
-  if (isa<FloatType>(type))
-    return concat(readNumber(type, address));
-  if (type.isIntOrIndex()) {
-    bool isSigned = !type.isIndex() && !type.isUnsignedInteger() && !type.isInteger(1);
-    return llvm::toString(readBits(type, address), 10, isSigned);
-  }
-  if (auto complex = dyn_cast<ComplexType>(type)) {
-    Type part = complex.getElementType();
-    return concat("(", format(part, address), ",", format(part, address + elementBytes(part)), ")");
-  }
-  auto vector = dyn_cast<VectorType>(type);
-  if (!vector || vector.getRank() == 0)
-    throw Error(Code::Unsupported, llvm::formatv("a {0} cannot be printed", type));
-  Type part = vector.getRank() == 1 ? vector.getElementType()
-                                    : VectorType(VectorType::Builder(vector).dropDim(0));
-  std::vector<std::string> parts;
-  for (int64_t index = 0; index < vector.getDimSize(0); ++index)
-    parts.push_back(format(part, address + index * elementBytes(part)));
-  return "(" + heddle::join(parts, ", ") + ")";
-}
-
-/// Whole lines go out at once, so that a later crash does not lose them.
-void print(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  if (text.ends_with('\n'))
-    std::fflush(stdout);
-}
-
 void printElements(const MemrefView &view, const std::byte *data, int64_t axis) {
   if (axis == view.rank())
-    return print(view.element.isInteger(8) ? std::string(1, char(*data))
-                                           : format(view.element, data));
-  print("[");
+    return printText(view.element.isInteger(8) ? std::string(1, char(*data))
+                                               : formatValue(view.element, data));
+  printText("[");
   for (int64_t index = 0; index < view.sizes[axis]; ++index) {
     if (index > 0)
-      print((axis + 1 < view.rank() ? ", \n" : ", ") + std::string(axis + 1, ' '));
+      printText((axis + 1 < view.rank() ? ", \n" : ", ") + std::string(axis + 1, ' '));
     printElements(view, data + index * view.strides[axis] * view.elementSize, axis + 1);
   }
-  print("]");
+  printText("]");
 }
 
 /// One call of a helper. Users declare helpers themselves, so each checks the types that it finds.
@@ -81,18 +34,18 @@ public:
 
   void printShape() {
     expect("m", "");
-    print(header(frame.memref(op->getOperand(0))) + "\n");
+    printText(header(frame.memref(op->getOperand(0))) + "\n");
   }
 
   void printMemref() {
     expect("m", "");
     MemrefView view = frame.memref(op->getOperand(0));
-    print(header(view) + " data = \n");
+    printText(header(view) + " data = \n");
     std::vector<std::byte> copy;
     view = readable(view, copy);
-    print(view.rank() ? "" : "[");
+    printText(view.rank() ? "" : "[");
     printElements(view, view.data(), 0);
-    print(view.rank() ? "\n" : "]\n");
+    printText(view.rank() ? "\n" : "]\n");
   }
 
   void printNumber() {
@@ -102,20 +55,20 @@ public:
       type = IndexType::get(op->getContext());
     else if (name.ends_with("F16"))
       type = name == "printF16" ? Type(Builder(op).getF16Type()) : Builder(op).getBF16Type();
-    print(format(type, bytes(0)));
+    printText(formatValue(type, bytes(0)));
   }
 
   void printPunctuation() {
     expect("", "");
-    print(name == "printOpen"    ? "( "
-          : name == "printClose" ? " )"
-          : name == "printComma" ? ", "
-                                 : "\n");
+    printText(name == "printOpen"    ? "( "
+              : name == "printClose" ? " )"
+              : name == "printComma" ? ", "
+                                     : "\n");
   }
 
   void printString() {
     expect("p", "");
-    print(frame.get<const char *>(op->getOperand(0)));
+    printText(frame.get<const char *>(op->getOperand(0)));
   }
 
   void printFlops() {
@@ -226,7 +179,7 @@ private:
              isClose(part, left + elementBytes(part), right + elementBytes(part));
     }
     if (!isa<FloatType>(type))
-      return format(type, left) == format(type, right);
+      return formatValue(type, left) == formatValue(type, right);
     double actual = readNumber(type, left), expected = readNumber(type, right);
     double tolerance = type.isF64() ? 1e-12 : 1e-6;
     return std::isfinite(actual) && std::isfinite(expected) &&
@@ -271,25 +224,6 @@ HelperTable listHelpers() {
 const HelperTable &helpers() {
   static const HelperTable all = listHelpers();
   return all;
-}
-
-void runPrint(vector::PrintOp op, const Frame &frame) {
-  if (std::optional<StringRef> literal = op.getStringLiteral())
-    return print(*literal);
-  if (Value source = op.getSource())
-    print(format(source.getType(), reinterpret_cast<const std::byte *>(frame.at(source))));
-  switch (op.getPunctuation()) {
-  case vector::PrintPunctuation::NoPunctuation:
-    return;
-  case vector::PrintPunctuation::NewLine:
-    return print("\n");
-  case vector::PrintPunctuation::Comma:
-    return print(", ");
-  case vector::PrintPunctuation::Open:
-    return print("( ");
-  case vector::PrintPunctuation::Close:
-    return print(" )");
-  }
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/Pipeline.h"
 #include "lowering/host/HostLowering.h"
 
@@ -11,14 +12,10 @@ namespace {
 
 bool usesTensors(ModuleOp host) {
   auto holdsTensor = [](TypeRange types) { return llvm::any_of(types, llvm::IsaPred<TensorType>); };
-  return host
-      .walk([&](Operation *op) {
-        auto function = dyn_cast<FunctionOpInterface>(op);
-        bool found =
-            holdsTensor(function ? function.getArgumentTypes() : TypeRange(op->getResultTypes()));
-        return found ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return holds(host, [&](Operation *op) {
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    return holdsTensor(function ? function.getArgumentTypes() : TypeRange(op->getResultTypes()));
+  });
 }
 
 /// Ops such as linalg.softmax have no loops of their own.

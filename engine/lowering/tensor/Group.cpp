@@ -1,5 +1,6 @@
 #include "lowering/tensor/Group.h"
 
+#include "dialects/Search.h"
 #include "lowering/tensor/Body.h"
 
 #include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
@@ -63,13 +64,11 @@ public:
   }
 
   bool usesResults(Operation *op) const {
-    auto found = op->walk([&](Operation *inner) {
-      bool uses = llvm::any_of(inner->getOperands(), [&](Value operand) {
+    return holds(op, [&](Operation *inner) {
+      return llvm::any_of(inner->getOperands(), [&](Value operand) {
         return isa<TensorType>(operand.getType()) && written.contains(operand);
       });
-      return uses ? WalkResult::interrupt() : WalkResult::advance();
     });
-    return found.wasInterrupted();
   }
 
 private:
@@ -146,11 +145,7 @@ bool Group::suitsTiles() const {
 }
 
 bool Group::readsLoopIndices() const {
-  return llvm::any_of(members, [](Member member) {
-    return member.op.getBlock()
-        ->walk([](linalg::IndexOp) { return WalkResult::interrupt(); })
-        .wasInterrupted();
-  });
+  return llvm::any_of(members, [](Member member) { return holdsAny<linalg::IndexOp>(member.op); });
 }
 
 Value Group::startOf(int output) const {

@@ -1,6 +1,7 @@
 #include "lowering/tensor/Placement.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/iree/Config.h"
 #include "lowering/tensor/Body.h"
 
@@ -26,15 +27,13 @@ bool becomesLaunch(Operation *op) {
 bool isConfigured(Operation *op) { return iree::configOf(op) || iree::translationOf(op); }
 
 bool hasOwnKernels(ModuleOp program) {
-  auto found = program.walk([](Operation *op) {
+  return holds(program, [](Operation *op) {
     // A script may well make kernels, and has to find the ops that it expects.
-    bool isOwn = op->hasAttr(kHasOwnKernels) || becomesLaunch(op) ||
-                 isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
-                 op->getName().getDialectNamespace() == "transform" ||
-                 (op->getNumRegions() && isConfigured(op));
-    return isOwn ? WalkResult::interrupt() : WalkResult::advance();
+    return op->hasAttr(kHasOwnKernels) || becomesLaunch(op) ||
+           isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
+           op->getName().getDialectNamespace() == "transform" ||
+           (op->getNumRegions() && isConfigured(op));
   });
-  return found.wasInterrupted();
 }
 
 bool usesDeviceMemory(Operation *op) {

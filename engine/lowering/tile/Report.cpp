@@ -1,5 +1,6 @@
 #include "lowering/tile/Report.h"
 
+#include "dialects/Search.h"
 #include "lowering/gpu/Passes.h"
 #include "lowering/tile/Passes.h"
 #include "lowering/tile/analysis/Buffers.h"
@@ -51,12 +52,8 @@ void reportKernel(KernelState &state, Report &report) {
 } // namespace
 
 Report reportTiles(ModuleOp program, const Target &target) {
-  auto isTileOp = [](Operation *op) {
-    return isa_and_nonnull<TileDialect>(op->getDialect()) ? WalkResult::interrupt()
-                                                          : WalkResult::advance();
-  };
   Report report;
-  if (!program.walk(isTileOp).wasInterrupted())
+  if (!holdsDialect(program, "tile"))
     return report;
 
   OwningOpRef<ModuleOp> copy = program.clone();

@@ -3,6 +3,7 @@
 #include "analysis/Document.h"
 #include "devices/host/KernelSummary.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/iree/Config.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
@@ -58,16 +59,11 @@ Device &deviceFor(const Json &request, ModuleOp module) {
 
 /// Functions that share a variable have to be compiled together.
 bool hasVariables(ModuleOp module) {
-  auto isVariable = [](Operation *op) {
+  return holds(module, [](Operation *op) {
     return isa<memref::GlobalOp, LLVM::GlobalOp>(op) && !op->hasAttr("constant") &&
            !(isa<memref::GlobalOp>(op) &&
              gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(cast<memref::GlobalOp>(op).getType()));
-  };
-  return module
-      .walk([&](Operation *op) {
-        return isVariable(op) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  });
 }
 
 /// Drops the functions and kernel modules that `entry` cannot reach. They would take time to
@@ -75,20 +71,16 @@ bool hasVariables(ModuleOp module) {
 void keepOnlyReachable(ModuleOp module, Operation &entry) {
   auto isOptional = [](Operation &op) { return isa<FunctionOpInterface, gpu::GPUModuleOp>(op); };
   tensors::rememberOwnKernels(module);
-  SymbolTable symbols(module);
-  llvm::SetVector<Operation *> reached;
+  SmallVector<Operation *> roots;
   for (Operation &op : *module.getBody())
     if (op.isAncestor(&entry) || !isOptional(op))
-      reached.insert(&op);
-  for (size_t next = 0; next < reached.size(); ++next)
-    reached[next]->walk([&](Operation *op) {
-      if (auto ukernel = iree::ukernelOf(op); ukernel && symbols.lookup(ukernel->name))
-        reached.insert(symbols.lookup(ukernel->name));
-      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
-        if (Operation *used = symbols.lookup(reference.getRootReference()))
-          reached.insert(used);
-      });
-    });
+      roots.push_back(&op);
+  SetVector<Operation *> reached = reachableFrom(roots, module, [](Operation *op) {
+    SymbolNames names = symbolsNamedBy(op);
+    if (auto ukernel = iree::ukernelOf(op))
+      names.push_back(StringAttr::get(op->getContext(), ukernel->name));
+    return names;
+  });
   for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
     if (!reached.contains(&op))
       op.erase();
@@ -125,9 +117,7 @@ std::string printAsKey(Operation *op, bool withLocations) {
 void keepImages(Device &device, const std::string &folder) {
   device.imageSource = [&device, folder](gpu::GPUModuleOp kernels) {
     // Only the messages of assertions depend on locations, and an edit elsewhere moves them all.
-    bool asserts =
-        kernels.walk([](cf::AssertOp) { return WalkResult::interrupt(); }).wasInterrupted();
-    std::string text = printAsKey(kernels, asserts);
+    std::string text = printAsKey(kernels, holdsAny<cf::AssertOp>(kernels));
     auto compile = [&] {
       Activity activity("the back end for " + device.target().name, sourceRange(kernels.getLoc()));
       return device.compile(kernels);

@@ -3,6 +3,7 @@
 #include "analysis/Document.h"
 #include "dialects/Context.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
 #include "session/requests/Definitions.h"
@@ -49,11 +50,8 @@ Json describeSymbol(Operation *op, const std::string &name) {
 const Target *ownTarget(ModuleOp module) {
   if (const Target *declared = firstDeclaredTarget(module))
     return declared;
-  WalkResult search = module.walk([](Operation *op) {
-    StringRef dialect = op->getName().getDialectNamespace();
-    return WalkResult(failure(dialect == "amdgpu" || dialect == "rocdl"));
-  });
-  return search.wasInterrupted() ? &findTarget("gfx942") : nullptr;
+  bool isAmd = holdsDialect(module, "amdgpu") || holdsDialect(module, "rocdl");
+  return isAmd ? &findTarget("gfx942") : nullptr;
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "source/units/Attempt.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -56,10 +57,9 @@ std::vector<Operation *> salvage(Operation *root, Block &destination) {
 
 /// At the top level the parser complains of these only later, and then deletes their stand-ins.
 bool jumpsToMissingBlock(Operation *root) {
-  auto find = [](Operation *op) {
-    return WalkResult(success(llvm::all_of(op->getSuccessors(), std::mem_fn(&Block::getParent))));
-  };
-  return root->walk(find).wasInterrupted();
+  return holds(root, [](Operation *op) {
+    return !llvm::all_of(op->getSuccessors(), std::mem_fn(&Block::getParent));
+  });
 }
 
 Location locationAt(const Unit &unit, uint32_t offset, MLIRContext &context) {

@@ -1,5 +1,6 @@
 #include "devices/cpu/compile/Compiler.h"
 
+#include "backends/cpu/IndependentThreads.h"
 #include "backends/cpu/ThreadLoops.h"
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Conventions.h"
@@ -11,6 +12,7 @@
 #include "devices/cpu/runtime/Traps.h"
 #include "devices/cpu/sanitizer/Instrument.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "hardware/Target.h"
 #include "strings/Text.h"
 
@@ -42,22 +44,6 @@ public:
   }
 };
 
-void runPass(ModuleOp module, std::unique_ptr<Pass> pass) {
-  DiagnosticCollector diagnostics(module.getContext(), Code::Unsupported);
-  PassManager passes(module.getContext());
-  passes.addPass(std::move(pass));
-  diagnostics.require(passes.run(module));
-}
-
-bool hasNvgpuOps(ModuleOp module) {
-  return module
-      .walk([](Operation *op) {
-        return isa<nvgpu::NVGPUDialect>(op->getDialect()) ? WalkResult::interrupt()
-                                                          : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 void refuseExternalFunctions(ModuleOp module) {
   for (auto function : module.getOps<FunctionOpInterface>())
     if (function.isExternal())
@@ -79,7 +65,7 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
     checkIndices(module, compilation, converter);
   Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/true);
   // A GPU gets these through the same pass, so what it makes of them is tested here too.
-  if (hasNvgpuOps(module)) {
+  if (holdsDialect(module, "nvgpu")) {
     runPass(module, createConvertNVGPUToNVVMPass());
     Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/false);
   }
@@ -250,9 +236,9 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   llvm::Function &entry = *createEntry(*module->getFunction(program.kernel), program);
   inlineUserFunctions(entry);
   // Observers see a masked access as the plain ones that it comes to.
-  runPasses(*module, options.sanitize || options.profile
-                         ? "instsimplify,scalarize-masked-mem-intrin"
-                         : "instsimplify");
+  runFunctionPasses(*module, isUserFunction,
+                    options.sanitize || options.profile ? "instsimplify,scalarize-masked-mem-intrin"
+                                                        : "instsimplify");
   declareThreadsIndependent(*module);
   addSchedulingPoints(*module, compilation);
   if (options.profile)

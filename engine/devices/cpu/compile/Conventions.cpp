@@ -1,7 +1,5 @@
 #include "devices/cpu/compile/Conventions.h"
 
-#include "llvm/Passes/PassBuilder.h"
-
 using namespace llvm;
 
 namespace heddle::cpu {
@@ -49,25 +47,6 @@ std::optional<MemoryOperation> MemoryOperation::of(Instruction &instruction) {
   if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
     return describe(swap, swap->getNewValOperand()->getType(), swap->getNewValOperand());
   return std::nullopt;
-}
-
-void runPasses(Module &module, StringRef pipeline) {
-  PassBuilder builder;
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager callGraph;
-  ModuleAnalysisManager modules;
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(callGraph);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, callGraph, modules);
-
-  FunctionPassManager passes;
-  cantFail(builder.parsePassPipeline(passes, pipeline));
-  for (Function &function : module)
-    if (isUserFunction(function))
-      passes.run(function, functions);
 }
 
 } // namespace heddle::cpu

@@ -63,7 +63,4 @@ struct MemoryOperation {
   bool isAtomic() const { return instruction->isAtomic() || instruction->isVolatile(); }
 };
 
-/// Runs function passes, named as for `opt`, on the user's functions, with no target in mind.
-void runPasses(llvm::Module &module, llvm::StringRef pipeline);
-
 } // namespace heddle::cpu

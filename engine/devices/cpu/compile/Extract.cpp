@@ -1,6 +1,7 @@
 #include "devices/cpu/compile/Extract.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -53,18 +54,8 @@ void turnIntoFunction(gpu::GPUFuncOp kernel, SymbolTable &symbols) {
 
 OwningOpRef<ModuleOp> extractKernel(FunctionOpInterface kernel) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
-  SymbolTable source(kernel->getParentOp());
-  llvm::SetVector<Operation *> needed;
-  needed.insert(kernel);
-  for (size_t next = 0; next < needed.size(); ++next) {
-    needed[next]->walk([&](Operation *op) {
-      op->getAttrDictionary().walk([&](SymbolRefAttr reference) {
-        if (Operation *symbol = source.lookup(reference.getRootReference()))
-          needed.insert(symbol);
-      });
-    });
-    module->push_back(needed[next]->clone());
-  }
+  for (Operation *needed : reachableFrom(kernel.getOperation(), kernel->getParentOp()))
+    module->push_back(needed->clone());
 
   SymbolTable symbols(*module);
   for (auto function : llvm::to_vector(module->getOps<gpu::GPUFuncOp>()))

@@ -1,4 +1,5 @@
 // The rules for a whole function or executable.
+#include "dialects/Search.h"
 #include "dialects/iree/ops/IreeOps.h"
 #include "lowering/iree/rules/Rules.h"
 
@@ -36,13 +37,10 @@ void checkSubgroupSize(Review &review, const Translation &translation) {
       llvm::is_contained(limits.subgroupSizes, translation.subgroupSize))
     return;
   // An instruction's own rules say it better.
-  WalkResult search = review.op->walk([](Operation *op) {
-    std::optional<Schedule> schedule = scheduleOf(op);
-    return schedule && schedule->isContraction && schedule->config.kind.named
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  });
-  if (search.wasInterrupted())
+  if (holds(review.op, [](Operation *op) {
+        std::optional<Schedule> schedule = scheduleOf(op);
+        return schedule && schedule->isContraction && schedule->config.kind.named;
+      }))
     return;
   ConfigFinding &finding = review.error(
       review.translation / "subgroup_size", limits.name, " has subgroups of ",

@@ -5,6 +5,8 @@
 
 namespace heddle::tile {
 
+constexpr int64_t kWarpgroup = 128;
+
 /// Numbered barriers of a specialised kernel: one for all consumers, then one for each warpgroup's
 /// turn at the tensor cores.
 constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;

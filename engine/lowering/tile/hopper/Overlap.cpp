@@ -1,5 +1,6 @@
 #include "lowering/tile/hopper/Overlap.h"
 
+#include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/Hardware.h"
@@ -20,11 +21,9 @@ std::optional<unsigned> yieldedAs(MmaOp product, scf::ForOp loop) {
 
 /// Whether ops of the loop can change places without any of them seeing other memory.
 bool writesNothing(scf::ForOp loop) {
-  auto find = [](Operation *op) {
-    bool writes = llvm::any_of(accessesOf(op), [](const Access &access) { return access.writes; });
-    return writes || isa<BarrierOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return !loop.walk(find).wasInterrupted();
+  return !holds(loop, [](Operation *op) {
+    return isa<BarrierOp>(op) || llvm::any_of(accessesOf(op), std::mem_fn(&Access::writes));
+  });
 }
 
 Condition runsAtAll(Builder &b, scf::ForOp loop) {

@@ -54,7 +54,7 @@ private:
 
   bool checkKernel() {
     const Extent3 &block = state.threads.blockSize();
-    if (block[1] * block[2] != 1 || block[0] % 128 || block[0] > kMostConsumers)
+    if (block[1] * block[2] != 1 || block[0] % kWarpgroup || block[0] > kMostConsumers)
       return refuse(kernel, "its block is not one to four warpgroups along x");
     auto check = [&](Operation *op) {
       // These mean the same for the consumers as they did for the whole block, or can be made to.
@@ -277,6 +277,14 @@ private:
 };
 
 } // namespace
+
+Box SpecializationPlan::boxOf(CopyOp copy) const {
+  Box box = *boxOfBuffer(copy.getTarget());
+  // A multicast tile needs an even number of boxes.
+  if (multicast.contains(copy) && copy.getTileShape()[1] / box.shape[1] % 2)
+    box.shape[0] /= 2;
+  return box;
+}
 
 std::optional<SpecializationPlan> planSpecialization(KernelState &state) {
   return Planner(state).run();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lowering/tile/dispatch/DispatchContext.h"
+#include "lowering/tile/hopper/Hardware.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -33,6 +34,12 @@ struct SpecializationPlan {
   llvm::DenseSet<mlir::Operation *> multicast;
   /// Whether some blocks have more iterations than others.
   bool isUneven = false;
+
+  bool isMulticast(const Feed &feed) const {
+    return llvm::any_of(feed.copies, [&](CopyOp copy) { return multicast.contains(copy); });
+  }
+  /// What each TMA instruction of the copy fetches.
+  Box boxOf(CopyOp copy) const;
 };
 
 /// Says in a remark why there is none.

@@ -68,7 +68,7 @@ struct Wgmma : VariantOf<MmaOp> {
   /// Those are shared with a producer's warpgroup, if the kernel gets one.
   static std::vector<const Intrinsic *> unitsThatFit(MmaOp op, const DispatchContext &context) {
     constexpr int64_t kRegisterFile = 65536, kBesideSums = 32;
-    int64_t registers = kRegisterFile / (context.threads() * context.teams() + 128) / 8 * 8;
+    int64_t registers = kRegisterFile / (context.threads() * context.teams() + kWarpgroup) / 8 * 8;
     std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
     std::erase_if(units, [&](const Intrinsic *unit) {
       return unit->n * bitWidth(unit->c().type) / 64 + kBesideSums > registers;

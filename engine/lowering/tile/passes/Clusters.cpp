@@ -1,5 +1,6 @@
 #include "lowering/tile/passes/Clusters.h"
 
+#include "dialects/Search.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DispatchContext.h"
 
@@ -20,18 +21,17 @@ bool isClusterBarrier(Operation *op) {
 /// Whether another op, or another run of this one, may touch the global memory that it does.
 bool meetsOthers(TileOp op, gpu::GPUFuncOp kernel) {
   auto isArgument = [&](Value root) { return llvm::is_contained(kernel.getArguments(), root); };
-  auto find = [&](Operation *other) {
+  return holds(kernel, [&](Operation *other) {
     if ((other == op && !op->getParentOfType<LoopLikeOpInterface>()) ||
         (isa<AtomicAddOp>(*op) && isa<AtomicAddOp>(other)))
-      return WalkResult::advance();
+      return false;
     for (const Access &mine : accessesOf(op))
       for (const Access &theirs : accessesOf(other))
         if ((mine.writes || theirs.writes) && !isShared(mine) && !isShared(theirs) &&
             (mine.root == theirs.root || !isArgument(mine.root) || !isArgument(theirs.root)))
-          return WalkResult::interrupt();
-    return WalkResult::advance();
-  };
-  return kernel.walk(find).wasInterrupted();
+          return true;
+    return false;
+  });
 }
 
 } // namespace

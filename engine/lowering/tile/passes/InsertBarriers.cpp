@@ -4,6 +4,7 @@
 // inside, where fewer threads may come by.
 #include "lowering/tile/passes/TilePass.h"
 
+#include "dialects/Search.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/Hardware.h"
 
@@ -124,14 +125,14 @@ public:
 
 private:
   static bool needsBarrier(Operation *op, const History &history, Scope together) {
-    auto find = [&](Operation *inner) {
+    auto conflicts = [&](Operation *inner) {
       for (const Touch &next : touchesOf(inner))
         for (const Touch &earlier : history.unordered)
           if (earlier.orderedWithin < together && conflict(earlier, next))
-            return WalkResult::interrupt();
-      return WalkResult::advance();
+            return true;
+      return false;
     };
-    return !history.unordered.empty() && op->walk(find).wasInterrupted();
+    return !history.unordered.empty() && holds(op, conflicts);
   }
 
   /// A barrier alone does not show ordinary writes to wgmma.

@@ -1,6 +1,7 @@
 #include "lowering/tile/passes/Prepare.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/tile/emitter/ExpandWarpOps.h"
 #include "lowering/tile/external/ExternalVariants.h"
 #include "lowering/tile/passes/Clusters.h"
@@ -85,10 +86,9 @@ launchedSize(gpu::GPUFuncOp kernel, function_ref<std::array<Value, 3>(gpu::Launc
 }
 
 bool hasClusterOps(gpu::GPUFuncOp kernel) {
-  auto find = [](TileOp op) {
-    return op.getScope() == Scope::Cluster ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return kernel.walk(find).wasInterrupted();
+  return holds(kernel, [](Operation *op) {
+    return isa<TileOp>(op) && cast<TileOp>(op).getScope() == Scope::Cluster;
+  });
 }
 
 /// Takes them from the launches, if the kernel does not say.

@@ -4,6 +4,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Variant.h"
 
@@ -28,19 +29,15 @@ LogicalResult reserve(KernelState &state) {
 
 /// Whether another thread or op may change global memory in there, or signal that it has.
 bool mayChangeGlobalMemory(Operation *root) {
-  auto find = [](Operation *op) {
-    bool isHarmless = isa<TileOp, AllocOp>(op) && !isa<BarrierOp>(op)
-                          ? llvm::none_of(accessesOf(op),
-                                          [](const Access &access) {
-                                            return access.writes &&
-                                                   !isWorkgroupMemory(
-                                                       cast<BaseMemRefType>(access.root.getType()));
-                                          })
-                          : op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-                                isMemoryEffectFree(op) || hasSingleEffect<MemoryEffects::Read>(op);
-    return isHarmless ? WalkResult::advance() : WalkResult::interrupt();
+  auto writesGlobal = [](const Access &access) {
+    return access.writes && !isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
   };
-  return root->walk(find).wasInterrupted();
+  return holds(root, [&](Operation *op) {
+    if (isa<TileOp, AllocOp>(op) && !isa<BarrierOp>(op))
+      return llvm::any_of(accessesOf(op), writesGlobal);
+    return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() && !isMemoryEffectFree(op) &&
+           !hasSingleEffect<MemoryEffects::Read>(op);
+  });
 }
 
 /// If the copy gives a buffer all that it ever holds, moves both down towards its first reader.

@@ -1,6 +1,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/ptx/PtxDialect.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 
@@ -15,12 +16,10 @@ using namespace mlir;
 namespace heddle::tile {
 
 bool holdsTiles(Operation *root) {
-  auto find = [](Operation *op) {
-    bool isTile = isa_and_nonnull<TileDialect>(op->getDialect()) ||
-                  llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
-    return isTile ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return root->walk(find).wasInterrupted();
+  return holds(root, [](Operation *op) {
+    return isa_and_nonnull<TileDialect>(op->getDialect()) ||
+           llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
+  });
 }
 
 void insertTileDialects(DialectRegistry &registry) {

@@ -1,0 +1,118 @@
+#include "lowering/tile/hopper/Producer.h"
+
+#include "dialects/tile/Hopper.h"
+#include "lowering/gpu/Specialization.h"
+#include "lowering/tile/analysis/Buffers.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+struct Producer {
+  /// Copies the producer's share of an op.
+  void replay(Operation *op) {
+    auto replayAll = [&](Block *from, Block *to) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointToStart(to);
+      for (Operation &inner : *from)
+        if (plan.producerOps.contains(&inner))
+          replay(&inner);
+    };
+    auto mapped = [&](Value value) { return mapping.lookupOrDefault(value); };
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      auto twin = scf::ForOp::create(b, op->getLoc(), mapped(loop.getLowerBound()),
+                                     mapped(loop.getUpperBound()), mapped(loop.getStep()));
+      twin.setUnsignedCmp(loop.getUnsignedCmp());
+      mapping.map(loop.getInductionVar(), twin.getInductionVar());
+      replayAll(loop.getBody(), twin.getBody());
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      auto twin = scf::IfOp::create(b, op->getLoc(), mapped(branch.getCondition()),
+                                    bool(branch.elseBlock()));
+      replayAll(branch.thenBlock(), twin.thenBlock());
+      if (branch.elseBlock())
+        replayAll(branch.elseBlock(), twin.elseBlock());
+    } else if (!isa<CopyOp>(op)) {
+      b.clone(*op, mapping);
+    }
+    for (const Feed &feed : plan.feeds)
+      if (feed.copies.back() == op)
+        fetch(feed);
+  }
+
+  void fetch(const Feed &feed) {
+    int64_t bytes = 0;
+    for (CopyOp copy : feed.copies)
+      bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
+    Value slot = ReserveOp::create(b, feed.copies.front()->getLoc(), supply.pipes[&feed], bytes);
+    for (CopyOp copy : feed.copies) {
+      SmallVector<Value> origin = originOf(b, copy.getSource(), copy.getSourceIndices());
+      for (Value &index : origin)
+        index = mapping.lookupOrDefault(index);
+      Value isShared = plan.multicast.contains(copy) ? mapping.lookup(grid.isPaired)
+                                                     : arith::ConstantIntOp::create(b, 0, 1);
+      Box box = plan.boxOf(copy);
+      TmaLoadOp::create(b, copy.getLoc(), supply.mapOf(copy.getSource(), box), origin,
+                        supply.slotOf(b, copy, slot), supply.pipes[&feed], slot, isShared,
+                        hasOneReader(copy), box.shape);
+    }
+  }
+
+  /// Such a tile streams through the L2 cache, and should not push out what others will read.
+  Value hasOneReader(CopyOp copy) {
+    if (plan.overlapping.contains(copy))
+      return arith::ConstantIntOp::create(b, 0, 1);
+    Value readers = b.value(1);
+    for (int axis : plan.alikeAlong.at(copy))
+      readers = b.createOrFold<arith::MulIOp>(readers, grid.sizes[axis]);
+    Value sharers = plan.multicast.contains(copy)
+                        ? gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x)
+                        : b.value(1);
+    return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ule, readers, sharers);
+  }
+
+  Builder &b;
+  const SpecializationPlan &plan;
+  const PersistentGrid &grid;
+  Supply &supply;
+  IRMapping mapping;
+};
+
+} // namespace
+
+Value Supply::mapOf(Value memory, const Box &box) {
+  std::vector<int64_t> spec{cast<BlockArgument>(memory).getArgNumber(), box.swizzleBytes};
+  llvm::append_range(spec, box.shape);
+  Value &map = maps[spec];
+  if (!map) {
+    mlir::Builder b(kernel);
+    Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
+    map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
+                         b.getDictionaryAttr({{tensorMapAttr, b.getDenseI64ArrayAttr(spec)},
+                                              {"llvm.byval", TypeAttr::get(bytes)},
+                                              {"llvm.align", b.getI64IntegerAttr(64)}}));
+  }
+  return map;
+}
+
+Value Supply::slotOf(Builder &b, CopyOp copy, Value slot) const {
+  return SlotOp::create(b, copy.getLoc(), copy.getTarget().getType(), rings.at(copy), slot);
+}
+
+SmallVector<Value> originOf(Builder &b, TypedValue<MemRefType> memory, ValueRange indices) {
+  return indices.empty() ? b.values(Indices(memory.getType().getRank()))
+                         : SmallVector<Value>(indices);
+}
+
+void buildFetches(Builder &b, const SpecializationPlan &plan, const PersistentGrid &grid,
+                  Supply &supply) {
+  Producer{b, plan, grid, supply}.replay(grid.loop);
+  // A block must outlive its partner's last arrivals on its barriers.
+  for (const Feed &feed : plan.feeds)
+    for (int64_t slot = 0; plan.isMulticast(feed) && slot < feed.slots; ++slot)
+      ReserveOp::create(b, supply.pipes[&feed], /*bytes=*/0);
+}
+
+} // namespace heddle::tile
