@@ -6,6 +6,7 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/Expansions.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/ThreadBuilder.h"
 #include "lowering/gpu/WmmaPlan.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
@@ -397,9 +398,13 @@ LogicalResult expandIn(Operation *scope, const Target &target, std::optional<Wmm
 
 LogicalResult expandMatricesToWmma(gpu::GPUModuleOp kernels, const Target &target) {
   for (auto function : kernels.getOps<FunctionOpInterface>())
-    if (std::optional<WmmaPlan> plan = planWmma(function, target))
+    if (std::optional<WmmaPlan> plan = planWmma(function, target)) {
+      for (unsigned position : plan->alignedArguments)
+        function.setArgAttr(position, alignmentAttr,
+                            Builder(function).getI64IntegerAttr(WmmaMatrix::startAlignment));
       if (failed(expandIn(function, target, plan)))
         return failure();
+    }
   return success();
 }
 

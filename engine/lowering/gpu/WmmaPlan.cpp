@@ -1,5 +1,6 @@
 #include "lowering/gpu/WmmaPlan.h"
 
+#include "dialects/Search.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/matrix/EmitWmma.h"
 #include "lowering/tile/analysis/Bounds.h"
@@ -18,8 +19,9 @@ int64_t multipleOf(OpFoldResult index) {
   return constant ? *constant : tile::BoundsAnalysis::multipleOf(cast<Value>(index));
 }
 
-/// Whether an element starts at an aligned address, given that whole buffers do.
-bool isAligned(Value memory, ArrayRef<OpFoldResult> indices = {}) {
+/// Whether an element starts at an aligned address, given that whole buffers do. A kernel's
+/// argument that this takes on trust goes into the plan.
+bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}) {
   auto type = dyn_cast<MemRefType>(memory.getType());
   if (!type || !type.isStrided())
     return false;
@@ -33,11 +35,11 @@ bool isAligned(Value memory, ArrayRef<OpFoldResult> indices = {}) {
 
   Operation *maker = memory.getDefiningOp();
   if (auto part = dyn_cast_or_null<memref::SubViewOp>(maker))
-    return isAligned(part.getSource(), part.getMixedOffsets());
+    return isAligned(plan, part.getSource(), part.getMixedOffsets());
   if (auto view = dyn_cast_or_null<memref::ViewOp>(maker))
-    return isAligned(view.getSource(), {view.getByteShift()});
+    return isAligned(plan, view.getSource(), {view.getByteShift()});
   if (isa_and_nonnull<memref::CastOp, memref::AssumeAlignmentOp>(maker))
-    return isAligned(maker->getOperand(0));
+    return isAligned(plan, maker->getOperand(0));
   if (ShapedType::isDynamic(offset) || !isWhole(offset))
     return false;
   if (maker)
@@ -45,16 +47,21 @@ bool isAligned(Value memory, ArrayRef<OpFoldResult> indices = {}) {
            isa<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp, gpu::DynamicSharedMemoryOp>(
                maker);
   auto kernel = dyn_cast<gpu::GPUFuncOp>(memory.getParentBlock()->getParentOp());
-  return kernel && kernel.isKernel() && memory.getParentBlock()->isEntryBlock() &&
-         !llvm::is_contained(kernel.getPrivateAttributions(), memory);
+  if (!kernel || !kernel.isKernel() || !memory.getParentBlock()->isEntryBlock() ||
+      llvm::is_contained(kernel.getPrivateAttributions(), memory))
+    return false;
+  if (unsigned position = cast<BlockArgument>(memory).getArgNumber();
+      position < kernel.getNumArguments())
+    plan.alignedArguments.push_back(position);
+  return true;
 }
 
 template <typename Op>
-bool isAlignedAccess(Op op, TypedValue<MemRefType> memory) {
+bool isAlignedAccess(WmmaPlan &plan, Op op, TypedValue<MemRefType> memory) {
   int64_t pitch = op.getLeadDimension().getSExtValue();
   return pitch >= 16 && llvm::isInt<32>(pitch) &&
          pitch * elementBytes(memory.getType().getElementType()) % WmmaMatrix::rowAlignment == 0 &&
-         isAligned(memory, getAsOpFoldResult(op.getIndices()));
+         isAligned(plan, memory, getAsOpFoldResult(op.getIndices()));
 }
 
 bool fits(Type type) {
@@ -72,6 +79,7 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
   if (!target.isNvidia() || hasMatrices(function.getArgumentTypes()) ||
       hasMatrices(function.getResultTypes()))
     return std::nullopt;
+  WmmaPlan plan;
   bool multiplies = false;
   std::array<std::optional<bool>, 2> isColumnMajor;
   auto allows = [&](Operation *op) {
@@ -81,10 +89,10 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
       if (operand != "COp" &&
           std::exchange(isColumnMajor[operand == "BOp"], transposes) == !transposes)
         return false;
-      return isAlignedAccess(load, load.getSrcMemref());
+      return isAlignedAccess(plan, load, load.getSrcMemref());
     }
     if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op))
-      return isAlignedAccess(store, store.getDstMemref());
+      return isAlignedAccess(plan, store, store.getDstMemref());
     // Nothing says that f16 and f32 sums lie alike.
     if (auto each = dyn_cast<gpu::SubgroupMmaElementwiseOp>(op))
       return each.getOpType() != gpu::MMAElementwiseOp::EXTF;
@@ -93,12 +101,13 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
                 CallOpInterface>(op) ||
            !(hasMatrices(op->getOperandTypes()) || hasMatrices(op->getResultTypes()));
   };
-  WalkResult walk = function.walk([&](Operation *op) -> WalkResult {
-    return success(llvm::all_of(op->getResultTypes(), fits) && allows(op));
-  });
-  if (walk.wasInterrupted() || !multiplies)
+  auto forbids = [&](Operation *op) {
+    return !llvm::all_of(op->getResultTypes(), fits) || !allows(op);
+  };
+  if (holds(function, forbids) || !multiplies)
     return std::nullopt;
-  return WmmaPlan{{isColumnMajor[0].value_or(false), isColumnMajor[1].value_or(false)}};
+  plan.isColumnMajor = {isColumnMajor[0].value_or(false), isColumnMajor[1].value_or(false)};
+  return plan;
 }
 
 } // namespace heddle

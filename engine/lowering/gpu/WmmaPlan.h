@@ -10,6 +10,8 @@ namespace heddle {
 struct WmmaPlan {
   /// For A and B. wmma.mma has to know how they were loaded.
   std::array<bool, 2> isColumnMajor{};
+  /// The kernel's arguments whose alignment only a launch can check.
+  llvm::SmallVector<unsigned> alignedArguments;
 };
 
 /// Nothing unless all of the function's matrices fit an NV_WMMA intrinsic, stay in the function,

@@ -166,6 +166,25 @@ def test_a_stride_that_a_gpu_would_fault_on():
         wrong_results([by_nvvm((16, 16, 16), "f16", "f32", "", skew=-1)], "--device", "cpu")
 
 
+@pytest.mark.parametrize("shift", [32, 16])
+def test_a_launch_refuses_an_argument_that_a_gpu_would_fault_on(shift, device):
+    memory, place = "memref<16x16xf16>", "%m[%zero, %zero] {leadDimension = 16 : index}"
+    a, b, c = (f'!gpu.mma_matrix<16x16xf16, "{x}Op">' for x in "ABC")
+    body = f"""%zero = arith.constant 0 : index
+        %a = gpu.subgroup_mma_load_matrix {place} : {memory} -> {a}
+        %b = gpu.subgroup_mma_load_matrix {place} : {memory} -> {b}
+        %c = gpu.subgroup_mma_load_matrix {place} : {memory} -> {c}
+        %d = gpu.subgroup_mma_compute %a, %b, %c : {a}, {b} -> {c}
+        gpu.subgroup_mma_store_matrix %d, {place} : {c}, {memory}"""
+    view = f"""@main() {{
+        %bytes = gpu.alloc() : memref<1024xi8>
+        %shift = arith.constant {shift} : index
+        %m = memref.view %bytes[%shift][] : memref<1024xi8> to {memory}"""
+    source = in_kernel(body, 32).replace("@main() {", view)
+    done = heddle("run", "-", "--device", device, stdin=source, status=int(shift == 16))
+    assert ("on a multiple of 32 bytes, but it starts 16 past" in done.stderr) == (shift == 16)
+
+
 def test_amd_refuses_the_nvvm_ops():
     source = kernels([by_nvvm((16, 16, 16), "f16", "f32", "")])
     done = heddle("compile", "-", "--emit", "isa", "--target", "gfx942", stdin=source, status=1)
