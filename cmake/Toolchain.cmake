@@ -19,6 +19,8 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_options(-O1 -fPIC -ffunction-sections -fdata-sections -Wall -Wextra
                     -Wno-unused-parameter -Wno-missing-field-initializers -Wno-sign-compare)
 add_compile_definitions(NDEBUG)
+# nlohmann/json's <=> takes seconds to instantiate, in each source that compares with <.
+add_compile_definitions(JSON_HAS_THREE_WAY_COMPARISON=0)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections)
 
 # Defines a target whose precompiled header others share with REUSE_FROM.
@@ -32,7 +34,7 @@ function(heddle_add_precompiled_header name)
 endfunction()
 
 set(HEDDLE_STANDARD_HEADERS
-    algorithm array atomic chrono condition_variable filesystem fstream functional map memory
-    mutex numeric optional set span sstream string string_view thread unordered_map variant
-    vector nlohmann/json.hpp)
+    algorithm array atomic bit charconv chrono cmath condition_variable deque filesystem fstream
+    functional list map memory mutex numeric optional set span sstream string string_view thread
+    unordered_map variant vector nlohmann/json.hpp ${CMAKE_CURRENT_LIST_DIR}/Instances.h)
 heddle_add_precompiled_header(heddle-standard-pch ${HEDDLE_STANDARD_HEADERS})

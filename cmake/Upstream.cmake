@@ -34,6 +34,8 @@ heddle_add_precompiled_header(
   llvm/IR/IRBuilder.h
   llvm/IR/Module.h
   llvm/Support/FormatVariadic.h
+  llvm/Support/SourceMgr.h
+  mlir/Analysis/DataFlowFramework.h
   mlir/Conversion/LLVMCommon/Pattern.h
   mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h
   mlir/Dialect/Affine/IR/AffineOps.h
@@ -51,9 +53,11 @@ heddle_add_precompiled_header(
   mlir/Dialect/SCF/IR/SCF.h
   mlir/Dialect/Tensor/IR/Tensor.h
   mlir/Dialect/Vector/IR/VectorOps.h
+  mlir/IR/AsmState.h
   mlir/IR/DialectImplementation.h
   mlir/IR/IRMapping.h
   mlir/IR/Matchers.h
+  mlir/IR/Verifier.h
   mlir/Pass/Pass.h
   mlir/Pass/PassManager.h
   mlir/Transforms/DialectConversion.h
