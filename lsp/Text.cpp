@@ -38,7 +38,8 @@ void Text::replace(size_t offset, size_t length, std::string_view replacement) {
 }
 
 size_t Text::offsetOf(const Json &position) const {
-  int64_t index = position.at("line"), left = position.at("character");
+  // Any JSON number fits a double.
+  double index = position.at("line"), left = position.at("character");
   if (index < 0 || left < 0)
     throw RequestError{ErrorCode::InvalidParams, "a position is negative"};
   if (index >= lineCount())

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace heddle {
 namespace {
@@ -45,9 +46,11 @@ void to_json(nlohmann::json &json, const SourceRange &range) {
 }
 
 void from_json(const nlohmann::json &json, SourceRange &range) {
-  range = {json.at("file"),
-           {json.at("line"), json.at("column")},
-           {json.at("end_line"), json.at("end_column")}};
+  // A worker that a kernel has damaged may send any number, even NaN.
+  auto at = [&](const char *key) {
+    return int(std::fmin(std::fmax(json.at(key).get<double>(), 0), INT32_MAX));
+  };
+  range = {json.at("file"), {at("line"), at("column")}, {at("end_line"), at("end_column")}};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, message, range)

@@ -91,7 +91,7 @@ Json format(Editor &editor, const Json &params) {
   std::string indent =
       part(params, "/options/insertSpaces") == false
           ? "\t"
-          : std::string(width.is_number() ? std::clamp(width.get<int>(), 1, 16) : 2, ' ');
+          : std::string(width.is_number() ? size_t(std::clamp<double>(width, 1, 16)) : 2, ' ');
   OwnedText formatted;
   // The diagnostics already say why a text cannot be formatted.
   if (OwnedError error{heddle_document_format(document.handle, indent.c_str(), formatted.out())})

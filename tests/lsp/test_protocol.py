@@ -156,6 +156,16 @@ def test_a_waiting_request_can_be_cancelled():
         assert client.wait_for_response(first)[0]["name"] == "f"
 
 
+@pytest.mark.parametrize("far", [2**64 - 1, 1e99])
+def test_a_position_far_past_the_end_is_the_end(far):
+    document = Document("func.func private @f()")
+    end = {"line": far, "character": far}
+    change = {"range": {"start": end, "end": end}, "text": "\nfunc.func private @g()"}
+    params = {"textDocument": {"uri": document.uri, "version": 2}, "contentChanges": [change]}
+    document.client.notify("textDocument/didChange", params)
+    assert [symbol["name"] for symbol in document.ask("documentSymbol")] == ["f", "g"]
+
+
 def test_a_crash_in_analysis_is_one_diagnostic():
     # MLIR's parser recurses for each minus sign.
     fatal = "func.func private @a() attributes {m = affine_map<(i) -> (" + "-" * 300_000 + "i)>}\n"

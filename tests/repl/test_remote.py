@@ -165,3 +165,18 @@ def test_a_frame_of_the_wrong_shape(kind, tmp_path, monkeypatch):
     put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech; cat >/dev/null")
     errors = heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
     assert "a worker's message is malformed" in errors
+
+
+def test_output_on_a_channel_that_does_not_exist(tmp_path, monkeypatch):
+    def word(number):
+        return struct.pack("<Q", number)
+
+    greeting = f"heddle-worker {heddle('--version').stdout.split()[1]}\n"
+    output, dictionary, text, real = (bytes([tag]) for tag in (4, 1, 3, 7))
+    body = output + dictionary + word(2) + word(7) + b"channel" + real + struct.pack("<d", 3e45)
+    body += word(4) + b"text" + text + word(5) + b"stray"
+    (tmp_path / "speech").write_bytes(greeting.encode() + word(len(body)) + body)
+    put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech")
+    done = heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=None)
+    assert "stray" in done.stderr
+    assert "stray" not in done.stdout

@@ -64,7 +64,9 @@ public:
         else if (frame->kind == FrameKind::Question)
           answer(frame->body);
         else if (frame->kind == FrameKind::Output)
-          print(frame->body.at("channel"), frame->body.at("text").get<std::string>());
+          print(frame->body.at("channel") == Json(Channel::Output) ? Channel::Output
+                                                                   : Channel::Errors,
+                frame->body.at("text").get<std::string>());
         else if (frame->kind == FrameKind::Reply || frame->kind == FrameKind::Failure)
           return finish(std::move(*frame));
         else
