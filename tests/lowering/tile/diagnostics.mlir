@@ -245,9 +245,21 @@ gpu.module @m {
   gpu.func @f(%x: memref<?x?xf32>, %i: index) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
     %s = tile.alloc : !stage
     scf.for %k = %i to %i step %i {
-      // expected-warning@+1 {{the loop writes to its source}}
+      // expected-warning@+1 {{the loop may write to its source}}
       tile.copy %x[%k, %k] to %s : memref<?x?xf32> to !stage
       tile.copy %s to %x[%i, %k] : !stage to memref<?x?xf32>
+    } {tile.stages = 2}
+    gpu.return
+  }
+
+  gpu.func @either(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %i: index, %first: i1) kernel
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    %s = tile.alloc : !stage
+    %out = arith.select %first, %x, %y : memref<?x?xf32>
+    scf.for %k = %i to %i step %i {
+      // expected-warning@+1 {{the loop may write to its source}}
+      tile.copy %x[%k, %k] to %s : memref<?x?xf32> to !stage
+      tile.copy %s to %out[%i, %k] : !stage to memref<?x?xf32>
     } {tile.stages = 2}
     gpu.return
   }

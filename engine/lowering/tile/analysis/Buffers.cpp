@@ -82,6 +82,13 @@ private:
   SmallVector<Operation *> drains;
 };
 
+/// Whether a memref is known to be a buffer of its own, rather than a choice between others.
+bool isDistinct(Value root) {
+  if (auto argument = dyn_cast<BlockArgument>(root))
+    return isa<gpu::GPUFuncOp>(argument.getOwner()->getParentOp());
+  return isa<AllocOp, memref::AllocaOp>(root.getDefiningOp());
+}
+
 int64_t alignmentOf(Operation *owner) {
   auto buffer = dyn_cast<AllocOp>(owner);
   bool isSwizzled = buffer && buffer.getLayout() && buffer.getLayout()->getValue().swizzle();
@@ -99,6 +106,13 @@ Value rootOf(Value memory) {
     return rootOf(view.getViewSource());
   return memory;
 }
+
+bool mayOverlap(Value first, Value second) {
+  return first == second || (Access{first}.isShared() == Access{second}.isShared() &&
+                             !(isDistinct(first) && isDistinct(second)));
+}
+
+bool Access::isShared() const { return isWorkgroupMemory(cast<BaseMemRefType>(root.getType())); }
 
 AllocOp allocationOf(Value memory) {
   auto slot = memory.getDefiningOp<SlotOp>();
@@ -147,6 +161,11 @@ SmallVector<Access> accessesOf(Operation *op) {
       accesses.push_back({rootOf(operand), writes});
   }
   return accesses;
+}
+
+bool writesWorkgroupMemory(Operation *op) {
+  return llvm::any_of(accessesOf(op),
+                      [](const Access &access) { return access.writes && access.isShared(); });
 }
 
 int64_t sharedBytesOf(Operation *op) {

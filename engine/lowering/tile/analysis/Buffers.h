@@ -17,13 +17,19 @@ bool isPrivateToTiles(AllocOp buffer);
 
 int64_t bytesOf(AllocOp buffer);
 
+/// Whether two roots can be the same memory. A kernel's arguments are taken to lie apart.
+bool mayOverlap(mlir::Value first, mlir::Value second);
+
 struct Access {
   mlir::Value root;
   bool writes = false;
+
+  bool isShared() const;
 };
 
 /// What the op itself touches, leaving out its regions, and what goes through a pipe.
 llvm::SmallVector<Access> accessesOf(mlir::Operation *op);
+bool writesWorkgroupMemory(mlir::Operation *op);
 
 /// Places in workgroup memory for each tile.alloc, and for each op that has scratch.
 struct Packing {

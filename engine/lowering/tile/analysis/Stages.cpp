@@ -35,8 +35,8 @@ public:
       if (!step || step->isBeforeInBlock(copy))
         return "its buffer is used before it, or outside the loop";
     }
-    if (written.contains(rootOf(copy.getSource())))
-      return "the loop writes to its source";
+    if (mayBeWritten(rootOf(copy.getSource())))
+      return "the loop may write to its source";
     slice.insert(copy);
     auto isKnownEarly = [&](Value operand) { return operand == buffer || gather(operand, slice); };
     if (!llvm::all_of(copy->getOperands(), isKnownEarly))
@@ -45,6 +45,10 @@ public:
   }
 
 private:
+  bool mayBeWritten(Value root) const {
+    return llvm::any_of(written, [&](Value other) { return mayOverlap(root, other); });
+  }
+
   bool gather(Value value, DenseSet<Operation *> &slice) const {
     scf::ForOp loop = this->loop;
     if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar())
@@ -52,7 +56,7 @@ private:
     Operation *op = value.getDefiningOp();
     if (!op || op->getNumRegions() || isa<TileOp>(op))
       return false;
-    auto isStable = [&](const Access &access) { return !written.contains(access.root); };
+    auto isStable = [&](const Access &access) { return !mayBeWritten(access.root); };
     if (!isMemoryEffectFree(op) &&
         !(hasSingleEffect<MemoryEffects::Read>(op) && llvm::all_of(accessesOf(op), isStable)))
       return false;

@@ -17,12 +17,6 @@ auto &registry() {
 
 StringAttr forcedName(TileOp op) { return op->getAttrOfType<StringAttr>(TileDialect::kVariant); }
 
-bool writesWorkgroupMemory(TileOp op) {
-  return llvm::any_of(accessesOf(op), [](const Access &access) {
-    return access.writes && isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
-  });
-}
-
 } // namespace
 
 void registerVariant(std::unique_ptr<Variant> variant) {

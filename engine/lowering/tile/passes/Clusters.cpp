@@ -9,10 +9,6 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-bool isShared(const Access &access) {
-  return isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
-}
-
 bool isClusterBarrier(Operation *op) {
   auto barrier = dyn_cast_or_null<BarrierOp>(op);
   return barrier && barrier.getScope() == Scope::Cluster;
@@ -20,15 +16,14 @@ bool isClusterBarrier(Operation *op) {
 
 /// Whether another op, or another run of this one, may touch the global memory that it does.
 bool meetsOthers(TileOp op, gpu::GPUFuncOp kernel) {
-  auto isArgument = [&](Value root) { return llvm::is_contained(kernel.getArguments(), root); };
   return holds(kernel, [&](Operation *other) {
     if ((other == op && !op->getParentOfType<LoopLikeOpInterface>()) ||
         (isa<AtomicAddOp>(*op) && isa<AtomicAddOp>(other)))
       return false;
     for (const Access &mine : accessesOf(op))
       for (const Access &theirs : accessesOf(other))
-        if ((mine.writes || theirs.writes) && !isShared(mine) && !isShared(theirs) &&
-            (mine.root == theirs.root || !isArgument(mine.root) || !isArgument(theirs.root)))
+        if ((mine.writes || theirs.writes) && !mine.isShared() &&
+            mayOverlap(mine.root, theirs.root))
           return true;
     return false;
   });
@@ -52,8 +47,7 @@ void prepareClusterOps(gpu::GPUFuncOp kernel) {
       if (!isClusterBarrier(op->getNextNode()))
         BarrierOp::create(builder, op.getLoc(), Scope::Cluster);
     }
-    auto fillsBuffer = [](const Access &access) { return access.writes && isShared(access); };
-    if (isOneBlock || (isa<CopyOp, FillOp>(*op) && llvm::any_of(accessesOf(op), fillsBuffer)))
+    if (isOneBlock || (isa<CopyOp, FillOp>(*op) && writesWorkgroupMemory(op)))
       op->setAttr("scope", builder.getAttr<ScopeAttr>(Scope::Cta));
   }
 }

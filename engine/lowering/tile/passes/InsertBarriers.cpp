@@ -30,23 +30,8 @@ struct Touch {
   bool operator==(const Touch &) const = default;
 };
 
-/// Whether a memref is known to be a buffer of its own, rather than a choice between others.
-bool isDistinct(Value root) {
-  if (auto argument = dyn_cast<BlockArgument>(root))
-    return isa<gpu::GPUFuncOp>(argument.getOwner()->getParentOp());
-  return isa<AllocOp, memref::AllocaOp>(root.getDefiningOp());
-}
-
 bool overlap(const Touch &a, const Touch &b) {
-  if (a.begin < b.end && b.begin < a.end)
-    return true;
-  if (!a.root || !b.root)
-    return false;
-  auto isShared = [](Value root) {
-    return isWorkgroupMemory(cast<BaseMemRefType>(root.getType()));
-  };
-  bool sameSpace = isShared(a.root) == isShared(b.root);
-  return a.root == b.root || (sameSpace && !(isDistinct(a.root) && isDistinct(b.root)));
+  return (a.begin < b.end && b.begin < a.end) || (a.root && b.root && mayOverlap(a.root, b.root));
 }
 
 bool conflict(const Touch &a, const Touch &b) {

@@ -29,9 +29,7 @@ LogicalResult reserve(KernelState &state) {
 
 /// Whether another thread or op may change global memory in there, or signal that it has.
 bool mayChangeGlobalMemory(Operation *root) {
-  auto writesGlobal = [](const Access &access) {
-    return access.writes && !isWorkgroupMemory(cast<BaseMemRefType>(access.root.getType()));
-  };
+  auto writesGlobal = [](const Access &access) { return access.writes && !access.isShared(); };
   return holds(root, [&](Operation *op) {
     if (isa<TileOp, AllocOp>(op) && !isa<BarrierOp>(op))
       return llvm::any_of(accessesOf(op), writesGlobal);
