@@ -21,6 +21,14 @@ std::optional<PrintfArgument> argumentOf(llvm::StringRef length, char letter) {
   return std::nullopt;
 }
 
+/// A width or precision of more digits than this is left, and so refused.
+llvm::StringRef withoutNumber(llvm::StringRef text) {
+  constexpr size_t mostDigits = 4;
+  return text.substr(std::min(text.find_first_not_of("0123456789"), mostDigits));
+}
+
+std::string_view untilNul(std::string_view text) { return text.substr(0, text.find('\0')); }
+
 std::string unescape(std::string_view text) {
   std::string plain;
   for (size_t at = 0; at < text.size(); at += text[at] == '%' ? 2 : 1)
@@ -31,12 +39,13 @@ std::string unescape(std::string_view text) {
 } // namespace
 
 std::vector<PrintfConversion> parsePrintf(std::string_view format) {
+  format = untilNul(format);
   std::vector<PrintfConversion> conversions;
   for (size_t start = format.find('%'); start != std::string_view::npos;) {
     llvm::StringRef rest = llvm::StringRef(format).substr(start + 1);
-    rest = rest.ltrim("-+ #0").ltrim("0123456789");
+    rest = withoutNumber(rest.ltrim("-+ #0"));
     if (rest.consume_front("."))
-      rest = rest.ltrim("0123456789");
+      rest = withoutNumber(rest);
     llvm::StringRef length = rest.take_front(rest.find_first_not_of("hlLzjt"));
     rest = rest.drop_front(length.size());
     std::string_view text = format.substr(start, format.size() - rest.size() + 1 - start);
@@ -49,6 +58,7 @@ std::vector<PrintfConversion> parsePrintf(std::string_view format) {
 
 std::string formatPrintf(std::string_view format,
                          llvm::function_ref<uint64_t(PrintfArgument)> next) {
+  format = untilNul(format);
   std::string text;
   llvm::raw_string_ostream out(text);
   const char *done = format.data();

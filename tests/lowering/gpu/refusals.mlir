@@ -87,3 +87,13 @@ gpu.module @string_conversion {
     gpu.return
   }
 }
+
+// -----
+
+gpu.module @endless_width {
+  gpu.func @kernel(%x : i32) kernel {
+    // expected-error @below {{a kernel cannot print with '%99999'}}
+    gpu.printf "%9999999999d", %x : i32
+    gpu.return
+  }
+}
