@@ -1,5 +1,7 @@
 #include "dialects/Search.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 
 namespace heddle {
@@ -11,6 +13,10 @@ bool holds(Operation *root, function_ref<bool(Operation *)> matches) {
 
 bool holdsDialect(Operation *root, StringRef name) {
   return holds(root, [&](Operation *op) { return op->getName().getDialectNamespace() == name; });
+}
+
+bool isDeviceCode(Operation *op) {
+  return op->getParentOfType<gpu::LaunchOp>() || op->getParentOfType<gpu::GPUModuleOp>();
 }
 
 SymbolNames symbolsNamedBy(Operation *op) {

@@ -16,6 +16,9 @@ bool holdsAny(mlir::Operation *root) {
 
 bool holdsDialect(mlir::Operation *root, llvm::StringRef name);
 
+/// Whether the op is inside a gpu.launch or a gpu.module.
+bool isDeviceCode(mlir::Operation *op);
+
 using SymbolNames = llvm::SmallVector<llvm::StringRef>;
 /// Those in the op's own attributes. `@a::@b` gives "a".
 SymbolNames symbolsNamedBy(mlir::Operation *op);

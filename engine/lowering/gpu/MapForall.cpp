@@ -1,7 +1,9 @@
 // Upstream's transform ops need constant trip counts, and a script. Here each mapped scf.forall
 // becomes loops that start at the unit's id and step by the number of units, which is right for
 // any launch. A new launch is sized so that each loop runs at most once.
+#include "dialects/Search.h"
 #include "lowering/gpu/NamedPass.h"
+#include "lowering/gpu/ThreadBuilder.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 
@@ -33,6 +35,39 @@ std::optional<Unit> unitOf(scf::ForallOp loop, const Target &target) {
       .Default([](Attribute) { return std::nullopt; });
 }
 
+/// The nearest mapped loop around this one that is, or is not, over blocks. May be null.
+scf::ForallOp mappedAround(scf::ForallOp loop, bool overBlocks, const Target &target) {
+  while ((loop = loop->getParentOfType<scf::ForallOp>()))
+    if (std::optional<Unit> unit = unitOf(loop, target);
+        unit && (unit->kind == Unit::Block) == overBlocks)
+      break;
+  return loop;
+}
+
+/// Both loops would follow the same ids, so most pairs of their iterations would never run.
+LogicalResult checkNesting(scf::ForallOp loop, Unit unit, const Target &target) {
+  scf::ForallOp outer = mappedAround(loop, unit.kind == Unit::Block, target);
+  if (!outer || (unit.kind == Unit::Lane && unitOf(outer, target)->threads > 1))
+    return success();
+  InFlightDiagnostic error = emitError(loop.getLoc(), Code::Unsupported);
+  error << "this loop is mapped to " << (unit.kind == Unit::Block ? "blocks" : "threads")
+        << " that an outer loop has already taken; merge the two, or drop one mapping";
+  error.attachNote(outer.getLoc()) << "this is the outer loop";
+  return error;
+}
+
+/// Who waits after a loop, so that what follows sees all of its writes.
+enum class Meeting : uint8_t { None, Subgroup, Block };
+
+Meeting meetingAfter(scf::ForallOp loop, Unit unit, const Target &target) {
+  if (unit.kind == Unit::Block)
+    return Meeting::None;
+  scf::ForallOp outer = mappedAround(loop, /*overBlocks=*/false, target);
+  if (!outer)
+    return Meeting::Block;
+  return loop->getNextNode() == outer.getTerminator() ? Meeting::None : Meeting::Subgroup;
+}
+
 class Mapper {
 public:
   Mapper(scf::ForallOp loop, const Target &target)
@@ -40,7 +75,8 @@ public:
         mapping(loop.getDeviceMappingAttrs()) {
     for (auto [lower, upper, step] :
          llvm::zip(loop.getLowerBound(b), loop.getUpperBound(b), loop.getStep(b)))
-      tripCounts.push_back(make<arith::CeilDivSIOp>(make<arith::SubIOp>(upper, lower), step));
+      tripCounts.push_back(make<arith::CeilDivSIOp>(
+          make<arith::MaxSIOp>(make<arith::SubIOp>(upper, lower), number(0)), step));
   }
 
   /// How many units the loop has work for, along x, y and z.
@@ -74,7 +110,7 @@ public:
     return launch;
   }
 
-  void distribute(bool needsBarrier) {
+  void distribute(Meeting meeting) {
     auto [ids, counts] = idsAndCounts();
     Triple ends = extents();
     Triple position;
@@ -103,8 +139,10 @@ public:
     rewriter.eraseOp(loop.getTerminator());
     rewriter.inlineBlockBefore(loop.getBody(), &*b.getInsertionPoint(), variables);
     b.setInsertionPoint(loop);
-    if (needsBarrier)
+    if (meeting == Meeting::Block)
       gpu::BarrierOp::create(b);
+    else if (meeting == Meeting::Subgroup)
+      ThreadBuilder(loop, target).subgroupBarrier();
     loop.erase();
   }
 
@@ -122,9 +160,11 @@ private:
 
   std::pair<Triple, Triple> idsAndCounts() {
     Value zero = number(0), one = number(1);
-    if (unit.kind == Unit::Lane)
+    if (unit.kind == Unit::Lane) {
+      ThreadBuilder threads(loop, target);
       return {{gpu::LaneIdOp::create(b, IntegerAttr()), zero, zero},
-              {number(target.subgroupSize), one, one}};
+              {threads.resize(threads.laneCount(), b.getIndexType()), one, one}};
+    }
     bool overBlocks = unit.kind == Unit::Block;
     Triple ids = overBlocks ? alongAxes<gpu::BlockIdOp>() : alongAxes<gpu::ThreadIdOp>();
     Triple counts = overBlocks ? alongAxes<gpu::GridDimOp>() : alongAxes<gpu::BlockDimOp>();
@@ -177,31 +217,32 @@ struct MapForall : TargetedPass<MapForall> {
   }
 
   LogicalResult runFor(ModuleOp program, const Target &target) {
-    SmallVector<std::pair<scf::ForallOp, bool>> loops;
-    program.walk<WalkOrder::PreOrder>([&](scf::ForallOp loop) {
+    SmallVector<std::pair<scf::ForallOp, Meeting>> loops;
+    WalkResult walk = program.walk<WalkOrder::PreOrder>([&](scf::ForallOp loop) -> WalkResult {
       std::optional<Unit> unit = unitOf(loop, target);
       if (!unit)
-        return;
-      auto outer = loop->getParentOfType<scf::ForallOp>();
-      std::optional<Unit> outerUnit = outer ? unitOf(outer, target) : std::nullopt;
-      bool wholeBlockIsHere = !outerUnit || outerUnit->kind == Unit::Block;
-      loops.emplace_back(loop, unit->kind != Unit::Block && wholeBlockIsHere);
+        return success();
+      loops.emplace_back(loop, meetingAfter(loop, *unit, target));
+      return checkNesting(loop, *unit, target);
     });
-    for (auto [loop, needsBarrier] : loops) {
+    if (walk.wasInterrupted())
+      return failure();
+
+    for (auto [loop, meeting] : loops) {
       if (loop.getNumResults() || *loop.getDeviceMaskingAttr())
         return emitError(loop.getLoc(), Code::Unsupported)
                << "a mapped scf.forall with "
                << (loop.getNumResults() ? "shared_outs has to be bufferized"
                                         : "a mask has to be mapped")
                << " first, for example by a transform script in the file";
-      if (!loop->getParentOfType<gpu::LaunchOp>() && !loop->getParentOfType<gpu::GPUModuleOp>()) {
+      if (!isDeviceCode(loop)) {
         if (unitOf(loop, target)->kind != Unit::Block)
           return emitError(loop.getLoc(), Code::Unsupported)
                  << "a loop over threads has to be inside a gpu.launch, or inside an scf.forall "
                     "that is mapped to blocks";
         Mapper(loop, target).wrapInLaunch(blockFor(loop, target));
       }
-      Mapper(loop, target).distribute(needsBarrier);
+      Mapper(loop, target).distribute(meeting);
     }
     return success();
   }

@@ -1,5 +1,6 @@
 #include "lowering/iree/LowerIreeOps.h"
 
+#include "dialects/Search.h"
 #include "dialects/iree/attributes/Mappings.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/iree/ops/Lowerings.h"
@@ -22,26 +23,34 @@ namespace {
 /// Outside a kernel there is nobody to wait for.
 void waitForWorkgroup(RewriterBase &rewriter, Operation *op) {
   rewriter.setInsertionPoint(op);
-  if (op->getParentOfType<gpu::LaunchOp>() || op->getParentOfType<gpu::GPUModuleOp>())
+  if (isDeviceCode(op))
     gpu::BarrierOp::create(rewriter, op->getLoc());
 }
 
 /// A loop on tensors stays as it is, and runs on the host.
-void mapToBlocks(scf::ForallOp loop) {
+template <typename Mapping, typename UpstreamMapping>
+void respellMapping(scf::ForallOp loop) {
   ArrayAttr mapping = loop.getMappingAttr();
-  if (!mapping || loop.getNumResults() ||
-      !llvm::all_of(mapping, llvm::IsaPred<WorkgroupMappingAttr>))
+  if (!mapping || loop.getNumResults() || !llvm::all_of(mapping, llvm::IsaPred<Mapping>))
     return;
-  SmallVector<Attribute> blocks;
-  for (auto workgroup : mapping.getAsRange<WorkgroupMappingAttr>()) {
+  SmallVector<Attribute> units;
+  for (auto unit : mapping.getAsRange<Mapping>()) {
     // As linear dimensions, since z may be in several parts.
-    auto id =
-        gpu::symbolizeMappingId(int64_t(gpu::MappingId::LinearDim0) + workgroup.getMappingId());
+    auto id = gpu::symbolizeMappingId(int64_t(gpu::MappingId::LinearDim0) + unit.getMappingId());
     if (!id)
       return;
-    blocks.push_back(gpu::GPUBlockMappingAttr::get(loop.getContext(), *id));
+    units.push_back(UpstreamMapping::get(loop.getContext(), *id));
   }
-  loop.setMappingAttr(ArrayAttr::get(loop.getContext(), blocks));
+  loop.setMappingAttr(ArrayAttr::get(loop.getContext(), units));
+}
+
+/// Elsewhere one thread runs all the iterations of a loop over lanes.
+bool hasLanes(scf::ForallOp loop) {
+  for (auto outer = loop; outer; outer = outer->getParentOfType<scf::ForallOp>())
+    if (ArrayAttr mapping = outer.getMappingAttr();
+        mapping && llvm::any_of(mapping, llvm::IsaPred<gpu::GPUWarpMappingAttr>))
+      return true;
+  return isDeviceCode(loop);
 }
 
 LogicalResult lower(Operation *op, const Target &target) {
@@ -63,7 +72,9 @@ LogicalResult lower(Operation *op, const Target &target) {
       waitForWorkgroup(rewriter, op);
     rewriter.replaceOp(op, op->getOperands().take_front(op->getNumResults()));
   } else if (auto loop = dyn_cast<scf::ForallOp>(op)) {
-    mapToBlocks(loop);
+    respellMapping<WorkgroupMappingAttr, gpu::GPUBlockMappingAttr>(loop);
+    if (hasLanes(loop))
+      respellMapping<LaneIdAttr, gpu::GPULaneMappingAttr>(loop);
   } else if (isa<WorkgroupIdOp, WorkgroupCountOp>(op)) {
     return cannotRun(op) << "or any dispatch that IREE has already split into workgroups";
   }
