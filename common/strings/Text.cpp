@@ -25,6 +25,11 @@ size_t editDistance(std::string_view from, std::string_view to) {
 
 } // namespace
 
+std::string counted(int64_t count, std::string_view noun) {
+  bool hisses = noun.ends_with('s') || noun.ends_with("ch");
+  return concat(count, " ", noun, count == 1 ? "" : hisses ? "es" : "s");
+}
+
 std::string toLower(std::string_view text) {
   std::string lower(text);
   for (char &c : lower)

@@ -1,6 +1,7 @@
 // Small string helpers for messages and name look-up.
 #pragma once
 
+#include <cstdint>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ std::string join(const Range &items, std::string_view separator) {
   }
   return text;
 }
+
+/// "1 error", "2 errors", "2 passes".
+std::string counted(int64_t count, std::string_view noun);
 
 std::string toLower(std::string_view text);
 

@@ -11,6 +11,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -21,8 +22,7 @@ namespace {
 template <typename Printable>
 std::string shortened(Printable printable) {
   constexpr size_t kLongest = 400;
-  std::string text;
-  llvm::raw_string_ostream(text) << printable;
+  std::string text = debugString(printable);
   return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 

@@ -68,7 +68,7 @@ void Prose::verbatim(std::string_view markup) {
 
 std::string describeBytes(int64_t bytes) {
   if (bytes < 1024)
-    return concat(bytes, bytes == 1 ? " byte" : " bytes");
+    return counted(bytes, "byte");
   int power = bytes < (1 << 20) ? 1 : bytes < (1 << 30) ? 2 : 3;
   int64_t unit = int64_t(1) << (10 * power);
   std::string name = concat(" ", "KMG"[power - 1], "iB");

@@ -80,8 +80,7 @@ void Function::checkArguments(const Call &call) const {
   if (!isKernel && call.launch)
     throw refuse("'", name, "' is a host function, and takes no grid or block");
   if (call.arguments.size() != parameters.size())
-    throw refuse("'", name, "' takes ", parameters.size(),
-                 parameters.size() == 1 ? " argument" : " arguments", ", not ",
+    throw refuse("'", name, "' takes ", counted(parameters.size(), "argument"), ", not ",
                  call.arguments.size());
   for (auto [index, argument, parameter] : llvm::enumerate(call.arguments, parameters)) {
     const auto *array = std::get_if<std::shared_ptr<Array>>(&argument);

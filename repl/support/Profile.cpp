@@ -67,12 +67,11 @@ std::string formatProfile(const Json &kernels) {
   std::string text = kernels.empty() ? "no kernel ran\n" : "";
   for (const Json &kernel : kernels) {
     int64_t launches = kernel.at("launches");
-    text +=
-        concat(styled(Style::Bold, kernel.at("kernel").get<std::string>()), " as ",
-               kernel.at("target").get<std::string>(), ": ", launches,
-               launches == 1 ? " launch, " : " launches, ", counted(kernel.at("blocks"), "block"),
-               " of ", counted(kernel.at("threads_per_block"), "thread"), ", ",
-               byteSize(kernel.at("shared_bytes_per_block")), " of shared memory each\n");
+    text += concat(styled(Style::Bold, kernel.at("kernel").get<std::string>()), " as ",
+                   kernel.at("target").get<std::string>(), ": ", counted(launches, "launch"), ", ",
+                   counted(kernel.at("blocks"), "block"), " of ",
+                   counted(kernel.at("threads_per_block"), "thread"), ", ",
+                   byteSize(kernel.at("shared_bytes_per_block")), " of shared memory each\n");
     std::vector<Row> rows{{"conflicts", "sectors/needed", "lanes", "global B", "shared B", "ops",
                            "line", kernel.at("site").at("file")}};
     int64_t conflicts = 0;

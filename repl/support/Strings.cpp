@@ -101,10 +101,6 @@ std::string alignedRight(std::string_view text, size_t width) {
   return std::string(width - std::min(width, displayWidth(text)), ' ').append(text);
 }
 
-std::string counted(int64_t count, std::string_view noun) {
-  return concat(count, " ", noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
-
 std::string duration(double seconds) {
   if (seconds >= 0.9995)
     return formatted("%.2f s", seconds);

@@ -12,6 +12,7 @@
 namespace repl {
 
 using heddle::concat;
+using heddle::counted;
 using heddle::decodeText;
 using heddle::didYouMean;
 using heddle::join;
@@ -38,8 +39,6 @@ size_t displayWidth(std::string_view text);
 std::string padded(std::string_view text, size_t width);
 std::string alignedRight(std::string_view text, size_t width);
 
-/// "1 error", "2 errors".
-std::string counted(int64_t count, std::string_view noun);
 /// "12.3 ms", and "4.00 MiB".
 std::string duration(double seconds);
 std::string byteSize(double bytes);

@@ -28,8 +28,8 @@ std::optional<Diagnostic> judge(Operation *op, const IndexedAccess &access, Thre
     return Diagnostic{reach.isCertain ? Severity::Error : Severity::Warning, Code::OutOfBounds,
                       concat("index ", index[*thread], " is out of bounds for ",
                              indices.size() > 1 ? concat("dimension ", dimension, " of ") : "",
-                             printed(access.source.getType()), ", which has ", extent[0],
-                             extent[0] == 1 ? " element" : " elements",
+                             printed(access.source.getType()), ", which has ",
+                             counted(extent[0], "element"),
                              index.isUniform() ? "" : ", in " + values.describeThread(*thread)),
                       access.map ? sourceRange(op->getLoc())
                                  : context.rangeOfOperand(op, access.operands[dimension])};

@@ -18,8 +18,7 @@ std::string summaryOf(const ValueLayout &found) {
     return layout.swizzle() ? "swizzled" : layout.padding() ? "padded" : "";
   if (!found.role.empty())
     return found.role.substr(found.role.find(' ') + 1);
-  int64_t warps = layout.size(Axis::Warp);
-  return concat(layout.size(Axis::Register), " a lane, ", warps, warps == 1 ? " warp" : " warps");
+  return concat(layout.size(Axis::Register), " a lane, ", counted(layout.size(Axis::Warp), "warp"));
 }
 
 std::optional<Item> hintFor(Document &document, const Unit &unit, Value value) {

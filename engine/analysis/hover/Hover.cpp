@@ -104,8 +104,7 @@ private:
       return;
     page.code(headOf({&unit, syntax.owners[definition]}));
     int branches = llvm::count(syntax.definitions, definition) - 1;
-    page.paragraph(
-        concat("Block, reached by ", branches, branches == 1 ? " branch." : " branches."));
+    page.paragraph(concat("Block, reached by ", counted(branches, "branch"), "."));
   }
 
   void describeSymbol() {

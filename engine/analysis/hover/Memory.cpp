@@ -124,8 +124,8 @@ void describeAccess(const HoverSubject &subject, Prose &page) {
   if (conflicts)
     page.paragraph(concat(
         "On ", subject.target.name, ", the first subgroup has ", describeConflicts(*conflicts),
-        " here: ", conflicts->passes, conflicts->passes == 1 ? " pass" : " passes", " for ",
-        access->lanes.count(), " lanes of ", describeBytes(access->accessBytes), "."));
+        " here: ", counted(conflicts->passes, "pass"), " for ", access->lanes.count(), " lanes of ",
+        describeBytes(access->accessBytes), "."));
 }
 
 HoverRegistration memory(30, describeMemory);

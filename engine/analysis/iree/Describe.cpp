@@ -5,6 +5,8 @@
 #include "hardware/IreeEnums.h"
 #include "lowering/iree/rules/Rules.h"
 
+#include "mlir/Support/DebugStringHelper.h"
+
 using namespace mlir;
 
 namespace heddle::iree {
@@ -19,7 +21,7 @@ std::string shapeText(ArrayRef<int64_t> shape) {
 }
 
 std::string counted(int64_t count, std::string_view noun) {
-  return concat(sizeText(count), " ", noun, count == 1 ? "" : "s");
+  return count == dynamic ? concat("? ", noun, "s") : heddle::counted(count, noun);
 }
 
 int64_t stepsOf(int64_t whole, int64_t step) {
@@ -113,7 +115,7 @@ private:
       Type type = schedule.operands[operand].elementType;
       if (std::optional<Shape> tile = schedule.tileOf(operand);
           tile && (schedule.isContraction || schedule.isAttention))
-        part += concat(" (", shapeText(*tile), " ", typeText(type), ", ",
+        part += concat(" (", shapeText(*tile), " ", debugString(type), ", ",
                        describeBytes(bytesOf(*tile, type)), ")");
       parts.push_back(part);
     }

@@ -4,6 +4,8 @@
 #include "dialects/iree/Config.h"
 #include "hardware/IreeEnums.h"
 
+#include "mlir/Support/DebugStringHelper.h"
+
 #include <nlohmann/json.hpp>
 
 using namespace mlir;
@@ -12,13 +14,6 @@ namespace heddle::iree {
 namespace {
 
 using nlohmann::json;
-
-template <typename Printable>
-std::string textOf(Printable thing) {
-  std::string text;
-  llvm::raw_string_ostream(text) << thing;
-  return text;
-}
 
 json listOf(ArrayRef<int64_t> numbers) { return numbers.vec(); }
 
@@ -55,7 +50,7 @@ json queryKind(const MmaKind &kind) {
                  {"mnk_shape", {intrinsic.m, intrinsic.n, intrinsic.k}},
                  {"virtual_intrinsics", json::array()}};
   for (size_t index : {size_t(0), size_t(1), kind.operandCount() - 1}) {
-    std::string element = textOf(kind.elementType(index));
+    std::string element = debugString(kind.elementType(index));
     result["abc_element_types"].push_back(element);
     if (int64_t length = kind.operand(index).length())
       result["abc_vector_types"].push_back("vector<" + std::to_string(length) + "x" + element +
@@ -149,7 +144,7 @@ json queryGemm(const ImplicitGemm &gemm) {
   for (const Dims &group : gemm.filterGroups)
     result["filter_reassoc_indices"].push_back(listOf(group));
   for (AffineMap map : gemm.maps)
-    result["igemm_contraction_maps"].push_back(textOf(map));
+    result["igemm_contraction_maps"].push_back(debugString(map));
   return result;
 }
 
@@ -160,7 +155,7 @@ json queryAttribute(Attribute attribute) {
     return nullptr;
   Record record = Record::from(attribute);
   json result = record ? queryRecord(record) : json::object();
-  result["text"] = textOf(attribute);
+  result["text"] = debugString(attribute);
   return result;
 }
 

@@ -235,8 +235,8 @@ std::vector<DeviceListing> listCards() {
 
 std::unique_ptr<Device> openCard(int index, const DeviceOptions &options) {
   if (index >= cardCount())
-    throw Error(Code::Device, concat("there is no cuda:", index, "; the driver sees ", cardCount(),
-                                     cardCount() == 1 ? " card" : " cards"));
+    throw Error(Code::Device, concat("there is no cuda:", index, "; the driver sees ",
+                                     counted(cardCount(), "card")));
   Card card = describeCard(index);
   if (!card.target)
     throw Error(Code::Device, concat("the ", card.name, " is older than sm_75"));

@@ -225,8 +225,8 @@ std::vector<DeviceListing> listCards() {
 
 std::unique_ptr<Device> openCard(int index, const DeviceOptions &options) {
   if (index >= cardCount())
-    throw Error(Code::Device, concat("there is no hip:", index, "; HIP sees ", cardCount(),
-                                     cardCount() == 1 ? " card" : " cards"));
+    throw Error(Code::Device,
+                concat("there is no hip:", index, "; HIP sees ", counted(cardCount(), "card")));
   std::string architecture = cardArchitecture(index);
   const Target *target = lookUpTarget(architecture);
   if (!target)

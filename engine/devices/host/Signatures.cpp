@@ -192,8 +192,8 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                    text(type));
   size_t count = function.getNumArguments();
   if (arguments.size() != count)
-    throw refuse(Code::Argument, name, " takes ", count, count == 1 ? " argument" : " arguments",
-                 ", not ", arguments.size());
+    throw refuse(Code::Argument, name, " takes ", counted(count, "argument"), ", not ",
+                 arguments.size());
 
   std::vector<CheckedArgument> checked;
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {

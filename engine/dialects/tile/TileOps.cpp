@@ -1,6 +1,7 @@
 // The rules of each tile op.
 #include "dialects/tile/Tile.h"
 
+#include "dialects/Search.h"
 #include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -43,7 +44,7 @@ LogicalResult verifyTile(Operation *op, RankedTensorType tile) {
 
 /// What holds for every op.
 LogicalResult verifyCommon(Operation *op) {
-  if (!op->getParentOfType<gpu::LaunchOp>() && !op->getParentOfType<gpu::GPUModuleOp>())
+  if (!isDeviceCode(op))
     return op->emitOpError("belongs in a kernel: put it inside a gpu.launch or a gpu.func");
   for (Type type : llvm::concat<Type>(TypeRange(op->getOperands()), TypeRange(op->getResults())))
     if (auto tile = dyn_cast<RankedTensorType>(type); tile && failed(verifyTile(op, tile)))

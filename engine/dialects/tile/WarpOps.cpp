@@ -1,6 +1,7 @@
 // The rules of the emitter and of its ops.
 #include "dialects/tile/WarpOps.h"
 
+#include "dialects/Search.h"
 #include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -16,7 +17,7 @@ namespace {
 constexpr int kLargestExtent = 4096;
 
 LogicalResult verifyPlace(Operation *op) {
-  if (op->getParentOfType<gpu::LaunchOp>() || op->getParentOfType<gpu::GPUModuleOp>())
+  if (isDeviceCode(op))
     return success();
   return op->emitOpError("belongs in a kernel: put it inside a gpu.launch or a gpu.func");
 }

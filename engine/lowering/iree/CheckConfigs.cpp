@@ -66,12 +66,6 @@ bool Review::hasErrors() const {
 
 std::string listText(ArrayRef<int64_t> numbers) { return "[" + heddle::join(numbers, ", ") + "]"; }
 
-std::string typeText(Type type) {
-  std::string text;
-  llvm::raw_string_ostream(text) << type;
-  return text;
-}
-
 std::vector<ConfigFinding> findConfigProblems(Operation *op, const Target *target) {
   if (op->getDiscardableAttrDictionary().empty() && !op->getNumRegions())
     return {};

@@ -13,6 +13,7 @@
 #include "strings/Text.h"
 
 #include "mlir/Parser/Parser.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -36,13 +37,10 @@ Json describeSymbol(Operation *op, const std::string &name) {
   const char *kind = kernel && kernel.isKernel()                     ? "kernel"
                      : function && !kernel && !function.isExternal() ? "function"
                                                                      : "other";
-  std::string type;
-  if (function)
-    llvm::raw_string_ostream(type) << function.getFunctionType();
   return {{"name", name},
           {"kind", kind},
           {"op", op->getName().getStringRef().str()},
-          {"type", type},
+          {"type", function ? debugString(function.getFunctionType()) : ""},
           {"range", sourceRange(op->getLoc())}};
 }
 

@@ -1,11 +1,11 @@
 #include "devices/cpu/matrix/MatrixProduct.h"
 
+#include "devices/cpu/runtime/ValueTable.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <map>
-#include <mutex>
 
 namespace heddle::cpu {
 namespace {
@@ -30,16 +30,6 @@ unsigned loadBits(const std::byte *bytes, int index, int width) {
   int bit = index * width;
   unsigned window = unsigned(bytes[bit / 8]) | unsigned(bytes[(bit + width - 1) / 8]) << 8;
   return window >> bit % 8 & ((1u << width) - 1);
-}
-
-const float *valueTable(ElementType type) {
-  static std::mutex mutex;
-  static auto &tables = *new std::map<ElementType, std::vector<float>>;
-  std::lock_guard lock(mutex);
-  std::vector<float> &table = tables[type];
-  for (size_t bits = table.size(); bits < size_t(1) << bitWidth(type); ++bits)
-    table.push_back(decode(type, bits));
-  return table.data();
 }
 
 ElementType withoutSign(ElementType type) {

@@ -84,8 +84,7 @@ void Mbarrier::finish(Cluster &cluster) {
 uint64_t Mbarrier::arrive(Thread &thread, int32_t count, int32_t bytes, bool drop) {
   expect(thread, bytes);
   if (count > pendingArrivals || count < 1)
-    thread.fail(Code::Fault,
-                concat("arrives ", count, count == 1 ? " time at " : " times at ", describe()));
+    thread.fail(Code::Fault, concat("arrives ", counted(count, "time"), " at ", describe()));
   uint64_t state = phase;
   thread.cluster().notify(&Observer::released, laneOf(thread), this, Fences{});
   pendingArrivals -= count;

@@ -2,10 +2,10 @@
 
 #include "devices/cpu/runtime/Cluster.h"
 #include "devices/cpu/runtime/TensorMap.h"
+#include "devices/cpu/runtime/ValueTable.h"
 
 #include <algorithm>
 #include <limits>
-#include <mutex>
 
 namespace heddle::cpu {
 namespace {
@@ -15,20 +15,9 @@ constexpr int maxN = 256, maxK = 32;
 /// Shared memory is read in units of this many bytes, which no swizzle splits.
 constexpr int unitBytes = 16;
 
-/// The value of every bit pattern of an 8-bit or 16-bit type.
-const float *valuesOf(ElementType type) {
-  static std::mutex mutex;
-  static std::map<ElementType, std::vector<float>> tables;
-  std::lock_guard lock(mutex);
-  std::vector<float> &table = tables[type];
-  for (size_t bits = table.size(); bits < size_t{1} << bitWidth(type); ++bits)
-    table.push_back(decode(type, bits));
-  return table.data();
-}
-
 struct Format {
   explicit Format(ElementType type)
-      : bytes(bitWidth(type) / 8), values(bytes < 4 ? valuesOf(type) : nullptr) {}
+      : bytes(bitWidth(type) / 8), values(bytes < 4 ? valueTable(type) : nullptr) {}
 
   float read(const std::byte *from) const {
     if (bytes == 4)

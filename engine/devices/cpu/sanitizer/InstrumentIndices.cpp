@@ -7,7 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-
+#include "mlir/Support/DebugStringHelper.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -26,9 +26,7 @@ struct Access {
 };
 
 std::string withoutLayout(MemRefType type) {
-  std::string text;
-  llvm::raw_string_ostream(text) << MemRefType::get(type.getShape(), type.getElementType());
-  return text;
+  return debugString(MemRefType::get(type.getShape(), type.getElementType()));
 }
 
 class IndexChecks {

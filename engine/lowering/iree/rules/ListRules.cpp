@@ -93,7 +93,7 @@ void checkLengths(Review &review, const Schedule &schedule) {
       schedule.config["expand_dims"])
     return;
   std::string ofOp = concat(schedule.isImplicitGemm ? "the convolution's matmul" : "the op",
-                            " has ", loops, loops == 1 ? " loop" : " loops");
+                            " has ", counted(loops, "loop"));
   for (NamedAttribute entry : schedule.config.entries) {
     StringRef key = entry.getName();
     if (std::optional<Basis> basis = Basis::read(entry.getValue());

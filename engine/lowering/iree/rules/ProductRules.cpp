@@ -4,6 +4,8 @@
 #include "hardware/IntrinsicSearch.h"
 #include "lowering/iree/rules/Rules.h"
 
+#include "mlir/Support/DebugStringHelper.h"
+
 using namespace mlir;
 
 namespace heddle::iree {
@@ -56,15 +58,16 @@ void checkKind(Review &review, const MmaKind &kind, std::array<Type, 3> types, c
     return suggestInstead(review, finding, wanted);
   }
   if (!kind.instruction()) {
-    review.error(entry, named.name, " cannot multiply ", typeText(taken[0]), " by ",
-                 typeText(taken[1]), " into ", typeText(taken[2]), ". ", named.note);
+    review.error(entry, named.name, " cannot multiply ", debugString(taken[0]), " by ",
+                 debugString(taken[1]), " into ", debugString(taken[2]), ". ", named.note);
     return;
   }
   for (auto [role, type, needed] : llvm::zip(std::array{"A", "B", "C"}, types, taken))
     if (type && type != needed)
       return suggestInstead(review,
                             review.error(entry, named.name, " takes ", role, " as ",
-                                         typeText(needed), ", but here it is ", typeText(type)),
+                                         debugString(needed), ", but here it is ",
+                                         debugString(type)),
                             wanted);
 }
 

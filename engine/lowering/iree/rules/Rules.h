@@ -45,7 +45,6 @@ public:
 
 /// Such as "[64, 128, 0]".
 std::string listText(llvm::ArrayRef<int64_t> numbers);
-std::string typeText(mlir::Type type);
 /// The list that sets a loop's tile, with that changed to `elements`.
 std::string withTile(const Schedule &schedule, size_t index, int64_t elements);
 
