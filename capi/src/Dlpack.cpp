@@ -117,7 +117,7 @@ struct Export {
 
   std::shared_ptr<Array> array;
   std::vector<int64_t> strides;
-  Managed tensor{};
+  Managed tensor{.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 template <typename Managed>
