@@ -15,7 +15,7 @@ ElementType elementTypeNamed(const std::string &name) {
       return type;
     names.emplace_back(typeName(type));
   }
-  if (name == "index")
+  if (toLower(name) == "index")
     return ElementType::I64;
   throw Error(Code::UnknownName,
               concat("there is no element type '", name, "'", didYouMean(name, names)));

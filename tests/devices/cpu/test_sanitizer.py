@@ -124,6 +124,42 @@ def test_atomics_race_only_with_plain_accesses():
     Kernel(add + peek).expect("race", "atomic", "read")
 
 
+@pytest.mark.parametrize(("counter", "type"), [("%s", "!s"), ("%in", "!g")])
+@pytest.mark.parametrize("first", [0, 63])
+def test_tickets_do_not_order_the_reset_of_their_counter(counter, type, first):
+    def tickets(synchronize):
+        body = f"""%first = arith.cmpi eq, %t, %c{first} : index
+          scf.if %first {{
+            memref.store %i0, {counter}[%c0] : {type} // reset
+          }}
+          {synchronize}
+          %r = memref.atomic_rmw addi %i1, {counter}[%c0] : (i32, {type}) -> i32 // atomic"""
+        return Kernel(body + STORE)
+
+    assert sorted(tickets("gpu.barrier").run()) == list(range(64))
+    tickets("").expect("race", "reset", "atomic")
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "volatile %pointer : !llvm.ptr -> i32",
+        "%pointer atomic acquire {alignment = 4 : i64} : !llvm.ptr -> i32",
+    ],
+    ids=["volatile", "atomic"],
+)
+def test_an_atomic_load_races_only_with_plain_writes(load):
+    watch = f"""%address = memref.extract_aligned_pointer_as_index %in : !g -> index
+      %number = arith.index_cast %address : index to i64
+      %pointer = llvm.inttoptr %number : i64 to !llvm.ptr
+      %r = llvm.load {load} // watch{STORE}
+      """
+    read = "%v = memref.load %in[%c0] : !g\nmemref.store %v, %s[%t] : !s"
+    assert list(Kernel(watch + read).run()) == [inputs(1)[0]] * 64
+    Kernel(watch + "%old = memref.atomic_rmw addi %i0, %in[%c0] : (i32, !g) -> i32").run()
+    Kernel(watch + "memref.store %i1, %in[%c0] : !g // write").expect("race", "watch", "write")
+
+
 @pytest.mark.parametrize(
     ("element", "update"),
     [
@@ -336,6 +372,70 @@ def test_unwritten_private_memory():
 def test_divergent_collectives(taken, other, words):
     body = f"%some = arith.cmpi ult, %t, %c40 : index\nscf.if %some {{\n{taken}\n}} else {{\n{other}\n}}"
     assert words in Kernel(body).expect("divergent-barrier", "op")
+
+
+SYNC = """func.func @sync() {
+  gpu.barrier // op
+  return
+}
+func.func @outer() {
+  func.call @sync() : () -> ()
+  return
+}"""
+
+
+@pytest.mark.parametrize("callee", ["sync", "outer"])
+@pytest.mark.parametrize("split", [8, 32])
+def test_one_barrier_through_two_calls(callee, split):
+    def calls(id):
+        return f"""%some = arith.cmpi ult, {id}, %c{split} : index
+          scf.if %some {{
+            func.call @{callee}() : () -> ()
+          }} else {{
+            func.call @{callee}() : () -> () // call
+          }}"""
+
+    Kernel(calls("%b"), beside=SYNC).run()
+    report = Kernel(calls("%t"), beside=SYNC).expect("divergent-barrier", "op", "call")
+    assert f"threads {split}-63 wait at the same op, but came another way" in report
+
+
+TWO_TRIPS = [
+    "scf.for %k = %c0 to %c2 step %c1 {{ // loop\n{}\n}}",
+    """%end = scf.while (%k = %c0) : (index) -> index {{ // loop
+      {}
+      %again = arith.cmpi eq, %k, %c0 : index
+      scf.condition(%again) %c1 : index
+    }} do {{
+    ^bb0(%next: index):
+      scf.yield %next : index
+    }}""",
+]
+
+
+@pytest.mark.parametrize("loop", TWO_TRIPS, ids=["for", "while"])
+def test_one_barrier_in_two_iterations(loop):
+    def turns(id):
+        barrier = f"""%turn = arith.divui {id}, %c32 : index
+          %now = arith.cmpi eq, %k, %turn : index
+          scf.if %now {{ func.call @sync() : () -> () }}"""
+        return Kernel(loop.format(barrier), beside=SYNC)
+
+    turns("%b").run()
+    assert "in another iteration" in turns("%t").expect("divergent-barrier", "op", "loop")
+
+
+def test_threads_meet_after_loops_of_their_own_length():
+    body = """%never = arith.cmpi eq, %b, %c9 : index
+      scf.for %k = %t to %c256 step %c64 {
+        scf.for %j = %c0 to %t step %c1 {
+          scf.if %never { gpu.barrier }
+        }
+        gpu.barrier
+      }
+      gpu.barrier
+      %r = memref.load %in[%t] : !g"""
+    assert list(Kernel(body + STORE, grid=2).run()) == list(inputs(64))
 
 
 def test_a_reduction_that_a_subgroup_misses_has_one_finding():

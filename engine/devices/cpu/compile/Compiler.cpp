@@ -61,8 +61,10 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
       builder, module.getLoc(), threadFunctionName,
       LLVM::LLVMFunctionType::get(LLVM::LLVMPointerType::get(context, registerSpace), {}));
 
-  if (compilation.sanitize)
+  if (compilation.sanitize) {
     checkIndices(module, compilation, converter);
+    trackRoutes(module, compilation, converter);
+  }
   Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/true);
   // A GPU gets these through the same pass, so what it makes of them is tested here too.
   if (holdsDialect(module, "nvgpu")) {

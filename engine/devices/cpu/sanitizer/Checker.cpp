@@ -31,6 +31,8 @@ void Checker::started() {
   // Where nothing orders clusters, one read by an earlier one stands for all.
   if (!ordering.linksClusters())
     sanitizer.shadow.forgetOtherReads();
+  for (WatchedThread &thread : threads)
+    thread.route.clear();
   std::ranges::fill(sharedTaints, unwrittenTaint);
   for (const Block &block : cluster.blocks)
     fillUnwritten(block.registers.shared, sharedBytes);
@@ -113,9 +115,9 @@ bool Checker::track(Thread &thread, AccessRecord record, const std::byte *addres
 void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address,
                       std::byte *scratch) {
   const size_t bytes = site.bytes;
-  const AccessKind kind = site.isAtomic ? AccessKind::Atomic
-                          : site.writes ? AccessKind::Write
-                                        : AccessKind::Read;
+  const AccessKind kind = site.isAtomic
+                              ? (site.writes ? AccessKind::AtomicUpdate : AccessKind::AtomicRead)
+                              : (site.writes ? AccessKind::Write : AccessKind::Read);
   auto *taints = reinterpret_cast<Taint *>(scratch + bytes);
   auto refuse = [&] {
     std::memset(scratch, 0, 2 * bytes);
@@ -132,12 +134,13 @@ void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address
 
   Region region = cluster.sharedOffset(address) ? Region::Shared : Region::Global;
   if (!isPrivate(address)) {
-    bool synchronizes = site.isAtomic && cluster.job.program.readsAtomically;
-    if (synchronizes && site.resultIsUsed)
-      ordering.acquireAtomically(thread, address, region);
     if (!track(thread, recordOf(thread.indexInCluster, site.site, kind), address, bytes,
                kind == AccessKind::Write ? scratch : nullptr))
       return refuse();
+    // Only now: an atomic could have come before whatever it acquires, so it may race with that.
+    bool synchronizes = site.isAtomic && cluster.job.program.readsAtomically;
+    if (synchronizes && site.resultIsUsed)
+      ordering.acquireAtomically(thread, address, region);
     if (synchronizes && site.writes)
       ordering.releaseAtomically(thread, address, region);
     if (site.writes)
@@ -205,7 +208,7 @@ void Checker::copyLanded(Thread &thread, std::byte *to, size_t bytes, SiteId sit
 void Checker::asyncAccess(Thread &thread, const void *agent, const std::byte *address, size_t bytes,
                           AsyncAccess access) {
   AccessKind kind = access == AsyncAccess::Write    ? AccessKind::AsyncWrite
-                    : access == AsyncAccess::Reduce ? AccessKind::Atomic
+                    : access == AsyncAccess::Reduce ? AccessKind::AtomicUpdate
                                                     : AccessKind::AsyncRead;
   if (!track(thread, recordOf(ordering.agentOf(agent), thread.site(), kind), address, bytes) ||
       kind != AccessKind::AsyncRead || !cluster.sharedOffset(address))

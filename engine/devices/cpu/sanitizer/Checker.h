@@ -1,6 +1,6 @@
 // The sanitizer's observer of one cluster. Checker.cpp follows memory and synchronisation, with
 // short cuts in QuickAccess.cpp. Taints.cpp follows undefined values, and Findings.cpp puts what
-// they find into words.
+// they find into words. Divergence.cpp checks that threads meet where they have to.
 #pragma once
 
 #include "devices/cpu/runtime/Cluster.h"
@@ -18,6 +18,15 @@ struct NamedElement {
   std::array<int64_t, maxCheckedRank> indices{}, extents{};
 };
 
+struct RouteStep {
+  SiteId site = 0;
+  uint32_t iteration = 0;
+  bool operator==(const RouteStep &) const = default;
+};
+/// The calls and loops that a thread is in, outermost first. Threads meet at a barrier only if they
+/// come to one op by one route.
+using Route = std::vector<RouteStep>;
+
 class Checker;
 
 /// What the hooks need of a thread, one step away from it.
@@ -28,6 +37,7 @@ struct WatchedThread {
   Taint *sharedTaints = nullptr;
   ShadowPage *sharedPages = nullptr;
   NamedElement element;
+  Route route;
 };
 
 class Checker final : public Observer {

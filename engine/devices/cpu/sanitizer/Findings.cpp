@@ -9,7 +9,9 @@ namespace {
 
 const char *verbFor(AccessKind kind) {
   switch (kind) {
-  case AccessKind::Atomic:
+  case AccessKind::AtomicRead:
+    return "atomically reads";
+  case AccessKind::AtomicUpdate:
     return "atomically updates";
   case AccessKind::AsyncRead:
     return "starts an asynchronous read of";
@@ -31,8 +33,6 @@ bool isAsynchronous(AccessKind kind) {
 std::span<const int64_t> lastAxes(const std::array<int64_t, maxCheckedRank> &all, int rank) {
   return std::span(all).last(rank);
 }
-
-std::string plural(size_t count, const char *noun) { return concat(noun, count == 1 ? " " : "s "); }
 
 } // namespace
 
@@ -194,70 +194,6 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
       return finding;
     });
   }
-}
-
-void Checker::reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask absent) {
-  sanitizer.report(Code::DivergentBarrier, op.site, op.site, [&] {
-    const Subgroup &subgroup = lanes.subgroup;
-    Diagnostic finding = cluster.diagnostic(
-        Code::DivergentBarrier, op.site,
-        concat("this '", op.name, "' needs ", plural(std::popcount(absent), "lane"),
-               toRanges(absent), " of subgroup ", subgroup.index, " of block ",
-               toText(subgroup.block->registers.id), ", but is reached only by ",
-               plural(std::popcount(lanes.mask), "lane"), toRanges(lanes.mask)));
-    if (LaneMask waiting = absent & subgroup.live) {
-      Thread &other = Lanes{lanes.subgroup, waiting}.first();
-      finding.notes.push_back({concat("lane ", other.lane(), " waits here instead"),
-                               cluster.job.program.sites[other.site()]});
-    } else {
-      finding.notes.push_back({"the others have returned", {}});
-    }
-    return finding;
-  });
-}
-
-void Checker::completed(const Barrier &barrier) {
-  if (!barrier.use.uniform)
-    return;
-  const Barrier::Arrival &first = barrier.arrivals.front();
-  SiteId site = Lanes{*first.subgroup, first.lanes}.first().site();
-  auto siteOf = [](const Subgroup &subgroup, int lane) {
-    return subgroup.live & laneBit(lane) ? std::optional(subgroup.threads[lane]->site())
-                                         : std::nullopt;
-  };
-  if (std::ranges::all_of(barrier.scope, [&](const Subgroup &subgroup) {
-        for (int lane : EachLane{subgroup.present})
-          if (siteOf(subgroup, lane) != site)
-            return false;
-        return true;
-      }))
-    return;
-
-  sanitizer.report(Code::DivergentBarrier, site, site, [&] {
-    std::map<std::optional<SiteId>, std::vector<int>> threadsAt;
-    int count = 0;
-    for (const Subgroup &subgroup : barrier.scope)
-      for (int lane : EachLane{subgroup.present})
-        threadsAt[siteOf(subgroup, lane)].push_back(count++);
-    const BlockRegisters &block = first.subgroup->block->registers;
-    Diagnostic finding = cluster.diagnostic(
-        Code::DivergentBarrier, site,
-        concat("only ", threadsAt[site].size(), " of the ", count, " threads of ",
-               &barrier == &cluster.barrier ? "cluster " + toText(block.clusterId)
-                                            : "block " + toText(block.id),
-               " reach this barrier"));
-    threadsAt.erase(site);
-    for (const auto &[other, threads] : threadsAt) {
-      bool one = threads.size() == 1;
-      std::string who = plural(threads.size(), "thread") + toRanges(threads);
-      if (other)
-        finding.notes.push_back({who + (one ? " waits" : " wait") + " at this one instead",
-                                 cluster.job.program.sites[*other]});
-      else
-        finding.notes.push_back({who + (one ? " has" : " have") + " returned", {}});
-    }
-    return finding;
-  });
 }
 
 void checkPromise(Thread &thread, int64_t value, int64_t largest) {

@@ -50,6 +50,11 @@ void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use);
 
 void checkPromise(Thread &thread, int64_t value, int64_t largest);
 
+/// Around a call or a loop that leads to a barrier, and at the top of that loop.
+void enterStep(Thread &thread, SiteId site);
+void beginIteration(Thread &thread);
+void leaveStep(Thread &thread);
+
 constexpr int maxCheckedRank = 8;
 
 /// One access to a memref, or to the memref that it is a view of.

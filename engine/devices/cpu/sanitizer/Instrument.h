@@ -10,6 +10,10 @@ namespace heddle::cpu {
 void checkIndices(mlir::ModuleOp module, Compilation &compilation,
                   const mlir::LLVMTypeConverter &converter);
 
+/// Makes each thread keep its Route. Runs while the loops and calls are still there.
+void trackRoutes(mlir::ModuleOp module, Compilation &compilation,
+                 const mlir::LLVMTypeConverter &converter);
+
 /// Reports every access by its address, and computes a taint beside every value. Runs before LLVM
 /// optimises any access away.
 void checkAccesses(llvm::Module &module, Compilation &compilation);

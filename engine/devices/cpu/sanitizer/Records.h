@@ -19,8 +19,9 @@ namespace heddle::cpu {
 enum class AccessKind : uint32_t {
   None,
   Read,
+  AtomicRead,
   /// Kept among the reads, since two of them do not race.
-  Atomic,
+  AtomicUpdate,
   AsyncRead,
   Write,
   /// A cp.async before its wait. It is unordered even with its own thread.

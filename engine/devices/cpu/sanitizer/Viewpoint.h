@@ -23,8 +23,7 @@ public:
     return !isForgotten(write) && (write.kind == AccessKind::CopyInFlight || !follows(write));
   }
   [[gnu::always_inline]] bool racesWithRead(AccessRecord read) const {
-    return (own.writes() ||
-            (own.kind == AccessKind::Atomic) != (read.kind == AccessKind::Atomic)) &&
+    return (own.writes() || disturbs(own.kind, read.kind) || disturbs(read.kind, own.kind)) &&
            !isForgotten(read) && !follows(read);
   }
 
@@ -45,6 +44,10 @@ public:
   }
 
 private:
+  static bool disturbs(AccessKind update, AccessKind read) {
+    return update == AccessKind::AtomicUpdate &&
+           (read == AccessKind::Read || read == AccessKind::AsyncRead);
+  }
   bool isCurrent(AccessRecord earlier) const {
     return region == Region::Shared || earlier.time >= ordering.turnTime();
   }
