@@ -348,6 +348,25 @@ def test_undefined_values_that_go_nowhere_are_fine(use):
     assert set(Kernel(HALF_WRITTEN + use + STORE).run()) == {1}
 
 
+@pytest.mark.parametrize(
+    "shuffle",
+    [
+        "%other, %valid = gpu.shuffle down %v, %i4, %i32 : i32",
+        "%other = nvvm.shfl.sync down %i-1, %v, %i4, %i31 : i32 -> i32",
+    ],
+    ids=["gpu", "nvvm"],
+)
+def test_a_shuffle_past_the_end_of_a_short_subgroup_is_undefined(shuffle):
+    def keep_below(limit):
+        body = f"""{LOAD}{shuffle} // shuffle
+          %wanted = arith.cmpi ult, %t, %c{limit} : index
+          %r = arith.select %wanted, %other, %v : i32"""
+        return Kernel(body + STORE, block=12, size=12)
+
+    assert list(keep_below(8).run()) == [*inputs(12)[4:], *inputs(12)[8:]]
+    assert "in thread (8, 0, 0)" in keep_below(9).expect("uninitialized", "shuffle", "result")
+
+
 def test_unwritten_private_memory():
     body = """
       %own = memref.alloca() : memref<2xi32>

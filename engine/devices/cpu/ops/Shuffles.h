@@ -15,6 +15,8 @@ Collective shuffleBy(FindSource findSource) {
       auto operands = loadAs<Operands>(lanes.input(lane));
       std::optional<int> source = findSource(lane, operands);
       bool arrived = source && lanes.has(*source);
+      if (source && !arrived)
+        lanes.unsourced |= laneBit(lane);
       std::memcpy(lanes.output(lane), lanes.input(arrived ? *source : lane), sizeof operands.value);
       storeAs(lanes.output(lane) + sizeof operands.value, source.has_value());
     }

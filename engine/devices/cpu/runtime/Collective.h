@@ -27,6 +27,8 @@ struct CollectiveLanes : Lanes {
   size_t outputOffset;
   /// Set by an op that leaves its lanes waiting, and wakes them itself.
   bool held = false;
+  /// Set by a shuffle: those whose source lane is not among them. A GPU gives them any value.
+  LaneMask unsourced = 0;
 
   /// A lane's operands, and its results, each packed in order with no padding.
   std::byte *input(int lane) const { return thread(lane).exchange.values; }

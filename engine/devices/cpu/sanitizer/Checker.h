@@ -91,7 +91,7 @@ public:
   }
 
 private:
-  /// A load of unwritten memory.
+  /// A load of unwritten memory or, with no address, a shuffle from a lane that is not there.
   struct Origin {
     SiteId site = 0;
     int64_t cluster = 0;
@@ -128,9 +128,12 @@ private:
   bool trackQuickly(const Thread &thread, SiteId site, ShadowPage &page, const void *address);
 
   void loadTaints(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
+  /// The taint that stands for the thread's current site.
+  Taint blame(const Thread &thread, const std::byte *address);
   /// Replaces unwrittenTaint by the taint of the thread's current site.
   void blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
   void readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes);
+  void propagate(const Collective &op, CollectiveLanes &lanes);
   void propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint);
 
   std::string nameOf(int64_t clusterIndex, Agent agent) const;

@@ -183,11 +183,13 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
   for (int bit : EachLane{LaneMask(taint & ~unwrittenTaint)}) {
     const Origin &origin = origins[bit];
     sanitizer.report(Code::Uninitialized, origin.site, origin.site, [&] {
-      Diagnostic finding =
-          cluster.diagnostic(Code::Uninitialized, origin.site,
-                             concat(nameOf(origin.cluster, origin.thread), " reads ",
-                                    nameOf(origin.element, origin.site, origin.address),
-                                    ", which nothing has written"));
+      Diagnostic finding = cluster.diagnostic(
+          Code::Uninitialized, origin.site,
+          origin.address ? concat(nameOf(origin.cluster, origin.thread), " reads ",
+                                  nameOf(origin.element, origin.site, origin.address),
+                                  ", which nothing has written")
+                         : "this reads a lane that does not take part, or that a short subgroup "
+                           "lacks, so its result is undefined");
       finding.notes.push_back(
           {concat("a value that depends on it ", uses[size_t(use)], " here, in ", thread.name()),
            cluster.job.program.sites[thread.site()]});

@@ -36,17 +36,22 @@ void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t b
   }
 }
 
-void Checker::blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
-  if (!(combined(taints, bytes) & unwrittenTaint))
-    return;
+Taint Checker::blame(const Thread &thread, const std::byte *address) {
   auto origin = std::ranges::find(origins, thread.site(), &Origin::site);
   if (origin == origins.end())
     origin = origins.begin() + nextOrigin++ % origins.size();
   *origin = {thread.site(), cluster.index, Agent(thread.indexInCluster), address,
              elementOf(thread)};
+  return 1 << (origin - origins.begin());
+}
+
+void Checker::blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
+  if (!(combined(taints, bytes) & unwrittenTaint))
+    return;
+  Taint blamed = blame(thread, address);
   for (Taint &taint : std::span(taints, bytes))
     if (taint & unwrittenTaint)
-      taint = 1 << (origin - origins.begin());
+      taint = blamed;
 }
 
 void Checker::asyncLanded(std::byte *to, size_t bytes) {
@@ -119,6 +124,14 @@ void Checker::propagateByTrial(const Collective &op, CollectiveLanes &lanes, Tai
 void Checker::executed(const Collective &op, CollectiveLanes &lanes) {
   if (!op.outputBytes || op.kind == Collective::Kind::Barrier)
     return;
+  // Trials may add to it.
+  LaneMask unsourced = lanes.unsourced;
+  propagate(op, lanes);
+  for (int lane : EachLane{unsourced})
+    std::memset(taintsOf(lanes.output(lane)), blame(lanes.thread(lane), nullptr), sizeof(uint32_t));
+}
+
+void Checker::propagate(const Collective &op, CollectiveLanes &lanes) {
   Taint taint = operandTaint;
   for (int lane : lanes)
     taint |= combined(taintsOf(lanes.input(lane)), op.inputBytes);
