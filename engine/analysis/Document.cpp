@@ -4,6 +4,7 @@
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "source/DeclaredTarget.h"
+#include "source/Guarded.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "source/text/Expectations.h"
@@ -238,9 +239,9 @@ Attribute parseFragment(const Unit &unit, std::string_view text, MLIRContext &co
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(program, "fragment"), {});
   DiagnosticCollector ignored(&context, Code::Syntax);
   Block block;
-  if (failed(parseAsmSourceFile(sources, &block, {&context, /*verifyAfterParse=*/false})))
-    return {};
-  return block.front().getAttr("it");
+  runGuarded(
+      [&] { return parseAsmSourceFile(sources, &block, {&context, /*verifyAfterParse=*/false}); });
+  return block.empty() ? nullptr : block.front().getAttr("it");
 }
 
 std::string printed(Type type) { return shortened(type); }

@@ -1,11 +1,10 @@
 #include "source/Parse.h"
 
 #include "dialects/Diagnostics.h"
+#include "source/Guarded.h"
 #include "source/SourceFile.h"
 #include "source/text/Encoding.h"
 
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -43,11 +42,11 @@ OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view bytes,
       throw Error(std::move(errors));
 
   DiagnosticCollector syntax(&context, isText ? Code::Syntax : Code::File);
-  auto program = parseSourceString<ModuleOp>(text, {&context, /*verifyAfterParse=*/false}, file);
+  OwningOpRef<ModuleOp> program = parseGuarded(context, text, file);
   Diagnostics first = syntax.take();
   if (program) {
     DiagnosticCollector invalid(&context, Code::InvalidIr);
-    if (succeeded(verify(*program)))
+    if (succeeded(verifyGuarded(*program)))
       return program;
     first = invalid.take();
   }

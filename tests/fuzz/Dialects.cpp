@@ -3,18 +3,15 @@
 #include "Fuzzer.h"
 
 #include "dialects/Diagnostics.h"
-
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
+#include "source/Guarded.h"
 
 using namespace heddle;
 
 namespace {
 
 mlir::OwningOpRef<mlir::ModuleOp> parseValid(const std::string &text, mlir::MLIRContext &context) {
-  auto program =
-      mlir::parseSourceString<mlir::ModuleOp>(text, {&context, /*verifyAfterParse=*/false});
-  return program && succeeded(mlir::verify(*program)) ? std::move(program) : nullptr;
+  auto program = parseGuarded(context, text, "input");
+  return program && succeeded(verifyGuarded(*program)) ? std::move(program) : nullptr;
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 """`./dev fuzz`: runs one fuzzer for a time, going on after each finding, and sums the findings up.
 
 Corpora and findings stay in build/fuzz/NAME. A fault inside MLIR's own parser or verifier is listed
-as upstream's and fails nothing, since in the product it ends only a worker.
+as upstream's and fails nothing, since the product turns it into an error.
 """
 
 import collections

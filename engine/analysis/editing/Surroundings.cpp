@@ -1,6 +1,7 @@
 #include "analysis/editing/Surroundings.h"
 
 #include "dialects/Diagnostics.h"
+#include "source/Guarded.h"
 #include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -69,8 +70,10 @@ std::vector<std::string> expectedKeywords(const Unit &unit, const Statement &sta
   KeywordListener listener(&text.back());
   DiagnosticCollector ignored(&context, Code::Syntax);
   Block block;
-  (void)parseAsmSourceFile(sources, &block, {&context, /*verifyAfterParse=*/false}, nullptr,
-                           &listener);
+  runGuarded([&] {
+    return parseAsmSourceFile(sources, &block, {&context, /*verifyAfterParse=*/false}, nullptr,
+                              &listener);
+  });
   return std::move(listener.keywords);
 }
 

@@ -7,14 +7,13 @@
 #include "session/requests/Definitions.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
+#include "source/Guarded.h"
 #include "source/Parse.h"
 #include "source/SourceFile.h"
 #include "strings/Text.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/AttrTypeSubElements.h"
-#include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -64,7 +63,7 @@ OwningOpRef<ModuleOp> parseFragment(MLIRContext &context, const std::string &tex
   if (Diagnostics errors = SourceFile(context, file, false).exceededLimits(text); !errors.empty())
     throw Error(errors);
   DiagnosticCollector diagnostics(&context, Code::Syntax);
-  auto fragment = parseSourceString<ModuleOp>(text, {&context, /*verifyAfterParse=*/false}, file);
+  OwningOpRef<ModuleOp> fragment = parseGuarded(context, text, file);
   diagnostics.require(success(bool(fragment)));
   return fragment;
 }
@@ -166,7 +165,7 @@ const RequestHandler define("define", [](const Json &request) -> Json {
 
   Activity activity("the verifier");
   DiagnosticCollector diagnostics(module.getContext(), Code::InvalidIr);
-  LogicalResult verified = verify(module);
+  LogicalResult verified = verifyGuarded(module);
   if (!isWhole && failed(verified))
     return {{"needsWhole", true}};
   diagnostics.require(verified);

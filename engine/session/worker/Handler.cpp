@@ -3,6 +3,7 @@
 #include "backends/upstream/Mend.h"
 #include "dialects/Diagnostics.h"
 #include "session/worker/Worker.h"
+#include "source/Guarded.h"
 #include "strings/Text.h"
 
 #include <csignal>
@@ -67,6 +68,7 @@ void announce(Json activity) {
   // A crash is reported at once, and leaves no core of a gigabyte behind.
   rlimit noCore{0, 0};
   setrlimit(RLIMIT_CORE, &noCore);
+  enableGuards();
   // Passing a file-size limit is then a failure to write, which the cache puts up with.
   std::signal(SIGXFSZ, SIG_IGN);
   // What a program printed before it crashed still arrives.

@@ -1,5 +1,6 @@
 #include "source/units/Advice.h"
 
+#include "source/Guarded.h"
 #include "source/text/Encoding.h"
 #include "source/units/Attempt.h"
 #include "strings/Text.h"
@@ -47,6 +48,16 @@ void adviseType(Diagnostic &diagnostic, const Unit &unit, int token) {
         {"Change the type to '" + actual.str() + "'", unit.rangeOf(places[0]), actual.str()});
 }
 
+void adviseArrayOfIndex(Diagnostic &diagnostic, const Unit &unit, int statement) {
+  const Syntax &syntax = unit.syntax();
+  syntax.forOwnTokens(syntax.statements[statement], [&](int token) {
+    if (token >= 2 && syntax.spelling(token) == "index" && syntax.spelling(token - 2) == "array")
+      diagnostic = {Severity::Error, Code::Syntax,
+                    "an 'array' holds integers or floats of a fixed width, which 'index' is not",
+                    unit.rangeOf(token)};
+  });
+}
+
 } // namespace
 
 void suggest(Diagnostic &diagnostic, std::string_view name,
@@ -76,6 +87,8 @@ void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &co
     diagnostic = foreignCharacterError(unit, {place.begin, place.end});
   else if (message.starts_with("custom op '") && message.contains("' is unknown"))
     adviseOpName(diagnostic, unit, token, context);
+  else if (diagnostic.message == kParserCrashed && unit.syntax().owners[token] != kNone)
+    adviseArrayOfIndex(diagnostic, unit, unit.syntax().owners[token]);
   else if (message.contains("expects different type than prior uses"))
     adviseType(diagnostic, unit, token);
   else if (message.starts_with("undefined symbol alias id")) {

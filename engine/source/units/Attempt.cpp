@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
+#include "source/Guarded.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -104,12 +105,16 @@ Attempt attemptParse(const Unit &unit, const Draft &draft, MLIRContext &context)
     return success(holes.has_value());
   });
   ParserConfig unverified(&context, /*verifyAfterParse=*/false);
-  if (failed(
-          parseAsmSourceFile(sources, attempt.ops.get(), unverified, state ? &*state : nullptr)) &&
-      !holes)
+  std::optional<LogicalResult> parsed = runGuarded([&] {
+    return parseAsmSourceFile(sources, attempt.ops.get(), unverified, state ? &*state : nullptr);
+  });
+  if (failed(parsed.value_or(failure())) && !holes)
     attempt.ops.reset();
 
   attempt.diagnostics = collector.take();
+  // Often it has said what is wrong, and only then crashed.
+  if (!parsed && !hasErrors(attempt.diagnostics))
+    attempt.diagnostics = {{Severity::Error, Code::Syntax, std::string(kParserCrashed)}};
   auto restore = [&](SourceRange &range) {
     if (range.file != unit.label)
       return;

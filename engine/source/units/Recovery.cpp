@@ -1,5 +1,6 @@
 #include "source/units/Recovery.h"
 
+#include "source/Guarded.h"
 #include "source/units/Advice.h"
 #include "source/units/LexicalErrors.h"
 #include "strings/Text.h"
@@ -66,6 +67,20 @@ private:
     }
   }
 
+  /// A crash leaves no place behind, so this looks for the shortest start of the text that has it.
+  SourceRange placeOfCrash() const {
+    auto isHarmless = [&](const Statement &last) {
+      Repairs trial = repairs;
+      std::fill(trial.dropped.begin() + (&last - syntax.statements.data()) + 1, trial.dropped.end(),
+                true);
+      return llvm::none_of(attemptParse(unit, Draft(unit, trial, context), context).diagnostics,
+                           [](auto &found) { return found.message == kParserCrashed; });
+    };
+    const Statement &culprit =
+        *std::partition_point(syntax.statements.begin(), syntax.statements.end() - 1, isHarmless);
+    return unit.rangeOf(culprit.name == kNone ? culprit.first : culprit.name);
+  }
+
   /// Turns one more statement into a hole. False if none is left to blame.
   bool repair(const Diagnostics &reported) {
     auto first = llvm::find_if(reported, [](auto &d) { return d.severity == Severity::Error; });
@@ -73,7 +88,9 @@ private:
     Diagnostic error = first == reported.end()
                            ? Diagnostic{Severity::Error, Code::Syntax, "this does not parse"}
                            : *first;
-    if (error.range.file != unit.label)
+    if (error.message == kParserCrashed && !syntax.statements.empty())
+      error.range = placeOfCrash();
+    else if (error.range.file != unit.label)
       error.range = placed == reported.end() ? unit.rangeOf(0) : placed->range;
     uint32_t offset = unit.offsetOf(error.range.begin);
     int token = std::max(0, syntax.tokenBefore(offset)), blamed = syntax.owners[token];

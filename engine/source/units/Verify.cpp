@@ -1,9 +1,8 @@
 // MLIR's verifier stops at the first error of a function, and later rules rely on earlier ones
 // having held. So, as in parsing, the op at fault becomes a hole and the verifier runs again.
 #include "dialects/Diagnostics.h"
+#include "source/Guarded.h"
 #include "source/units/Unit.h"
-
-#include "mlir/IR/Verifier.h"
 
 using namespace mlir;
 
@@ -107,7 +106,7 @@ void verifyUnit(Unit &unit, bool fragment) {
   DiagnosticCollector collector(unit.ops.front()->getContext(), Code::InvalidIr);
   int budget = std::clamp<size_t>(kReverifiedBytesLimit / (unit.text.size() + 1), 4, kRoundLimit);
   for (size_t next = 0; next < unit.ops.size();) {
-    bool valid = succeeded(verify(unit.ops[next]));
+    bool valid = succeeded(verifyGuarded(unit.ops[next]));
     Diagnostics reported = collector.take();
     if (valid) {
       llvm::append_range(unit.verifierErrors, reported);

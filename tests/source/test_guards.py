@@ -1,0 +1,98 @@
+"""Ops that crash MLIR 22's own parsers and verifiers get an ordinary error, on their line."""
+
+import pytest
+from editing import Document, expect, start
+from harness import heddle
+
+ARGUMENTS = "%m: memref<4x4xf32>, %t: tensor<4x4xf32>, %mask: tensor<4xi1>, %x: f32, %r: i32"
+FATAL = {
+    "linalg.transpose ins(%m : memref<4x4xf32>) outs(%m : memref<4x4xf32>) permutation = [1, ]": (
+        "expected integer"
+    ),
+    "gpu.barrier {sizes = array<index: 1>}": "which 'index' is not",
+    "%d = nvvm.mma.sync A[] B[%r] C[%r] : (i32, i32, i32) -> i32": "MLIR's parser",
+    "%d = arith.select %mask, %x, %x : tensor<4xi1>, f32": "'arith.select' op is malformed",
+    "%d = tensor.expand_shape %t [[], [0, 1]] output_shape [1, 4, 4] : tensor<4x4xf32> into tensor<1x4x4xf32>": "an empty list",
+}
+
+
+def function_around(op):
+    return f"""func.func @f({ARGUMENTS}, %c: i1) {{
+      %before = arith.addf %x, %x : f32
+      scf.if %c {{
+        {op}
+        %after = arith.addi %x, %x : f32
+      }}
+      return
+    }}"""
+
+
+@pytest.mark.parametrize("op", FATAL)
+def test_the_rest_of_the_function_is_checked_by_the_same_worker(op):
+    with start() as client:
+        Document("func.func private @f()", client)
+        workers = client.workers()
+        found = Document(function_around(op), client).diagnostics
+        assert [each["range"]["start"]["line"] for each in found] == [3, 4]
+        assert FATAL[op] in found[0]["message"]
+        assert client.workers() == workers
+
+
+@pytest.mark.parametrize("op", FATAL)
+@pytest.mark.parametrize("command", [("run", "-"), ("opt", "-"), ("--device", "cpu")])
+def test_every_command_names_the_line(op, command):
+    report = heddle(*command, stdin=function_around(op), status=1).stderr
+    assert report.startswith("<stdin>:4:") and FATAL[op] in report.splitlines()[0]
+
+
+def test_attributes_after_a_region():
+    expect(
+        """
+        func.func @f(%n: index) {
+          scf.for %i = %n to %n step %n {
+            gpu.barrier
+          } {sizes = array<«index»: 1>}
+          return
+        }
+        """,
+        "error syntax: which 'index' is not",
+    )
+
+
+def test_an_unfinished_alias_has_one_error():
+    document = Document(
+        """
+        !tile = tensor<4x
+        func.func @f(%mask: tensor<4xi1>, %x: !tile) {
+          %y = arith.select %mask, %x, %x : tensor<4xi1>, !tile
+          return
+        }
+        """
+    )
+    assert [each["range"]["start"]["line"] for each in document.diagnostics] == [0]
+
+
+def test_a_tile_function_whose_return_is_broken():
+    expect(
+        """
+        gpu.module @kernels {
+          func.func @zeros() -> tensor<64xf32> {
+            %zero = arith.constant 0.0 : f32
+            return «%zero» : tensor<64xf32>
+          }
+          gpu.func @f(%out: memref<64xf32>) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+            %c0 = arith.constant 0 : index
+            %t = func.call @zeros() : () -> tensor<64xf32>
+            tile.store %t to %out[%c0] : tensor<64xf32> to memref<64xf32>
+            gpu.return
+          }
+        }
+        """,
+        "error syntax: expects different type",
+    )
+
+
+@pytest.mark.parametrize("command", ["check", "opt"])
+def test_an_empty_name_is_refused_since_it_could_not_be_saved(command):
+    report = heddle(command, "-", stdin='module { func.func private @""() }', status=1).stderr
+    assert report.startswith("<stdin>:1:10: error: 'func.func' op has an empty name")
