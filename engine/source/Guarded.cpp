@@ -2,6 +2,8 @@
 
 #include "source/units/Unit.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -20,6 +22,19 @@ Operation *culpritIn(Operation *root) {
       if (!runGuarded([&] { return verify(&op); }))
         return culpritIn(&op);
   return root;
+}
+
+WalkResult checkBeforehand(Operation *op) {
+  if (StringAttr name = isa<SymbolOpInterface>(op) ? symbolNameOf(op) : nullptr;
+      name && name.empty())
+    return op->emitOpError("has an empty name");
+  // MLIR would take a context from uninitialised memory, and may then hang rather than crash.
+  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, memref::ExpandShapeOp,
+          memref::CollapseShapeOp>(op))
+    if (auto groups = op->getAttrOfType<ArrayAttr>("reassociation");
+        groups && llvm::is_contained(groups, ArrayAttr::get(op->getContext(), {})))
+      return op->emitOpError("has an empty group of dimensions");
+  return WalkResult::advance();
 }
 
 } // namespace
@@ -47,17 +62,14 @@ OwningOpRef<ModuleOp> parseGuarded(MLIRContext &context, std::string_view bytes,
 }
 
 LogicalResult verifyGuarded(Operation *root) {
+  if (root->walk(checkBeforehand).wasInterrupted())
+    return failure();
   std::optional<LogicalResult> result = runGuarded([&] { return verify(root); });
   if (!result)
     return culpritIn(root)->emitOpError(
         "is malformed in a way that MLIR's verifier does not check for; look for an empty list, "
         "a zero, or types that do not go together");
-  auto requireName = [](SymbolOpInterface symbol) -> WalkResult {
-    if (StringAttr name = symbolNameOf(symbol); name && name.empty())
-      return symbol.emitOpError("has an empty name");
-    return WalkResult::advance();
-  };
-  return failure(failed(*result) || root->walk(requireName).wasInterrupted());
+  return *result;
 }
 
 } // namespace heddle

@@ -1,6 +1,6 @@
 // MLIR 22's parsers and verifiers crash on some ops that people pass through as they type, such as
-// `permutation = [1,`. These are bad reads that spoil nothing, so a worker goes on after one, at
-// the price of leaking the half-built IR, and the op gets an ordinary error.
+// `permutation = [1,`. The known ones are bad reads and divisions, so a worker goes on after one,
+// at the price of leaking the half-built IR, and the op gets an ordinary error.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"

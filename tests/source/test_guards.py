@@ -12,7 +12,7 @@ FATAL = {
     "gpu.barrier {sizes = array<index: 1>}": "which 'index' is not",
     "%d = nvvm.mma.sync A[] B[%r] C[%r] : (i32, i32, i32) -> i32": "MLIR's parser",
     "%d = arith.select %mask, %x, %x : tensor<4xi1>, f32": "'arith.select' op is malformed",
-    "%d = tensor.expand_shape %t [[], [0, 1]] output_shape [1, 4, 4] : tensor<4x4xf32> into tensor<1x4x4xf32>": "an empty list",
+    "%d = tensor.expand_shape %t [[], [0, 1]] output_shape [1, 4, 4] : tensor<4x4xf32> into tensor<1x4x4xf32>": "an empty group",
 }
 
 
