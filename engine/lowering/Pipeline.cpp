@@ -1,6 +1,7 @@
 #include "lowering/Pipeline.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/CheckAccesses.h"
 #include "lowering/CheckSizes.h"
 #include "lowering/gpu/Passes.h"
 #include "lowering/gpu/Specialization.h"
@@ -22,6 +23,7 @@ constexpr StringLiteral unfinishedAttr = "heddle.unfinished";
 
 void buildWayToTiles(OpPassManager &passes, const Target &target) {
   passes.addPass(createCheckSizesPass());
+  passes.addPass(createCheckAccessesPass());
   passes.addPass(iree::createCheckConfigsPass(target));
   passes.addPass(iree::createLowerIreeOpsPass(target));
   buildTensorLowering(passes, target);
@@ -65,6 +67,7 @@ void registerPasses() {
   std::call_once(once, [] {
     registerAllPasses();
     registerPass(createCheckSizesPass);
+    registerPass(createCheckAccessesPass);
     registerGpuPasses();
     registerTensorPasses();
     tile::registerTilePasses();

@@ -28,6 +28,43 @@ module attributes {{gpu.container_module}} {{
 }}"""
 
 
+TILE = f"memref<32x16xf16, {SHARED}>"
+FRAGMENT = '!gpu.mma_matrix<16x16xf16, "COp">'
+ROWS = "{leadDimension = 16 : index}"
+INDEXED = {
+    f"%x = «gpu.subgroup_mma_load_matrix» %m[AT] {ROWS} : {TILE} -> {FRAGMENT}": "sm_80",
+    f"""%x = gpu.subgroup_mma_constant_matrix %h : {FRAGMENT}
+      «gpu.subgroup_mma_store_matrix» %x, %m[AT] {ROWS} : {FRAGMENT}, {TILE}""": "sm_80",
+    f"%x = «nvgpu.ldmatrix» %m[AT] {{numTiles = 4 : i32, transpose = false}} : {TILE} -> vector<4x2xf16>": "sm_80",
+    f"%x = «amdgpu.transpose_load» %m[AT] : {TILE} -> vector<4xf16>": "gfx950",
+    f"«amdgpu.gather_to_lds» %g[%c0, %c0], %m[AT] : f32, memref<8x8xf16>, {TILE}": "gfx942",
+    f"«amdgpu.gather_to_lds» %g[AT], %m[%c0, %c0] : f32, memref<8x8xf16>, {TILE}": "gfx942",
+}
+
+
+def compile_unmarked(marked, target, status):
+    text = marked.replace("«", "").replace("»", "")
+    return heddle("compile", "-", "--emit", "llvm", "--target", target, stdin=text, status=status)
+
+
+@pytest.mark.parametrize("op", INDEXED)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_numbers_of_indices_that_upstream_does_not_verify(op, count):
+    body = f"%m = memref.alloc() : {TILE}\n" + op.replace("AT", ", ".join(["%c0"] * count))
+    marked = kernel(body, parameters="%g: memref<8x8xf16>, %h: f16")
+    done = compile_unmarked(marked, INDEXED[op], status=int(count != 2))
+    if count != 2:
+        assert f"but has {count} [invalid-ir]" in done.stderr
+        expect(marked, "error invalid-ir: needs one index for each dimension")
+
+
+def test_an_impossible_alignment():
+    store = "«llvm.store» %x, %p {alignment = 12} : i32, !llvm.ptr"
+    marked = kernel(store, parameters="%p: !llvm.ptr, %x: i32")
+    expect(marked, "error invalid-ir: power of two")
+    assert "not 12 [invalid-ir]" in compile_unmarked(marked, "sm_80", status=1).stderr
+
+
 def test_launch_limits():
     expect(kernel("", "32, 32, 1"))
     expect(

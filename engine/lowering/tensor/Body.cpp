@@ -104,6 +104,10 @@ const char *obstacleToKernel(LinalgOp op) {
            "memory";
   if (op.getNumDpsInits() == 0 || llvm::is_contained(op.getStaticLoopRanges(), 0))
     return "it computes nothing";
+  // MLIR does not hold an extent of 0 against the other operands'.
+  for (OpOperand &operand : op->getOpOperands())
+    if (llvm::is_contained(op.getShape(&operand), 0))
+      return "an operand is empty, though the loops are not";
   auto iterators = op.getIteratorTypesArray();
   for (OpOperand &output : op.getDpsInitsMutable()) {
     AffineMap map = op.getMatchingIndexingMap(&output);

@@ -1,0 +1,70 @@
+#include "lowering/CheckAccesses.h"
+
+#include "lowering/gpu/NamedPass.h"
+
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+LogicalResult checkIndexCount(Operation *op, Value memory, ValueRange indices) {
+  auto type = dyn_cast<MemRefType>(memory.getType());
+  if (!type || type.getRank() == indices.size())
+    return success();
+  return emitError(op->getLoc(), Code::InvalidIr)
+         << "'" << op->getName() << "' needs one index for each dimension of " << type
+         << ", but has " << indices.size();
+}
+
+LogicalResult checkAlignment(Operation *op, std::optional<uint64_t> bytes) {
+  // To LLVM, 0 is the type's own.
+  if (!bytes.value_or(0) || (llvm::isPowerOf2_64(*bytes) && *bytes <= uint64_t{1} << 32))
+    return success();
+  return emitError(op->getLoc(), Code::InvalidIr)
+         << "an alignment is a power of two, up to 2^32, not " << int64_t(*bytes);
+}
+
+struct CheckAccesses : NamedPass<CheckAccesses> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckAccesses)
+  static constexpr StringLiteral argument = "check-accesses";
+  static constexpr StringLiteral summary = "Refuse wrong numbers of indices, and bad alignments";
+
+  LogicalResult run(ModuleOp program) {
+    markAllAnalysesPreserved();
+    bool allFine = true;
+    program.walk([&](Operation *op) { allFine &= succeeded(checkAccess(op)); });
+    return success(allFine);
+  }
+};
+
+} // namespace
+
+LogicalResult checkAccess(Operation *op) {
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case<gpu::SubgroupMmaLoadMatrixOp, nvgpu::LdMatrixOp>(
+          [](auto load) { return checkIndexCount(load, load.getSrcMemref(), load.getIndices()); })
+      .Case([](gpu::SubgroupMmaStoreMatrixOp store) {
+        return checkIndexCount(store, store.getDstMemref(), store.getIndices());
+      })
+      .Case([](memref::GenericAtomicRMWOp update) {
+        return checkIndexCount(update, update.getMemref(), update.getIndices());
+      })
+      .Case([](amdgpu::TransposeLoadOp load) {
+        return checkIndexCount(load, load.getSrc(), load.getSrcIndices());
+      })
+      .Case([](amdgpu::GatherToLDSOp copy) {
+        return success(succeeded(checkIndexCount(copy, copy.getSrc(), copy.getSrcIndices())) &&
+                       succeeded(checkIndexCount(copy, copy.getDst(), copy.getDstIndices())));
+      })
+      .Case<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp, LLVM::AllocaOp,
+            LLVM::GlobalOp>(
+          [](auto access) { return checkAlignment(access, access.getAlignment()); })
+      .Default(success());
+}
+
+std::unique_ptr<Pass> createCheckAccessesPass() { return std::make_unique<CheckAccesses>(); }
+
+} // namespace heddle
