@@ -2,9 +2,9 @@
 
 #include "analysis/Check.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Guarded.h"
 #include "hardware/Target.h"
 #include "source/DeclaredTarget.h"
-#include "source/Guarded.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "source/text/Expectations.h"

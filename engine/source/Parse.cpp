@@ -1,7 +1,7 @@
 #include "source/Parse.h"
 
 #include "dialects/Diagnostics.h"
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 #include "source/SourceFile.h"
 #include "source/text/Encoding.h"
 

@@ -3,7 +3,7 @@
 #include "Fuzzer.h"
 
 #include "dialects/Diagnostics.h"
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 
 using namespace heddle;
 

@@ -1,7 +1,7 @@
 #include "analysis/editing/Surroundings.h"
 
 #include "dialects/Diagnostics.h"
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 #include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"

@@ -1,10 +1,10 @@
 #include "analysis/kernels/Tiles.h"
 
 #include "analysis/kernels/Launches.h"
+#include "dialects/Guarded.h"
 #include "dialects/Search.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
-#include "source/Guarded.h"
 #include "strings/Text.h"
 
 using namespace mlir;

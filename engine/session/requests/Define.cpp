@@ -2,12 +2,12 @@
 
 #include "analysis/Document.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Guarded.h"
 #include "hardware/Target.h"
 #include "session/requests/Aliases.h"
 #include "session/requests/Definitions.h"
 #include "session/requests/Programs.h"
 #include "session/worker/Handler.h"
-#include "source/Guarded.h"
 #include "source/Parse.h"
 #include "source/SourceFile.h"
 #include "strings/Text.h"

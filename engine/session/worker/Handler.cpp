@@ -2,8 +2,8 @@
 
 #include "backends/upstream/Mend.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Guarded.h"
 #include "session/worker/Worker.h"
-#include "source/Guarded.h"
 #include "strings/Text.h"
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "source/units/Advice.h"
 
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 #include "source/text/Encoding.h"
 #include "source/units/Attempt.h"
 #include "strings/Text.h"

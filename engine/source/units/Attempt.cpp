@@ -1,8 +1,8 @@
 #include "source/units/Attempt.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Guarded.h"
 #include "dialects/Search.h"
-#include "source/Guarded.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"

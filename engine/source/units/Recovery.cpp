@@ -1,6 +1,6 @@
 #include "source/units/Recovery.h"
 
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 #include "source/units/Advice.h"
 #include "source/units/LexicalErrors.h"
 #include "strings/Text.h"

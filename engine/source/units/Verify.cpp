@@ -1,7 +1,7 @@
 // MLIR's verifier stops at the first error of a function, and later rules rely on earlier ones
 // having held. So, as in parsing, the op at fault becomes a hole and the verifier runs again.
 #include "dialects/Diagnostics.h"
-#include "source/Guarded.h"
+#include "dialects/Guarded.h"
 #include "source/units/Unit.h"
 
 using namespace mlir;

@@ -1,6 +1,4 @@
-#include "source/Guarded.h"
-
-#include "source/units/Unit.h"
+#include "dialects/Guarded.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -25,9 +23,10 @@ Operation *culpritIn(Operation *root) {
 }
 
 WalkResult checkBeforehand(Operation *op) {
-  if (StringAttr name = isa<SymbolOpInterface>(op) ? symbolNameOf(op) : nullptr;
-      name && name.empty())
-    return op->emitOpError("has an empty name");
+  if (isa<SymbolOpInterface>(op))
+    if (auto name = op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+        name && name.empty())
+      return op->emitOpError("has an empty name");
   // MLIR would take a context from uninitialised memory, and may then hang rather than crash.
   if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, memref::ExpandShapeOp,
           memref::CollapseShapeOp>(op))
