@@ -34,7 +34,9 @@ SANITIZERS = {
 LEAKY = {"source", "dialects"}
 FRAME = re.compile(r"^ +#\d+ 0x\w+ +(?:in )?(.*)", re.M)
 OUR_PLACE = re.compile(r"/((?:engine|repl|lsp|generated)/[\w/.]+:\d+)")
-HANDS_OVER = re.compile(r"mlir::(parseAsmSourceFile|parseSource|verify\(|Operation::print)")
+HANDS_OVER = re.compile(
+    r"mlir::(parseAsmSourceFile|parseSource|detail::Parser::parse|verify\(|Operation::print)"
+)
 
 
 def plant(name, corpus):
