@@ -2,7 +2,6 @@
 
 #include "analysis/kernels/Launches.h"
 #include "dialects/Guarded.h"
-#include "dialects/Search.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "strings/Text.h"
@@ -75,18 +74,11 @@ private:
   DenseMap<const Unit *, Block *> bodies;
 };
 
-/// Such a function is valid to MLIR, but has no results to give to a call that it is inlined at.
-bool replacesReturn(Operation *op) {
-  auto function = dyn_cast_if_present<func::FuncOp>(op->getParentOp());
-  return isHole(op) && !op->getNextNode() && function && function.getNumResults() &&
-         !function.symbolKnownUseEmpty(function->getParentOp());
-}
-
 tile::Report makeReport(Document &document, const Unit &unit, const Target &target) {
   Excerpt excerpt(document, unit);
   {
     ScopedDiagnosticHandler ignore(&document.file().context(), [](mlir::Diagnostic &) {});
-    if (failed(verifyGuarded(excerpt.program())) || holds(excerpt.program(), replacesReturn))
+    if (failed(verifyGuarded(excerpt.program())))
       return {};
   }
   tile::Report report = tile::reportTiles(excerpt.program(), target);

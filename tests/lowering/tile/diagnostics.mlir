@@ -57,6 +57,21 @@ gpu.module @m {
 // -----
 
 gpu.module @m {
+  func.func @endless() -> tensor<64xf32> {
+    tile.barrier
+    ub.unreachable
+  }
+  gpu.func @f(%out: memref<64xf32>, %i: index) kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
+    // expected-error@+1 {{ends in 'return'}}
+    %t = func.call @endless() : () -> tensor<64xf32>
+    tile.store %t to %out[%i] : tensor<64xf32> to memref<64xf32>
+    gpu.return
+  }
+}
+
+// -----
+
+gpu.module @m {
   func.func @again() {
     tile.barrier
     // expected-error@+1 {{cannot recurse}}

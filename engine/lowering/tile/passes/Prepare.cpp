@@ -43,9 +43,11 @@ LogicalResult inlineHelpers(gpu::GPUFuncOp kernel) {
     if (calls.empty())
       return success();
     for (auto [call, helper] : calls) {
-      if (!helper.getBody().hasOneBlock() || depth == kDeepestCall)
+      if (!helper.getBody().hasOneBlock() || !isa<func::ReturnOp>(helper.front().back()) ||
+          depth == kDeepestCall)
         return emitError(call.getLoc(), Code::Unsupported)
-               << "a function that works on tiles needs a body of one block, and cannot recurse";
+               << "a function that works on tiles needs a body of one block that ends in 'return', "
+                  "and cannot recurse";
       OpBuilder builder(call);
       IRMapping mapping;
       mapping.map(helper.getArguments(), call.getOperands());
