@@ -109,7 +109,14 @@ heddle_array *borrow(heddle_session *session, Managed *tensor) {
 
 template <typename Managed>
 struct Export {
-  explicit Export(std::shared_ptr<Array> shared) : array(std::move(shared)) {
+  Export(std::shared_ptr<Array> shared, void *data, DLDataType type)
+      : array(std::move(shared)), strides(rowMajorStrides(array->shape)),
+        tensor{.dl_tensor = {.data = array->count ? data : nullptr,
+                             .device = {kDLCPU, 0},
+                             .ndim = int(array->shape.size()),
+                             .dtype = type,
+                             .shape = array->shape.data(),
+                             .strides = strides.data()}} {
     ++array->exports;
     array->wasExposed = true;
   }
@@ -117,7 +124,7 @@ struct Export {
 
   std::shared_ptr<Array> array;
   std::vector<int64_t> strides;
-  Managed tensor{.dl_tensor = {.device = {kDLCPU, 0}}};
+  Managed tensor;
 };
 
 template <typename Managed>
@@ -128,15 +135,9 @@ Managed *share(heddle_array *array) {
   if (format == std::end(kFormats))
     throw Error(Code::Unsupported, concat("DLPack has no unpacked ", typeName(source.type)));
   auto *data = const_cast<std::byte *>(session.read(source));
-  auto exported = std::make_unique<Export<Managed>>(array->array);
-  exported->strides = rowMajorStrides(source.shape);
+  DLDataType type{format->code, uint8_t(storageBytes(source.type) * 8), 1};
+  auto exported = std::make_unique<Export<Managed>>(array->array, data, type);
   Managed &tensor = exported->tensor;
-  tensor.dl_tensor = {.data = source.count ? data : nullptr,
-                      .device = {kDLCPU, 0},
-                      .ndim = int(source.shape.size()),
-                      .dtype = {format->code, uint8_t(storageBytes(source.type) * 8), 1},
-                      .shape = source.shape.data(),
-                      .strides = exported->strides.data()};
   tensor.deleter = [](Managed *self) { delete static_cast<Export<Managed> *>(self->manager_ctx); };
   tensor.manager_ctx = exported.release();
   return &tensor;

@@ -27,17 +27,11 @@ LogicalResult checkAlignment(Operation *op, std::optional<uint64_t> bytes) {
          << "an alignment is a power of two, up to 2^32, not " << int64_t(*bytes);
 }
 
-struct CheckAccesses : NamedPass<CheckAccesses> {
+struct CheckAccesses : CheckPass<CheckAccesses> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckAccesses)
   static constexpr StringLiteral argument = "check-accesses";
   static constexpr StringLiteral summary = "Refuse wrong numbers of indices, and bad alignments";
-
-  LogicalResult run(ModuleOp program) {
-    markAllAnalysesPreserved();
-    bool allFine = true;
-    program.walk([&](Operation *op) { allFine &= succeeded(checkAccess(op)); });
-    return success(allFine);
-  }
+  static constexpr auto check = checkAccess;
 };
 
 } // namespace

@@ -44,16 +44,11 @@ LogicalResult checkOp(Operation *op) {
   return success();
 }
 
-struct CheckSizes : NamedPass<CheckSizes> {
+struct CheckSizes : CheckPass<CheckSizes> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckSizes)
   static constexpr StringLiteral argument = "check-sizes";
   static constexpr StringLiteral summary = "Refuse vectors and constants that are too large";
-
-  LogicalResult run(ModuleOp program) {
-    markAllAnalysesPreserved();
-    return failure(
-        program.walk([](Operation *op) { return WalkResult(checkOp(op)); }).wasInterrupted());
-  }
+  static constexpr auto check = checkOp;
 };
 
 } // namespace

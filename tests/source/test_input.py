@@ -112,6 +112,8 @@ def test_names_are_taken_in_any_letter_case():
     text = ":device CPU\n:target GFX942\n:target\n:explain mfma_f32_32X32x8_f16"
     printed = heddle(stdin=text).stdout
     assert "gfx942" in printed and "MFMA_F32_32x32x8_F16" in printed
+    arrays = heddle("--device", "cpu", stdin="zeros(1xINDEX)\nzeros(1xBF16)").stdout
+    assert arrays == "[0] : 1xi64\n[0.] : 1xbf16\n"
 
 
 def test_bytecode(tmp_path):

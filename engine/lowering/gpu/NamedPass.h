@@ -49,6 +49,17 @@ private:
                                              llvm::cl::init("sm_90a")};
 };
 
+/// One that changes nothing, and stops at the first op for which `Derived::check` fails.
+template <typename Derived>
+class CheckPass : public NamedPass<Derived> {
+public:
+  mlir::LogicalResult run(mlir::ModuleOp program) {
+    this->markAllAnalysesPreserved();
+    auto check = [](mlir::Operation *op) { return mlir::WalkResult(Derived::check(op)); };
+    return mlir::failure(program.walk(check).wasInterrupted());
+  }
+};
+
 // A null target leaves the option at its default.
 std::unique_ptr<mlir::Pass> createApplyEmbeddedTransform();
 std::unique_ptr<mlir::Pass> createMapForall(const Target *target);

@@ -7,7 +7,9 @@
 namespace heddle::cpu {
 namespace {
 
-std::string plural(size_t count, const char *noun) { return concat(noun, count == 1 ? " " : "s "); }
+std::string namesOf(LaneMask lanes) {
+  return (std::has_single_bit(lanes) ? "lane " : "lanes ") + toRanges(lanes);
+}
 
 /// Null for a lane that has returned.
 const Thread *liveThread(const Subgroup &subgroup, int lane) {
@@ -41,7 +43,7 @@ struct Elsewhere {
 
   Note describe(const std::vector<int> &threads, const Program &program) const {
     bool one = threads.size() == 1;
-    std::string who = plural(threads.size(), "thread") + toRanges(threads);
+    std::string who = (one ? "thread " : "threads ") + toRanges(threads);
     if (kind == Returned)
       return {who + (one ? " has" : " have") + " returned", {}};
     return {concat(who, one ? " waits" : " wait",
@@ -63,10 +65,9 @@ void Checker::reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask abse
     const Subgroup &subgroup = lanes.subgroup;
     Diagnostic finding = cluster.diagnostic(
         Code::DivergentBarrier, op.site,
-        concat("this '", op.name, "' needs ", plural(std::popcount(absent), "lane"),
-               toRanges(absent), " of subgroup ", subgroup.index, " of block ",
-               toText(subgroup.block->registers.id), ", but is reached only by ",
-               plural(std::popcount(lanes.mask), "lane"), toRanges(lanes.mask)));
+        concat("this '", op.name, "' needs ", namesOf(absent), " of subgroup ", subgroup.index,
+               " of block ", toText(subgroup.block->registers.id), ", but is reached only by ",
+               namesOf(lanes.mask)));
     if (LaneMask waiting = absent & subgroup.live) {
       Thread &other = Lanes{lanes.subgroup, waiting}.first();
       finding.notes.push_back({concat("lane ", other.lane(), " waits here instead"),
