@@ -22,6 +22,11 @@ Operation *culpritIn(Operation *root) {
   return root;
 }
 
+bool hasOnlyZeros(Operation *op, StringRef name) {
+  auto sizes = op->getAttrOfType<DenseI64ArrayAttr>(name);
+  return !sizes || llvm::all_of(sizes.asArrayRef(), [](int64_t size) { return size == 0; });
+}
+
 WalkResult checkBeforehand(Operation *op) {
   if (isa<SymbolOpInterface>(op))
     if (auto name = op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
@@ -33,6 +38,11 @@ WalkResult checkBeforehand(Operation *op) {
     if (auto groups = op->getAttrOfType<ArrayAttr>("reassociation");
         groups && llvm::is_contained(groups, ArrayAttr::get(op->getContext(), {})))
       return op->emitOpError("has an empty group of dimensions");
+  // Applying it would crash for want of a loop to return.
+  if (op->getName().getStringRef() == "transform.structured.tile_using_forall" &&
+      op->getNumOperands() == 1 && hasOnlyZeros(op, "static_tile_sizes") &&
+      hasOnlyZeros(op, "static_num_threads"))
+    return op->emitOpError("tiles no dimension; give one a size other than 0");
   return WalkResult::advance();
 }
 

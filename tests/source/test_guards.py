@@ -2,7 +2,7 @@
 
 import pytest
 from editing import Document, expect, start
-from harness import heddle
+from harness import ROOT, heddle
 
 ARGUMENTS = "%m: memref<4x4xf32>, %t: tensor<4x4xf32>, %mask: tensor<4xi1>, %x: f32, %r: i32"
 FATAL = {
@@ -96,3 +96,10 @@ def test_a_tile_function_whose_return_is_broken():
 def test_an_empty_name_is_refused_since_it_could_not_be_saved(command):
     report = heddle(command, "-", stdin='module { func.func private @""() }', status=1).stderr
     assert report.startswith("<stdin>:1:10: error: 'func.func' op has an empty name")
+
+
+@pytest.mark.parametrize("sizes", ["tile_sizes [0, 0]", "num_threads [0]"])
+def test_a_script_that_tiles_nothing(sizes):
+    source = (ROOT / "examples/mapping/forall_script.mlir").read_text()
+    report = heddle("run", "-", stdin=source.replace("tile_sizes [16, 16]", sizes), status=1).stderr
+    assert report.startswith("<stdin>:24:") and "tiles no dimension" in report
