@@ -30,33 +30,12 @@ void populateCorePatterns(const LLVMTypeConverter &converter, RewritePatternSet 
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   index::populateIndexToLLVMConversionPatterns(converter, patterns);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
+  populateAtomicLoopPatterns(converter, patterns);
   populateComplexToLLVMConversionPatterns(converter, patterns);
   populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
   populateFuncToLLVMConversionPatterns(converter, patterns);
   populateMathToLLVMConversionPatterns(converter, patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
-}
-
-/// Upstream's loop for memref.generic_atomic_rmw swaps floats, where LLVM takes only their bits.
-void swapBitsOfFloats(LLVM::AtomicCmpXchgOp swap) {
-  auto type = dyn_cast<FloatType>(swap.getVal().getType());
-  if (!type)
-    return;
-  ImplicitLocOpBuilder builder(swap.getLoc(), swap);
-  Type bits = builder.getIntegerType(type.getWidth());
-  for (OpOperand *operand : {&swap.getCmpMutable(), &swap.getValMutable()})
-    operand->set(LLVM::BitcastOp::create(builder, bits, operand->get()));
-  swap.getRes().setType(
-      LLVM::LLVMStructType::getLiteral(swap.getContext(), {bits, builder.getI1Type()}));
-  for (Operation *part : swap->getUsers()) {
-    Value old = part->getResult(0);
-    if (old.getType() != type)
-      continue;
-    builder.setInsertionPointAfter(part);
-    old.setType(bits);
-    auto real = LLVM::BitcastOp::create(builder, type, old);
-    old.replaceAllUsesExcept(real, real);
-  }
 }
 
 /// The first op that did not convert. A cast is blamed only if there is no other.
@@ -69,6 +48,19 @@ Operation *findLeftover(Operation *module, const ConversionTarget &target) {
     return isa<UnrealizedConversionCastOp>(op) ? WalkResult::advance() : WalkResult::interrupt();
   });
   return leftover;
+}
+
+/// The LLVM dialect's verifiers let other types by in places, and its translation crashes on them.
+WalkResult refuseForeignTypes(Operation *op) {
+  SmallVector<Type> types(op->getResultTypes());
+  for (NamedAttribute attribute : op->getAttrDictionary())
+    if (auto type = dyn_cast<TypeAttr>(attribute.getValue()))
+      types.push_back(type.getValue());
+  for (Type type : types)
+    if (!LLVM::isCompatibleType(type))
+      return emitError(op->getLoc(), Code::Unsupported)
+             << "'" << op->getName() << "' has the type " << type << ", which LLVM lacks";
+  return WalkResult::advance();
 }
 
 } // namespace
@@ -161,7 +153,7 @@ void convertToLlvm(Operation *module, LLVMTypeConverter &converter, AddPatterns 
     error.report();
     diagnostics.require(failure());
   }
-  module->walk(swapBitsOfFloats);
+  diagnostics.require(failure(module->walk(refuseForeignTypes).wasInterrupted()));
   diagnostics.require(verify(module));
 }
 

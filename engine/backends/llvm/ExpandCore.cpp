@@ -7,11 +7,13 @@
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -54,50 +56,9 @@ LogicalResult multiplyInALoop(memref::AtomicRMWOp update, PatternRewriter &rewri
   return success();
 }
 
-template <typename Access>
-bool hasRows(Access access) {
-  return access.getVectorType().getRank() > 1 &&
-         !isa<VectorType>(access.getMemRefType().getElementType());
-}
-
-template <typename Access>
-SmallVector<Value> indicesOfRow(Access access, int64_t row, PatternRewriter &rewriter) {
-  SmallVector<Value> indices(access.getIndices());
-  Value &index = indices[indices.size() - access.getVectorType().getRank()];
-  index = rewriter.createOrFold<arith::AddIOp>(
-      access.getLoc(), index, arith::ConstantIndexOp::create(rewriter, access.getLoc(), row));
-  return indices;
-}
-
-LogicalResult loadByRows(vector::LoadOp load, PatternRewriter &rewriter) {
-  if (!hasRows(load))
-    return failure();
-  VectorType type = load.getVectorType();
-  VectorType rowType = VectorType::Builder(type).dropDim(0);
-  Value result = ub::PoisonOp::create(rewriter, load.getLoc(), type);
-  for (int64_t row = 0; row < type.getDimSize(0); ++row) {
-    auto part = vector::LoadOp::create(rewriter, load.getLoc(), rowType, load.getBase(),
-                                       indicesOfRow(load, row, rewriter));
-    if (row == 0)
-      part.setAlignment(load.getAlignment());
-    result = vector::InsertOp::create(rewriter, load.getLoc(), part, result, row);
-  }
-  rewriter.replaceOp(load, result);
-  return success();
-}
-
-LogicalResult storeByRows(vector::StoreOp store, PatternRewriter &rewriter) {
-  if (!hasRows(store))
-    return failure();
-  for (int64_t row = 0; row < store.getVectorType().getDimSize(0); ++row) {
-    Value values =
-        vector::ExtractOp::create(rewriter, store.getLoc(), store.getValueToStore(), row);
-    auto part = vector::StoreOp::create(rewriter, store.getLoc(), values, store.getBase(),
-                                        indicesOfRow(store, row, rewriter));
-    if (row == 0)
-      part.setAlignment(store.getAlignment());
-  }
-  rewriter.eraseOp(store);
+/// Upstream's own conversion negates the dividend, which overflows for the least one.
+LogicalResult divideAsArith(index::CeilDivSOp op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<arith::CeilDivSIOp>(op, op.getLhs(), op.getRhs());
   return success();
 }
 
@@ -109,12 +70,11 @@ void populateStructuralPatterns(RewritePatternSet &patterns) {
   vector::populateVectorScanLoweringPatterns(patterns);
   vector::populateVectorTransferPermutationMapLoweringPatterns(patterns);
   populateVectorToSCFConversionPatterns(patterns, VectorTransferToSCFOptions().enableFullUnroll());
-  populateComplexToStandardConversionPatterns(patterns);
   arith::populateExpandScalingExtTruncPatterns(patterns);
   memref::populateExpandOpsPatterns(patterns);
   memref::populateExpandReallocPatterns(patterns);
   memref::populateExpandStridedMetadataPatterns(patterns);
-  patterns.add(copyWithLoops).add(multiplyInALoop).add(loadByRows).add(storeByRows);
+  patterns.add(copyWithLoops).add(multiplyInALoop).add(divideAsArith);
 }
 
 void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
@@ -127,6 +87,9 @@ void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
   vector::populateVectorBitCastLoweringPatterns(patterns);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorContractLoweringPatterns(patterns, vector::VectorContractLowering::Dot);
+  // Only this one takes a contraction that does not add.
+  vector::populateVectorContractLoweringPatterns(
+      patterns, vector::VectorContractLowering::OuterProduct, /*benefit=*/0);
   vector::populateVectorMaskOpLoweringPatterns(patterns);
   vector::populateVectorShapeCastLoweringPatterns(patterns);
   vector::populateVectorInterleaveLoweringPatterns(patterns);
@@ -137,14 +100,31 @@ void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
   vector::populateVectorStepLoweringPatterns(patterns);
   vector::populateVectorRankReducingFMAPattern(patterns);
-  vector::populateVectorGatherLoweringPatterns(patterns);
   vector::populateVectorFromElementsUnrollPatterns(patterns);
   vector::populateVectorToElementsUnrollPatterns(patterns);
+  populateVectorPartPatterns(patterns);
+  populateRoundingModePatterns(patterns);
   populateSmallFloatPatterns(patterns);
   populateMathCallPatterns(patterns, math);
 }
 
+void refuseRoundingMode(arith::TruncFOp op) {
+  if (op.getRoundingmode())
+    throw Error(Code::Unsupported,
+                llvm::formatv("{0} has no infinity, so nothing is rounded to it in the mode '{1}'",
+                              getElementTypeOrSelf(op.getType()),
+                              stringifyEnum(*op.getRoundingmode())),
+                sourceRange(op.getLoc()));
+}
+
 } // namespace
+
+void applyExpansions(Operation *module, RewritePatternSet patterns) {
+  // Merging blocks would merge barriers, and the places that faults are reported at.
+  GreedyRewriteConfig config;
+  config.setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
+  (void)applyPatternsGreedily(module, std::move(patterns), config);
+}
 
 void expandCoreOps(Operation *module, Math math) {
   MLIRContext *context = module->getContext();
@@ -156,17 +136,17 @@ void expandCoreOps(Operation *module, Math math) {
   // Its patterns need a parent to be rewritten before its terminator.
   if (holdsAny<affine::AffineParallelOp>(module))
     runPass(module, createLowerAffinePass());
+  // Its patterns need the conversion driver.
+  if (holdsDialect(module, "complex"))
+    runPass(module, createConvertComplexToStandardPass());
 
-  // Merging blocks would merge barriers, and the places that faults are reported at.
-  GreedyRewriteConfig config;
-  config.setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
-  // An op that the patterns did not get to is reported when it fails to convert.
   RewritePatternSet structural(context);
   populateStructuralPatterns(structural);
-  (void)applyPatternsGreedily(module, std::move(structural), config);
+  applyExpansions(module, std::move(structural));
   RewritePatternSet rest(context);
   populateScalarAndVectorPatterns(rest, math);
-  (void)applyPatternsGreedily(module, std::move(rest), config);
+  applyExpansions(module, std::move(rest));
+  module->walk(refuseRoundingMode);
 }
 
 } // namespace heddle

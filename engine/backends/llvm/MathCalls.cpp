@@ -1,5 +1,6 @@
 #include "backends/llvm/Expansions.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -108,6 +109,28 @@ LogicalResult expandClamp(math::ClampFOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+template <typename Op>
+LogicalResult classifyByComparing(Op op, PatternRewriter &rewriter) {
+  using enum arith::CmpFPredicate;
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Type type = op.getOperand().getType();
+  const llvm::fltSemantics &format =
+      cast<FloatType>(getElementTypeOrSelf(type)).getFloatSemantics();
+  Value magnitude = math::AbsFOp::create(b, op.getOperand());
+  auto is = [&](arith::CmpFPredicate predicate, const APFloat &bound) -> Value {
+    return arith::CmpFOp::create(b, predicate, magnitude,
+                                 createScalarOrSplatConstant(b, b.getLoc(), type, bound));
+  };
+  Value result = is(isa<math::IsNaNOp>(op)   ? UNO
+                    : isa<math::IsInfOp>(op) ? OGT
+                                             : OLE,
+                    APFloat::getLargest(format));
+  if (isa<math::IsNormalOp>(op))
+    result = arith::AndIOp::create(b, result, is(OGE, APFloat::getSmallestNormalized(format)));
+  rewriter.replaceOp(op, result);
+  return success();
+}
+
 /// base to the power of `exponent`, which is taken as unsigned, by repeated squaring.
 template <typename Multiply>
 Value power(OpBuilder &builder, Location place, Value base, Value exponent) {
@@ -170,6 +193,10 @@ LogicalResult expandIntegerPower(Op op, PatternRewriter &rewriter) {
 void populateMathCallPatterns(RewritePatternSet &patterns, Math math) {
   patterns.add<CallMathFunction>(patterns.getContext(), math);
   patterns.add(splitSincos).add(expandClamp);
+  // Ahead of widening, after which every small float but zero is normal.
+  patterns.add(classifyByComparing<math::IsNormalOp>, /*benefit=*/2);
+  patterns.add(classifyByComparing<math::IsNaNOp>).add(classifyByComparing<math::IsInfOp>);
+  patterns.add(classifyByComparing<math::IsFiniteOp>);
   patterns.add(expandIntegerPower<math::IPowIOp, arith::MulIOp>);
   patterns.add(expandIntegerPower<math::FPowIOp, arith::MulFOp>);
 }

@@ -2,6 +2,7 @@
 // conversions, steered by the format's few parameters, covers them all.
 #include "backends/llvm/Expansions.h"
 
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -19,11 +20,6 @@ bool isSmallFloat(Type type) { return isa<FloatType>(type) && type.getIntOrFloat
 
 /// E8M0 has neither sign nor mantissa, and upstream converts it.
 bool isConvertedHere(Type type) { return isSmallFloat(type) && !isa<Float8E8M0FNUType>(type); }
-
-Type withElement(Type type, Type element) {
-  auto shaped = dyn_cast<ShapedType>(type);
-  return shaped ? shaped.clone(element) : element;
-}
 
 struct Format {
   explicit Format(Type type) {
@@ -192,7 +188,35 @@ struct WidenArithmetic : OpTraitRewritePattern<OpTrait::Elementwise> {
   }
 };
 
+struct WidenBfloat : OpTraitRewritePattern<OpTrait::Elementwise> {
+  using OpTraitRewritePattern::OpTraitRewritePattern;
+
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
+    auto isBfloat = [](Type type) { return getElementTypeOrSelf(type).isBF16(); };
+    bool converts = isa<arith::ExtFOp, arith::TruncFOp>(op);
+    auto isF32 = [](Type type) { return getElementTypeOrSelf(type).isF32(); };
+    SmallVector<Type> types(op->getOperandTypes());
+    llvm::append_range(types, op->getResultTypes());
+    if (isa<arith::BitcastOp, arith::SelectOp>(op) || llvm::none_of(types, isBfloat) ||
+        (converts && llvm::any_of(types, isF32)))
+      return failure();
+    if (isa<arith::TruncFOp>(op)) {
+      BitBuilder b(rewriter, op->getLoc(), types.back());
+      rewriter.replaceOpWithNewOp<arith::TruncFOp>(op, types.back(),
+                                                   roundToOddF32(b, op->getOperand(0)));
+    } else {
+      computeInF32(op, rewriter, isBfloat);
+    }
+    return success();
+  }
+};
+
 } // namespace
+
+Type withElement(Type type, Type element) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  return shaped ? shaped.clone(element) : element;
+}
 
 void computeInF32(Operation *op, PatternRewriter &rewriter, function_ref<bool(Type)> isNarrow) {
   auto widen = [&](Type type) {
@@ -214,6 +238,11 @@ void computeInF32(Operation *op, PatternRewriter &rewriter, function_ref<bool(Ty
 
 void populateSmallFloatPatterns(RewritePatternSet &patterns) {
   patterns.add(expandExtension).add(expandTruncation).add<WidenArithmetic>(patterns.getContext());
+}
+
+void populateBfloatPatterns(RewritePatternSet &patterns) {
+  arith::populateExpandBFloat16Patterns(patterns);
+  patterns.add<WidenBfloat>(patterns.getContext());
 }
 
 } // namespace heddle
