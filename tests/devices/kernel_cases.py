@@ -1,4 +1,4 @@
-"""A kernel for each op that runs on a device, with its results as NumPy computes them."""
+"""A kernel for each gpu op that runs on a device, with its results as NumPy computes them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,9 +22,9 @@ class Case:
 CASES: list[Case] = []
 
 
-def case(body, results, refused=(), **options):
+def case(body, results, refused=(), into=CASES, **options):
     def add(expected):
-        CASES.append(Case(Kernel(expected.__name__, body, results, **options), expected, refused))
+        into.append(Case(Kernel(expected.__name__, body, results, **options), expected, refused))
         return expected
 
     return add

@@ -111,7 +111,8 @@ gpu.func @{name}({parameters}) {kernel.attributions} kernel {{\n{body}\ngpu.retu
 
     host, lines = "", []
     for key, array in kernel.inputs.items():
-        data = f'dense<"0x{array.tobytes().hex()}">'
+        stored = np.packbits(array, bitorder="little") if array.dtype == bool else array
+        data = f'dense<"0x{stored.tobytes().hex()}">'
         host += f'memref.global "private" constant @{name}_{key} : {types[key]} = {data}\n'
         lines.append(f"%{key} = memref.get_global @{name}_{key} : {types[key]}")
     for n, size in enumerate((*kernel.grid, *kernel.block)):

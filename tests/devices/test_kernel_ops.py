@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from devices.kernel_cases import CASES
+from devices import core_cases, kernel_cases
 from devices.kernel_runs import PLATFORMS, compile_binary, flags_of, program, run_kernels
 from harness import heddle
 
+CASES = kernel_cases.CASES + core_cases.CASES
 BACK_END = {"cpu": "nvidia", "cuda": "nvidia", "cpu-as-amd": "amd", "vulkan": "vulkan"}
 BINARIES = {
     "amd": ("gfx942", "hsaco"),

@@ -148,3 +148,40 @@ def test_small_floats_convert_as_ml_dtypes_does(platform):
     ):
         for name, actual in outcome.items():
             np.testing.assert_array_equal(actual, wanted[name], err_msg=f"{kernel.name} {name}")
+
+
+def rounded_by_search(x, dtype):
+    """In each mode, from the two values of the format that lie around `x`."""
+    codes = np.arange(256 ** np.dtype(dtype).itemsize).astype(f"u{np.dtype(dtype).itemsize}")
+    with np.errstate(invalid="ignore"):
+        values = codes.view(dtype).astype(float)
+    values = np.unique(values[~np.isnan(values)])
+    down, up = values[np.searchsorted(values, x, "right") - 1], values[np.searchsorted(values, x)]
+    inner, outer = np.where(x < 0, up, down), np.where(x < 0, down, up)
+    # Infinity counts as the next power of two.
+    reach = np.minimum(abs(outer), 2 ** np.ceil(np.log2(values[-2])))
+    with np.errstate(invalid="ignore"):
+        away = np.where(reach - abs(x) <= abs(x - inner), outer, inner)
+    return {"downward": down, "upward": up, "toward_zero": inner, "to_nearest_away": away}
+
+
+@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan"])
+def test_truncation_rounds_in_the_mode_that_it_names(platform):
+    rng = np.random.default_rng(0)
+    spread = rng.standard_normal(56) * 2.0 ** rng.integers(-26, 18, 56)
+    ties = [1 + 2**-11, 1 + 2**-8, 1 + 2**-3, 2**-25, 65520]
+    x = np.array([*spread, *ties, 0, 1.5, np.inf], np.float32)
+    x = np.concatenate([x, -x])
+    formats = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f8E5M2": ml_dtypes.float8_e5m2}
+    body, expected = "%x = memref.load %data[%t] : memref<128xf32>\n", {}
+    for name, dtype in formats.items():
+        with np.errstate(over="ignore"):
+            modes = rounded_by_search(x, dtype) | {"to_nearest_even": x.astype(dtype)}
+        for mode, values in modes.items():
+            body += f"%narrow_{name}_{mode} = arith.truncf %x {mode} : f32 to {name}\n"
+            body += f"%{name}_{mode} = arith.extf %narrow_{name}_{mode} : {name} to f32\n"
+            expected[f"{name}_{mode}"] = values.astype(np.float32)
+    kernel = Kernel("rounding", body, dict.fromkeys(expected, "f32"), inputs={"data": x})
+    (outcome,) = run_kernels(platform, [kernel])
+    for name, actual in outcome.items():
+        np.testing.assert_array_equal(actual, expected[name], err_msg=name)

@@ -178,7 +178,7 @@ void Scalarizer::storeScalar(Address address, Value value) {
                            make<arith::XOrIOp>(Value(spirv::LoadOp::create(b, word)), flips));
 }
 
-Scalarizer::Scalars Scalarizer::loadValue(Address address, Type type) {
+Scalars Scalarizer::loadValue(Address address, Type type) {
   Scalars scalars;
   for (auto [index, part] : llvm::enumerate(scalarTypes(type))) {
     if (isa<VectorType>(type) && widthOf(type) < 8)
@@ -278,6 +278,24 @@ bool Scalarizer::translateMemoryOp(Operation *op) {
       .Case<memref::CastOp, memref::MemorySpaceCastOp, memref::AssumeAlignmentOp>([&](auto) {
         return isa<MemRefType>(op->getResult(0).getType()) &&
                yield(values.lookup(op->getOperand(0)));
+      })
+      .Case([](memref::PrefetchOp) { return true; })
+      .Case([&](memref::DistinctObjectsOp promise) {
+        for (auto [old, memory] : llvm::zip(promise.getResults(), promise.getOperands()))
+          values[old] = values.lookup(memory);
+        return true;
+      })
+      .Case([&](memref::TransposeOp view) {
+        Parts source = values.lookup(view.getIn()), parts = source;
+        unsigned rank = view.getPermutation().getNumResults();
+        for (unsigned start : {unsigned(sizesAt), sizesAt + rank})
+          for (unsigned axis = 0; axis < rank; ++axis)
+            parts.scalars[start + axis] =
+                source.scalars[start + view.getPermutation().getDimPosition(axis)];
+        return yield(parts);
+      })
+      .Case([&](vector::TypeCastOp view) {
+        return yield(describe(view.getResultMemRefType(), addressOf(view.getMemref(), {})));
       })
       .Case([&](memref::ViewOp view) {
         Address start = addressOf(view.getSource(), view.getByteShift());

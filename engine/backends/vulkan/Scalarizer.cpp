@@ -44,11 +44,6 @@ Type Scalarizer::scalarType(Type type) {
   return b.getIntegerType(8 * elementBytes(type));
 }
 
-unsigned Scalarizer::widthOf(Type old) {
-  Type element = getElementTypeOrSelf(old);
-  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : 64;
-}
-
 Value Scalarizer::lowBits(Value value, unsigned bits, Type type) {
   value = make<arith::AndIOp>(value, number(llvm::maxUIntN(bits)));
   return make<arith::BitcastOp>(type, resize(value, type.getIntOrFloatBitWidth()));
@@ -102,8 +97,8 @@ SmallVector<Scalarizer::Parts> Scalarizer::inlineRegion(Region &region, ArrayRef
 
 void Scalarizer::translate(Operation *op) {
   b.setLoc(op->getLoc());
-  if (!translateControlFlow(op) && !translateMemoryOp(op) && !translateVectorOp(op) &&
-      !translateGpuOp(op) && !translateArithmetic(op))
+  if (!translateControlFlow(op) && !translateMemoryOp(op) && !translateGpuOp(op) &&
+      !translateArithmetic(op))
     throw refusal("'" + op->getName().getStringRef() + "'");
 }
 
@@ -304,7 +299,6 @@ bool Scalarizer::translateArithmetic(Operation *op) {
     set(result, llvm::map_to_vector(llvm::seq(types.size()), build));
     return true;
   };
-  auto operand = [&](Value old, size_t index) { return get(old)[get(old).size() > 1 ? index : 0]; };
 
   if (isa<ub::PoisonOp>(op))
     return each([&](size_t) { return arith::ConstantOp::create(b, b.getZeroAttr(type)); });
@@ -319,51 +313,40 @@ bool Scalarizer::translateArithmetic(Operation *op) {
       return arith::ConstantOp::create(b, b.getIntegerAttr(type, bits.zext(widthOf(type))));
     });
   if (isa<arith::BitcastOp, UnrealizedConversionCastOp>(op) && op->getNumOperands() == 1)
-    return each([&](size_t index) {
-      return make<arith::BitcastOp>(type, operand(op->getOperand(0), index));
-    });
+    return each(
+        [&](size_t index) { return make<arith::BitcastOp>(type, get(op->getOperand(0))[index]); });
   auto isOdd = [&](Type old) { return widthOf(old) != widthOf(scalarTypes(old).front()); };
   bool hasOddWidth = llvm::any_of(op->getOperandTypes(), isOdd) || isOdd(result.getType());
   if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op) ||
       (hasOddWidth && isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(op)))
     return each([&](size_t index) {
-      Value value = resize(operand(op->getOperand(0), index), 64);
+      Value value = resize(get(op->getOperand(0))[index], 64);
       if (isa<arith::IndexCastOp, arith::ExtSIOp>(op)) {
         Value spare = number(64 - widthOf(op->getOperand(0).getType()));
         value = make<arith::ShRSIOp>(make<arith::ShLIOp>(value, spare), spare);
       }
       return lowBits(value, widthOf(result.getType()), type);
     });
-  if (hasOddWidth && !isa<arith::SelectOp>(op))
-    return false;
+  bool computes = op->hasTrait<OpTrait::Elementwise>() && !isa<arith::SelectOp>(op);
+  return !(hasOddWidth && computes) && translateByElement(op);
+}
 
-  // The index dialect keeps its type, which upstream converts to i64 as well.
-  bool takesIndices = op->getName().getDialectNamespace() == "index";
-  if (!takesIndices && !op->hasTrait<OpTrait::Elementwise>())
+bool Scalarizer::translateByElement(Operation *op) {
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value old) { return get(old); });
+  auto carrierOf = [&](Type old) { return scalarTypes(old).front(); };
+  std::optional<Scalars> elements = op->hasTrait<OpTrait::Elementwise>()
+                                        ? repeatForElements(b, op, operands, carrierOf)
+                                        : computeOnElements(b, op, operands, carrierOf);
+  if (!elements)
     return false;
-  SmallVector<Scalars> results(op->getNumResults());
-  for (size_t index = 0; index < types.size(); ++index) {
-    OperationState state(b.getLoc(), isa<vector::FMAOp>(op) ? math::FmaOp::getOperationName()
-                                                            : op->getName().getStringRef());
-    state.addAttributes(op->getAttrs());
-    for (Value old : op->getOperands())
-      state.addOperands(takesIndices && old.getType().isIndex()
-                            ? make<arith::IndexCastOp>(old.getType(), scalar(old))
-                            : operand(old, index));
-    for (Type old : op->getResultTypes())
-      state.addTypes(takesIndices ? old : scalarTypes(old).front());
-    Operation *clone = static_cast<OpBuilder &>(b).create(state);
-    for (auto [all, value] : llvm::zip(results, clone->getResults()))
-      all.push_back(value.getType().isIndex() ? make<arith::IndexCastOp>(b.getI64Type(), value)
-                                              : value);
-  }
-  for (auto [old, scalars] : llvm::zip(op->getResults(), results))
-    set(old, scalars);
+  size_t length = elements->size() / op->getNumResults();
+  for (OpResult old : op->getResults())
+    set(old, Scalars(ArrayRef(*elements).slice(old.getResultNumber() * length, length)));
   if (auto select = dyn_cast<arith::SelectOp>(op)) {
     Space space = values[select.getTrueValue()].space;
     if (space != values[select.getFalseValue()].space)
       throw refusal("a memref that may lie in either of two address spaces");
-    values[result].space = space;
+    values[select].space = space;
   }
   return true;
 }

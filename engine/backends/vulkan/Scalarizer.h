@@ -5,6 +5,7 @@
 // inlined. The arith and math ops that remain are what upstream converts well. Throws Error.
 #pragma once
 
+#include "backends/scalars/VectorOps.h"
 #include "support/Diagnostic.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -27,7 +28,6 @@ public:
 
 private:
   using Value = mlir::Value;
-  using Scalars = llvm::SmallVector<Value>;
 
   /// Workgroup and private memory are each one array of 32-bit words, addressed in bytes.
   enum class Space : uint8_t { Global, Workgroup, Private };
@@ -50,6 +50,7 @@ private:
   bool translateControlFlow(mlir::Operation *op);
   bool translateGpuOp(mlir::Operation *op);
   bool translateArithmetic(mlir::Operation *op);
+  bool translateByElement(mlir::Operation *op);
   void buildIf(Value condition, llvm::function_ref<void()> then,
                llvm::function_ref<void()> otherwise = {});
   /// Repeats `body` until it returns false.
@@ -58,11 +59,6 @@ private:
   void assign(llvm::SmallVector<Parts> &variables, llvm::ArrayRef<Parts> values, bool isFirst);
   llvm::SmallVector<Parts> read(llvm::ArrayRef<Parts> variables);
   Value variable(mlir::Type type);
-
-  // ScalarizeVectors.cpp
-  bool translateVectorOp(mlir::Operation *op);
-  Scalars reinterpretBits(const Scalars &scalars, mlir::VectorType from, mlir::VectorType to);
-  Value flatPosition(mlir::VectorType type, llvm::ArrayRef<mlir::OpFoldResult> position);
 
   // ScalarizeMemory.cpp
   void bindArguments(mlir::gpu::GPUFuncOp kernel);
@@ -95,7 +91,6 @@ private:
   Value bitsOf(Value value);
   /// The low `bits` bits of an i64, as a `type`.
   Value lowBits(Value value, unsigned bits, mlir::Type type);
-  static unsigned widthOf(mlir::Type old);
   template <typename Op, typename... Arguments>
   Value make(Arguments... arguments) {
     return b.createOrFold<Op>(arguments...);

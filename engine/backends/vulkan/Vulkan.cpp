@@ -7,7 +7,6 @@
 #include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
-#include "mlir/Conversion/IndexToSPIRV/IndexToSPIRV.h"
 #include "mlir/Conversion/MathToSPIRV/MathToSPIRV.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
@@ -58,7 +57,6 @@ void convertArithmetic(spirv::ModuleOp module) {
   SPIRVTypeConverter converter(environment, {.use64bitIndex = true});
   RewritePatternSet patterns(context);
   arith::populateArithToSPIRVPatterns(converter, patterns);
-  index::populateIndexToSPIRVPatterns(converter, patterns);
   populateMathToSPIRVPatterns(converter, patterns);
   // Upstream offers OpenCL's math beside GLSL's, and leaves it to the target to refuse one.
   ConversionTarget target(*context);

@@ -1,5 +1,6 @@
 #include "backends/xe/Xe.h"
 
+#include "backends/xe/Narrow.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/ThreadBuilder.h"
@@ -103,6 +104,20 @@ public:
     return {};
   }
 
+  SmallVector<Value> lower(memref::PrefetchOp) { return {}; }
+
+  /// Upstream's would multiply in twice the width, which may be 128 bits.
+  SmallVector<Value> multiplyExtended(Operation *op, StringRef highHalf) {
+    Value left = op->getOperand(0), right = op->getOperand(1);
+    return {arith::MulIOp::create(b, left, right), call(highHalf, left.getType(), {left, right})};
+  }
+  SmallVector<Value> lower(arith::MulSIExtendedOp op) {
+    return multiplyExtended(op, "_Z6mul_hill");
+  }
+  SmallVector<Value> lower(arith::MulUIExtendedOp op) {
+    return multiplyExtended(op, "_Z6mul_himm");
+  }
+
 private:
   /// With `extras`, the function is variadic and that many operands are beyond its parameters.
   Value call(StringRef name, Type result, ArrayRef<Value> operands,
@@ -144,20 +159,30 @@ void convertToXevm(gpu::GPUModuleOp kernels, const Target &target, bool takesBar
   refuseExternalCalls(kernels, {});
   // The math library's names are OpenCL's, so unlinked they become its instructions.
   expandCoreOps(kernels, Math::Portable);
+  splitVectorsIntoScalars(kernels);
+  refuseOddSizes(kernels);
   assignAddressSpaces(kernels);
   IRRewriter rewriter(context);
   kernels.walk([&](Operation *op) {
     if (isa<memref::AllocOp>(op))
       throw Error(Code::Unsupported, "target xe has no heap for kernels; use memref.alloca",
                   sourceRange(op->getLoc()));
+    auto replace = [&](auto typed) {
+      rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed));
+    };
     TypeSwitch<Operation *>(op)
-        .Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp, gpu::PrintfOp>(
-            [&](auto typed) { rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed)); });
+        .Case<gpu::ShuffleOp, BallotOp, ScopedBarrierOp, gpu::BarrierOp, gpu::PrintfOp,
+              memref::PrefetchOp>(replace)
+        .Case<arith::MulSIExtendedOp, arith::MulUIExtendedOp>([&](auto product) {
+          if (product.getLhs().getType().isInteger(64))
+            replace(product);
+        });
   });
   LowerToLLVMOptions options(context);
   options.useBarePtrCallConv = takesBarePointers;
   CoreTypeConverter converter(options, context,
                               {.global = globalSpace, .threadPrivate = privateSpace});
+  carryBfloatAsBits(converter);
   auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
     populateGpuToLLVMSPVConversionPatterns(converter, patterns);
     populateXeVMToLLVMConversionPatterns(legal, patterns);
@@ -179,6 +204,7 @@ GpuCode translateForXe(gpu::GPUModuleOp kernels) {
   GpuCode code("spirv64v1.4-unknown-unknown", "", "");
   code.translate(kernels, /*keepLines=*/false);
   followCallingConvention(code.module());
+  accessWholeBytes(code.module());
   code.simplify();
   return code;
 }
