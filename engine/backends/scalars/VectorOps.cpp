@@ -146,16 +146,6 @@ std::optional<Scalars> computeOnElements(ImplicitLocOpBuilder &b, Operation *op,
             return std::nullopt;
         return reinterpretBits(b, cast, operands[0], carrier);
       })
-      .Case([&](vector::ReductionOp reduction) -> std::optional<Scalars> {
-        if (!reduction.getType().isIndex() && carrierOf(reduction.getType()) != reduction.getType())
-          return std::nullopt;
-        Value total = reduction.getAcc() ? operands[1].front() : Value();
-        for (Value element : operands[0])
-          total =
-              total ? vector::makeArithReduction(b, b.getLoc(), reduction.getKind(), total, element)
-                    : element;
-        return Scalars{total};
-      })
       .Default([](Operation *) { return std::nullopt; });
 }
 

@@ -11,7 +11,7 @@ using Scalars = llvm::SmallVector<mlir::Value>;
 /// The bits of a number, or of each number in a vector. An index has 64.
 unsigned widthOf(mlir::Type type);
 
-/// The elements of all results of a vector op that moves, reinterprets or reduces elements, or
+/// The elements of all results of a vector op that moves or reinterprets elements, or
 /// nothing for any other op. `carrierOf` gives the type that the elements of a type travel as:
 /// their own, or an integer that holds their bits, zero-extended.
 std::optional<Scalars> computeOnElements(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op,

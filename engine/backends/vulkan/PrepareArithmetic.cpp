@@ -1,4 +1,5 @@
 #include "backends/llvm/Expansions.h"
+#include "backends/scalars/Arithmetic.h"
 #include "backends/vulkan/Prepare.h"
 #include "dialects/Diagnostics.h"
 
@@ -120,16 +121,6 @@ LogicalResult foldConstantPredicate(arith::CmpFOp op, PatternRewriter &rewriter)
   return success();
 }
 
-LogicalResult convertFlagAsWord(arith::SIToFPOp op, PatternRewriter &rewriter) {
-  Type type = op.getIn().getType();
-  if (!getElementTypeOrSelf(type).isInteger(1))
-    return failure();
-  Value word = arith::ExtSIOp::create(rewriter, op.getLoc(),
-                                      withElement(type, rewriter.getI32Type()), op.getIn());
-  rewriter.replaceOpWithNewOp<arith::SIToFPOp>(op, op.getType(), word);
-  return success();
-}
-
 LogicalResult runInOrder(scf::ForallOp loop, PatternRewriter &rewriter) {
   return scf::forallToForLoop(rewriter, loop);
 }
@@ -174,11 +165,10 @@ void prepareArithmetic(gpu::GPUModuleOp kernels) {
   refuseDoubleFunctions(kernels);
 
   RewritePatternSet patterns(kernels.getContext());
-  populateMaskedAccessPatterns(patterns);
+  populateSpirvExpansionPatterns(patterns);
   patterns.add<IndexAsArith>(kernels.getContext());
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  patterns.add(expandRemainder).add(foldConstantPredicate).add(convertFlagAsWord);
-  populateBfloatPatterns(patterns);
+  patterns.add(expandRemainder).add(foldConstantPredicate);
   patterns.add(expandTrunc).add(runInOrder).add(reduceInOrder);
   patterns.add(countBits<math::CtPopOp>).add(countBits<math::CountLeadingZerosOp>);
   patterns.add(countBits<math::CountTrailingZerosOp>);

@@ -62,6 +62,7 @@ void convertArithmetic(spirv::ModuleOp module) {
   ConversionTarget target(*context);
   target.addDynamicallyLegalDialect<spirv::SPIRVDialect>(
       [](Operation *op) { return !op->getName().getStringRef().starts_with("spirv.CL."); });
+  target.addIllegalOp<spirv::OrderedOp, spirv::UnorderedOp>();
   DiagnosticCollector diagnostics(context, Code::Unsupported);
   diagnostics.require(applyPartialConversion(module, target, std::move(patterns)));
 

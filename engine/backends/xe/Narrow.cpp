@@ -1,6 +1,7 @@
 #include "backends/xe/Narrow.h"
 
 #include "backends/llvm/Expansions.h"
+#include "backends/scalars/Arithmetic.h"
 #include "backends/scalars/VectorOps.h"
 #include "dialects/Diagnostics.h"
 
@@ -114,8 +115,7 @@ bool canExpress(Operation *op, Type type) {
 void splitVectorsIntoScalars(gpu::GPUModuleOp kernels) {
   MLIRContext *context = kernels.getContext();
   RewritePatternSet expansions(context);
-  populateMaskedAccessPatterns(expansions);
-  populateBfloatPatterns(expansions);
+  populateSpirvExpansionPatterns(expansions);
   applyExpansions(kernels, std::move(expansions));
   runPass(kernels, createSCFToControlFlowPass());
 

@@ -1,0 +1,68 @@
+#include "backends/scalars/Arithmetic.h"
+
+#include "backends/llvm/Expansions.h"
+#include "backends/scalars/VectorOps.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+LogicalResult unrollReduction(vector::ReductionOp op, PatternRewriter &rewriter) {
+  Value total = op.getAcc();
+  for (Value element :
+       vector::ToElementsOp::create(rewriter, op.getLoc(), op.getVector()).getElements())
+    total = total ? vector::makeArithReduction(rewriter, op.getLoc(), op.getKind(), total, element)
+                  : element;
+  rewriter.replaceOp(op, total);
+  return success();
+}
+
+/// SPIR-V's own drop a NaN, and leave the order of the two zeros open.
+template <typename Op, arith::CmpFPredicate wins, typename MergeSigns>
+LogicalResult expandExtremum(Op op, PatternRewriter &rewriter) {
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value left = op.getLhs(), right = op.getRhs();
+  auto when = [&](arith::CmpFPredicate predicate, Value then, Value otherwise) -> Value {
+    return arith::SelectOp::create(b, arith::CmpFOp::create(b, predicate, left, right), then,
+                                   otherwise);
+  };
+  Type bits = withElement(op.getType(), b.getIntegerType(widthOf(op.getType())));
+  Value leftBits = arith::BitcastOp::create(b, bits, left);
+  Value merged = MergeSigns::create(b, leftBits, arith::BitcastOp::create(b, bits, right));
+  Value ordered = when(wins, left, right);
+  ordered =
+      when(arith::CmpFPredicate::OEQ, arith::BitcastOp::create(b, op.getType(), merged), ordered);
+  rewriter.replaceOp(
+      op, when(arith::CmpFPredicate::UNO, arith::AddFOp::create(b, left, right), ordered));
+  return success();
+}
+
+/// As a signed number a set flag is -1, where SPIR-V has only true.
+LogicalResult convertFlag(arith::SIToFPOp op, PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getIn()).isInteger(1))
+    return failure();
+  auto constant = [&](double value) {
+    FloatAttr element = rewriter.getFloatAttr(getElementTypeOrSelf(op.getType()), value);
+    return createScalarOrSplatConstant(rewriter, op.getLoc(), op.getType(), element.getValue());
+  };
+  Value set = constant(-1);
+  rewriter.replaceOpWithNewOp<arith::SelectOp>(op, op.getIn(), set, constant(0));
+  return success();
+}
+
+} // namespace
+
+void populateSpirvExpansionPatterns(RewritePatternSet &patterns) {
+  populateMaskedAccessPatterns(patterns);
+  populateSmallFloatPatterns(patterns);
+  populateBfloatPatterns(patterns);
+  patterns.add(unrollReduction).add(convertFlag);
+  patterns.add(expandExtremum<arith::MaximumFOp, arith::CmpFPredicate::OGT, arith::AndIOp>);
+  patterns.add(expandExtremum<arith::MinimumFOp, arith::CmpFPredicate::OLT, arith::OrIOp>);
+}
+
+} // namespace heddle
