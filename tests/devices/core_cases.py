@@ -240,7 +240,7 @@ def normal_numbers(t, size):
     %places = vector.shape_cast %order : vector<4xi32> to vector<2x2xi32>
     %square = vector.shape_cast %found : vector<4xi32> to vector<2x2xi32>
     %upper = vector.constant_mask [1, 2] : vector<2x2xi1>
-    %copy = memref.alloca() : memref<4xi32>
+    %copy = memref.alloca() {alignment = 16} : memref<4xi32>
     %whole = vector.type_cast %copy : memref<4xi32> to memref<vector<4xi32>>
     memref.store %ones, %whole[] : memref<vector<4xi32>>
     vector.scatter %copy[%c0] [%places], %upper, %square
@@ -316,3 +316,26 @@ def vectors_through_control_flow(t, size):
 )
 def doubles_are_rounded_once(t, size):
     return [np.array([1, 1, 1 + 2**-7], ml_dtypes.bfloat16)]
+
+
+PAIRS = np.array([[0, -0.0], [-0.0, 0], [1, np.nan], [np.nan, 1], [-2, 3]], np.float32)
+
+
+@case(
+    """%pair = vector.load %data[%t, %c0] : memref<5x2xf32>, vector<2xf32>
+    %most = vector.reduction <maximumf>, %pair : vector<2xf32> into f32
+    %narrow = arith.truncf %pair : vector<2xf32> to vector<2xbf16>
+    %least = vector.reduction <minimumf>, %narrow : vector<2xbf16> into bf16
+    %most_is_nan = math.isnan %most : f32
+    %least_is_nan = math.isnan %least : bf16
+    %most_bits = arith.bitcast %most : f32 to i32
+    %least_bits = arith.bitcast %least : bf16 to i16""",
+    {"most_is_nan": "i1", "least_is_nan": "i1", "most_bits": "i32", "least_bits": "i16"},
+    block=(5, 1, 1),
+    inputs={"data": PAIRS},
+)
+def extremes_keep_nans_and_order_zeros(t, size):
+    is_nan = np.isnan(PAIRS).any(1)
+    most = np.array([0, 0, 0, 0, 3], np.float32).view(np.int32)
+    least = np.array([-0.0, -0.0, 0, 0, -2], ml_dtypes.bfloat16).view(np.int16)
+    return [is_nan, is_nan, np.ma.array(most, mask=is_nan), np.ma.array(least, mask=is_nan)]

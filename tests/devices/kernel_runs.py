@@ -1,11 +1,14 @@
 """Wraps snippets of kernel code in a program, runs it, and hands back what each thread computed."""
 
 import math
+import tempfile
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from devices import opencl
 from harness import has_device, heddle
 from programs import require_program, run
 
@@ -30,6 +33,7 @@ PLATFORMS = {
     "cuda": (["--device", "cuda"], 32),
     "vulkan": (["--device", "vulkan"], 32),
 }
+XE = pytest.param("xe", marks=pytest.mark.xe)
 
 
 def flags_of(platform):
@@ -142,9 +146,24 @@ def program(kernels):
 
 def run_kernels(platform, kernels, *flags):
     """Returns, for each kernel, its results by name, with an element for each thread."""
+    if platform == "xe":
+        return run_for_xe(kernels)
     done = heddle("run", "-", *flags_of(platform), *flags, stdin=program(kernels), status=None)
     assert done.returncode == 0, done.stderr
     return parse_results(kernels, done.stdout)
+
+
+def run_for_xe(kernels):
+    with tempfile.TemporaryDirectory() as folder:
+        modules = [compile_binary(program([k]), "xe", "spirv", Path(folder)) for k in kernels]
+    return list(map(results_in, opencl.launch_all(modules, kernels), kernels))
+
+
+def results_in(rows, kernel):
+    return {
+        name: row.astype(f"u{np.dtype(DTYPES[type_name]).itemsize}").view(DTYPES[type_name])
+        for (name, type_name), row in zip(kernel.results.items(), rows, strict=True)
+    }
 
 
 def parse_results(kernels, printed):
@@ -152,12 +171,7 @@ def parse_results(kernels, printed):
     for kernel, text in zip(kernels, printed.split("Unranked Memref")[1:], strict=True):
         numbers = text.split("data =")[1].translate(str.maketrans("[],", "   ")).split()
         rows = np.array(list(map(int, numbers)), np.int64).reshape(len(kernel.results), -1)
-        outcomes.append(
-            {
-                name: row.astype(f"u{np.dtype(DTYPES[type_name]).itemsize}").view(DTYPES[type_name])
-                for (name, type_name), row in zip(kernel.results.items(), rows, strict=True)
-            }
-        )
+        outcomes.append(results_in(rows, kernel))
     return outcomes
 
 

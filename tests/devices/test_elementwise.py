@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import ml_dtypes
 import numpy as np
 import pytest
-from devices.kernel_runs import Kernel, compile_binary, program, run_kernels
+from devices.kernel_runs import XE, Kernel, compile_binary, program, run_kernels
 
 SHAPES = "", "3", "2x2"
 
@@ -230,9 +230,9 @@ def tables(has_odd_widths):
     ]
 
 
-@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan"])
+@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan", XE])
 def test_results(platform):
-    cases, kernels = zip(*tables(platform != "vulkan"), strict=True)
+    cases, kernels = zip(*tables(platform not in ("vulkan", "xe")), strict=True)
     wrong = []
     for table, kernel, outcome in zip(cases, kernels, run_kernels(platform, kernels), strict=True):
         for name, results in outcome.items():
@@ -248,8 +248,10 @@ def test_results(platform):
     assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize(("target", "form"), [("gfx942", "hsaco"), ("xe", "spirv")])
+@pytest.mark.parametrize(
+    ("target", "form"), [("gfx942", "hsaco"), ("vulkan", "spirv"), ("xe", "spirv")]
+)
 def test_compiles(target, form, tmp_path):
-    kernels = [kernel for _, kernel in tables(target != "xe")]
+    kernels = [kernel for _, kernel in tables(form != "spirv")]
     binary = compile_binary(program(kernels), target, form, tmp_path)
     assert all(kernel.name.encode() in binary for kernel in kernels)

@@ -24,6 +24,16 @@ def plays_subgroups(platform):
     return not re.search(r"vulkan:0.*NVIDIA", heddle("list", "devices").stdout)
 
 
+def assert_results(cases, outcomes, subgroup_size):
+    wrong = []
+    for case, outcome in zip(cases, outcomes, strict=True):
+        expected = case.expected(np.arange(case.kernel.threads), subgroup_size)
+        for (name, actual), wanted in zip(outcome.items(), expected, strict=True):
+            if not np.ma.allequal(actual, wanted):
+                wrong.append(f"{case.kernel.name} %{name}: {actual} is not {wanted}")
+    assert not wrong, "\n".join(wrong)
+
+
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_results(platform):
     flags_of(platform)
@@ -32,13 +42,14 @@ def test_results(platform):
     # What these kernels do is correct, so the sanitizer has to agree.
     flags = ["--sanitize"] if platform == "cpu" else []
     outcomes = run_kernels(platform, [case.kernel for case in cases], *flags)
-    wrong = []
-    for case, outcome in zip(cases, outcomes, strict=True):
-        expected = case.expected(np.arange(case.kernel.threads), PLATFORMS[platform][1])
-        for (name, actual), wanted in zip(outcome.items(), expected, strict=True):
-            if not np.ma.allequal(actual, wanted):
-                wrong.append(f"{case.kernel.name} %{name}: {actual} is not {wanted}")
-    assert not wrong, "\n".join(wrong)
+    assert_results(cases, outcomes, PLATFORMS[platform][1])
+
+
+@pytest.mark.xe
+def test_results_on_xe():
+    # Unlike Intel's GPUs, its OpenCL for CPUs starts a subgroup with each row of a block.
+    cases = [case for case in CASES if "xe" not in case.refused and case.kernel.name != "ids"]
+    assert_results(cases, run_kernels("xe", [case.kernel for case in cases]), 16)
 
 
 @pytest.mark.parametrize("back_end", BINARIES)

@@ -5,7 +5,7 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
-from devices.kernel_runs import DTYPES, Kernel, compile_binary, program, run_kernels
+from devices.kernel_runs import DTYPES, XE, Kernel, compile_binary, program, run_kernels
 
 COUNT = 512
 
@@ -70,10 +70,11 @@ def references(kernel, name):
     return np.array(list(map(FUNCTIONS[name][0], *arrays)), float)
 
 
-def test_accuracy_in_ulps(device):
+@pytest.mark.parametrize("platform", ["cpu", "cuda", XE])
+def test_accuracy_in_ulps(platform):
     kernels = [math_kernel("f32"), math_kernel("f64"), math_kernel("bf16", 0.9)]
     errors = {}
-    for kernel, outcome in zip(kernels, run_kernels(device, kernels), strict=True):
+    for kernel, outcome in zip(kernels, run_kernels(platform, kernels), strict=True):
         for name, actual in outcome.items():
             wanted = references(kernel, name)
             ulp = np.spacing(np.abs(wanted).astype(actual.dtype)).astype(float)
@@ -90,13 +91,14 @@ def test_accuracy_on_vulkan():
         np.testing.assert_allclose(actual, wanted, rtol=1e-3, atol=2**-11, err_msg=name)
 
 
-def test_special_values(device):
+@pytest.mark.parametrize("platform", ["cpu", "cuda", XE])
+def test_special_values(platform):
     x = np.array([np.inf, -np.inf, np.nan, 0, -0.0, -1, 200, -200], np.float32)
     names = {"exp": np.exp, "exp2": np.exp2, "log": np.log, "tanh": np.tanh, "expm1": np.expm1}
     body = "%x = memref.load %data[%t] : memref<8xf32>\n"
     body += "\n".join(f"%{name} = math.{name} %x : f32" for name in names)
     kernel = Kernel("special", body, dict.fromkeys(names, "f32"), (8, 1, 1), inputs={"data": x})
-    (outcome,) = run_kernels(device, [kernel])
+    (outcome,) = run_kernels(platform, [kernel])
     with np.errstate(all="ignore"):
         for name, reference in names.items():
             np.testing.assert_allclose(outcome[name], reference(x), rtol=1e-6, err_msg=name)
@@ -123,7 +125,7 @@ SMALL_FLOATS = {
 }
 
 
-@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan"])
+@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan", XE])
 def test_small_floats_convert_as_ml_dtypes_does(platform):
     """Every value, every midpoint of two, and the neighbours of those."""
     kernels, expected = [], []
@@ -165,7 +167,7 @@ def rounded_by_search(x, dtype):
     return {"downward": down, "upward": up, "toward_zero": inner, "to_nearest_away": away}
 
 
-@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan"])
+@pytest.mark.parametrize("platform", ["cpu", "cuda", "vulkan", XE])
 def test_truncation_rounds_in_the_mode_that_it_names(platform):
     rng = np.random.default_rng(0)
     spread = rng.standard_normal(56) * 2.0 ** rng.integers(-26, 18, 56)
