@@ -58,6 +58,7 @@ class Kernel:
     definitions: str = ""
     clusters: str = ""
     dynamic_bytes: int = 0
+    writes_inputs: bool = False
 
     @property
     def threads(self):
@@ -117,7 +118,8 @@ gpu.func @{name}({parameters}) {kernel.attributions} kernel {{\n{body}\ngpu.retu
     for key, array in kernel.inputs.items():
         stored = np.packbits(array, bitorder="little") if array.dtype == bool else array
         data = f'dense<"0x{stored.tobytes().hex()}">'
-        host += f'memref.global "private" constant @{name}_{key} : {types[key]} = {data}\n'
+        constant = "" if kernel.writes_inputs else "constant"
+        host += f'memref.global "private" {constant} @{name}_{key} : {types[key]} = {data}\n'
         lines.append(f"%{key} = memref.get_global @{name}_{key} : {types[key]}")
     for n, size in enumerate((*kernel.grid, *kernel.block)):
         lines.append(f"%s{n} = arith.constant {size} : index")

@@ -39,7 +39,10 @@ def launch(module, kernel):
     workgroup = kernel.attributions.split("private(")[0]
     for shape, bits in re.findall(r"memref<([\dx]+)x[a-z]+(\d+)", workgroup):
         arguments.append(cl.LocalMemory(math.prod(map(int, shape.split("x"))) * int(bits) // 8))
-    function = cl.Kernel(cl.Program(context, module).build(), kernel.name)
+    try:
+        function = cl.Kernel(cl.Program(context, module).build(), kernel.name)
+    except cl.Error as error:  # It could not be pickled.
+        raise RuntimeError(f"{kernel.name}: {error}") from None
     with cl.CommandQueue(context) as queue:
         function(queue, tuple(np.multiply(kernel.grid, kernel.block)), kernel.block, *arguments)
         cl.enqueue_copy(queue, rows, arguments[0])

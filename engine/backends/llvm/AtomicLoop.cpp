@@ -53,6 +53,18 @@ struct SwapInALoop : ConvertOpToLLVMPattern<memref::GenericAtomicRMWOp> {
 
 } // namespace
 
+void updateInALoop(memref::AtomicRMWOp update, RewriterBase &rewriter) {
+  Location place = update.getLoc();
+  auto loop =
+      memref::GenericAtomicRMWOp::create(rewriter, place, update.getMemref(), update.getIndices());
+  rewriter.setInsertionPointToEnd(loop.getBody());
+  Value next = update.getValue();
+  if (update.getKind() != arith::AtomicRMWKind::assign)
+    next = arith::getReductionOp(update.getKind(), rewriter, place, loop.getCurrentValue(), next);
+  memref::AtomicYieldOp::create(rewriter, place, next);
+  rewriter.replaceOp(update, loop);
+}
+
 void populateAtomicLoopPatterns(const LLVMTypeConverter &converter, RewritePatternSet &patterns) {
   patterns.add<SwapInALoop>(converter, /*benefit=*/2);
 }

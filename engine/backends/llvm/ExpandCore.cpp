@@ -45,14 +45,7 @@ LogicalResult multiplyInALoop(memref::AtomicRMWOp update, PatternRewriter &rewri
   if (update.getKind() != arith::AtomicRMWKind::muli &&
       update.getKind() != arith::AtomicRMWKind::mulf)
     return failure();
-  Location place = update.getLoc();
-  auto loop =
-      memref::GenericAtomicRMWOp::create(rewriter, place, update.getMemref(), update.getIndices());
-  rewriter.setInsertionPointToEnd(loop.getBody());
-  memref::AtomicYieldOp::create(rewriter, place,
-                                arith::getReductionOp(update.getKind(), rewriter, place,
-                                                      loop.getCurrentValue(), update.getValue()));
-  rewriter.replaceOp(update, loop);
+  updateInALoop(update, rewriter);
   return success();
 }
 

@@ -28,6 +28,9 @@ void populateVectorPartPatterns(mlir::RewritePatternSet &patterns);
 /// Turns masked loads and stores of 1-D vectors into a branch for each element.
 void populateMaskedAccessPatterns(mlir::RewritePatternSet &patterns);
 
+/// Replaces the op by a memref.generic_atomic_rmw.
+void updateInALoop(mlir::memref::AtomicRMWOp update, mlir::RewriterBase &rewriter);
+
 /// Converts memref.generic_atomic_rmw to a loop around a compare-and-swap.
 void populateAtomicLoopPatterns(const mlir::LLVMTypeConverter &converter,
                                 mlir::RewritePatternSet &patterns);

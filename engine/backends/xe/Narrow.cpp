@@ -93,9 +93,19 @@ struct ElementConverter : TypeConverter {
   }
 };
 
+/// Atomics on floats are extensions that not every card has.
+LogicalResult swapFloatsInALoop(memref::AtomicRMWOp update, PatternRewriter &rewriter) {
+  if (!isa<FloatType>(update.getType()))
+    return failure();
+  updateInALoop(update, rewriter);
+  return success();
+}
+
 bool isOddWidth(unsigned bits) { return !llvm::is_contained({8U, 16U, 32U, 64U}, bits); }
 
 bool canExpress(Operation *op, Type type) {
+  if (isa<memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op) && widthOf(type) < 32)
+    return false;
   auto vector = dyn_cast<VectorType>(type);
   if (vector &&
       (vector.getRank() != 1 || !llvm::is_contained({2, 3, 4, 8, 16}, vector.getNumElements())))
@@ -116,6 +126,7 @@ void splitVectorsIntoScalars(gpu::GPUModuleOp kernels) {
   MLIRContext *context = kernels.getContext();
   RewritePatternSet expansions(context);
   populateSpirvExpansionPatterns(expansions);
+  expansions.add(swapFloatsInALoop);
   applyExpansions(kernels, std::move(expansions));
   runPass(kernels, createSCFToControlFlowPass());
 
@@ -144,7 +155,7 @@ void refuseOddSizes(gpu::GPUModuleOp kernels) {
       for (Type type : types)
         if (!canExpress(op, type))
           throw Error(Code::Unsupported,
-                      llvm::formatv("target xe cannot express this op on {0}", type),
+                      llvm::formatv("target xe cannot express '{0}' on {1}", op->getName(), type),
                       sourceRange(op->getLoc()));
   });
 }
