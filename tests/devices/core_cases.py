@@ -295,8 +295,9 @@ def contraction_to_the_largest(t, size):
     }
     %sum = vector.reduction <add>, %chosen : vector<7xindex> into index
     %odd = arith.trunci %ti : i32 to i1
-    %signed = arith.sitofp %odd : i1 to f32""",
-    {"sum": "index", "signed": "f32"},
+    %signed = arith.sitofp %odd : i1 to f32
+    %back = arith.fptosi %signed : f32 to i1""",
+    {"sum": "index", "signed": "f32", "back": "i1"},
     definitions="""func.func @add_sevens(%a : vector<7xindex>, %b : vector<7xindex>)
         -> vector<7xindex> {
       %sum = arith.addi %a, %b : vector<7xindex>
@@ -304,7 +305,7 @@ def contraction_to_the_largest(t, size):
     }""",
 )
 def vectors_through_control_flow(t, size):
-    return [np.choose(t % 3, [21, 7 * t, 7 * t + 63]), -(t % 2)]
+    return [np.choose(t % 3, [21, 7 * t, 7 * t + 63]), -(t % 2), t % 2]
 
 
 @case(

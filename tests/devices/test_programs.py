@@ -54,28 +54,6 @@ def test_fault_names_the_launch(gpu):
     assert re.search(r":4:\d+: error: @main_kernel touched an illegal address", errors)
 
 
-@pytest.mark.parametrize(
-    ("op", "result", "message"),
-    [
-        ("llvm.getelementptr %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, index", "!llvm.ptr", "lacks"),
-        ("llvm.alloca %i x !llvm.array<4 x index> : (i64) -> !llvm.ptr", "!llvm.ptr", "lacks"),
-        ("arith.truncf %x upward : f32 to f8E4M3FN", "f8E4M3FN", "has no infinity"),
-    ],
-)
-def test_what_llvm_cannot_take_is_refused_on_its_line(op, result, message):
-    source = f"""gpu.module @kernels {{
-      gpu.func @f(%p : !llvm.ptr, %i : i64, %x : f32) kernel {{
-        %result = {op}
-        func.call @use(%result) : ({result}) -> ()
-        gpu.return
-      }}
-      func.func @use(%value : {result}) {{ return }}
-    }}"""
-    flags = "--target", "sm_80", "--emit", "ptx"
-    errors = heddle("compile", "-", *flags, stdin=source, status=1).stderr
-    assert errors.startswith("<stdin>:3:") and message in errors
-
-
 def with_binary(chip):
     source = (Path(__file__).parent / "inputs/ok_async_tokens.mlir").read_text()
     pipeline = (

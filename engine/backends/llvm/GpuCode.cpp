@@ -6,6 +6,7 @@
 #include "strings/Text.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -61,6 +62,18 @@ std::string markLines(StringRef assembly, StringRef comment) {
   return marked;
 }
 
+/// LLVM would abort for want of a library to call.
+void refuseWideFloats(Operation *op) {
+  using namespace LLVM;
+  if (!isa<FAddOp, FSubOp, FMulOp, FDivOp, FRemOp, FMAOp, FCmpOp, SqrtOp, FPExtOp, FPTruncOp,
+           FPToSIOp, FPToUIOp, SIToFPOp, UIToFPOp>(op))
+    return;
+  for (Value value : {op->getOperand(0), Value(op->getResult(0))})
+    if (Type type = getElementTypeOrSelf(value); type.isF80() || type.isF128())
+      throw Error(Code::Unsupported, llvm::formatv("no GPU computes with {0}", type),
+                  sourceRange(op->getLoc()));
+}
+
 } // namespace
 
 GpuCode::GpuCode(StringRef triple, StringRef chip, StringRef features)
@@ -82,6 +95,7 @@ GpuCode::~GpuCode() = default;
 
 void GpuCode::translate(gpu::GPUModuleOp kernels, bool keepLines) {
   MLIRContext *mlirContext = kernels.getContext();
+  kernels.walk(refuseWideFloats);
   if (keepLines) {
     PassManager passes(mlirContext);
     passes.addPass(

@@ -41,16 +41,29 @@ LogicalResult expandExtremum(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+Value splat(ImplicitLocOpBuilder &b, Type type, double value) {
+  FloatAttr element = b.getFloatAttr(getElementTypeOrSelf(type), value);
+  return createScalarOrSplatConstant(b, b.getLoc(), type, element.getValue());
+}
+
 /// As a signed number a set flag is -1, where SPIR-V has only true.
-LogicalResult convertFlag(arith::SIToFPOp op, PatternRewriter &rewriter) {
+LogicalResult convertFromFlag(arith::SIToFPOp op, PatternRewriter &rewriter) {
   if (!getElementTypeOrSelf(op.getIn()).isInteger(1))
     return failure();
-  auto constant = [&](double value) {
-    FloatAttr element = rewriter.getFloatAttr(getElementTypeOrSelf(op.getType()), value);
-    return createScalarOrSplatConstant(rewriter, op.getLoc(), op.getType(), element.getValue());
-  };
-  Value set = constant(-1);
-  rewriter.replaceOpWithNewOp<arith::SelectOp>(op, op.getIn(), set, constant(0));
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value set = splat(b, op.getType(), -1);
+  rewriter.replaceOpWithNewOp<arith::SelectOp>(op, op.getIn(), set, splat(b, op.getType(), 0));
+  return success();
+}
+
+template <typename Op>
+LogicalResult convertToFlag(Op op, PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getType()).isInteger(1))
+    return failure();
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value one = splat(b, op.getIn().getType(), 1);
+  rewriter.replaceOpWithNewOp<arith::CmpFOp>(op, arith::CmpFPredicate::OGE,
+                                             math::AbsFOp::create(b, op.getIn()), one);
   return success();
 }
 
@@ -60,7 +73,8 @@ void populateSpirvExpansionPatterns(RewritePatternSet &patterns) {
   populateMaskedAccessPatterns(patterns);
   populateSmallFloatPatterns(patterns);
   populateBfloatPatterns(patterns);
-  patterns.add(unrollReduction).add(convertFlag);
+  patterns.add(unrollReduction).add(convertFromFlag);
+  patterns.add(convertToFlag<arith::FPToSIOp>).add(convertToFlag<arith::FPToUIOp>);
   patterns.add(expandExtremum<arith::MaximumFOp, arith::CmpFPredicate::OGT, arith::AndIOp>);
   patterns.add(expandExtremum<arith::MinimumFOp, arith::CmpFPredicate::OLT, arith::OrIOp>);
 }

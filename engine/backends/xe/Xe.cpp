@@ -167,6 +167,9 @@ void convertToXevm(gpu::GPUModuleOp kernels, const Target &target, bool takesBar
     if (isa<memref::AllocOp>(op))
       throw Error(Code::Unsupported, "target xe has no heap for kernels; use memref.alloca",
                   sourceRange(op->getLoc()));
+    if (auto cells = dyn_cast<memref::AllocaOp>(op); cells && !cells.getType().hasStaticShape())
+      throw Error(Code::Unsupported, "target xe needs constant sizes for memref.alloca",
+                  sourceRange(op->getLoc()));
     auto replace = [&](auto typed) {
       rewriter.replaceOp(op, BuiltinCalls(op, target).lower(typed));
     };
