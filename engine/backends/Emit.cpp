@@ -94,8 +94,8 @@ std::string emitKernels(gpu::GPUModuleOp kernels, const Target &target, EmitForm
   if (target.isNvidia()) {
     GpuCode code = compileForNvidia(kernels, target, keepLines && format == EmitFormat::Ptx);
     return format == EmitFormat::Llvm  ? code.llvmText()
-           : format == EmitFormat::Ptx ? code.assembly()
-                                       : assembleCubin(code.assembly(), target.name);
+           : format == EmitFormat::Ptx ? ptxOf(code)
+                                       : assembleCubin(ptxOf(code), target.name);
   }
   if (target.isAmd()) {
     GpuCode code = compileForAmd(kernels, target, keepLines && format == EmitFormat::Isa).code;

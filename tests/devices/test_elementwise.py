@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator as op
+import re
 from dataclasses import dataclass, field
 
 import ml_dtypes
@@ -161,6 +162,8 @@ def add_bit_ops(table, width, signed, unsigned):
     for name, count in counts.items():
         table.add(name, f"math.{name} %x : {t}", (count(x) for x, _ in unsigned))
     table.add("absi", f"math.absi %x : {t}", (abs(x) for x, _ in signed))
+    if width < 32:
+        add_widened_results(table, size, signed)
     for sign, pairs in ("s", signed), ("u", unsigned):
         high = ((x * y >> width) % size for x, y in pairs)
         table.add(f"high_{sign}", f"arith.mul{sign}i_extended %x, %y : {t}", high, results=2)
@@ -168,6 +171,15 @@ def add_bit_ops(table, width, signed, unsigned):
         table.add(f"real_{sign}", text, (np.float32(x) for x, _ in pairs), "f32")
     text = f"arith.addui_extended %x, %y : {t}, {table.shaped('i1')}"
     table.add("carry", text, (x + y >= size for x, y in unsigned), "i1", results=2)
+
+
+def add_widened_results(table, size, signed):
+    """A wider register must not keep what overflowed."""
+    t, word = table.shaped(table.element), table.shaped("i32")
+    table.lines += [f"%zero = arith.subi %x, %x : {t}", f"%negated = arith.subi %zero, %x : {t}"]
+    for name, value, function in ("neg", "%negated", op.neg), ("abs", "%absi_all", abs):
+        wrapped = (((function(x) + size // 2) % size - size // 2) % 2**32 for x, _ in signed)
+        table.add(f"wide_{name}", f"arith.extsi {value} : {t} to {word}", wrapped, "i32")
 
 
 FLOATS = {
@@ -219,6 +231,8 @@ def float_table(element, shape):
         predicates |= {f"o{name}": holds(x, y) & ~unordered, f"u{name}": holds(x, y) | unordered}
     for name, expected in predicates.items():
         table.add(f"is_{name}", f"arith.cmpf {name}, %x, %y : {t}", expected, "i1")
+    for name, expected in ("oeq", ~np.isnan(x)), ("une", np.isnan(x)), ("ogt", x < x):
+        table.add(f"{name}_itself", f"arith.cmpf {name}, %x, %x : {t}", expected, "i1")
     return table, table.kernel(x.astype(np.float32), y.astype(np.float32))
 
 
@@ -255,3 +269,10 @@ def test_compiles(target, form, tmp_path):
     kernels = [kernel for _, kernel in tables(form != "spirv")]
     binary = compile_binary(program(kernels), target, form, tmp_path)
     assert all(kernel.name.encode() in binary for kernel in kernels)
+
+
+def test_ptx_avoids_what_ptxas_gets_wrong(tmp_path):
+    kernels = [integer_table("i16", shape)[1] for shape in SHAPES]
+    ptx = compile_binary(program(kernels), "sm_90", "ptx", tmp_path)
+    assert b"%half" in ptx and b"%word" in ptx
+    assert not re.search(rb"add\.[su]16x2|(neg|abs)\.s16", ptx)

@@ -18,6 +18,9 @@ void populateSmallFloatPatterns(mlir::RewritePatternSet &patterns);
 /// The same for bf16, on targets that lack it.
 void populateBfloatPatterns(mlir::RewritePatternSet &patterns);
 
+/// Converts to f16 with integer ops.
+void populateHalfRoundingPatterns(mlir::RewritePatternSet &patterns);
+
 /// Carries out the rounding mode of an arith.truncf to a format that has infinities.
 void populateRoundingModePatterns(mlir::RewritePatternSet &patterns);
 

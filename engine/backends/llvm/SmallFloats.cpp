@@ -114,7 +114,8 @@ Value encode(BitBuilder &b, const Format &format, Value value) {
   // Adding a float whose last place is the smallest subnormal makes the adder do the rounding.
   Value ruler = b.powerOfTwo(1 - format.bias + dropped);
   Value measured = b.make<arith::AddFOp>(b.make<arith::BitcastOp>(b.f32, magnitude), ruler);
-  Value subnormal = b.with<arith::AndIOp>(b.make<arith::BitcastOp>(b.i32, measured), 0xff);
+  Value subnormal =
+      b.with<arith::AndIOp>(b.make<arith::BitcastOp>(b.i32, measured), format.signBit() - 1);
   Value code = b.select(b.is(magnitude, CmpIPredicate::ult, format.rebias() + (1 << f32Mantissa)),
                         subnormal, b.with<arith::ShRUIOp>(nudged, dropped));
   code = b.select(b.is(code, CmpIPredicate::ugt, format.largest),
@@ -157,10 +158,13 @@ LogicalResult expandExtension(arith::ExtFOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+bool isHalf(Type type) { return type.isF16(); }
+
+template <bool (*isWanted)(Type)>
 LogicalResult expandTruncation(arith::TruncFOp op, PatternRewriter &rewriter) {
   Type to = getElementTypeOrSelf(op.getType());
   auto nearest = arith::RoundingMode::to_nearest_even;
-  if (!isConvertedHere(to) || op.getRoundingmode().value_or(nearest) != nearest)
+  if (!isWanted(to) || op.getRoundingmode().value_or(nearest) != nearest)
     return failure();
   Format format(to);
   BitBuilder b(rewriter, op.getLoc(), op.getType());
@@ -237,7 +241,13 @@ void computeInF32(Operation *op, PatternRewriter &rewriter, function_ref<bool(Ty
 }
 
 void populateSmallFloatPatterns(RewritePatternSet &patterns) {
-  patterns.add(expandExtension).add(expandTruncation).add<WidenArithmetic>(patterns.getContext());
+  patterns.add(expandExtension)
+      .add(expandTruncation<isConvertedHere>)
+      .add<WidenArithmetic>(patterns.getContext());
+}
+
+void populateHalfRoundingPatterns(RewritePatternSet &patterns) {
+  patterns.add(expandTruncation<isHalf>);
 }
 
 void populateBfloatPatterns(RewritePatternSet &patterns) {

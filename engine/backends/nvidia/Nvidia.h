@@ -7,9 +7,12 @@ namespace heddle {
 
 struct Target;
 
-/// Leaves `kernels` as it is. The code's assembly is PTX. Throws Error.
+/// Leaves `kernels` as it is. Throws Error.
 GpuCode compileForNvidia(mlir::gpu::GPUModuleOp kernels, const Target &target,
                          bool keepLines = false);
+
+/// The code's assembly, without the instructions that ptxas gets wrong.
+std::string ptxOf(GpuCode &code);
 
 /// Runs the toolkit's ptxas, and throws if that is not installed.
 std::string assembleCubin(const std::string &ptx, llvm::StringRef chip);

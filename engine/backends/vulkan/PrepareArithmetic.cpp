@@ -112,12 +112,23 @@ LogicalResult expandRemainder(arith::RemSIOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-LogicalResult foldConstantPredicate(arith::CmpFOp op, PatternRewriter &rewriter) {
-  bool isTrue = op.getPredicate() == arith::CmpFPredicate::AlwaysTrue;
-  if (!isTrue && op.getPredicate() != arith::CmpFPredicate::AlwaysFalse)
+/// Upstream lacks the two constant predicates, and NVIDIA's driver holds that a number equals
+/// itself even if it is NaN.
+LogicalResult compareByNanAlone(arith::CmpFOp op, PatternRewriter &rewriter) {
+  using enum arith::CmpFPredicate;
+  arith::CmpFPredicate predicate = op.getPredicate();
+  bool isConstant = predicate == AlwaysTrue || predicate == AlwaysFalse;
+  if (!isConstant && (op.getLhs() != op.getRhs() || predicate == ORD || predicate == UNO))
     return failure();
-  rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, isTrue ? rewriter.getOneAttr(op.getType())
-                                                            : rewriter.getZeroAttr(op.getType()));
+  auto holdsFor = [&](double x) {
+    return arith::applyCmpPredicate(predicate, APFloat(x), APFloat(x));
+  };
+  bool forNumbers = holdsFor(0);
+  if (forNumbers != holdsFor(NAN))
+    rewriter.modifyOpInPlace(op, [&] { op.setPredicate(forNumbers ? ORD : UNO); });
+  else
+    rewriter.replaceOpWithNewOp<arith::ConstantOp>(
+        op, forNumbers ? rewriter.getOneAttr(op.getType()) : rewriter.getZeroAttr(op.getType()));
   return success();
 }
 
@@ -166,9 +177,11 @@ void prepareArithmetic(gpu::GPUModuleOp kernels) {
 
   RewritePatternSet patterns(kernels.getContext());
   populateSpirvExpansionPatterns(patterns);
+  // A driver may round either way, and NVIDIA's skips the rounding if the result is widened again.
+  populateHalfRoundingPatterns(patterns);
   patterns.add<IndexAsArith>(kernels.getContext());
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  patterns.add(expandRemainder).add(foldConstantPredicate);
+  patterns.add(expandRemainder).add(compareByNanAlone);
   patterns.add(expandTrunc).add(runInOrder).add(reduceInOrder);
   patterns.add(countBits<math::CtPopOp>).add(countBits<math::CountLeadingZerosOp>);
   patterns.add(countBits<math::CountTrailingZerosOp>);

@@ -119,7 +119,8 @@ public:
   }
 
   std::string compile(gpu::GPUModuleOp kernels) override {
-    return compileForNvidia(kernels, target()).assembly();
+    GpuCode code = compileForNvidia(kernels, target());
+    return ptxOf(code);
   }
 
   std::unique_ptr<KernelModule> loadBinary(gpu::BinaryOp binary) override {

@@ -1,0 +1,42 @@
+// Instructions that ptxas, which is also the driver's compiler, turns into wrong code as of CUDA
+// 13.0. LLVM forms them as late as instruction selection, so they are replaced in the text.
+#include "backends/nvidia/Nvidia.h"
+
+#include "llvm/Support/Regex.h"
+
+using namespace mlir;
+
+namespace heddle {
+namespace {
+
+/// It loses a constant operand when only one half of the sum is used.
+std::string addHalves(StringRef line) {
+  static const llvm::Regex packed(R"(^[[:space:]]*add\.[su]16x2[[:space:]]+(.*), (.*), (.*);$)");
+  return packed.sub(R"(\t{ .reg .b16 %half<4>; mov.b32 {%half0, %half1}, \2; )"
+                    R"(mov.b32 {%half2, %half3}, \3; add.s16 %half0, %half0, %half2; )"
+                    R"(add.s16 %half1, %half1, %half3; mov.b32 \1, {%half0, %half1}; })",
+                    line);
+}
+
+/// For -32768, the result widens to +32768.
+std::string negateAsWord(StringRef line) {
+  static const llvm::Regex narrow(R"(^[[:space:]]*(neg|abs)\.s16[[:space:]]+(.*), (.*);$)");
+  return narrow.sub(R"(\t{ .reg .b32 %word; cvt.s32.s16 %word, \3; \1.s32 %word, %word; )"
+                    R"(cvt.u16.u32 \2, %word; })",
+                    line);
+}
+
+} // namespace
+
+std::string ptxOf(GpuCode &code) {
+  std::string written = code.assembly(), mended;
+  for (StringRef line : llvm::split(written, '\n')) {
+    bool isSuspect = line.contains(".s16") || line.contains(".u16x2");
+    mended += isSuspect ? addHalves(negateAsWord(line)) : line.str();
+    mended += '\n';
+  }
+  mended.pop_back();
+  return mended;
+}
+
+} // namespace heddle
