@@ -178,8 +178,19 @@ def add_widened_results(table, size, signed):
     t, word = table.shaped(table.element), table.shaped("i32")
     table.lines += [f"%zero = arith.subi %x, %x : {t}", f"%negated = arith.subi %zero, %x : {t}"]
     for name, value, function in ("neg", "%negated", op.neg), ("abs", "%absi_all", abs):
-        wrapped = (((function(x) + size // 2) % size - size // 2) % 2**32 for x, _ in signed)
-        table.add(f"wide_{name}", f"arith.extsi {value} : {t} to {word}", wrapped, "i32")
+        pairs = [((function(x) + size // 2) % size - size // 2, y) for x, y in signed]
+        text = f"arith.extsi {value} : {t} to {word}"
+        table.add(f"wide_{name}", text, (x % 2**32 for x, _ in pairs), "i32")
+        text = f"arith.sitofp {value} : {t} to {table.shaped('f32')}"
+        table.add(f"real_{name}", text, (np.float32(x) for x, _ in pairs), "f32")
+        text = f"arith.cmpi slt, {value}, %y : {t}"
+        table.add(f"less_{name}", text, (x < y for x, y in pairs), "i1")
+        text = f"arith.maxsi {value}, %y : {t}"
+        table.add(f"max_{name}", text, (max(pair) % size for pair in pairs))
+        text = f"arith.shrsi {value}, %one : {t}"
+        table.add(f"half_{name}", text, ((x >> 1) % size for x, _ in pairs))
+        text = f"arith.mulsi_extended {value}, %y : {t}"
+        table.add(f"high_{name}", text, (x * y // size % size for x, y in pairs), results=2)
 
 
 FLOATS = {

@@ -1,6 +1,7 @@
 #include "backends/vulkan/Vulkan.h"
 
 #include "backends/llvm/GpuCode.h"
+#include "backends/vulkan/NarrowIntegers.h"
 #include "backends/vulkan/Prepare.h"
 #include "backends/vulkan/Scalarizer.h"
 #include "dialects/Diagnostics.h"
@@ -154,6 +155,7 @@ VulkanCode compileForVulkan(gpu::GPUModuleOp source, const Target &target,
       code.sharedBytes = std::max(code.sharedBytes, scalarizer.sharedBytes());
     }
   convertArithmetic(module);
+  widenSignedArithmetic(module, pushConstants);
 
   SetVector<Capability> capabilities = neededCapabilities(module);
   SmallVector<spirv::Extension> extensions = {spirv::Extension::SPV_KHR_physical_storage_buffer};
