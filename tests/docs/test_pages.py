@@ -11,7 +11,8 @@ from docs.manual import blocks, first_missing, prose
 from harness import EXAMPLES, HEDDLE, PREFIX, ROOT, heddle
 from programs import path_with
 
-PAGES = [ROOT / "README.md", ROOT / "editors/vscode/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "editors/vscode/README.md"]
+PAGES += sorted(ROOT.glob("docs/*.md"))
 PROMPT = "heddle> "
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
