@@ -1,6 +1,7 @@
 #include "backends/amd/Amd.h"
 
 #include "backends/amd/GpuOps.h"
+#include "backends/amd/PromoteAlloca.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -104,7 +105,10 @@ AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLi
     code.replaceMath(name, [id](llvm::IRBuilderBase &builder, llvm::Value *x) {
       return builder.CreateUnaryIntrinsic(id, x);
     });
-  code.finish();
+  llvm::PassInstrumentationCallbacks callbacks;
+  postponeAllocaPromotion(callbacks);
+  code.finish(&callbacks);
+  shieldAllocaLoads(module);
   return {std::move(code), std::move(messages)};
 }
 

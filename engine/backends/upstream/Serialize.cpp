@@ -2,6 +2,7 @@
 // libraries would define, and Heddle takes the last step where they would look for a tool.
 #include "backends/amd/Amd.h"
 #include "backends/amd/DeviceLibrary.h"
+#include "backends/amd/PromoteAlloca.h"
 #include "backends/llvm/Expansions.h"
 #include "backends/nvidia/Nvidia.h"
 #include "backends/upstream/Steps.h"
@@ -19,6 +20,7 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
@@ -91,6 +93,18 @@ private:
     if (getTarget().getAbi() >= "500")
       defineAmdDeviceLibrary(module);
     SerializeGPUModuleBase::handleModulePreLink(module);
+  }
+
+  LogicalResult optimizeModule(llvm::Module &module, int level) override {
+    auto machine = getOrCreateTargetMachine();
+    if (failed(machine))
+      return failure();
+    (*machine)->setOptLevel(*llvm::CodeGenOpt::getLevel(level));
+    llvm::PassInstrumentationCallbacks callbacks;
+    postponeAllocaPromotion(callbacks);
+    optimize(module, **machine, level, &callbacks);
+    shieldAllocaLoads(module);
+    return success();
   }
 
   FailureOr<SmallVector<char, 0>> moduleToObject(llvm::Module &module) override {
