@@ -10,8 +10,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-/// The copy counts blocks, and TMA takes coordinates, in signed 32 bits. This leaves room to step
-/// past the end.
+/// The kernel counts blocks in signed 32 bits. This leaves room to step past the last.
 constexpr int64_t largestCount = 1 << 30;
 /// Fetching 256 bytes at a time gains nothing, and costs a tenth where rows are not aligned to
 /// that.
@@ -37,7 +36,7 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
               llvm::all_of(spec.byteStrides,
                            [&](int64_t bytes) { return isAligned(bytes) && bytes < 1LL << 40; }) &&
               llvm::all_of(spec.extents,
-                           [](int64_t extent) { return extent > 0 && extent <= largestCount; });
+                           [](int64_t extent) { return extent > 0 && extent <= largestTmaExtent; });
   return fits ? std::optional(spec) : std::nullopt;
 }
 

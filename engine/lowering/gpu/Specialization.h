@@ -10,6 +10,9 @@
 
 namespace heddle {
 
+/// TMA takes coordinates in signed 32 bits. This leaves room to step past an array's end.
+constexpr int64_t largestTmaExtent = 1 << 30;
+
 /// On the kernel: the copy's symbol.
 constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
 

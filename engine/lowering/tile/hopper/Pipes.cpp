@@ -4,6 +4,7 @@
 // register. Pass n over the ring waits for parity n % 2 of a full barrier. The producer waits for
 // the other parity of an empty one, which a fresh barrier grants at once.
 #include "dialects/tile/Hopper.h"
+#include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MatrixMoves.h"
@@ -71,9 +72,17 @@ Index clusterSize(Builder &b) {
 /// The cache policies that `createpolicy` would make for whole accesses.
 constexpr int64_t kEvictNormally = 0x1000'0000'0000'0000, kEvictFirst = 0x12F0'0000'0000'0000;
 
+/// TMA's coordinates have 32 bits. A tile that starts further out is moved to where it is still
+/// wholly outside the array.
+Indices clamped(Builder &b, ValueRange origin) {
+  return llvm::map_to_vector<3>(origin, [&](Value index) {
+    index = b.createOrFold<arith::MinSIOp>(index, b.value(largestTmaExtent));
+    return b.index(b.createOrFold<arith::MaxSIOp>(index, b.value(-largestTmaExtent)));
+  });
+}
+
 /// A box's corner as TMA takes it: innermost first.
-SmallVector<Value> corner(Builder &b, ValueRange origin, ArrayRef<Index> offset) {
-  Indices place = llvm::map_to_vector<3>(origin, [&](Value index) { return b.index(index); });
+SmallVector<Value> corner(Builder &b, Indices place, ArrayRef<Index> offset) {
   for (auto [index, step] : llvm::zip(llvm::reverse(place), llvm::reverse(offset)))
     index += step;
   return llvm::map_to_vector(llvm::reverse(place), [&](Index index) { return b.i32(index); });
@@ -139,9 +148,12 @@ struct Release : PipeVariant<ReleaseOp> {
     Builder &b = context.builder;
     Pipe pipe(context, op.getPipe());
     Value barrier = pipe.barrier(Empty, pipe.advance("release").first);
-    // A warpgroup's products end together, but a warp's own loads do not.
-    if (op.getThreads() == context.lanes())
+    // A warpgroup's wgmmas end together, and read through TMA's own proxy. A warp's loads do
+    // neither: without the fence, TMA refills the slot under those that are still queued.
+    if (op.getThreads() == context.lanes()) {
+      fenceAsyncProxy(b);
       BarrierOp::create(b, Scope::Warp);
+    }
     Index member = context.thread() % op.getThreads();
     b.when(b.less(member, op.getMulticast() ? clusterSize(b) : 1), [&] {
       if (op.getMulticast())
@@ -174,13 +186,14 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
     Value policy = b.select(op.getLast(), arith::ConstantIntOp::create(b, kEvictFirst, 64),
                             arith::ConstantIntOp::create(b, kEvictNormally, 64));
 
+    Indices origin = clamped(b, op.getIndices());
     auto fetch = [&](ArrayRef<Indices> some, Value receivers) {
       for (const Indices &box : some) {
         Value place = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(7),
                                                     target.sharedPointer(box));
         NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-            b, place, op.getMap(), corner(b, op.getIndices(), box), barrier, ValueRange(),
-            receivers, policy, NVVM::TMALoadMode::TILE, false, nullptr, Value());
+            b, place, op.getMap(), corner(b, origin, box), barrier, ValueRange(), receivers, policy,
+            NVVM::TMALoadMode::TILE, false, nullptr, Value());
       }
     };
     auto fetchHalf = [&] {
@@ -214,8 +227,8 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
     int64_t count = box->size(Axis::Register), boxes = registers.size() / count;
     // TMA takes its operands from registers that the whole warp shares.
     Index warp = b.index(uniformWarp(b, b.value(context.thread())));
-    Indices origin(2);
-    advance(origin, layout.digits(Axis::Warp), warp);
+    Indices origin = clamped(b, op.getIndices()), part(2);
+    advance(part, layout.digits(Axis::Warp), warp);
     Condition leads = b.equal(context.lane(), 0);
 
     for (int64_t number = 0; number < boxes; ++number) {
@@ -237,7 +250,7 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
       b.when(leads, [&] {
         NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
             b, op.getMap(), buffer.sharedPointer({0, 0}),
-            corner(b, op.getIndices(), {origin[0] + offset[0], origin[1] + offset[1]}), Value(),
+            corner(b, origin, {part[0] + offset[0], part[1] + offset[1]}), Value(),
             NVVM::TMAStoreMode::TILE, Value());
         NVVM::CpAsyncBulkCommitGroupOp::create(b);
       });
