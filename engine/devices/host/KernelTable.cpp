@@ -97,19 +97,6 @@ void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target 
                        {{"the kernel is defined here", sourceRange(kernel.function->getLoc())}}}});
 }
 
-/// A GPU would fault, and take the caller's context with it.
-void checkAlignments(const LoadedKernel &kernel, ArrayRef<KernelArgument> arguments,
-                     const SourceRange &site) {
-  for (auto [position, bytes] : kernel.alignments)
-    if (auto excess =
-            std::bit_cast<uintptr_t>(std::get<MemrefView>(arguments[position]).data()) % bytes)
-      throw Error(Code::Misaligned,
-                  concat("the matrix instructions of @", kernel.name, " need argument ",
-                         position + 1, " on a multiple of ", bytes, " bytes, but it starts ",
-                         excess, " past one"),
-                  site);
-}
-
 void findIn(Operation *container, LoadedKernel &kernel) {
   kernel.container = container;
   if (!isa<gpu::GPUModuleOp>(container))
@@ -120,11 +107,6 @@ void findIn(Operation *container, LoadedKernel &kernel) {
     kernel.reservedSharedBytes = reserved.getInt();
   for (auto [name, promised] : llvm::zip(promiseNames, kernel.promises))
     promised = promisedSize(kernel.function, name);
-  auto function = cast<FunctionOpInterface>(kernel.function);
-  for (unsigned position = 0; position < function.getNumArguments(); ++position)
-    if (auto bytes = function.getArgAttrOfType<IntegerAttr>(position, alignmentAttr))
-      if (bytes.getInt() > 0 && isa<MemRefType>(function.getArgumentTypes()[position]))
-        kernel.alignments[position] = bytes.getInt();
 }
 
 } // namespace
@@ -196,7 +178,6 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
     checkLimits(kernel, launch, device.target());
   }
   LoadedKernel &chosen = special ? *kernel.specialized : kernel;
-  checkAlignments(chosen, arguments, launch.site);
   launch.dynamicSharedBytes += chosen.reservedSharedBytes;
   launched.insert(&chosen);
   if (listener)

@@ -23,8 +23,6 @@ struct LoadedKernel {
   int64_t reservedSharedBytes = 0;
   /// The sizes of its block, its grid and its cluster, where it names them.
   std::array<std::optional<Extent3>, 3> promises;
-  /// In bytes, by argument.
-  std::map<unsigned, int64_t> alignments;
 };
 
 class KernelTable {

@@ -105,8 +105,8 @@ struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
 } // namespace
 
 void insertExpansionDialects(DialectRegistry &registry) {
-  registry.insert<affine::AffineDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                  vector::VectorDialect>();
+  registry.insert<affine::AffineDialect, cf::ControlFlowDialect, math::MathDialect,
+                  memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
   insertMatrixDialects(registry);
 }
 

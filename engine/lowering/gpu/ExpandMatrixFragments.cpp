@@ -397,14 +397,20 @@ LogicalResult expandIn(Operation *scope, const Target &target, std::optional<Wmm
 } // namespace
 
 LogicalResult expandMatricesToWmma(gpu::GPUModuleOp kernels, const Target &target) {
-  for (auto function : kernels.getOps<FunctionOpInterface>())
-    if (std::optional<WmmaPlan> plan = planWmma(function, target)) {
-      for (unsigned position : plan->alignedArguments)
-        function.setArgAttr(position, alignmentAttr,
-                            Builder(function).getI64IntegerAttr(WmmaMatrix::startAlignment));
-      if (failed(expandIn(function, target, plan)))
-        return failure();
-    }
+  for (auto function : kernels.getOps<FunctionOpInterface>()) {
+    std::optional<WmmaPlan> plan = planWmma(function, target);
+    if (!plan)
+      continue;
+    // So that two versions of the body have the same buffers.
+    if (failed(makeSharedBuffersStatic(kernels, target)))
+      return failure();
+    Operation *version =
+        plan->alignedArguments.empty() ? function : OpBuilder(function).clone(*function);
+    if (failed(expandIn(version, target, plan)))
+      return failure();
+    if (version != function)
+      branchOnAlignment(function, cast<FunctionOpInterface>(version), *plan);
+  }
   return success();
 }
 

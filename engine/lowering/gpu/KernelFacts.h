@@ -11,9 +11,6 @@ namespace heddle {
 /// On a gpu.func: the dynamic workgroup memory that each launch gets besides what it asks for.
 constexpr llvm::StringLiteral reservedSharedBytesAttr = "heddle.reserved_shared_bytes";
 
-/// On a kernel's memref argument: its first element has to lie on a multiple of this many bytes.
-constexpr llvm::StringLiteral alignmentAttr = "heddle.alignment";
-
 /// On what gpu-expand-ops makes of an id or size with an upper_bound: the index stays below this.
 constexpr llvm::StringLiteral promisedBelowAttr = "heddle.below";
 

@@ -5,6 +5,7 @@
 #include "lowering/matrix/EmitWmma.h"
 #include "lowering/tile/analysis/Bounds.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -38,6 +39,9 @@ bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}
     return isAligned(plan, part.getSource(), part.getMixedOffsets());
   if (auto view = dyn_cast_or_null<memref::ViewOp>(maker))
     return isAligned(plan, view.getSource(), {view.getByteShift()});
+  if (auto promise = dyn_cast_or_null<memref::AssumeAlignmentOp>(maker);
+      promise && promise.getAlignment() >= WmmaMatrix::startAlignment && offset == 0)
+    return true;
   if (isa_and_nonnull<memref::CastOp, memref::AssumeAlignmentOp>(maker))
     return isAligned(plan, maker->getOperand(0));
   if (ShapedType::isDynamic(offset) || !isWhole(offset))
@@ -52,7 +56,7 @@ bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}
     return false;
   if (unsigned position = cast<BlockArgument>(memory).getArgNumber();
       position < kernel.getNumArguments())
-    plan.alignedArguments.push_back(position);
+    plan.alignedArguments.insert(position);
   return true;
 }
 
@@ -108,6 +112,31 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
     return std::nullopt;
   plan.isColumnMajor = {isColumnMajor[0].value_or(false), isColumnMajor[1].value_or(false)};
   return plan;
+}
+
+void branchOnAlignment(FunctionOpInterface kernel, FunctionOpInterface wmma, const WmmaPlan &plan) {
+  Block *entry = &kernel.front(), *unaligned = entry->splitBlock(entry->begin());
+  Block *aligned = wmma.front().splitBlock(wmma.front().begin());
+  for (auto [copy, own] : llvm::zip(wmma.front().getArguments(), entry->getArguments()))
+    copy.replaceAllUsesWith(own);
+  kernel.getBlocks().splice(kernel.end(), wmma.getBlocks(), aligned->getIterator(), wmma.end());
+  wmma.erase();
+  // LLVM keeps only the entry block's allocas in registers.
+  for (Block *body : {aligned, unaligned})
+    for (auto buffer : llvm::make_early_inc_range(body->getOps<memref::AllocaOp>()))
+      if (buffer->getNumOperands() == 0)
+        buffer->moveBefore(entry, entry->end());
+
+  auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), entry);
+  Value zero = arith::ConstantIndexOp::create(b, 0), addresses = zero;
+  for (unsigned position : plan.alignedArguments)
+    addresses = arith::OrIOp::create(
+        b, addresses,
+        memref::ExtractAlignedPointerAsIndexOp::create(b, entry->getArgument(position)));
+  Value excess = arith::AndIOp::create(
+      b, addresses, arith::ConstantIndexOp::create(b, WmmaMatrix::startAlignment - 1));
+  cf::CondBranchOp::create(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, excess, zero),
+                           aligned, unaligned);
 }
 
 } // namespace heddle

@@ -166,8 +166,8 @@ def test_a_stride_that_a_gpu_would_fault_on():
         wrong_results([by_nvvm((16, 16, 16), "f16", "f32", "", skew=-1)], "--device", "cpu")
 
 
-@pytest.mark.parametrize("shift", [32, 16])
-def test_a_launch_refuses_an_argument_that_a_gpu_would_fault_on(shift, device):
+@pytest.mark.parametrize("shift", [32, 16, 2])
+def test_an_argument_may_start_anywhere(shift, device):
     memory, place = "memref<16x16xf16>", "%m[%zero, %zero] {leadDimension = 16 : index}"
     a, b, c = (f'!gpu.mma_matrix<16x16xf16, "{x}Op">' for x in "ABC")
     body = f"""%zero = arith.constant 0 : index
@@ -176,13 +176,17 @@ def test_a_launch_refuses_an_argument_that_a_gpu_would_fault_on(shift, device):
         %c = gpu.subgroup_mma_load_matrix {place} : {memory} -> {c}
         %d = gpu.subgroup_mma_compute %a, %b, %c : {a}, {b} -> {c}
         gpu.subgroup_mma_store_matrix %d, {place} : {c}, {memory}"""
-    view = f"""@main() {{
-        %bytes = gpu.alloc() : memref<1024xi8>
+    view = f"""@f(%bytes: memref<1024xi8>) {{
         %shift = arith.constant {shift} : index
         %m = memref.view %bytes[%shift][] : memref<1024xi8> to {memory}"""
     source = in_kernel(body, 32).replace("@main() {", view)
-    done = heddle("run", "-", "--device", device, stdin=source, status=int(shift == 16))
-    assert ("on a multiple of 32 bytes, but it starts 16 past" in done.stderr) == (shift == 16)
+    data = np.zeros(1024, "i1")
+    matrix = data[shift : shift + 512].view("f2").reshape(16, 16)
+    matrix[...] = whole_numbers((16, 16), "f16")
+    expected = matrix @ matrix + matrix
+    call(source, data, device=device, sanitize=device == "cpu")
+    assert (matrix == expected).all()
+    assert {each.split(".")[0] for each in instructions(source)} == {"wmma", "mma"}
 
 
 def test_amd_refuses_the_nvvm_ops():
@@ -195,11 +199,15 @@ def test_amd_refuses_the_nvvm_ops():
 def test_a_loop_uses_wmma_only_on_aligned_matrices(column, mnemonic, device):
     a_type, b_type = (f'!gpu.mma_matrix<16x16xf16, "{x}Op">' for x in "AB")
     c_type = '!gpu.mma_matrix<16x16xf32, "COp">'
-    source = f"""func.func @f(%a: memref<16x32xf16>, %b: memref<32x48xf16>, %c: memref<16x16xf32>) {{
+    source = f"""func.func @f(%first: memref<16x32xf16>, %second: memref<32x48xf16>,
+                 %third: memref<16x16xf32>) {{
       %one = arith.constant 1 : index
       %lanes = arith.constant 32 : index
       gpu.launch blocks(%x, %y, %z) in (%gx = %one, %gy = %one, %gz = %one)
                  threads(%i, %j, %k) in (%bx = %lanes, %by = %one, %bz = %one) {{
+        %a = memref.assume_alignment %first, 32 : memref<16x32xf16>
+        %b = memref.assume_alignment %second, 32 : memref<32x48xf16>
+        %c = memref.assume_alignment %third, 32 : memref<16x16xf32>
         %zero = arith.constant 0 : index
         %step = arith.constant 16 : index
         %column = arith.constant {column} : index
