@@ -1,5 +1,5 @@
 // C = A * B with fp8 operands, summed in f32. A is M x K, and B is stored N x K: tensor cores take
-// 8-bit operands only along K.
+// 8-bit operands only along K. `{fast_accum}` on the tile.mma would trade accuracy for speed.
 !operand = memref<?x?xf8E4M3FN>
 !result = memref<?x?xbf16>
 !stage_a = memref<128x128xf8E4M3FN, #gpu.address_space<workgroup>>
@@ -8,22 +8,24 @@
 func.func @matmul_fp8(%a: !operand, %b: !operand, %c: !result) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c128 = arith.constant 128 : index
-  %c256 = arith.constant 256 : index
+  %tile_m = arith.constant 128 : index
+  %tile_n = arith.constant 256 : index
+  %tile_k = arith.constant 128 : index
+  %threads = arith.constant 256 : index
   %m = memref.dim %c, %c0 : !result
   %n = memref.dim %c, %c1 : !result
   %depth = memref.dim %a, %c1 : !operand
-  %rows = arith.ceildivui %m, %c128 : index
-  %columns = arith.ceildivui %n, %c256 : index
+  %rows = arith.ceildivui %m, %tile_m : index
+  %columns = arith.ceildivui %n, %tile_n : index
 
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %rows, %gy = %columns, %gz = %c1)
-             threads(%tx, %ty, %tz) in (%sx = %c256, %sy = %c1, %sz = %c1) {
-    %row = arith.muli %bx, %c128 : index
-    %column = arith.muli %by, %c256 : index
+             threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {
+    %row = arith.muli %bx, %tile_m : index
+    %column = arith.muli %by, %tile_n : index
     %sa = tile.alloc : !stage_a
     %sb = tile.alloc : !stage_b
     %zero = arith.constant dense<0.0> : tensor<128x256xf32>
-    %acc = scf.for %k = %c0 to %depth step %c128 iter_args(%sum = %zero) -> tensor<128x256xf32> {
+    %acc = scf.for %k = %c0 to %depth step %tile_k iter_args(%sum = %zero) -> tensor<128x256xf32> {
       tile.copy %a[%row, %k] to %sa : !operand to !stage_a
       tile.copy %b[%column, %k] to %sb : !operand to !stage_b
       %next = tile.mma %sa, transposed %sb, %sum : !stage_a, !stage_b -> tensor<128x256xf32>

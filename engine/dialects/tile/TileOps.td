@@ -152,7 +152,7 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
     (ins AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$a, AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$b,
          Tile_Registers:$accumulator, UnitAttr:$transposeA, UnitAttr:$transposeB, UnitAttr:$tf32,
          OptionalAttr<StrAttr>:$intrinsic, OptionalAttr<DenseI64ArrayAttr>:$warps,
-         UnitAttr:$m_first),
+         UnitAttr:$m_first, UnitAttr:$fast_accum),
     [{(`transposed` $transposeA^)? $a `,` (`transposed` $transposeB^)? $b `,` $accumulator
       attr-dict `:` type($a) `,` type($b) `->` type($result)}],
     [AllTypesMatch<["accumulator", "result"]>,
@@ -171,6 +171,10 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
     Warps are numbered down the columns, or with `m_first` along the rows. `tf32` lets f32
     operands be rounded to tf32, so that NVIDIA's tensor cores can take them. With `int4`, each i8
     holds two signed 4-bit values along K.
+
+    The fp8 tensor cores of Ada and Hopper add with 14 bits, so their partial sums are promoted to
+    the f32 accumulator at least every 128 products. `fast_accum` leaves that out, and its error
+    grows with K.
   }];
   let results = (outs Tile_Registers:$result);
   let extraClassDeclaration = [{

@@ -7,6 +7,7 @@ contenders take turns in each round, the L2 cache is flushed before every call, 
 CUDA events.
 """
 
+import itertools
 import math
 import os
 import statistics
@@ -141,18 +142,24 @@ def variants():
 
 
 def fp8():
-    kernel = compiled(variations.example("matmul_fp8"), "matmul_fp8")
     one = torch.ones((), device="cuda")
-    for size in (4096, 8192):
+
+    def contenders(a, b, c, fast):
+        peer = partial(torch._scaled_mm, a, b.t(), one, one, out_dtype=c.dtype, use_fast_accum=fast)
+        kernel = compiled(variations.matmul_fp8(fast=fast), "matmul_fp8")
+        return {"cuBLASLt": peer, "Heddle": partial(kernel, a, b, c)}
+
+    for size, fast in itertools.product((4096, 8192), (False, True)):
         a, b = (randn(size, size, dtype=torch.float8_e4m3fn) for _ in range(2))
-        c = randn(size, size)
-        peer = partial(torch._scaled_mm, a, b.t(), one, one, out_dtype=torch.bfloat16)
-        contenders = {
-            "cuBLASLt, fast accumulation": partial(peer, use_fast_accum=True),
-            "cuBLASLt": peer,
-            "Heddle": partial(kernel, a, b, c),
-        }
-        contest(f"fp8 matmul {size}^3", contenders, c, a.float() @ b.float().t(), 2 * size**3)
+        c, title = randn(size, size), f"fp8 matmul {size}^3{', fast accumulation' * fast}"
+        contest(title, contenders(a, b, c, fast), c, a.float() @ b.float().t(), 2 * size**3)
+    # Rounding errors cancel on normal data, but not on this.
+    for depth in 4096, 16384:
+        a, b = torch.rand(2, 4096, depth, device="cuda").to(torch.float8_e4m3fn)
+        c, title = randn(4096, 4096), f"fp8 matmul 4096x4096x{depth}, data in [0, 1)"
+        contest(
+            title, contenders(a, b, c, False), c, a.float() @ b.float().t(), 2 * 4096**2 * depth
+        )
 
 
 def attention():

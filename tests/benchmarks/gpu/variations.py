@@ -18,14 +18,35 @@ def edited(text, *changes):
     return re.sub("|".join(map(re.escape, new)), lambda found: new[found[0]], text)
 
 
+def with_constants(text, **values):
+    for name, value in values.items():
+        text = re.sub(rf"(%{name} = arith.constant )\d+", rf"\g<1>{value}", text)
+    return text
+
+
 def matmul(m=128, n=256, k=64, stages=4, threads=256):
     """Just @matmul, with tiles of m by n by k."""
     text = example("matmul").partition("\n// The same product")[0]
     shapes = {"128x64x": f"{m}x{k}x", "64x256x": f"{k}x{n}x", "128x256x": f"{m}x{n}x"}
     text = re.sub(r"(?<=<)\d+x\d+x", lambda found: shapes[found[0]], text)
-    for name, value in {"tile_m": m, "tile_n": n, "tile_k": k, "threads": threads}.items():
-        text = re.sub(rf"(%{name} = arith.constant )\d+", rf"\g<1>{value}", text)
+    text = with_constants(text, tile_m=m, tile_n=n, tile_k=k, threads=threads)
     return edited(text, ("tile.stages = 4", f"tile.stages = {stages}"))
+
+
+def matmul_fp8(m=128, n=256, k=128, stages=4, threads=256, result="bf16", fast=False):
+    """Just @matmul_fp8, with tiles of m by n by k."""
+    text = example("matmul_fp8").partition("\nfunc.func @matmul_fp8_reference")[0]
+    if result == "f32":
+        text = re.sub(r"%half = .*\n *", "", text).replace("%half", "%acc").replace("bf16", "f32")
+    text = edited(
+        text,
+        ("<128x128x", f"<{m}x{k}x"),
+        ("<256x128x", f"<{n}x{k}x"),
+        ("<128x256x", f"<{m}x{n}x"),
+        ("tile.stages = 4", f"tile.stages = {stages}"),
+        ("%sum : !stage_a", f"%sum {'{fast_accum}' * fast} : !stage_a"),
+    )
+    return with_constants(text, tile_m=m, tile_n=n, tile_k=k, threads=threads)
 
 
 def matmul_bias_gelu():

@@ -34,8 +34,8 @@ gpu.module @kernels {
 
   // CHECK-LABEL: @registers
   func.func @registers(%s: !stage, %t: !half, %c: !full, %bytes: tensor<32x16xi8>) {
-    // CHECK-NEXT: tile.mma transposed %arg1, transposed %arg0, %arg2 {m_first, warps = array<i64: 2, 1>}
-    %sum = tile.mma transposed %t, transposed %s, %c {m_first, warps = array<i64: 2, 1>} : !half, !stage -> !full
+    // CHECK-NEXT: tile.mma transposed %arg1, transposed %arg0, %arg2 {fast_accum, m_first, warps = array<i64: 2, 1>}
+    %sum = tile.mma transposed %t, transposed %s, %c {fast_accum, m_first, warps = array<i64: 2, 1>} : !half, !stage -> !full
     // CHECK-NEXT: tile.iota along 1
     %iota = tile.iota along 1 : tensor<4x4xi32>
     // CHECK-NEXT: tile.reduce max %arg2 along 0

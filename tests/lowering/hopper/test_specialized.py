@@ -147,6 +147,7 @@ def test_tensor_maps_are_passed_by_value():
 
 KERNELS = {
     **{name: variations.example(name) for name in ["matmul", "matmul_fp8", "attention"]},
+    "fast_accum": variations.matmul_fp8(fast=True),
     "bias_gelu": variations.matmul_bias_gelu(),
     "batched": variations.matmul_batched(),
     "three_warpgroups": variations.matmul(192, 256, 64, 3, 384),

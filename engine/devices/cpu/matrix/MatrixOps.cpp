@@ -1,6 +1,7 @@
 // Every op that multiplies fragments in registers, run from the catalogue's layouts.
 #include "devices/cpu/matrix/MatrixOps.h"
 
+#include "hardware/Accumulation.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
@@ -70,6 +71,7 @@ bool emulateProduct(Operation *op, Emitter &emit) {
   if (!intrinsic || !intrinsic->isProduct() || !intrinsic->b().layout)
     return false;
   Issue issue = issueOf(op, *intrinsic, emit);
+  issue.modifiers.accumulatesNarrowly = accumulatesNarrowly(*intrinsic, emit.target);
   emit.replace(emit.collective(describeProduct(emit, *intrinsic, issue.modifiers), issue.operands,
                                op->getResultTypes()));
   return true;

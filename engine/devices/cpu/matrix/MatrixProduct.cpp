@@ -1,5 +1,6 @@
 #include "devices/cpu/matrix/MatrixProduct.h"
 
+#include "devices/cpu/matrix/NarrowProduct.h"
 #include "devices/cpu/runtime/ValueTable.h"
 
 #include <algorithm>
@@ -179,8 +180,10 @@ void MatrixProduct::compute(const std::byte *const *inputs, std::byte *const *ou
         applyScales(inputs, left, right);
     if (a.type == ElementType::F32 || a.type == ElementType::F64)
       multiplyFused(left, right, sums, m, n, k);
-    else
+    else if (!modifiers.accumulatesNarrowly)
       multiply(left, right, sums, m, n, k);
+    else if constexpr (std::is_same_v<Number, float>)
+      multiplyNarrowly(intrinsic, m, left, right, sums);
     scatter(sums, outputs, first, first + team);
   }
 }

@@ -20,6 +20,8 @@ struct ProductModifiers {
   int half = 0;
   /// Whether one byte of scale for A, and one for B, follow C.
   bool hasScales = false;
+  /// As hardware/Accumulation.h has it for the target.
+  bool accumulatesNarrowly = false;
 };
 
 class MatrixProduct {

@@ -3,6 +3,7 @@
 
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Wgmma.h"
+#include "hardware/Accumulation.h"
 
 using namespace mlir;
 
@@ -14,6 +15,7 @@ void emulate(ptx::WgmmaOp op, Emitter &emit) {
                  .aInRegisters = isa<VectorType>(op.getA().getType()),
                  .transposesA = op.getTransposeA(),
                  .transposesB = op.getTransposeB()};
+  form.accumulatesNarrowly = accumulatesNarrowly(*form.intrinsic, emit.target);
   SmallVector<Value> operands{form.aInRegisters ? emit.constant(0, 64) : op.getA(), op.getB(),
                               emit.constant(bool(op.getC()), 64)};
   if (form.aInRegisters)

@@ -2,6 +2,7 @@
 #include "devices/cpu/runtime/Wgmma.h"
 
 #include "devices/cpu/compile/Emitter.h"
+#include "hardware/Accumulation.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -19,6 +20,7 @@ void emulate(NVVM::WgmmaMmaAsyncOp op, Emitter &emit) {
                  .saturates = op.getSatfinite() == NVVM::MMAIntOverflow::satfinite};
   if (!form.intrinsic)
     emit.unsupported("with this shape and these types");
+  form.accumulatesNarrowly = accumulatesNarrowly(*form.intrinsic, emit.target);
   Value accumulates = emit.constant(op.getScaleD() == NVVM::WGMMAScaleOut::one, 64);
   emit.replace(emit.collective(
       describeWgmma(form), {op.getDescriptorA(), op.getDescriptorB(), accumulates, op.getInouts()},

@@ -1,5 +1,6 @@
 #include "devices/cpu/runtime/Wgmma.h"
 
+#include "devices/cpu/matrix/NarrowProduct.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "devices/cpu/runtime/TensorMap.h"
 #include "devices/cpu/runtime/ValueTable.h"
@@ -75,15 +76,21 @@ public:
       readShared(lanes, Descriptor(operands.descriptorA), formatA, form.transposesA,
                  lanes.subgroup.index % warpsInGroup * warpRows, warpRows, {a, k, 1});
     readShared(lanes, Descriptor(operands.descriptorB), formatB, form.transposesB, 0, n, {b, 1, n});
+    if (form.negates)
+      std::transform(a, a + warpRows * k, a, std::negate());
 
+    if (form.accumulatesNarrowly) {
+      readAccumulator(lanes, products, operands.accumulates);
+      multiplyNarrowly(*form.intrinsic, warpRows, a, b, products);
+      return accumulate(lanes, products, /*accumulates=*/false);
+    }
     for (int row = 0; row < warpRows; ++row)
       for (int column = 0; column < n; column += 8) {
         float sums[8] = {};
         for (int step = 0; step < k; ++step)
           for (int offset = 0; offset < 8; ++offset)
             sums[offset] += a[row * k + step] * b[step * n + column + offset];
-        for (int offset = 0; offset < 8; ++offset)
-          products[row * n + column + offset] = form.negates ? -sums[offset] : sums[offset];
+        std::ranges::copy(sums, &products[row * n + column]);
       }
     accumulate(lanes, products, operands.accumulates);
   }
@@ -128,13 +135,25 @@ private:
       }
   }
 
+  size_t accumulatorOffset() const {
+    return sizeof(WgmmaOperands) + (form.aInRegisters ? unitBytes : 0);
+  }
+
+  void readAccumulator(CollectiveLanes &lanes, float *c, bool accumulates) const {
+    const uint16_t *position = positionsOfSums.data();
+    for (int lane = 0; lane < warpLanes; ++lane) {
+      const std::byte *from = lanes.input(lane) + accumulatorOffset();
+      for (int element = 0; element < n / 2; ++element, from += sizeof(float))
+        c[*position++] = accumulates ? loadAs<float>(from) : 0;
+    }
+  }
+
   template <typename Sum, typename Add>
   void accumulateAs(CollectiveLanes &lanes, const float *products, bool accumulates,
                     Add add) const {
     const uint16_t *position = positionsOfSums.data();
-    size_t start = sizeof(WgmmaOperands) + (form.aInRegisters ? unitBytes : 0);
     for (int lane = 0; lane < warpLanes; ++lane) {
-      const std::byte *from = lanes.input(lane) + start;
+      const std::byte *from = lanes.input(lane) + accumulatorOffset();
       std::byte *to = lanes.output(lane);
       for (int element = 0; element < n / 2; ++element, from += sizeof(Sum), to += sizeof(Sum))
         storeAs<Sum>(to, add(accumulates ? loadAs<Sum>(from) : Sum{}, products[*position++]));

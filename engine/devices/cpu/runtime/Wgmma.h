@@ -23,6 +23,8 @@ struct WgmmaForm {
   bool transposesB = false;
   bool negates = false;
   bool saturates = false;
+  /// See hardware/Accumulation.h.
+  bool accumulatesNarrowly = false;
 };
 
 /// Its results are the sums.

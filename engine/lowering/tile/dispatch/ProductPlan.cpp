@@ -1,7 +1,10 @@
 #include "lowering/tile/dispatch/ProductPlan.h"
 
 #include "dialects/ElementTypes.h"
+#include "hardware/Accumulation.h"
 #include "strings/Text.h"
+
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -65,6 +68,12 @@ std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, boo
     return !isWanted || (each->subgroups > 1) != warpgroupWide;
   });
   return found;
+}
+
+bool promotesPartialSums(MmaOp op, const Intrinsic &instruction, const Target &target) {
+  bool isOneInterval =
+      op.getK() <= promotionInterval && matchPattern(op.getAccumulator(), m_AnyZeroFloat());
+  return accumulatesNarrowly(instruction, target) && !op.getFastAccum() && !isOneInterval;
 }
 
 std::optional<ProductPlan> planProduct(MmaOp op, const DispatchContext &context,

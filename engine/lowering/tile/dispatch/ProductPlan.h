@@ -44,6 +44,10 @@ bool isOrdinary(const Intrinsic &intrinsic);
 /// other.
 std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide);
 
+/// Whether the instruction must start from zero, with its result added to the op's accumulator
+/// afterwards, since it would cut that accumulator's low bits off.
+bool promotesPartialSums(MmaOp op, const Intrinsic &instruction, const Target &target);
+
 /// Nothing if no instruction and grid divide the tile.
 std::optional<ProductPlan> planProduct(MmaOp op, const DispatchContext &context,
                                        llvm::ArrayRef<const Intrinsic *> intrinsics,

@@ -2,6 +2,7 @@
 
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
+#include "lowering/tile/dispatch/ProductPlan.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/dispatch/Window.h"
 
@@ -17,6 +18,11 @@ bool isWarpgroupProduct(Operation *op, KernelState &state) {
     if (verdict.objection.empty())
       return verdict.variant->name == "wgmma";
   return false;
+}
+
+bool canRunAsynchronously(MmaOp op, KernelState &state) {
+  return isWarpgroupProduct(op, state) &&
+         !promotesPartialSums(op, *intrinsicsFor(op, state.target, true).front(), state.target);
 }
 
 std::optional<int64_t> slabWidthOf(Value buffer) {

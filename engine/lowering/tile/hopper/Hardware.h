@@ -17,6 +17,9 @@ constexpr llvm::StringLiteral kSumsInFlight = "heddle.sums_in_flight";
 /// Whether the op is a product that uses wgmma, and so reads memory through the async proxy.
 bool isWarpgroupProduct(mlir::Operation *op, KernelState &state);
 
+/// Whether it is one that can be left running: one that promotes partial sums waits for each.
+bool canRunAsynchronously(MmaOp op, KernelState &state);
+
 /// For a buffer in the layout that TMA and wgmma share: the elements in a row of one slab.
 std::optional<int64_t> slabWidthOf(mlir::Value buffer);
 
@@ -36,7 +39,8 @@ std::optional<Layout> boxOfWarp(const Layout &tile, mlir::Type element);
 /// The warp's number, in a form that ptxas knows to be the same for all its lanes.
 mlir::Value uniformWarp(Builder &builder, mlir::Value thread);
 
-/// Lets wgmma and TMA see what this thread has written to workgroup memory.
+/// Orders this thread's own accesses to workgroup memory before later ones by wgmma and TMA: its
+/// writes before their reads, and its reads before TMA's writes.
 void fenceAsyncProxy(Builder &builder);
 
 } // namespace heddle::tile

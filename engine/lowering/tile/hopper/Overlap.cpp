@@ -195,7 +195,7 @@ bool delayWaits(scf::ForOp loop, KernelState &state) {
     std::optional<unsigned> position = yieldedAs(product, loop);
     return position && product.getAccumulator() == loop.getRegionIterArg(*position) &&
            product.getAccumulator().hasOneUse() && isa<MemRefType>(product.getA().getType()) &&
-           isWarpgroupProduct(product, state);
+           canRunAsynchronously(product, state);
   };
   int nested = 0;
   loop.walk([&](MmaOp) { ++nested; });
@@ -234,7 +234,7 @@ bool rotateLastProduct(scf::ForOp loop, KernelState &state,
   SmallVector<MmaOp> products;
   loop.walk([&](MmaOp product) { products.push_back(product); });
   auto suits = [&](MmaOp product) {
-    return product->getParentOp() == loop && isWarpgroupProduct(product, state);
+    return product->getParentOp() == loop && canRunAsynchronously(product, state);
   };
   if (products.size() != 2 || !llvm::all_of(products, suits) || !writesNothing(loop))
     return false;

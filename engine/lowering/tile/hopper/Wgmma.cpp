@@ -1,6 +1,7 @@
 // The "wgmma" variant of tile.mma.
 #include "dialects/ptx/PtxDialect.h"
 #include "dialects/tile/Hopper.h"
+#include "hardware/Accumulation.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/ProductPlan.h"
@@ -65,13 +66,24 @@ struct Wgmma : VariantOf<MmaOp> {
   Wgmma() : VariantOf("wgmma", 20) {}
 
   /// ptxas refuses an instruction that does not fit in the registers that a thread starts with.
-  /// Those are shared with a producer's warpgroup, if the kernel gets one.
+  /// Those are shared with a producer's warpgroup, if the kernel gets one. Partial sums have to
+  /// fit beside the whole accumulator, once the producer has handed over its registers.
   static std::vector<const Intrinsic *> unitsThatFit(MmaOp op, const DispatchContext &context) {
-    constexpr int64_t kRegisterFile = 65536, kBesideSums = 32;
-    int64_t registers = kRegisterFile / (context.threads() * context.teams() + kWarpgroup) / 8 * 8;
+    constexpr int64_t kRegisterFile = 65536, kBesideSums = 32, kProducer = 24, kAddressable = 255,
+                      kNarrowest = 32;
+    int64_t threads = context.threads() * context.teams();
+    int64_t atStart = kRegisterFile / (threads + kWarpgroup) / 8 * 8;
+    int64_t spare =
+        std::min((kRegisterFile - kProducer * kWarpgroup) / threads / 8 * 8, kAddressable) -
+        op.getType().getNumElements() / context.threads();
+    // With no producer, the threads hold the addresses of their own copies too.
+    if (!op->getParentOfType<gpu::GPUFuncOp>()->hasAttr(kTeamThreads))
+      spare -= kBesideSums;
     std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
     std::erase_if(units, [&](const Intrinsic *unit) {
-      return unit->n * bitWidth(unit->c().type) / 64 + kBesideSums > registers;
+      int64_t needed = unit->n * bitWidth(unit->c().type) / 64 + kBesideSums;
+      return needed > atStart || (needed > spare && unit->n > kNarrowest && !op.getIntrinsic() &&
+                                  promotesPartialSums(op, *unit, context.target()));
     });
     return units;
   }
@@ -146,12 +158,12 @@ struct Wgmma : VariantOf<MmaOp> {
         !matchPattern(op.getAccumulator(), m_Zero()))
       sums = pinned(op.getAccumulator(), unit.c());
 
-    NVVM::WgmmaFenceAlignedOp::create(b);
-    for (auto [index, sum] : llvm::enumerate(sums)) {
+    int64_t depth = op.getK() / unit.k;
+    auto issue = [&](int64_t index, int64_t begin, int64_t end, Value sum) {
       int64_t down = index / chosen.across, across = index % chosen.across;
       // The operands come first, since the back end compiles an unbroken run much sooner.
       SmallVector<std::pair<Value, Value>> steps;
-      for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
+      for (int64_t step = begin; step < end; ++step) {
         Value a =
             left ? left->at(down * unit.m, step * unit.k) : registers[step * chosen.down + down];
         steps.emplace_back(a, right.at(across * unit.n, step * unit.k));
@@ -159,16 +171,40 @@ struct Wgmma : VariantOf<MmaOp> {
       for (auto [first, second] : steps)
         sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), unit.c()), unit.name, first,
                                    second, sum, left && op.getTransposeA(), !op.getTransposeB());
-    }
-    NVVM::WgmmaGroupSyncAlignedOp::create(b);
-
-    SmallVector<Value> elements;
-    for (Value sum : sums)
-      llvm::append_range(elements, b.unpack(sum));
-    if (op->hasAttr(kAsyncProduct))
+      return sum;
+    };
+    auto joined = [&] {
+      SmallVector<Value> elements;
+      for (Value sum : sums)
+        llvm::append_range(elements, b.unpack(sum));
       return b.pack(elements);
+    };
+
+    if (promotesPartialSums(op, unit, context.target())) {
+      // While one warpgroup adds, another has the tensor cores.
+      int64_t interval = promotionInterval / unit.k;
+      for (int64_t step = 0; step < depth; step += interval)
+        for (auto [index, sum] : llvm::enumerate(sums)) {
+          NVVM::WgmmaFenceAlignedOp::create(b);
+          Value partial = issue(index, step, std::min(step + interval, depth), nullptr);
+          NVVM::WgmmaGroupSyncAlignedOp::create(b);
+          NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+          partial = ptx::PinOp::create(b, partial);
+          // The pin frees the partial sums' registers before the next instruction needs them.
+          sum = sum ? ptx::PinOp::create(b, arith::AddFOp::create(b, sum, partial)) : partial;
+        }
+      return joined();
+    }
+
+    NVVM::WgmmaFenceAlignedOp::create(b);
+    for (auto [index, sum] : llvm::enumerate(sums))
+      sum = issue(index, 0, depth, sum);
+    NVVM::WgmmaGroupSyncAlignedOp::create(b);
+    Value result = joined();
+    if (op->hasAttr(kAsyncProduct))
+      return result;
     NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
-    return ptx::PinOp::create(b, b.pack(elements));
+    return ptx::PinOp::create(b, result);
   }
 };
 

@@ -116,11 +116,16 @@ struct MmaWarps : VariantOf<MmaOp> {
                        op.getTransposeB());
     SmallVector<Value> sums = b.split(b.unpack(context.registers(op.getAccumulator())),
                                       fragmentType(b.getContext(), unit.c()));
+    // After each instruction, since longer runs would need a second set of accumulators.
+    bool promotes = promotesPartialSums(op, unit, context.target());
     for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
       SmallVector<Value> rows = left.fetch(step, unit.a()), columns = right.fetch(step, unit.b());
-      for (auto [index, sum] : llvm::enumerate(sums))
-        sum = multiply(b, unit, op.getInt4(), rows[index / chosen.across],
-                       columns[index % chosen.across], sum);
+      for (auto [index, sum] : llvm::enumerate(sums)) {
+        Value next =
+            multiply(b, unit, op.getInt4(), rows[index / chosen.across],
+                     columns[index % chosen.across], promotes ? b.zero(sum.getType()) : sum);
+        sum = promotes ? arith::AddFOp::create(b, sum, next) : next;
+      }
     }
     SmallVector<Value> elements;
     for (Value sum : sums)
