@@ -1,5 +1,5 @@
 // What fits on a target: a launch, and blocks on a unit.
-#include "hardware/Target.h"
+#include "hardware/Limits.h"
 
 #include "strings/Text.h"
 
@@ -45,8 +45,7 @@ std::string shapeProblem(const Target &target, const LaunchShape &launch) {
     if (grid[dim] > target.maxGrid[dim])
       return concat(describe("grid", grid), " is too large: ", target.name, " allows ",
                     target.maxGrid[dim], " blocks along ", axis);
-    // An AMD dispatch counts threads, in 32 bits.
-    if (target.isAmd() && grid[dim] * block[dim] > UINT32_MAX)
+    if (grid[dim] > largestGrid(target, block)[dim])
       return concat(describe("grid", grid), " is too large: ", target.name, " allows ", UINT32_MAX,
                     " threads in all along ", axis);
     if (grid[dim] % cluster[dim])
@@ -57,6 +56,14 @@ std::string shapeProblem(const Target &target, const LaunchShape &launch) {
 }
 
 } // namespace
+
+Extent3 largestGrid(const Target &target, const Extent3 &block) {
+  Extent3 grid = target.maxGrid;
+  // An AMD dispatch counts threads, in 32 bits.
+  for (int dim = 0; dim < 3 && target.isAmd(); ++dim)
+    grid[dim] = std::min<int64_t>(grid[dim], UINT32_MAX / block[dim]);
+  return grid;
+}
 
 std::optional<LimitViolation> checkLaunch(const Target &target, const LaunchShape &launch) {
   if (std::string problem = shapeProblem(target, launch); !problem.empty())

@@ -1,6 +1,7 @@
 #include "backends/llvm/Expansions.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
+#include "lowering/tensor/PlainLoops.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
@@ -124,6 +125,7 @@ void expandCoreOps(Operation *module, Math math) {
   context->loadDialect<affine::AffineDialect, arith::ArithDialect, LLVM::LLVMDialect,
                        math::MathDialect, memref::MemRefDialect, scf::SCFDialect, ub::UBDialect,
                        vector::VectorDialect>();
+  tensors::lowerWideAccumulations(module);
   if (holdsAny<linalg::LinalgOp>(module))
     runPass(module, createConvertLinalgToLoopsPass());
   // Its patterns need a parent to be rewritten before its terminator.

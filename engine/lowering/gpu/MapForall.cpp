@@ -2,6 +2,7 @@
 // becomes loops that start at the unit's id and step by the number of units, which is right for
 // any launch. A new launch is sized so that each loop runs at most once.
 #include "dialects/Search.h"
+#include "hardware/Limits.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/ThreadBuilder.h"
 
@@ -102,7 +103,7 @@ public:
     Triple grid = extents();
     for (auto [axis, extent] : llvm::enumerate(grid))
       extent = make<arith::MinSIOp>(make<arith::MaxSIOp>(extent, number(1)),
-                                    number(target.maxGrid[axis]));
+                                    number(largestGrid(target, block)[axis]));
     auto launch = gpu::LaunchOp::create(b, grid[0], grid[1], grid[2], number(block[0]),
                                         number(block[1]), number(block[2]));
     b.setInsertionPointToEnd(&launch.getBody().front());

@@ -94,7 +94,52 @@ int loopWithinBlocks(const Contraction &product, LinalgOp op) {
   return dims->kB.front();
 }
 
+/// Whether each point of the parallel loops has one element of the output, and has it to itself.
+bool followsParallelLoops(LinalgOp op, OpOperand &output) {
+  AffineMap map = op.getMatchingIndexingMap(&output);
+  bool follows = map.isProjectedPermutation(/*allowZeroInResults=*/true);
+  for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray()))
+    follows &= map.isFunctionOfDim(loop) == (iterator == utils::IteratorType::parallel);
+  return follows;
+}
+
+std::optional<Accumulation> accumulationInto(LinalgOp op, int output) {
+  Value out = op.getRegionOutputArgs()[output];
+  Operation *join = op.getBlock()->getTerminator()->getOperand(output).getDefiningOp();
+  if (!isa_and_nonnull<arith::AddFOp, arith::AddIOp, arith::MulFOp, arith::MulIOp,
+                       arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp, arith::MinNumFOp,
+                       arith::MaxSIOp, arith::MinSIOp>(join) ||
+      op.getNumReductionLoops() == 0 || !out.hasOneUse() || *out.user_begin() != join ||
+      !join->hasOneUse() || out.getType().isInteger(1))
+    return std::nullopt;
+  return Accumulation{join, join->getOperand(join->getOperand(0) == out)};
+}
+
+bool widenAccumulation(const Accumulation &sum, Value out) {
+  Type wide = accumulatorType(out.getType());
+  Operation *product = beforeWidening(sum.term).getDefiningOp<arith::MulFOp>();
+  bool sumsProducts =
+      isa<arith::AddFOp>(sum.join) && product && product->getBlock() == sum.join->getBlock();
+  if ((sumsProducts ? product->getResult(0) : out).getType() == wide)
+    return false;
+  ImplicitLocOpBuilder b(sum.join->getLoc(), sum.join);
+  auto widen = [&](Value value) { return arith::ExtFOp::create(b, wide, beforeWidening(value)); };
+  Value term = sumsProducts ? Value(arith::MulFOp::create(b, widen(product->getOperand(0)),
+                                                          widen(product->getOperand(1))))
+                            : widen(sum.term);
+  sum.join->setOperands({out, term});
+  out.setType(wide);
+  sum.join->getResult(0).setType(wide);
+  return true;
+}
+
 } // namespace
+
+bool isEmpty(LinalgOp op) {
+  return llvm::any_of(op->getOpOperands(), [&](OpOperand &operand) {
+    return llvm::is_contained(op.getShape(&operand), 0);
+  });
+}
 
 const char *obstacleToKernel(LinalgOp op) {
   if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
@@ -102,19 +147,12 @@ const char *obstacleToKernel(LinalgOp op) {
   if (!llvm::all_of(op->getOperandTypes(), isKernelOperand))
     return "its operands are not all strided arrays of signless integers or floats in global "
            "memory";
-  if (op.getNumDpsInits() == 0 || llvm::is_contained(op.getStaticLoopRanges(), 0))
+  if (op.getNumDpsInits() == 0)
     return "it computes nothing";
-  // MLIR does not hold an extent of 0 against the other operands'.
-  for (OpOperand &operand : op->getOpOperands())
-    if (llvm::is_contained(op.getShape(&operand), 0))
-      return "an operand is empty, though the loops are not";
-  auto iterators = op.getIteratorTypesArray();
   for (OpOperand &output : op.getDpsInitsMutable()) {
-    AffineMap map = op.getMatchingIndexingMap(&output);
-    bool isOwn = map.isProjectedPermutation(/*allowZeroInResults=*/true);
-    for (auto [loop, iterator] : llvm::enumerate(iterators))
-      isOwn &= map.isFunctionOfDim(loop) == (iterator == utils::IteratorType::parallel);
-    for (auto [position, size] : llvm::zip(map.getResults(), op.getShape(&output)))
+    bool isOwn = followsParallelLoops(op, output);
+    for (auto [position, size] :
+         llvm::zip(op.getMatchingIndexingMap(&output).getResults(), op.getShape(&output)))
       isOwn &= isa<AffineDimExpr>(position) || size == 1;
     if (!isOwn)
       return "an output is not indexed by exactly the parallel loops";
@@ -138,16 +176,26 @@ bool worksOnTiles(Block &body) {
 }
 
 std::optional<Accumulation> matchAccumulation(LinalgOp op) {
-  if (op.getNumDpsInits() != 1 || op.getNumReductionLoops() == 0)
-    return std::nullopt;
-  Value out = op.getRegionOutputArgs().front();
-  Operation *join = op.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!isa_and_nonnull<arith::AddFOp, arith::AddIOp, arith::MulFOp, arith::MulIOp,
-                       arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp, arith::MinNumFOp,
-                       arith::MaxSIOp, arith::MinSIOp>(join) ||
-      !out.hasOneUse() || *out.user_begin() != join || out.getType().isInteger(1))
-    return std::nullopt;
-  return Accumulation{join, join->getOperand(join->getOperand(0) == out)};
+  return op.getNumDpsInits() == 1 ? accumulationInto(op, 0) : std::nullopt;
+}
+
+Type accumulatorType(Type element) {
+  Builder b(element.getContext());
+  if (element.getIntOrFloatBitWidth() >= 32)
+    return element;
+  return isa<FloatType>(element) ? Type(b.getF32Type()) : b.getI32Type();
+}
+
+bool widenAccumulations(LinalgOp op) {
+  if (!llvm::all_of(op.getDpsInitsMutable(),
+                    [&](OpOperand &output) { return followsParallelLoops(op, output); }))
+    return false;
+  bool changed = false;
+  for (auto [output, out] : llvm::enumerate(op.getRegionOutputArgs()))
+    if (std::optional<Accumulation> sum = accumulationInto(op, output);
+        sum && isa<FloatType>(out.getType()) && isa<arith::AddFOp, arith::MulFOp>(sum->join))
+      changed |= widenAccumulation(*sum, out);
+  return changed;
 }
 
 std::optional<Contraction> matchContraction(LinalgOp op) {

@@ -7,6 +7,9 @@
 
 namespace heddle::tensors {
 
+/// Whether an operand is known to have no elements. The op then has no iterations.
+bool isEmpty(mlir::linalg::LinalgOp op);
+
 /// Why no kernel can do the op's work, or null.
 const char *obstacleToKernel(mlir::linalg::LinalgOp op);
 
@@ -19,6 +22,19 @@ struct Accumulation {
   mlir::Value term;
 };
 std::optional<Accumulation> matchAccumulation(mlir::linalg::LinalgOp op);
+
+/// The type in which an output of this type is accumulated: at least 32 bits wide.
+mlir::Type accumulatorType(mlir::Type element);
+
+/// Says where floats are rounded, for kernels and loops alike. Each output that is a sum or a
+/// product gets the accumulator's type in the body, and a term `a * b` of a sum is computed in it:
+///
+///     ^bb0(%a: bf16, %b: bf16, %out: bf16):      ^bb0(%a: bf16, %b: bf16, %out: f32):
+///       yield %out + %a * %b                       yield %out + extf(%a) * extf(%b)
+///
+/// If it changed anything, the op no longer verifies. The caller replaces it, and converts each
+/// output once before the reduction and once after.
+bool widenAccumulations(mlir::linalg::LinalgOp op);
 
 /// An accumulation of `lhs * rhs`, with a loop that only the one uses and one that only the other
 /// does. Matrix products and convolutions are such, with or without scales.

@@ -94,7 +94,8 @@ Nest Nest::of(ArrayRef<Access> operands) {
 }
 
 int64_t Nest::likelyExtent(int loop) const {
-  return ShapedType::isDynamic(extent(loop)) ? loops[loop].guess : extent(loop);
+  return ShapedType::isDynamic(extent(loop)) ? loops[loop].guess
+                                             : std::max<int64_t>(extent(loop), 1);
 }
 
 Loops Nest::parallelLoops() const { return loopsOfKind(*this, false); }

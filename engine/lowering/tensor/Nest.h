@@ -52,7 +52,7 @@ struct Nest {
 
   int size() const { return loops.size(); }
   int64_t extent(int loop) const { return loops[loop].extent; }
-  /// The extent, or its guess if it is dynamic.
+  /// The extent, or its guess if it is dynamic. At least 1.
   int64_t likelyExtent(int loop) const;
   /// In order, without those of extent 1.
   Loops parallelLoops() const;

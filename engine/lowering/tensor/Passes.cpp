@@ -7,6 +7,7 @@
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tensor/DeviceBuffers.h"
 #include "lowering/tensor/Placement.h"
+#include "lowering/tensor/Sizes.h"
 #include "lowering/tensor/kernels/Kernel.h"
 #include "lowering/tensor/schedule/Configs.h"
 
@@ -22,13 +23,14 @@ namespace {
 
 void replaceGroup(const Plan &plan, const Target &target) {
   const Group &group = plan.group;
-  Kernel kernel(plan.nest, plan.schedule, group.members.back().op, group.root().getLoc());
+  Kernel kernel(plan.nest, plan.schedule, target, group.members.back().op, group.root().getLoc());
   SmallVector<Value> results;
   for (const Member &member : group.members)
     for (OpResult result : member.op->getResults())
       if (group.escapes(member, result.getResultNumber()))
         kernel.allocateResult(results.emplace_back(result), result);
 
+  widenAccumulations(group.root());
   if (const Intrinsic *unit = plan.schedule.intrinsic; unit && unit->isScaled())
     emitScaledProduct(plan, kernel);
   else if (plan.schedule.strategy == Strategy::Product)
@@ -45,6 +47,20 @@ void replaceGroup(const Plan &plan, const Target &target) {
   for (linalg::FillOp fill : group.fills)
     if (fill->use_empty())
       fill.erase();
+}
+
+/// An op that stays on the host has its sizes checked as a kernel's are. An empty one is dropped,
+/// as its operands may be in device memory.
+LogicalResult guardHostOp(linalg::LinalgOp op) {
+  // MLIR does not hold an extent of 0 against the other operands'.
+  if (!op.hasDynamicShape() && !llvm::is_contained(op.getStaticLoopRanges(), 0))
+    return emitError(op.getLoc(), Code::Unsupported)
+           << "an operand is empty, though the loops are not";
+  ImplicitLocOpBuilder host(op.getLoc(), op);
+  measureLoops(host, Group{{{op, host.getMultiDimIdentityMap(op.getNumLoops())}}}.nest());
+  if (isEmpty(op))
+    IRRewriter(op).replaceOp(op, op.getDpsInits().take_front(op->getNumResults()));
+  return success();
 }
 
 /// Null unless the op is one of IREE's that always becomes a kernel.
@@ -90,6 +106,15 @@ struct MakeKernels : TargetedPass<MakeKernels> {
       changed.insert(plan->group.root()->getParentOfType<func::FuncOp>());
       replaceGroup(*plan, target);
     }
+    WalkResult guarded = program.walk([&](linalg::LinalgOp op) -> WalkResult {
+      if (!isInHostCode(op, program) || obstacleToKernel(op) ||
+          !(op.hasDynamicShape() || isEmpty(op)))
+        return success();
+      changed.insert(op->getParentOfType<func::FuncOp>());
+      return guardHostOp(op);
+    });
+    if (guarded.wasInterrupted())
+      return failure();
     // Listed first, since a kernel may also take the place of the op that stores its result.
     SmallVector<Operation *> others;
     program.walk([&](Operation *op) {

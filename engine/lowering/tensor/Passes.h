@@ -2,7 +2,7 @@
 //
 //     Placement   which ops become kernels        Group      which of them share one
 //     Nest, Body  their loops and arithmetic      schedule/  how the loops are split
-//     kernels/    the IR that results
+//     kernels/    the IR that results             PlainLoops the ops that stay behind
 #pragma once
 
 #include "mlir/Pass/PassManager.h"

@@ -4,6 +4,7 @@
 #include "dialects/Search.h"
 #include "dialects/iree/Config.h"
 #include "lowering/tensor/Body.h"
+#include "lowering/tensor/Softmax.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
@@ -89,7 +90,7 @@ LogicalResult checkRequests(ModuleOp program) {
 
 /// Splits ops that have no loops of their own, and takes sizes from before the ops that keep them,
 /// so that more ops can share a kernel.
-void normalize(func::FuncOp function) {
+LogicalResult normalize(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
   function.walk([](Operation *op) {
     if (isa<linalg::PackOp, linalg::UnPackOp, linalg::SoftmaxOp>(op) && iree::configOf(op))
@@ -99,24 +100,15 @@ void normalize(func::FuncOp function) {
   // These two fail on dynamic tiles, and then change nothing.
   function.walk([&](linalg::PackOp op) { (void)linalg::lowerPack(rewriter, op); });
   function.walk([&](linalg::UnPackOp op) { (void)linalg::lowerUnPack(rewriter, op); });
-  function.walk([&](linalg::AggregatedOpInterface op) {
-    if (op->getNumResults() == 0)
-      return;
-    Operation *before = op->getPrevNode();
-    rewriter.setInsertionPoint(op);
-    FailureOr<SmallVector<Value>> results = op.decomposeOperation(rewriter);
-    if (failed(results))
-      return;
-    if (Attribute request = op->getDiscardableAttr(kRunOn))
-      for (Operation *part = op->getPrevNode(); part != before; part = part->getPrevNode())
-        part->setDiscardableAttr(kRunOn, request);
-    rewriter.replaceOp(op, *results);
-  });
+  if (function.walk([](linalg::SoftmaxOp op) { return WalkResult(splitSoftmax(op)); })
+          .wasInterrupted())
+    return failure();
   function.walk([](tensor::DimOp size) {
     while (auto producer = size.getSource().getDefiningOp<LinalgOp>())
       size.getSourceMutable().set(
           producer.getDpsInits()[cast<OpResult>(size.getSource()).getResultNumber()]);
   });
+  return success();
 }
 
 class Placer {
@@ -128,7 +120,7 @@ public:
   LogicalResult place(func::FuncOp function, SmallVector<Group> &groups) {
     SmallVector<LinalgOp> ops;
     function.walk([&](LinalgOp op) {
-      if (isInHostCode(op, program))
+      if (isInHostCode(op, program) && !isEmpty(op))
         ops.push_back(op);
     });
     bool hasLargeOp = llvm::any_of(ops, [&](LinalgOp op) {
@@ -212,8 +204,7 @@ FailureOr<SmallVector<Group>> placeOps(ModuleOp program) {
   Placer placer(program);
   SmallVector<Group> groups;
   for (auto function : program.getOps<func::FuncOp>()) {
-    normalize(function);
-    if (failed(placer.place(function, groups)))
+    if (failed(normalize(function)) || failed(placer.place(function, groups)))
       return failure();
   }
   return groups;

@@ -245,8 +245,6 @@ const char *obstacleTo(const Attention &attention) {
       return "all its operands but the mask have to be floats";
     else if (!access.memoryType().isStrided())
       return "its memrefs have to be strided";
-  if (llvm::any_of(attention.nest.loops, [](const Loop &loop) { return loop.extent == 0; }))
-    return "it is empty";
   if (attention.op->getNumResults() % attention.outputs.size())
     return "it mixes tensors and memrefs";
   auto isPerRow = [&](const Access &each) {
@@ -319,7 +317,7 @@ LogicalResult replaceAttention(Operation *op, const Target &target) {
     return emitError(op->getLoc(), Code::Unsupported) << "this attention cannot run: " << obstacle;
   int head = attention.nest.longest(attention.head);
   Schedule schedule = scheduleOf(attention, head, target);
-  Kernel kernel(attention.nest, schedule, op, op->getLoc());
+  Kernel kernel(attention.nest, schedule, target, op, op->getLoc());
   for (auto [result, output] : llvm::zip(op->getResults(), attention.outputs))
     kernel.allocateResult(result, output.value);
   kernel.launch({schedule.row, schedule.column}, [&](const Point &origin) {

@@ -157,7 +157,7 @@ LogicalResult replaceIndexedCopy(Operation *op, const Target &target) {
     remarkOnUnused(op, *config, {"subgroup", "lane", "promote_operands"}, "an indexed copy");
   }
 
-  Kernel kernel(nest, schedule, op, op->getLoc());
+  Kernel kernel(nest, schedule, target, op, op->getLoc());
   Value result = op->getNumResults() ? op->getResult(0) : nullptr;
   if (result)
     kernel.allocateResult(result, copy.output);

@@ -1,6 +1,8 @@
 #include "lowering/tensor/kernels/Kernel.h"
 
 #include "dialects/tile/Tile.h"
+#include "hardware/Limits.h"
+#include "lowering/tensor/Sizes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/IR/Dominance.h"
@@ -10,15 +12,9 @@ using namespace mlir;
 namespace heddle::tensors {
 namespace {
 
-/// The most blocks along y that every target allows.
-constexpr int64_t kShortGridAxis = 65535;
-
-/// Follows results back to the operands that they replace, whose sizes are known earlier.
-Value shapeSourceOf(Value array) {
-  while (auto op = array.getDefiningOp<DestinationStyleOpInterface>())
-    array = op.getTiedOpOperand(cast<OpResult>(array))->get();
-  return array;
-}
+/// Above any block's number. The tile level drops masks, and stores with TMA, only where it knows
+/// that an index is not negative.
+constexpr int64_t kMostBlocks = int64_t(1) << 40;
 
 /// The op that copies a result to memory which nothing else in the function refers to, if that is
 /// all that happens to the result. The kernel at `place` can then write there in the first place.
@@ -40,10 +36,10 @@ bufferization::MaterializeInDestinationOp onlyStoreOf(Value result, Operation *p
 
 } // namespace
 
-Kernel::Kernel(const Nest &nest, const Schedule &schedule, Operation *place, Location site)
-    : nest(nest), schedule(schedule), b(site, place), host(site, place), place(place) {
-  measureLoops();
-  checkSizes();
+Kernel::Kernel(const Nest &nest, const Schedule &schedule, const Target &target, Operation *place,
+               Location site)
+    : nest(nest), schedule(schedule), b(site, place), target(target), host(site, place),
+      place(place), extents(measureLoops(host, nest)) {
   for (int loop : llvm::seq(nest.size()))
     for (int outer : nest.loops[loop].absorbed)
       extents[loop] = host.createOrFold<arith::MulIOp>(extents[loop],
@@ -56,48 +52,6 @@ Value Kernel::hostIndex(int64_t constant) { return arith::ConstantIndexOp::creat
 
 Value Kernel::plus(Value start, int64_t constant) {
   return b.createOrFold<arith::AddIOp>(start, index(constant));
-}
-
-Value Kernel::sizeOf(Value array, int axis) {
-  return linalg::createOrFoldDimOp(host, host.getLoc(), shapeSourceOf(array), axis);
-}
-
-void Kernel::measureLoops() {
-  extents.resize(nest.size());
-  for (const Access &access : nest.accesses)
-    for (auto [axis, position] : llvm::enumerate(access.map.getResults()))
-      if (auto loop = dyn_cast<AffineDimExpr>(position))
-        if (Value &known = extents[loop.getPosition()];
-            !known || !access.memoryType().isDynamicDim(axis))
-          known = sizeOf(access.value, axis);
-  llvm::replace(extents, Value(), hostIndex(1));
-}
-
-/// Views take their sizes from the loops, so an operand that is too small would be overrun.
-void Kernel::checkSizes() {
-  Value fits = arith::ConstantIntOp::create(host, 1, 1), never = fits;
-  auto compare = [&](arith::CmpIPredicate predicate, Value left, Value right) {
-    return host.createOrFold<arith::CmpIOp>(predicate, left, right);
-  };
-  for (const Access &access : nest.accesses)
-    for (auto [axis, position] : llvm::enumerate(access.map.getResults())) {
-      Value size = sizeOf(access.value, axis), holds = never;
-      if (auto loop = dyn_cast<AffineDimExpr>(position)) {
-        holds = compare(arith::CmpIPredicate::eq, extents[loop.getPosition()], size);
-      } else if (access.isLinear()) {
-        Value last = hostIndex(access.coefficient(axis, kNoLoop));
-        for (int loop : llvm::seq(nest.size())) {
-          Value steps = host.createOrFold<arith::SubIOp>(extents[loop], hostIndex(1));
-          Value reach =
-              host.createOrFold<arith::MulIOp>(steps, hostIndex(access.coefficient(axis, loop)));
-          last = host.createOrFold<arith::AddIOp>(last, reach);
-        }
-        holds = compare(arith::CmpIPredicate::slt, last, size);
-      }
-      fits = host.createOrFold<arith::AndIOp>(fits, holds);
-    }
-  if (!matchPattern(fits, m_One()))
-    cf::AssertOp::create(host, fits, "the sizes of this op's operands do not agree");
 }
 
 Value Kernel::tileCount(int loop) {
@@ -123,39 +77,55 @@ Loops Kernel::gridLoops() const {
   return loops;
 }
 
-void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> body) {
-  Loops loops = gridLoops();
-  Point counts = llvm::map_to_vector(loops, [&](int loop) { return tileCount(loop); });
-  Value one = hostIndex(1), total = one;
-  for (Value count : counts)
-    total = host.createOrFold<arith::MulIOp>(total, count);
-  // Only x is long enough for any size, but a product's two axes are worth showing to the tile
-  // level.
-  bool isPlane = schedule.strategy == Strategy::Product && loops.size() == 2 &&
-                 getConstantIntValue(counts[1]).value_or(0) <= kShortGridAxis;
-  std::array grid{isPlane ? counts[0] : total, isPlane ? counts[1] : one, one};
-  std::array block{hostIndex(schedule.block[0]), hostIndex(schedule.block[1]),
-                   hostIndex(schedule.block[2])};
-
+Point Kernel::enterGrid(ArrayRef<Value> counts) {
+  Extent3 largest = largestGrid(target, schedule.block);
+  Point grid(3, hostIndex(1)), firsts(counts.size());
   b.setInsertionPoint(place);
   Operation *outermost = nullptr;
-  if (!getConstantIntValue(total)) {
-    Value hasWork = arith::CmpIOp::create(host, arith::CmpIPredicate::ne, total, hostIndex(0));
-    auto guard = scf::IfOp::create(b, hasWork, /*withElseRegion=*/false);
-    b.setInsertionPointToStart(guard.thenBlock());
-    outermost = guard;
+  for (auto [axis, count] : llvm::enumerate(counts)) {
+    grid[axis] = count;
+    if (getConstantIntValue(count).value_or(INT64_MAX) <= largest[axis])
+      continue;
+    Value most = hostIndex(largest[axis]);
+    auto parts = scf::ForOp::create(b, hostIndex(0), count, most);
+    outermost = outermost ? outermost : parts;
+    host.setInsertionPoint(outermost);
+    b.setInsertionPointToStart(parts.getBody());
+    firsts[axis] = parts.getInductionVar();
+    grid[axis] = arith::MinUIOp::create(b, arith::SubIOp::create(b, count, firsts[axis]), most);
   }
+  Point block = llvm::map_to_vector(schedule.block, [&](int64_t size) { return hostIndex(size); });
   launchOp = gpu::LaunchOp::create(b, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   host.setInsertionPoint(outermost ? outermost : launchOp);
   b.setInsertionPointToStart(&launchOp.getBody().front());
   b.setInsertionPoint(gpu::TerminatorOp::create(b));
 
+  Point numbers{launchOp.getBlockIds().x, launchOp.getBlockIds().y};
+  for (auto [number, first] : llvm::zip(numbers, firsts))
+    if (first)
+      number =
+          arith::AddIOp::create(b, number, arith::MinUIOp::create(b, first, index(kMostBlocks)));
+  return numbers;
+}
+
+void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> body) {
+  Loops loops = gridLoops();
+  Point counts = llvm::map_to_vector(loops, [&](int loop) { return tileCount(loop); });
+  if (llvm::any_of(counts, isZeroInteger))
+    return;
+  Value total = hostIndex(1);
+  for (Value count : counts)
+    total = host.createOrFold<arith::MulIOp>(total, count);
+  // x is the longest axis, but a product's two axes are worth showing to the tile level.
+  bool isPlane = schedule.strategy == Strategy::Product && loops.size() == 2;
+  Point numbers = enterGrid(isPlane ? ArrayRef(counts) : ArrayRef(total));
+
   Point origin(nest.size(), index(0));
-  Value rest = launchOp.getBlockIds().x;
+  Value rest = numbers[0];
   for (auto [loop, count] : llvm::zip(loops, counts)) {
     Value number = rest;
     if (isPlane) {
-      rest = launchOp.getBlockIds().y;
+      rest = numbers[1];
     } else if (loop != loops.back()) {
       number = b.createOrFold<arith::RemUIOp>(rest, count);
       rest = b.createOrFold<arith::DivUIOp>(rest, count);
@@ -224,7 +194,7 @@ void Kernel::allocateResult(Value result, Value init) {
   SmallVector<Value> sizes;
   for (int axis : llvm::seq<int>(type.getRank()))
     if (type.isDynamicDim(axis))
-      sizes.push_back(sizeOf(init, axis));
+      sizes.push_back(sizeOf(host, init, axis));
   memories[result] = memref::AllocOp::create(host, type, sizes);
 }
 

@@ -13,7 +13,8 @@ using Point = llvm::SmallVector<mlir::Value>;
 class Kernel {
 public:
   /// The launch goes before `place`.
-  Kernel(const Nest &nest, const Schedule &schedule, mlir::Operation *place, mlir::Location site);
+  Kernel(const Nest &nest, const Schedule &schedule, const Target &target, mlir::Operation *place,
+         mlir::Location site);
 
   /// Writes the launch, with a block for each tile of the parallel loops. `body` gets the tile's
   /// first point. It covers the tile along the loops of `spanned`, and is repeated along the rest.
@@ -50,14 +51,16 @@ public:
   mlir::ImplicitLocOpBuilder b;
 
 private:
-  void measureLoops();
-  void checkSizes();
-  mlir::Value sizeOf(mlir::Value array, int axis);
   mlir::Value hostIndex(int64_t constant);
   Loops gridLoops() const;
+  /// Leaves the builder inside a launch of so many blocks along x and perhaps y, and returns the
+  /// block's numbers. Where a count may be over the target's limit, the host launches the grid in
+  /// parts, and so not at all if it is empty.
+  Point enterGrid(llvm::ArrayRef<mlir::Value> counts);
   /// Leaves the builder inside the new scf.for, and returns its counter.
   mlir::Value enterLoop(int loop, mlir::Value start, int64_t length, int64_t step);
 
+  const Target &target;
   mlir::ImplicitLocOpBuilder host;
   mlir::Operation *place;
   mlir::gpu::LaunchOp launchOp;

@@ -22,14 +22,18 @@ Steps::Values reduceOver(ArrayRef<int> loops, const Member &root, Kernel &kernel
 
 void computeOutput(const Plan &plan, Kernel &kernel, const Point &point) {
   Patch patch(kernel, point, {});
+  linalg::LinalgOp root = plan.group.root();
   Loops reductions = plan.nest.reductionLoops();
   Steps::Values start;
   // An empty reduction leaves the output as it was, even if the body never reads it.
-  for (auto [output, argument] : llvm::enumerate(plan.group.root().getRegionOutputArgs()))
-    start.push_back(argument.use_empty() && reductions.empty() ? nullptr
-                                                               : patch.start(plan.group, output));
-  patch.finish(plan.group,
-               reduceOver(reductions, plan.group.members.front(), kernel, point, start));
+  for (auto [output, argument] : llvm::enumerate(root.getRegionOutputArgs()))
+    start.push_back(argument.use_empty() && reductions.empty()
+                        ? nullptr
+                        : patch.convert(patch.start(plan.group, output), argument.getType()));
+  Steps::Values totals = reduceOver(reductions, plan.group.members.front(), kernel, point, start);
+  for (auto [total, output] : llvm::zip(totals, root.getDpsInits()))
+    total = patch.convert(total, getElementTypeOrSelf(output));
+  patch.finish(plan.group, totals);
 }
 
 } // namespace

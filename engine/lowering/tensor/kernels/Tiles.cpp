@@ -49,7 +49,8 @@ public:
       b.setInsertionPointToStart(scf::IfOp::create(b, isFirst, false).thenBlock());
     }
     total = join(result, result.convert(result.start(plan.group, 0), element), total);
-    result.finish(plan.group, result.convert(total, sum.term.getType()));
+    result.finish(plan.group,
+                  result.convert(total, getElementTypeOrSelf(plan.group.root().getDpsInits()[0])));
   }
 
 private:

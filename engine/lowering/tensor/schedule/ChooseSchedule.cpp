@@ -91,16 +91,16 @@ Plan planFor(Group group) {
 }
 
 void mergeLoops(Plan &plan, function_ref<bool(int)> mayGo) {
+  // Merging may reorder a reduction's steps, which only an accumulation does not mind.
+  bool mayReorder = matchAccumulation(plan.group.root()).has_value();
   if (plan.group.suitsTiles() && !plan.group.readsLoopIndices())
-    plan.nest.mergeLoops(mayGo);
+    plan.nest.mergeLoops([&](int loop) {
+      return mayGo(loop) && (mayReorder || !plan.nest.loops[loop].isReduction);
+    });
 }
 
 Type sumTypeOf(const Plan &plan) {
-  Type result = getElementTypeOrSelf(plan.group.root().getDpsInits().front());
-  Builder b(result.getContext());
-  if (result.getIntOrFloatBitWidth() >= 32)
-    return result;
-  return isa<FloatType>(result) ? Type(b.getF32Type()) : b.getI32Type();
+  return accumulatorType(getElementTypeOrSelf(plan.group.root().getDpsInits().front()));
 }
 
 bool takesFactors(const Intrinsic &unit, const Contraction &product) {

@@ -1,0 +1,101 @@
+#include "lowering/tensor/Softmax.h"
+
+#include "dialects/Diagnostics.h"
+#include "lowering/tensor/Body.h"
+#include "lowering/tensor/Placement.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+class Splitter {
+public:
+  explicit Splitter(linalg::SoftmaxOp op)
+      : op(op), b(op.getLoc(), op), real(accumulatorType(getElementTypeOrSelf(op.getInput()))),
+        whole(b.getMultiDimIdentityMap(op.getInputOperandRank())),
+        row(whole.dropResult(op.getDimension())) {}
+
+  void run() {
+    Value largest = sweep({}, perRow(-INFINITY), row, [&](Value x, ValueRange rest) {
+      return arith::MaxNumFOp::create(b, rest[0], x);
+    });
+    auto weight = [&](Value x, Value most) {
+      return math::ExpOp::create(b, arith::SubFOp::create(b, x, most));
+    };
+    Value sum = sweep(largest, perRow(0), row, [&](Value x, ValueRange rest) {
+      return arith::AddFOp::create(b, rest[1], weight(x, rest[0]));
+    });
+    Value result = sweep({largest, sum}, op.getOutput(), whole, [&](Value x, ValueRange rest) {
+      return convert(arith::DivFOp::create(b, weight(x, rest[0]), rest[1]), rest[2].getType());
+    });
+    if (op->getNumResults())
+      op->getResult(0).replaceAllUsesWith(result);
+    else
+      for (Value temporary : {largest, sum})
+        memref::DeallocOp::create(b, temporary);
+    op.erase();
+  }
+
+private:
+  Value convert(Value value, Type type) {
+    return convertScalarToDtype(b, b.getLoc(), value, type, /*isUnsignedCast=*/false);
+  }
+
+  /// Has the part run where the softmax was to, and gives what it wrote.
+  Value adopt(linalg::LinalgOp part) {
+    if (Attribute request = op->getDiscardableAttr(kRunOn))
+      part->setDiscardableAttr(kRunOn, request);
+    return part->getNumResults() ? Value(part->getResult(0)) : part.getDpsInits().front();
+  }
+
+  Value perRow(double start) {
+    SmallVector<OpFoldResult> sizes;
+    for (int64_t axis : llvm::seq<int64_t>(row.getNumResults()))
+      sizes.push_back(
+          linalg::createFoldedDimOp(b, b.getLoc(), op.getInput(), row.getDimPosition(axis)));
+    Value array = op->getNumResults() ? Value(tensor::EmptyOp::create(b, sizes, real))
+                                      : memref::AllocOp::create(b, sizes, real);
+    Value scalar = arith::ConstantOp::create(b, b.getFloatAttr(real, start));
+    return adopt(linalg::FillOp::create(b, scalar, array));
+  }
+
+  /// One pass over the input. `body` gets its element, widened, then those of `rows` and `output`.
+  Value sweep(ValueRange rows, Value output, AffineMap written,
+              function_ref<Value(Value, ValueRange)> body) {
+    SmallVector<Value> inputs{op.getInput()};
+    llvm::append_range(inputs, rows);
+    SmallVector<AffineMap> maps{whole};
+    maps.append(rows.size(), row);
+    maps.push_back(written);
+    SmallVector<utils::IteratorType> iterators(whole.getNumDims(), utils::IteratorType::parallel);
+    if (written == row)
+      iterators[op.getDimension()] = utils::IteratorType::reduction;
+    SmallVector<Type> results(op->getNumResults(), output.getType());
+    return adopt(linalg::GenericOp::create(
+        b, results, inputs, output, maps, iterators, [&](OpBuilder &, Location, ValueRange each) {
+          linalg::YieldOp::create(b, body(convert(each.front(), real), each.drop_front()));
+        }));
+  }
+
+  linalg::SoftmaxOp op;
+  ImplicitLocOpBuilder b;
+  Type real;
+  AffineMap whole, row;
+};
+
+} // namespace
+
+LogicalResult splitSoftmax(linalg::SoftmaxOp op) {
+  if (!isa<FloatType>(getElementTypeOrSelf(op.getInput())) ||
+      !(op->getNumResults() ? llvm::all_of(op->getOperandTypes(), llvm::IsaPred<TensorType>)
+                            : llvm::all_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>)))
+    return emitError(op.getLoc(), Code::Unsupported)
+           << "a softmax needs floats, in two tensors or in two memrefs";
+  Splitter(op).run();
+  return success();
+}
+
+} // namespace heddle::tensors
