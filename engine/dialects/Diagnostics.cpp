@@ -59,7 +59,9 @@ DiagnosticCollector::DiagnosticCollector(MLIRContext *context, Code fallback)
                               sourceRange(reported.getLocation())};
         for (mlir::Diagnostic &note : reported.getNotes())
           diagnostic.notes.push_back({note.str(), sourceRange(note.getLocation())});
-        gathered.push_back(std::move(diagnostic));
+        // A kernel and its specialised ones give rise to the same.
+        if (!llvm::is_contained(gathered, diagnostic))
+          gathered.push_back(std::move(diagnostic));
         return success();
       }) {}
 

@@ -1,6 +1,7 @@
 #include "lowering/Pipeline.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/CheckAccesses.h"
 #include "lowering/CheckSizes.h"
 #include "lowering/gpu/Passes.h"
@@ -60,6 +61,17 @@ bool holdsOnlyFallbacks(gpu::GPUModuleOp kernels) {
          llvm::all_of(all, [](Operation *kernel) { return kernel->hasAttr(specializedAttr); });
 }
 
+/// Those that host code launches only when it finds that its arrays overlap.
+DenseSet<Operation *> modulesForOverlap(ModuleOp program) {
+  SmallVector<Operation *> rare;
+  for (auto function : program.getOps<func::FuncOp>())
+    function.walk([&](scf::IfOp branch) {
+      if (branch->hasAttr(forOverlapAttr))
+        llvm::append_range(rare, llvm::make_pointer_range(branch.getElseRegion().getOps()));
+    });
+  return {llvm::from_range, reachableFrom(rare, program)};
+}
+
 } // namespace
 
 void registerPasses() {
@@ -97,9 +109,10 @@ Diagnostics lowerForRunning(ModuleOp program, const Target &target) {
   tile::buildSpecialization(passes, target);
   diagnostics.require(passes.run(program));
 
+  DenseSet<Operation *> rare = modulesForOverlap(program);
   OwningOpRef<ModuleOp> aside = ModuleOp::create(program.getLoc());
   for (auto kernels : llvm::make_early_inc_range(program.getOps<gpu::GPUModuleOp>()))
-    if (holdsOnlyFallbacks(kernels)) {
+    if (holdsOnlyFallbacks(kernels) || rare.contains(kernels)) {
       kernels->setAttr(unfinishedAttr, UnitAttr::get(program.getContext()));
       kernels->moveBefore(aside->getBody(), aside->end());
     }

@@ -28,8 +28,8 @@ void buildPipeline(mlir::OpPassManager &passes, const Target &target, Level leve
 /// Runs that pipeline. Returns its warnings and remarks, and throws its errors.
 Diagnostics lower(mlir::ModuleOp program, const Target &target, Level level);
 
-/// The same to Level::Threads, except for a gpu.module whose kernels all have a specialised copy.
-/// Most launches never need it, so it is left unfinished.
+/// The same to Level::Threads, except for a gpu.module whose kernels all have a specialised one, or
+/// serve only overlapping arrays. Most runs never need it, so it is left unfinished.
 Diagnostics lowerForRunning(mlir::ModuleOp program, const Target &target);
 bool isUnfinished(mlir::gpu::GPUModuleOp kernels);
 /// Returns a module that holds a finished copy of these kernels.

@@ -1,5 +1,6 @@
 #include "devices/host/KernelTable.h"
 
+#include "dialects/Aliasing.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -97,6 +98,22 @@ void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target 
                        {{"the kernel is defined here", sourceRange(kernel.function->getLoc())}}}});
 }
 
+Footprint footprintOf(const MemrefView &view) {
+  return {std::bit_cast<intptr_t>(view.data()), view.elementSize, view.sizes, view.strides};
+}
+
+/// An argument that the kernel marks as disjoint, and another that may overlap it.
+std::optional<std::pair<size_t, size_t>> findOverlap(const LoadedKernel &kernel,
+                                                     ArrayRef<KernelArgument> arguments) {
+  for (size_t marked : kernel.disjoint)
+    for (auto [position, argument] : llvm::enumerate(arguments))
+      if (const auto *other = std::get_if<MemrefView>(&argument);
+          other && position != marked &&
+          mayOverlap(footprintOf(std::get<MemrefView>(arguments[marked])), footprintOf(*other)))
+        return std::pair(marked, position);
+  return std::nullopt;
+}
+
 void findIn(Operation *container, LoadedKernel &kernel) {
   kernel.container = container;
   if (!isa<gpu::GPUModuleOp>(container))
@@ -107,6 +124,12 @@ void findIn(Operation *container, LoadedKernel &kernel) {
     kernel.reservedSharedBytes = reserved.getInt();
   for (auto [name, promised] : llvm::zip(promiseNames, kernel.promises))
     promised = promisedSize(kernel.function, name);
+  auto signature = cast<FunctionOpInterface>(kernel.function);
+  kernel.disjoint =
+      llvm::filter_to_vector(llvm::seq(signature.getNumArguments()), [&](unsigned position) {
+        return signature.getArgAttr(position, disjointAttr) &&
+               isa<MemRefType>(signature.getArgumentTypes()[position]);
+      });
 }
 
 } // namespace
@@ -119,8 +142,9 @@ LoadedKernel &KernelTable::load(SymbolRefAttr name) {
   if (auto copy = loaded->function ? loaded->function->getAttrOfType<SymbolRefAttr>(specializedAttr)
                                    : nullptr) {
     loaded->specialized = &load(copy);
-    loaded->specializer.emplace(loaded->specialized->function, device);
-  } else {
+    if (isPersistent(loaded->specialized->function))
+      loaded->specialized->specializer.emplace(loaded->specialized->function, device);
+  } else if (!loaded->function || !isUnfinished(cast<gpu::GPUModuleOp>(loaded->container))) {
     compile(*loaded);
   }
   return *(kernels[name] = std::move(loaded));
@@ -143,6 +167,11 @@ void KernelTable::compile(LoadedKernel &kernel) {
 bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
                          std::vector<KernelArgument> arguments) {
   checkLimits(kernel, launch, device.target());
+  if (auto overlap = findOverlap(kernel, arguments))
+    throw Error(Code::BrokenPromise,
+                concat("argument ", overlap->first + 1, " of @", kernel.name, " is marked ",
+                       disjointAttr.data(), ", but overlaps argument ", overlap->second + 1),
+                launch.site);
 
   bool isObservable = kernel.summary.speaks;
   Staging staging(device);
@@ -168,21 +197,25 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
     else
       addresses.push_back(std::get<void *>(argument));
   }
-  SpecializedLaunch *special =
-      kernel.specializer ? kernel.specializer->specialize(launch, arguments) : nullptr;
+  LoadedKernel *chosen = &kernel;
+  SpecializedLaunch *special = nullptr;
+  for (LoadedKernel *next; (next = chosen->specialized) && !findOverlap(*next, arguments);
+       chosen = next)
+    if (next->specializer && !(special = next->specializer->specialize(launch, arguments)))
+      break;
   if (special) {
     llvm::append_range(addresses, llvm::make_pointer_range(special->grid));
     llvm::append_range(addresses, llvm::make_pointer_range(special->maps));
-  } else if (!kernel.kernel) {
-    compile(kernel);
-    checkLimits(kernel, launch, device.target());
   }
-  LoadedKernel &chosen = special ? *kernel.specialized : kernel;
-  launch.dynamicSharedBytes += chosen.reservedSharedBytes;
-  launched.insert(&chosen);
+  if (!chosen->kernel)
+    compile(*chosen);
+  if (!special)
+    checkLimits(*chosen, launch, device.target());
+  launch.dynamicSharedBytes += chosen->reservedSharedBytes;
+  launched.insert(chosen);
   if (listener)
     listener(kernel.name, launch.site);
-  chosen.kernel->launch(launch, addresses.data());
+  chosen->kernel->launch(launch, addresses.data());
   if (!staging.empty())
     staging.copyBack(launch.stream);
   if (!staging.empty() || device.sharesHostMemory())

@@ -14,8 +14,9 @@ struct LoadedKernel {
   /// Null until it is compiled.
   Kernel *kernel = nullptr;
   mlir::Operation *container = nullptr;
-  /// The faster copy that most launches can take, if there is one, and what launches it.
+  /// The faster kernel that most launches can take, if there is one.
   LoadedKernel *specialized = nullptr;
+  /// Set if this one is persistent.
   std::optional<LaunchSpecializer> specializer;
   /// Null for a kernel of a gpu.binary, of which nothing else below is known either.
   mlir::Operation *function = nullptr;
@@ -23,6 +24,8 @@ struct LoadedKernel {
   int64_t reservedSharedBytes = 0;
   /// The sizes of its block, its grid and its cluster, where it names them.
   std::array<std::optional<Extent3>, 3> promises;
+  /// The arguments that may overlap no other.
+  llvm::SmallVector<unsigned> disjoint;
 };
 
 class KernelTable {

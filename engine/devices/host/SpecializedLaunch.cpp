@@ -42,6 +42,12 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
 
 } // namespace
 
+bool isPersistent(Operation *kernel) {
+  auto function = cast<FunctionOpInterface>(kernel);
+  return function.getNumArguments() &&
+         function.getArgAttr(function.getNumArguments() - 1, tensorMapAttr);
+}
+
 LaunchSpecializer::LaunchSpecializer(Operation *copy, Device &device)
     : device(device), block(*promisedSize(copy, "known_block_size")),
       isUneven(copy->hasAttr(unevenAttr)) {

@@ -1,4 +1,4 @@
-// Launching the faster copy of a kernel that lowering/gpu/Specialization.h describes.
+// Launching the persistent kernel that lowering/gpu/Specialization.h describes.
 #pragma once
 
 #include "devices/Device.h"
@@ -11,6 +11,8 @@ struct SpecializedLaunch {
   Extent3 grid;
   llvm::SmallVector<TensorMap, 4> maps;
 };
+
+bool isPersistent(mlir::Operation *kernel);
 
 class LaunchSpecializer {
 public:

@@ -65,6 +65,7 @@ std::unique_ptr<mlir::Pass> createApplyEmbeddedTransform();
 std::unique_ptr<mlir::Pass> createMapForall(const Target *target);
 std::unique_ptr<mlir::Pass> createCheckLaunches(const Target *target);
 std::unique_ptr<mlir::Pass> createSinkIntoLaunches();
+std::unique_ptr<mlir::Pass> createMarkDisjointArguments();
 std::unique_ptr<mlir::Pass> createExpandGpuOps(const Target *target);
 
 } // namespace heddle

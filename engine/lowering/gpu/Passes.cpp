@@ -12,6 +12,7 @@ namespace heddle {
 void registerGpuPasses() {
   registerPass(createApplyEmbeddedTransform);
   registerPass(createSinkIntoLaunches);
+  registerPass(createMarkDisjointArguments);
   for (auto create : {createMapForall, createCheckLaunches, createExpandGpuOps})
     registerPass([create] { return create(nullptr); });
 }
@@ -26,6 +27,7 @@ void buildKernelMapping(OpPassManager &passes, const Target &target) {
 void buildKernelOutlining(OpPassManager &passes) {
   passes.addPass(createSinkIntoLaunches());
   passes.addPass(createGpuKernelOutliningPass());
+  passes.addPass(createMarkDisjointArguments());
 }
 
 void buildThreadExpansion(OpPassManager &passes, const Target &target) {

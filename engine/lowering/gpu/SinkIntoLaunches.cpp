@@ -1,3 +1,4 @@
+#include "dialects/Aliasing.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/NamedPass.h"
 
@@ -32,6 +33,17 @@ void nameClusterSizes(gpu::LaunchOp launch) {
           gpu::ClusterDimBlocksOp::create(builder, launch.getLoc(), gpu::Dimension(axis)));
 }
 
+/// Two arguments for one view would overlap at every launch.
+void mergeEqualViews(gpu::LaunchOp launch) {
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(launch.getBody(), captured);
+  for (Value view : captured)
+    if (isa<MemRefType>(view.getType()))
+      if (Value first = *llvm::find_if(captured, [&](Value any) { return isSameView(any, view); });
+          first != view)
+        replaceAllUsesInRegionWith(view, first, launch.getBody());
+}
+
 struct SinkIntoLaunches : NamedPass<SinkIntoLaunches> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SinkIntoLaunches)
   static constexpr StringLiteral argument = "gpu-sink-into-launches";
@@ -45,6 +57,7 @@ struct SinkIntoLaunches : NamedPass<SinkIntoLaunches> {
 
   static LogicalResult sinkInto(gpu::LaunchOp launch) {
     nameClusterSizes(launch);
+    mergeEqualViews(launch);
     SetVector<Value> before;
     getUsedValuesDefinedAbove(launch.getBody(), before);
     if (failed(sinkOperationsIntoLaunchOp(launch, belongsInKernel)))

@@ -1,9 +1,12 @@
-// A kernel may have a faster copy that takes only some arguments. The compiler describes it with
-// these attributes, and each launch picks one of the two.
+// A kernel may have a specialised one that is faster but takes only some arguments, and that one
+// may have another. A launch goes along this chain for as long as its arguments allow:
 //
-// The copy is persistent: it runs as one block on each unit of the GPU, and those go through the
-// blocks that the launch asked for. After the kernel's own arguments it takes that grid's three
-// sizes, and then its tensor maps, by value.
+//     NAME  ->  NAME_disjoint  ->  NAME_tma
+//
+// Either may be missing. Both mark the arguments that they write as disjoint (dialects/Aliasing.h).
+// NAME_tma is also persistent: it runs as one block on each SM, and those go through the blocks
+// that the launch asked for. After the kernel's own arguments it takes that grid's three sizes, and
+// then its tensor maps, by value.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
@@ -13,8 +16,12 @@ namespace heddle {
 /// TMA takes coordinates in signed 32 bits. This leaves room to step past an array's end.
 constexpr int64_t largestTmaExtent = 1 << 30;
 
-/// On the kernel: the copy's symbol.
+/// On a kernel: the symbol of the next one in the chain.
 constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
+
+/// On a kernel or a barrier: only overlapping arguments need it. On an scf.if of host code: only
+/// they take its `else`.
+constexpr llvm::StringLiteral forOverlapAttr = "heddle.for_overlap";
 
 /// On the copy: a grid axis whose neighbouring blocks load some tiles alike. The copy can then run
 /// in clusters of two, if the number of blocks is even.

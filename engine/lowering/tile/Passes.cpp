@@ -16,6 +16,8 @@ void buildSpecialization(OpPassManager &passes, const Target &target) {
   passes.addPass(createReserveScratchPass(target));
   if (target.features.tma && target.features.wgmma)
     passes.addPass(createSpecializeWarpsPass(target));
+  // Last, so that its kernel comes between the general one and the one that uses TMA.
+  passes.addPass(createSpecializeDisjointPass(target));
 }
 
 void buildScheduling(OpPassManager &passes, const Target &target) {
@@ -30,9 +32,10 @@ void buildDispatch(OpPassManager &passes, const Target &target) {
 }
 
 void registerTilePasses() {
-  for (auto create : {createPreparePass, createInferLayoutsPass, createReserveScratchPass,
-                      createSpecializeWarpsPass, createPipelineLoopsPass, createPackBuffersPass,
-                      createInsertBarriersPass, createDispatchPass})
+  for (auto create :
+       {createPreparePass, createInferLayoutsPass, createReserveScratchPass,
+        createSpecializeWarpsPass, createSpecializeDisjointPass, createPipelineLoopsPass,
+        createPackBuffersPass, createInsertBarriersPass, createDispatchPass})
     registerPass([create] { return create(findTarget("sm_90a")); });
 }
 

@@ -54,7 +54,7 @@ def same(got, expected):
     np.testing.assert_array_equal(exact(got), expected)
 
 
-def source(body, arrays, threads=128, cluster=1, static=False):
+def source(body, arrays, threads=128, cluster=1, static=False, disjoint=False):
     """Array `x` is `%x : !x`. `%c7` is an index, and `shared<4xf32>` is a workgroup memref."""
     aliases = "".join(
         f"!{name} = memref<{''.join(f'{n}x' if static else '?x' for n in array.shape)}"
@@ -66,8 +66,9 @@ def source(body, arrays, threads=128, cluster=1, static=False):
     )
     body = re.sub(r"\bshared<(\w+)>", r"memref<\1, #gpu.address_space<workgroup>>", body)
     clustered = f", known_cluster_size = array<i32: {cluster}, 1, 1>" * ("by cluster" in body)
+    parameters = ", ".join(f"%{name}: !{name}" + " {heddle.disjoint}" * disjoint for name in arrays)
     return f"""{aliases}module attributes {{gpu.container_module}} {{ gpu.module @kernels {{
-      gpu.func @kernel({", ".join(f"%{name}: !{name}" for name in arrays)}) kernel
+      gpu.func @kernel({parameters}) kernel
           attributes {{known_block_size = array<i32: {threads}, 1, 1>{clustered}}} {{
         %tid = gpu.thread_id x
         %bx = gpu.block_id x
@@ -86,11 +87,11 @@ class Machine:
         self.is_simulated = device == "cpu"
         self.lanes = min(heddle.target(target).subgroup_sizes) if target else 32
 
-    def __call__(self, body, *, threads=128, grid=1, cluster=1, static=False, **arrays):
+    def __call__(self, body, *, threads=128, grid=1, cluster=1, static=False, disjoint=False, **arrays):
         """Runs the body, which changes the arrays in place."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", heddle.DiagnosticWarning)
-            self.module = self.session.compile(source(body, arrays, threads, cluster, static))
+            self.module = self.session.compile(source(body, arrays, threads, cluster, static, disjoint))
             kernel = self.module.function("kernel", sanitize=self.is_simulated)
             kernel.launch(grid, threads, cluster=cluster if cluster > 1 else None)(*arrays.values())
 

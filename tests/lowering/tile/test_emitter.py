@@ -66,7 +66,7 @@ class Emitter:
           tile.warp.store {self} %all to %c {{atomic_add}} : {self.c} to !c"""
         c = np.zeros((self.m, self.n), TYPES[self.total])
         a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)
-        run(body, threads=self.threads(run), static=True, a=a, b=b, c=c)
+        run(body, threads=self.threads(run), static=True, disjoint=True, a=a, b=b, c=c)
         return c
 
     def check(self, run):
@@ -196,7 +196,7 @@ def test_load_and_store_layouts(run, m_first):
     got = {
         f"y{name}": blank((192, np.prod(part) // 32), "f16") for name, (_, part) in shapes.items()
     }
-    run(body, threads=192, static=True, **given, **got)
+    run(body, threads=192, static=True, disjoint=True, **given, **got)
     assert run.count("barrier") == 0
 
     w, t = np.divmod(np.arange(192)[:, None], 32)

@@ -122,7 +122,7 @@ def test_unpacked_weights_feed_a_product(run):
       %zero = arith.constant dense<0.0> : tensor<32x32xf32>
       %sum = tile.mma %left, transposed %right, %zero : tensor<32x64xf16>, tensor<32x64xf16> -> tensor<32x32xf32>
       tile.store %sum to %c : tensor<32x32xf32> to !c"""
-    run(body, static=True, a=a, b=packed, c=c)
+    run(body, static=True, disjoint=True, a=a, b=packed, c=c)
     same(c, exact(a) @ unpacked(packed, 4, signed=True).T)
     assert run.count("barrier") == 0
 
@@ -150,7 +150,7 @@ def test_a_conversion_takes_the_cheapest_way(run, layout, element, variant, shuf
       %t = tile.load %x : !x to {source}
       %u = tile.convert_layout %t {forced} : {source} to {result}
       tile.store %u to %y : {result} to !y"""
-    run(body, threads=64, static=True, x=x, y=y)
+    run(body, threads=64, static=True, disjoint=True, x=x, y=y)
     same(y, exact(x))
     assert (run.count("gpu.shuffle") > 0, run.count("barrier") > 0) == (shuffles, barriers)
 

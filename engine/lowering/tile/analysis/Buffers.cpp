@@ -3,7 +3,6 @@
 #include "dialects/tile/Hopper.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
-#include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace mlir;
 
@@ -82,13 +81,6 @@ private:
   SmallVector<Operation *> drains;
 };
 
-/// Whether a memref is known to be a buffer of its own, rather than a choice between others.
-bool isDistinct(Value root) {
-  if (auto argument = dyn_cast<BlockArgument>(root))
-    return isa<gpu::GPUFuncOp>(argument.getOwner()->getParentOp());
-  return isa<AllocOp, memref::AllocaOp>(root.getDefiningOp());
-}
-
 int64_t alignmentOf(Operation *owner) {
   auto buffer = dyn_cast<AllocOp>(owner);
   bool isSwizzled = buffer && buffer.getLayout() && buffer.getLayout()->getValue().swizzle();
@@ -98,19 +90,6 @@ int64_t alignmentOf(Operation *owner) {
 }
 
 } // namespace
-
-Value rootOf(Value memory) {
-  if (auto slot = memory.getDefiningOp<SlotOp>())
-    return slot.getRing();
-  if (auto view = memory.getDefiningOp<ViewLikeOpInterface>())
-    return rootOf(view.getViewSource());
-  return memory;
-}
-
-bool mayOverlap(Value first, Value second) {
-  return first == second || (Access{first}.isShared() == Access{second}.isShared() &&
-                             !(isDistinct(first) && isDistinct(second)));
-}
 
 bool Access::isShared() const { return isWorkgroupMemory(cast<BaseMemRefType>(root.getType())); }
 
@@ -158,7 +137,7 @@ SmallVector<Access> accessesOf(Operation *op) {
         writes |= isa<MemoryEffects::Write>(effect.getEffect());
       }
     if (reads || writes)
-      accesses.push_back({rootOf(operand), writes});
+      accesses.push_back({rootOf(operand), writes, operand});
   }
   return accesses;
 }
@@ -166,6 +145,16 @@ SmallVector<Access> accessesOf(Operation *op) {
 bool writesWorkgroupMemory(Operation *op) {
   return llvm::any_of(accessesOf(op),
                       [](const Access &access) { return access.writes && access.isShared(); });
+}
+
+void assumeDisjointArguments(gpu::GPUFuncOp kernel) {
+  kernel.walk([&](Operation *op) {
+    for (const Access &access : accessesOf(op))
+      for (BlockArgument argument : kernel.getArguments().take_front(kernel.getNumArguments()))
+        if (access.writes && mayOverlap(access.memory, argument) &&
+            !overlapIfArgumentsDo(access.memory, argument))
+          kernel.setArgAttr(argument.getArgNumber(), disjointAttr, UnitAttr::get(op->getContext()));
+  });
 }
 
 int64_t sharedBytesOf(Operation *op) {

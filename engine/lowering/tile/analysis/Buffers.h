@@ -1,13 +1,11 @@
 // Who touches which memory, and where each workgroup buffer can lie.
 #pragma once
 
+#include "dialects/Aliasing.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/analysis/Threads.h"
 
 namespace heddle::tile {
-
-/// The memref that this one is a slot or a view of.
-mlir::Value rootOf(mlir::Value memory);
 
 /// The tile.alloc that this is, or is a slot of. Null for any other memref.
 AllocOp allocationOf(mlir::Value memory);
@@ -17,12 +15,11 @@ bool isPrivateToTiles(AllocOp buffer);
 
 int64_t bytesOf(AllocOp buffer);
 
-/// Whether two roots can be the same memory. A kernel's arguments are taken to lie apart.
-bool mayOverlap(mlir::Value first, mlir::Value second);
-
 struct Access {
   mlir::Value root;
   bool writes = false;
+  /// The view of the root that the op names.
+  mlir::Value memory;
 
   bool isShared() const;
 };
@@ -30,6 +27,10 @@ struct Access {
 /// What the op itself touches, leaving out its regions, and what goes through a pipe.
 llvm::SmallVector<Access> accessesOf(mlir::Operation *op);
 bool writesWorkgroupMemory(mlir::Operation *op);
+
+/// Marks each argument that a specialised kernel may write as disjoint. The others may still
+/// overlap one another.
+void assumeDisjointArguments(mlir::gpu::GPUFuncOp kernel);
 
 /// Places in workgroup memory for each tile.alloc, and for each op that has scratch.
 struct Packing {

@@ -14,7 +14,7 @@ public:
     loop.walk([&](Operation *op) {
       for (const Access &access : accessesOf(op))
         if (access.writes)
-          written.insert(access.root);
+          written.insert(access.memory);
       managesCopies |= isa<CommitOp, WaitOp>(op);
     });
   }
@@ -35,7 +35,7 @@ public:
       if (!step || step->isBeforeInBlock(copy))
         return "its buffer is used before it, or outside the loop";
     }
-    if (mayBeWritten(rootOf(copy.getSource())))
+    if (mayBeWritten(copy.getSource()))
       return "the loop may write to its source";
     slice.insert(copy);
     auto isKnownEarly = [&](Value operand) { return operand == buffer || gather(operand, slice); };
@@ -45,8 +45,8 @@ public:
   }
 
 private:
-  bool mayBeWritten(Value root) const {
-    return llvm::any_of(written, [&](Value other) { return mayOverlap(root, other); });
+  bool mayBeWritten(Value memory) const {
+    return llvm::any_of(written, [&](Value other) { return mayOverlap(memory, other); });
   }
 
   bool gather(Value value, DenseSet<Operation *> &slice) const {
@@ -56,7 +56,7 @@ private:
     Operation *op = value.getDefiningOp();
     if (!op || op->getNumRegions() || isa<TileOp>(op))
       return false;
-    auto isStable = [&](const Access &access) { return !mayBeWritten(access.root); };
+    auto isStable = [&](const Access &access) { return !mayBeWritten(access.memory); };
     if (!isMemoryEffectFree(op) &&
         !(hasSingleEffect<MemoryEffects::Read>(op) && llvm::all_of(accessesOf(op), isStable)))
       return false;

@@ -21,12 +21,18 @@ bool usesBlockId(const Slice &slice, std::optional<int> axis = std::nullopt) {
   });
 }
 
+/// How many of the accesses may touch the memory.
+int64_t overlaps(ArrayRef<Value> accesses, Value memory) {
+  return llvm::count_if(accesses, [&](Value other) { return mayOverlap(memory, other); });
+}
+
 class Planner {
 public:
   explicit Planner(KernelState &state) : state(state), kernel(state.kernel) {
+    assumeDisjointArguments(kernel);
     kernel.walk([&](Operation *op) {
       for (const Access &access : accessesOf(op))
-        ++(access.writes ? writes : reads)[access.root];
+        (access.writes ? writes : reads).push_back(access.memory);
     });
   }
 
@@ -117,7 +123,7 @@ private:
              "sides of at most 256";
     if (!isMappable(copy.getSource(), copy.getSourceIndices()))
       return "this copy is not known to start on 16 bytes in an argument of the kernel";
-    if (writes.lookup(copy.getSource()) || writes.lookup(copy.getTarget()) > 1)
+    if (overlaps(writes, copy.getSource()) || overlaps(writes, copy.getTarget()) > 1)
       return "something else writes to the source or the target of this copy";
     Slice slice;
     if (!gather(copy.getSourceIndices(), slice) || !gatherControl(copy, slice))
@@ -130,7 +136,7 @@ private:
       if (auto argument = dyn_cast<BlockArgument>(value))
         return argument.getOwner() == &kernel.front() || scf::getForInductionVarOwner(value);
       Operation *op = value.getDefiningOp();
-      auto isStable = [&](const Access &access) { return !writes.lookup(access.root); };
+      auto isStable = [&](const Access &access) { return !overlaps(writes, access.memory); };
       bool isRepeatable = isMemoryEffectFree(op) || (hasSingleEffect<MemoryEffects::Read>(op) &&
                                                      llvm::all_of(accessesOf(op), isStable));
       if (!isRepeatable || op->getNumRegions() ||
@@ -182,7 +188,7 @@ private:
     DispatchContext context(state, store);
     return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
            isMappable(store.getTarget(), store.getIndices()) &&
-           writes.lookup(store.getTarget()) == 1 && !reads.lookup(store.getTarget()) &&
+           overlaps(writes, store.getTarget()) == 1 && !overlaps(reads, store.getTarget()) &&
            boxOfWarp(*layoutOf(type), type.getElementType()) &&
            // Unlike a load, a store may not start outside.
            llvm::all_of(store.getIndices(),
@@ -272,7 +278,7 @@ private:
 
   KernelState &state;
   gpu::GPUFuncOp kernel;
-  DenseMap<Value, int> reads, writes;
+  SmallVector<Value> reads, writes;
   SpecializationPlan plan;
 };
 

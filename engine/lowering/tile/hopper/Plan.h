@@ -42,7 +42,7 @@ struct SpecializationPlan {
   Box boxOf(CopyOp copy) const;
 };
 
-/// Says in a remark why there is none.
+/// Marks the kernel's written arguments as disjoint. Says in a remark why there is no plan.
 std::optional<SpecializationPlan> planSpecialization(KernelState &state);
 
 /// The buffer that a tma_store of this tile goes through.

@@ -1,6 +1,6 @@
 #include "lowering/tile/passes/Clusters.h"
 
-#include "dialects/Search.h"
+#include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DispatchContext.h"
 
@@ -14,19 +14,34 @@ bool isClusterBarrier(Operation *op) {
   return barrier && barrier.getScope() == Scope::Cluster;
 }
 
+enum class Meeting : uint8_t { Never, IfArgumentsOverlap, Possible };
+
 /// Whether another op, or another run of this one, may touch the global memory that it does.
-bool meetsOthers(TileOp op, gpu::GPUFuncOp kernel) {
-  return holds(kernel, [&](Operation *other) {
+Meeting meetingOf(TileOp op, gpu::GPUFuncOp kernel) {
+  Meeting meeting = Meeting::Never;
+  kernel.walk([&](Operation *other) {
     if ((other == op && !op->getParentOfType<LoopLikeOpInterface>()) ||
         (isa<AtomicAddOp>(*op) && isa<AtomicAddOp>(other)))
-      return false;
+      return;
     for (const Access &mine : accessesOf(op))
       for (const Access &theirs : accessesOf(other))
         if ((mine.writes || theirs.writes) && !mine.isShared() &&
-            mayOverlap(mine.root, theirs.root))
-          return true;
-    return false;
+            mayOverlap(mine.memory, theirs.memory))
+          meeting = std::max(meeting, overlapIfArgumentsDo(mine.memory, theirs.memory)
+                                          ? Meeting::IfArgumentsOverlap
+                                          : Meeting::Possible);
   });
+  return meeting;
+}
+
+/// Puts a barrier at the builder's place, unless the `neighbour` there is one.
+void separate(OpBuilder &builder, Location site, Operation *neighbour, Meeting meeting) {
+  if (!isClusterBarrier(neighbour)) {
+    neighbour = BarrierOp::create(builder, site, Scope::Cluster);
+    neighbour->setAttr(forOverlapAttr, builder.getUnitAttr());
+  }
+  if (meeting == Meeting::Possible)
+    neighbour->removeAttr(forOverlapAttr);
 }
 
 } // namespace
@@ -40,12 +55,11 @@ void prepareClusterOps(gpu::GPUFuncOp kernel) {
   });
   for (TileOp op : ops) {
     OpBuilder builder(op);
-    if (!isOneBlock && meetsOthers(op, kernel)) {
-      if (!isClusterBarrier(op->getPrevNode()))
-        BarrierOp::create(builder, op.getLoc(), Scope::Cluster);
+    if (Meeting meeting = isOneBlock ? Meeting::Never : meetingOf(op, kernel);
+        meeting != Meeting::Never) {
+      separate(builder, op.getLoc(), op->getPrevNode(), meeting);
       builder.setInsertionPointAfter(op);
-      if (!isClusterBarrier(op->getNextNode()))
-        BarrierOp::create(builder, op.getLoc(), Scope::Cluster);
+      separate(builder, op.getLoc(), op->getNextNode(), meeting);
     }
     if (isOneBlock || (isa<CopyOp, FillOp>(*op) && writesWorkgroupMemory(op)))
       op->setAttr("scope", builder.getAttr<ScopeAttr>(Scope::Cta));

@@ -1,4 +1,4 @@
-// Any thread of a team may touch any element for a tile op. So two accesses to one buffer need a
+// Any thread of a team may touch any element for a tile op. So two accesses that may overlap need a
 // barrier between them if one writes and one is a tile op's; among per-thread ops, that is the
 // user's business. A barrier goes as far out as it can: before a whole `if` or loop rather than
 // inside, where fewer threads may come by.
@@ -18,7 +18,7 @@ namespace {
 
 struct Touch {
   /// Null for scratch.
-  Value root;
+  Value root, memory;
   /// In the block's workgroup memory. Empty for what tile-pack-buffers did not place.
   int64_t begin = 0, end = 0;
   bool writes = false;
@@ -31,7 +31,8 @@ struct Touch {
 };
 
 bool overlap(const Touch &a, const Touch &b) {
-  return (a.begin < b.end && b.begin < a.end) || (a.root && b.root && mayOverlap(a.root, b.root));
+  return (a.begin < b.end && b.begin < a.end) ||
+         (a.root && b.root && mayOverlap(a.memory, b.memory));
 }
 
 bool conflict(const Touch &a, const Touch &b) {
@@ -52,6 +53,7 @@ SmallVector<Touch> touchesOf(Operation *op) {
   SmallVector<Touch> touches;
   for (const Access &access : accessesOf(op))
     touches.push_back(placed({.root = access.root,
+                              .memory = access.memory,
                               .writes = access.writes,
                               .isAtomic = isa<AtomicAddOp, memref::AtomicRMWOp>(op),
                               .isPerThread = !tileOp || tileOp.getScope() == Scope::Thread},

@@ -11,6 +11,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
 
@@ -119,10 +120,12 @@ struct PipelineLoops : TilePass<PipelineLoops> {
   static LogicalResult runOnKernel(KernelState &state) {
     SmallVector<scf::ForOp> loops;
     state.kernel.walk([&](scf::ForOp loop) { loops.push_back(loop); });
+    // What only overlapping arguments run is not worth a warning.
+    bool explain = !state.kernel->hasAttr(forOverlapAttr);
     for (scf::ForOp loop : loops) {
       // Without asynchronous copies, more buffers would hide no latency.
       bool isWanted = stagesOf(loop) > 1 && state.target.features.cpAsync;
-      StagedLoop staged = isWanted ? findEarlyCopies(loop, /*explain=*/true) : StagedLoop();
+      StagedLoop staged = isWanted ? findEarlyCopies(loop, explain) : StagedLoop();
       for (CopyOp copy : staged.copies)
         if (Operation *buffer = copy.getTarget().getDefiningOp(); loop->isAncestor(buffer))
           buffer->moveBefore(loop);

@@ -39,6 +39,7 @@ std::unique_ptr<mlir::Pass> createPreparePass(const Target &target);
 std::unique_ptr<mlir::Pass> createInferLayoutsPass(const Target &target);
 std::unique_ptr<mlir::Pass> createReserveScratchPass(const Target &target);
 std::unique_ptr<mlir::Pass> createSpecializeWarpsPass(const Target &target);
+std::unique_ptr<mlir::Pass> createSpecializeDisjointPass(const Target &target);
 std::unique_ptr<mlir::Pass> createPipelineLoopsPass(const Target &target);
 std::unique_ptr<mlir::Pass> createPackBuffersPass(const Target &target);
 std::unique_ptr<mlir::Pass> createInsertBarriersPass(const Target &target);
