@@ -44,6 +44,26 @@ heddle_error *heddle_array_create(heddle_session *session, const char *type, siz
   });
 }
 
+heddle_error *heddle_array_borrow(heddle_session *session, const heddle_memory *memory,
+                                  heddle_array **array) {
+  return guarded([&] {
+    heddle_array *&out = result(array, "array");
+    sessionOf(session, "session");
+    heddle_memory given = withDefaults(&required(memory, "memory"));
+    if (given.rank)
+      required(given.shape, "memory->shape");
+    auto view = std::make_shared<Array>(elementTypeNamed(&required(given.type, "memory->type")),
+                                        std::vector(given.shape, given.shape + given.rank));
+    if (given.strides)
+      view->strides.assign(given.strides, given.strides + given.rank);
+    static std::byte nothing;
+    auto *data = static_cast<std::byte *>(given.data);
+    view->borrowed = {view->count ? &required(data, "memory->data") : &nothing, [](std::byte *) {}};
+    view->mustNotChange = given.read_only;
+    out = new heddle_array{session->session, std::move(view)};
+  });
+}
+
 void heddle_array_destroy(heddle_array *array) { delete array; }
 
 heddle_error *heddle_array_set_name(heddle_array *array, const char *name) {

@@ -79,16 +79,14 @@ heddle_array *borrow(heddle_session *session, Managed *tensor) {
   const DLTensor &given = tensor->dl_tensor;
   if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
     throw Error(Code::Argument, "the tensor has no shape");
-  Session &owner = sessionOf(session, "session");
-  std::vector<int64_t> shape(given.shape, given.shape + given.ndim);
+  sessionOf(session, "session");
   std::string device = gpuOf(given.device);
-  auto imported = device.empty() ? owner.createArray(elementTypeOf(given.dtype), shape)
-                                 : std::make_shared<Array>(elementTypeOf(given.dtype), shape);
+  auto imported = std::make_shared<Array>(elementTypeOf(given.dtype),
+                                          std::vector(given.shape, given.shape + given.ndim));
   if (device.empty() && imported->count && !isRowMajor(given))
     throw Error(Code::Unsupported, "a tensor in host memory has to be dense and row-major");
-  imported->strides = given.strides && !isRowMajor(given)
-                          ? std::vector(given.strides, given.strides + given.ndim)
-                          : rowMajorStrides(shape);
+  if (!isRowMajor(given))
+    imported->strides.assign(given.strides, given.strides + given.ndim);
   imported->device = std::move(device);
   if (imported->count)
     required(static_cast<char *>(given.data), "tensor->dl_tensor.data");
@@ -110,20 +108,18 @@ heddle_array *borrow(heddle_session *session, Managed *tensor) {
 template <typename Managed>
 struct Export {
   Export(std::shared_ptr<Array> shared, void *data, DLDataType type)
-      : array(std::move(shared)), strides(rowMajorStrides(array->shape)),
-        tensor{.dl_tensor = {.data = array->count ? data : nullptr,
-                             .device = {kDLCPU, 0},
-                             .ndim = int(array->shape.size()),
-                             .dtype = type,
-                             .shape = array->shape.data(),
-                             .strides = strides.data()}} {
+      : array(std::move(shared)), tensor{.dl_tensor = {.data = array->count ? data : nullptr,
+                                                       .device = {kDLCPU, 0},
+                                                       .ndim = int(array->shape.size()),
+                                                       .dtype = type,
+                                                       .shape = array->shape.data(),
+                                                       .strides = array->strides.data()}} {
     ++array->exports;
     array->wasExposed = true;
   }
   ~Export() { --array->exports; }
 
   std::shared_ptr<Array> array;
-  std::vector<int64_t> strides;
   Managed tensor;
 };
 

@@ -12,6 +12,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 
+#include <deque>
+
 using namespace mlir;
 
 namespace heddle {
@@ -77,11 +79,17 @@ public:
       throw Error(Code::Argument,
                   concat("@", name, " is a kernel; launch it with a grid and a block"));
     SmallVector<int64_t> inputs;
-    for (const CheckedArgument &argument : checkArguments(function, arguments)) {
-      if (const auto *view = std::get_if<MemrefView>(&argument))
+    std::deque<SmallVector<int64_t>> descriptors;
+    for (auto [argument, type] :
+         llvm::zip(checkArguments(function, arguments), function.getArgumentTypes())) {
+      const auto *view = std::get_if<MemrefView>(&argument);
+      if (!view)
+        inputs.push_back(std::get<uint64_t>(argument));
+      else if (cast<ShapedType>(type).hasRank())
         inputs.append(view->slots());
       else
-        inputs.push_back(std::get<uint64_t>(argument));
+        inputs.append(
+            {view->rank(), std::bit_cast<int64_t>(descriptors.emplace_back(view->slots()).data())});
     }
     size_t resultSlots = 0;
     for (Type type : function.getResultTypes())
@@ -182,6 +190,9 @@ private:
       unit->code = makers.hostCode(*program, entries);
       unit->calls = runtimeCallsOf(unit->code);
       unit->jit.define(runtimeSymbol, Runtime::dispatch);
+      // For the descriptor of an unranked result.
+      unit->jit.define("malloc", std::malloc);
+      unit->jit.define("free", std::free);
       unit->jit.addObject(unit->code.object.bytes);
       everything = hasVariables ? unit : nullptr;
     }
@@ -201,18 +212,25 @@ private:
 
   static size_t slotCount(Type type) {
     auto shaped = dyn_cast<ShapedType>(type);
-    return shaped ? 3 + 2 * shaped.getRank() : 1;
+    return !shaped ? 1 : shaped.hasRank() ? 3 + 2 * shaped.getRank() : 2;
   }
 
   std::vector<Argument> readResults(TypeRange types, const int64_t *slots) {
     std::vector<Argument> results;
     for (Type type : types) {
       ElementType element = *toElementType(getElementTypeOrSelf(type));
-      if (auto shaped = dyn_cast<ShapedType>(type))
-        results.emplace_back(copyOut(
-            MemrefView::read(MemRefType::get(shaped.getShape(), shaped.getElementType()), slots)));
-      else
+      if (auto shaped = dyn_cast<ShapedType>(type)) {
+        Type number = shaped.getElementType();
+        BaseMemRefType memref = UnrankedMemRefType::get(number, 0);
+        MemrefView view = MemrefView::read(
+            shaped.hasRank() ? memref.cloneWith(shaped.getShape(), number) : memref, slots);
+        // MLIR returns the descriptor of an unranked memref on the heap.
+        if (!shaped.hasRank())
+          std::free(std::bit_cast<void *>(slots[1]));
+        results.emplace_back(copyOut(view));
+      } else {
         results.emplace_back(Scalar{element, uint64_t(*slots)});
+      }
       slots += slotCount(type);
     }
     return results;

@@ -3,6 +3,7 @@
 
 #include "backends/host/HostCode.h"
 #include "devices/Device.h"
+#include "devices/Parameter.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -27,18 +28,6 @@ struct Scalar {
 };
 
 using Argument = std::variant<Scalar, Buffer>;
-
-struct Parameter {
-  /// As MLIR prints it.
-  std::string typeText;
-  ElementType elementType = ElementType::F32;
-  bool isBuffer = false;
-  /// Who may touch a buffer's elements. That decides where the caller has to keep it: in device
-  /// memory, in host memory, or in host memory that is registered with the device.
-  bool usedOnHost = false;
-  bool usedOnDevice = false;
-  bool mayBeWritten = false;
-};
 
 struct Signature {
   bool isKernel = false;

@@ -84,6 +84,7 @@ Array::Array(ElementType type, std::vector<int64_t> extents)
                   concat(description(), " is over the limit of ", kMaxBytes >> 30, " GiB"));
     count *= extent;
   }
+  strides = rowMajorStrides(shape);
 }
 
 std::string Array::description() const {

@@ -36,19 +36,23 @@ private:
   std::shared_ptr<std::atomic<size_t>> bytesInUse = std::make_shared<std::atomic<size_t>>();
 };
 
-/// Dense and row-major, unless it is in the caller's own GPU memory.
+/// Dense and row-major, unless it is in the caller's own memory.
 struct Array {
   /// It has no elements until `storage` or `borrowed` is set.
   Array(ElementType type, std::vector<int64_t> shape);
 
   size_t bytes() const { return count * storageBytes(type); }
+  /// The first element, which may be stale.
+  std::byte *data() const { return borrowed ? borrowed.get() : storage.data.get(); }
   /// "'c'", or "an array of 4x4xf32".
   std::string description() const;
   /// Whether the caller may look at it at any time, without asking first.
-  bool isExposed() const { return borrowed || exports > 0; }
+  bool isExposed() const { return exports > 0; }
 
   ElementType type;
   std::vector<int64_t> shape;
+  /// In elements.
+  std::vector<int64_t> strides;
   size_t count = 1;
   std::string name;
   /// Its offset also identifies the array.
@@ -66,12 +70,15 @@ struct Array {
   /// The version that a remote worker has.
   uint64_t sentVersion = 0;
 
-  /// The caller's own memory, if it came through DLPack. Host memory is copied around each call.
+  /// The caller's own memory, in place of `storage`. A Loan copies host memory around each call.
   std::shared_ptr<std::byte> borrowed;
+  std::shared_ptr<Array> lastHolder;
+  /// It cannot be passed to a function that may write it.
   bool isReadOnly = false;
-  /// For GPU memory, which no worker sees: such as "cuda:0", and strides that count elements.
+  /// It can, but the call fails if the function does.
+  bool mustNotChange = false;
+  /// For GPU memory, which no worker sees: such as "cuda:0".
   std::string device;
-  std::vector<int64_t> strides;
   std::atomic<int> exports = 0;
   /// At any time since the last call.
   bool wasExposed = false;

@@ -1,6 +1,7 @@
 #include "session/Function.h"
 
 #include "session/InCaller.h"
+#include "session/Loan.h"
 #include "session/Results.h"
 #include "strings/Text.h"
 
@@ -66,9 +67,7 @@ Function::Function(Session &session, const Module &module, std::string name,
   Json signature = session.run("prepare", identity);
   isKernel = signature.at("isKernel");
   site = signature.at("site");
-  for (const Json &parameter : signature.at("parameters"))
-    parameters.push_back({parameter.at("text"), parameter.at("type"), parameter.at("isBuffer"),
-                          parameter.at("mayBeWritten")});
+  signature.at("parameters").get_to(parameters);
 }
 
 Function::~Function() = default;
@@ -84,10 +83,10 @@ void Function::checkArguments(const Call &call) const {
                  call.arguments.size());
   for (auto [index, argument, parameter] : llvm::enumerate(call.arguments, parameters)) {
     const auto *array = std::get_if<std::shared_ptr<Array>>(&argument);
-    if (parameter.isBuffer ? !array || !isSameFormat((*array)->type, parameter.type)
-                           : !scalarBits(argument, parameter.type))
-      throw refuse("argument ", index + 1, " of '", name, "' must be ", parameter.text, ", not ",
-                   describe(argument));
+    if (parameter.isBuffer ? !array || !isSameFormat((*array)->type, parameter.elementType)
+                           : !scalarBits(argument, parameter.elementType))
+      throw refuse("argument ", index + 1, " of '", name, "' must be ", parameter.typeText,
+                   ", not ", describe(argument));
     if (array && (*array)->isReadOnly && parameter.mayBeWritten)
       throw refuse("argument ", index + 1, " is read-only, but '", name, "' may write to it");
   }
@@ -108,12 +107,19 @@ InCaller &Function::inCaller(const std::string &device) {
 Json Function::perform(const Call &call, Json request) {
   request.update(identity);
   session.begin();
+  Loan loan(session, call.arguments, parameters);
   Json &arguments = request["arguments"] = Json::array();
-  for (auto [argument, parameter] : llvm::zip(call.arguments, parameters)) {
-    if (const auto *array = std::get_if<std::shared_ptr<Array>>(&argument))
-      arguments.push_back({{"array", session.lend(**array)}, {"shape", (*array)->shape}});
-    else
-      arguments.push_back({{"bits", *scalarBits(argument, parameter.type)}});
+  for (auto [index, argument, parameter] : llvm::enumerate(call.arguments, parameters)) {
+    const auto *array = std::get_if<std::shared_ptr<Array>>(&argument);
+    if (!array) {
+      arguments.push_back({{"bits", *scalarBits(argument, parameter.elementType)}});
+      continue;
+    }
+    const Loan::Place &place = loan.placeOf(index);
+    arguments.push_back({{"array", session.lend(*place.holder)},
+                         {"offset", place.offset},
+                         {"shape", (*array)->shape},
+                         {"strides", place.strides}});
   }
   if (const auto &launch = call.launch)
     request["launch"] = {{"grid", launch->grid},
@@ -121,10 +127,9 @@ Json Function::perform(const Call &call, Json request) {
                          {"cluster", launch->cluster},
                          {"sharedBytes", launch->sharedBytes}};
   auto forWrittenArrays = [&](auto action) {
-    for (auto [index, argument] : llvm::enumerate(call.arguments))
-      if (const auto *array = std::get_if<std::shared_ptr<Array>>(&argument))
-        if (parameters[index].mayBeWritten)
-          action(**array, index);
+    for (auto [index, parameter] : llvm::enumerate(parameters))
+      if (parameter.mayBeWritten)
+        action(*loan.placeOf(index).holder, index);
   };
   Json reply;
   try {
@@ -138,6 +143,7 @@ Json Function::perform(const Call &call, Json request) {
   forWrittenArrays([&](Array &array, size_t index) {
     session.noteWritten(array, reply.at("isOnDevice").at(index));
   });
+  loan.giveBack();
   return reply;
 }
 

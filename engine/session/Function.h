@@ -1,6 +1,7 @@
 // A host function or a kernel that the caller can run.
 #pragma once
 
+#include "devices/Parameter.h"
 #include "hardware/Target.h"
 #include "session/Module.h"
 
@@ -58,12 +59,6 @@ public:
   Json findWriters(const Call &call, size_t argument, std::span<const size_t> elements);
 
 private:
-  struct Expected {
-    std::string text;
-    ElementType type;
-    bool isBuffer, mayBeWritten;
-  };
-
   void checkArguments(const Call &call) const;
   Json perform(const Call &call, Json request);
   InCaller &inCaller(const std::string &device);
@@ -74,7 +69,7 @@ private:
   Json identity;
   bool isKernel = false;
   SourceRange site;
-  std::vector<Expected> parameters;
+  std::vector<Parameter> parameters;
   /// By device, and by Session::selections.
   std::map<std::pair<std::string, uint64_t>, std::unique_ptr<InCaller>> inCallers;
 };

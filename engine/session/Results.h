@@ -1,10 +1,13 @@
-// What a function returned, on its way from an Executable to the caller.
+// What a function takes and what it returned, on their way from an Executable to the caller.
 #pragma once
 
 #include "devices/Executable.h"
 #include "session/Function.h"
 
 namespace heddle {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, typeText, elementType, isBuffer, isTensor, isStrided,
+                                   strides, mayBeWritten)
 
 Json encodeResult(const Argument &result);
 /// A buffer becomes a new array of the session.

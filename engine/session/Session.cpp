@@ -1,5 +1,6 @@
 #include "session/Session.h"
 
+#include "devices/Parameter.h"
 #include "hardware/Target.h"
 #include "strings/Text.h"
 
@@ -206,16 +207,19 @@ const std::byte *Session::read(Array &array) {
     throw Error(Code::Unsupported,
                 concat(array.description(), " is your own memory on ", array.device,
                        ", and can only be passed to heddle_function_call"));
+  if (array.borrowed && !Parameter().describes(array.shape, array.strides))
+    throw Error(Code::Unsupported,
+                array.description() + " is a strided view of your own memory; read it there");
   if (array.place == Array::Place::InWorker)
     reportLosses();
   fetch(array);
   if (array.place == Array::Place::Lost)
     throw Error(Code::ArrayLost, array.description() + " was lost with its device; make it again");
-  return array.borrowed ? array.borrowed.get() : array.storage.data.get();
+  return array.data();
 }
 
 std::byte *Session::write(Array &array) {
-  if (array.isReadOnly)
+  if (array.isReadOnly || array.mustNotChange)
     throw Error(Code::Argument, array.description() + " is read-only");
   if (array.place == Array::Place::Lost) {
     std::memset(array.storage.data.get(), 0, array.bytes());
@@ -230,10 +234,8 @@ Json Session::lend(Array &array) {
   reportLosses();
   if (array.place != Array::Place::InWorker)
     read(array);
-  if (array.borrowed)
-    std::memcpy(array.storage.data.get(), array.borrowed.get(), array.bytes());
   // What was written through an export counts even if the export is gone by now.
-  array.version += std::exchange(array.wasExposed, array.isExposed()) || array.borrowed;
+  array.version += std::exchange(array.wasExposed, array.isExposed());
   if (runner->isRemote() && array.sentVersion != array.version) {
     std::string_view contents(reinterpret_cast<char *>(array.storage.data.get()), array.bytes());
     for (size_t start = 0; start < contents.size(); start += kPieceBytes)
@@ -251,8 +253,6 @@ void Session::noteWritten(Array &array, bool isInWorker) {
   array.place = isInWorker || runner->isRemote() ? Array::Place::InWorker : Array::Place::Here;
   if (array.isExposed())
     fetch(array);
-  if (array.borrowed)
-    std::memcpy(array.borrowed.get(), array.storage.data.get(), array.bytes());
 }
 
 } // namespace heddle

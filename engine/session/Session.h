@@ -52,7 +52,7 @@ public:
   /// The same, to be changed before the next call. A lost array starts again from zeros.
   std::byte *write(Array &array);
 
-  /// Makes an array ready for a call, and returns what the worker calls it.
+  /// Makes one of the session's own arrays ready for a call, and returns what the worker calls it.
   Json lend(Array &array);
   /// After a call that wrote the array.
   void noteWritten(Array &array, bool isInWorker);

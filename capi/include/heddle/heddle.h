@@ -341,9 +341,29 @@ HEDDLE_API heddle_error *heddle_array_get(heddle_array *array, size_t first, siz
 HEDDLE_API heddle_error *heddle_array_set(heddle_array *array, size_t first, size_t count,
                                           const double *values);
 
+typedef struct heddle_memory {
+  size_t size;
+  /* The first element. */
+  void *data;
+  /* As for heddle_array_create. */
+  const char *type;
+  size_t rank;
+  const int64_t *shape;
+  /* In elements, and of either sign. By default those of a dense, row-major array. */
+  const int64_t *strides;
+  /* Nonzero makes a call fail that changes it. */
+  int64_t read_only;
+} heddle_memory;
+
+/* An array that stands for your own host memory, which has to outlive it. Calls see its current
+ * contents, and their writes reach it. Arguments that overlap do so for the function too, unless
+ * a parameter's type cannot describe the strides: that one gets a dense copy. */
+HEDDLE_API heddle_error *heddle_array_borrow(heddle_session *session, const heddle_memory *memory,
+                                             heddle_array **array);
+
 /* An array that stands for your own tensor, in DLPack's unversioned form. On success the tensor is
- * Heddle's, which calls its deleter in the end. In host memory it has to be row-major; calls see
- * its current contents, and their writes reach it. In CUDA or ROCm memory it may have any strides
+ * Heddle's, which calls its deleter in the end. In host memory it has to be row-major, and is
+ * passed as heddle_array_borrow's are. In CUDA or ROCm memory it may have any strides
  * and is never copied, but can only be passed to heddle_function_call. */
 HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
                                                   struct DLManagedTensor *tensor,

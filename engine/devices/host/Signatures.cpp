@@ -120,9 +120,18 @@ bool holds(Type type, ElementType given) {
 }
 
 bool canCross(Type type) {
-  return isa<RankedTensorType, MemRefType>(type)
-             ? toElementType(getElementTypeOrSelf(type)).has_value()
-             : toElementType(type).has_value();
+  return toElementType(isBuffer(type) ? getElementTypeOrSelf(type) : type).has_value();
+}
+
+/// All that the type alone says.
+void describeLayout(Type type, Parameter &parameter) {
+  parameter.isTensor = isa<TensorType>(type);
+  parameter.isStrided = isa<UnrankedMemRefType>(type);
+  if (auto memref = dyn_cast<MemRefType>(type);
+      memref && !memref.getLayout().isIdentity() && memref.isStrided()) {
+    parameter.isStrided = true;
+    llvm::append_range(parameter.strides, memref.getStridesAndOffset().first);
+  }
 }
 
 std::string describe(const Argument &argument) {
@@ -136,22 +145,21 @@ std::string describe(const Argument &argument) {
 /// Nothing if the type's layout cannot describe the buffer.
 std::optional<MemrefView> viewAs(ShapedType type, const Buffer &buffer) {
   MemrefView view = MemrefView::dense(type.getElementType(), buffer.shape);
-  MemrefView given = view;
-  if (!buffer.strides.empty())
-    given.strides.assign(buffer.strides.begin(), buffer.strides.end());
-  auto memref = dyn_cast<MemRefType>(type);
-  if (!memref || memref.getLayout().isIdentity()) {
-    if (!given.isDense())
+  ArrayRef<int64_t> given =
+      buffer.strides.empty() ? ArrayRef(view.strides) : ArrayRef(buffer.strides);
+  Parameter parameter;
+  describeLayout(type, parameter);
+  if (!parameter.describes(buffer.shape, given))
+    return std::nullopt;
+  if (parameter.isStrided)
+    view.strides = llvm::to_vector(given);
+  if (auto memref = dyn_cast<MemRefType>(type); memref && !memref.getLayout().isIdentity()) {
+    if (!memref.isStrided())
       return std::nullopt;
-  } else {
-    if (failed(memref.getStridesAndOffset(view.strides, view.offset)))
-      return std::nullopt;
-    view.offset = ShapedType::isDynamic(view.offset) ? 0 : view.offset;
-    for (auto [size, stride, givenStride] : llvm::zip(view.sizes, view.strides, given.strides))
-      if (ShapedType::isDynamic(stride))
-        stride = givenStride;
-      else if (size > 1 && stride != givenStride)
-        return std::nullopt;
+    auto [strides, offset] = memref.getStridesAndOffset();
+    view.offset = ShapedType::isDynamic(offset) ? 0 : offset;
+    for (auto [stride, fixed] : llvm::zip(view.strides, strides))
+      stride = ShapedType::isDynamic(fixed) ? stride : fixed;
   }
   view.allocated = view.aligned =
       static_cast<std::byte *>(buffer.data) - view.offset * view.elementSize;
@@ -170,8 +178,9 @@ Signature analyzeSignature(FunctionOpInterface function) {
     parameter.isBuffer = isBuffer(type);
     if (!parameter.isBuffer)
       continue;
+    describeLayout(type, parameter);
     UseTracer(parameter).trace(function.getArgument(position));
-    parameter.mayBeWritten &= !isa<TensorType>(type);
+    parameter.mayBeWritten &= !parameter.isTensor;
     parameter.usedOnDevice |= signature.isKernel;
   }
   return signature;
@@ -187,7 +196,7 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                      .notes = {{name + " is defined here", sourceRange(function.getLoc())}}}});
   };
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    if (!canCross(type))
+    if (!canCross(type) || (gpu::GPUDialect::isKernel(function) && isa<UnrankedMemRefType>(type)))
       throw refuse(Code::Unsupported, name, " can only be called from MLIR, because of its ",
                    text(type));
   size_t count = function.getNumArguments();
@@ -204,7 +213,8 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
       return concat("argument ", position + 1, " of ", name, " is a ", text(type));
     };
     if (shaped ? !buffer || !holds(shaped.getElementType(), buffer->type) ||
-                     failed(verifyCompatibleShape(shaped.getShape(), buffer->shape))
+                     (shaped.hasRank() &&
+                      failed(verifyCompatibleShape(shaped.getShape(), buffer->shape)))
                : !scalar || !holds(type, scalar->type))
       throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
     if (scalar)

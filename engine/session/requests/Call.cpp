@@ -21,7 +21,7 @@ struct Bound {
 
 Bound bind(const Json &request, const Signature &signature, Device &device) {
   Bound bound;
-  // An array that is passed twice must be at one address, so its uses are joined first.
+  // An array that several arguments lie in must be at one address, so its uses are joined first.
   std::map<Resident *, Parameter> uses;
   for (auto [given, parameter] : llvm::zip(request.at("arguments"), signature.parameters)) {
     Resident *array =
@@ -37,12 +37,12 @@ Bound bind(const Json &request, const Signature &signature, Device &device) {
       bound.arguments.emplace_back(Scalar{parameter.elementType, given.at("bits")});
       continue;
     }
-    std::vector<int64_t> shape = given.at("shape");
-    void *data = array->place(device, uses[array]);
-    bound.arguments.emplace_back(
-        Buffer{parameter.elementType, data, shape, rowMajorStrides(shape)});
+    auto *start = static_cast<std::byte *>(array->place(device, uses[array]));
+    bound.arguments.emplace_back(Buffer{parameter.elementType,
+                                        start + given.at("offset").get<int64_t>(),
+                                        given.at("shape"), given.at("strides")});
     if (parameter.mayBeWritten && array->bytes)
-      bound.written.emplace_back(static_cast<std::byte *>(data), array->bytes);
+      bound.written.emplace_back(start, array->bytes);
   }
   return bound;
 }
@@ -80,8 +80,13 @@ Json findWriters(const Json &question, const Bound &bound, Device &device,
                  llvm::function_ref<void()> run) {
   const auto &buffer = std::get<Buffer>(bound.arguments.at(question.at("argument")));
   std::vector<const void *> addresses;
-  for (size_t element : question.at("elements"))
-    addresses.push_back(static_cast<char *>(buffer.data) + element * storageBytes(buffer.type));
+  for (int64_t element : question.at("elements")) {
+    int64_t position = 0;
+    for (size_t axis = buffer.shape.size(); axis-- > 0; element /= buffer.shape[axis])
+      position += element % buffer.shape[axis] * buffer.strides[axis];
+    addresses.push_back(static_cast<char *>(buffer.data) +
+                        position * int64_t(storageBytes(buffer.type)));
+  }
   Json writers = Json::array();
   for (const std::optional<Writer> &writer : device.findWriters(addresses, run)) {
     Json &entry = writers.emplace_back();

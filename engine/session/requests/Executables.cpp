@@ -9,6 +9,7 @@
 #include "lowering/Pipeline.h"
 #include "lowering/tensor/Placement.h"
 #include "session/DiskCache.h"
+#include "session/Results.h"
 #include "session/requests/Devices.h"
 #include "session/requests/Programs.h"
 #include "session/requests/Residents.h"
@@ -203,15 +204,9 @@ Entry &entryFor(const Json &request) {
 const RequestHandler prepare("prepare", [](const Json &request) -> Json {
   Entry &entry = entryFor(request);
   const Signature &signature = entry.executable->signature(request.at("name").get<std::string>());
-  Json parameters = Json::array();
-  for (const Parameter &parameter : signature.parameters)
-    parameters.push_back({{"text", parameter.typeText},
-                          {"type", parameter.elementType},
-                          {"isBuffer", parameter.isBuffer},
-                          {"mayBeWritten", parameter.mayBeWritten}});
   return {{"isKernel", signature.isKernel},
           {"site", signature.site},
-          {"parameters", parameters},
+          {"parameters", signature.parameters},
           {"diagnostics", std::exchange(entry.warnings, Json::array())}};
 });
 

@@ -32,6 +32,14 @@ module attributes {gpu.container_module} {
     return
   }
 
+  func.func @mark(%a: memref<?xf32>, %b: memref<?xf32>) {
+    %one = arith.constant 1.0 : f32
+    %two = arith.constant 2.0 : f32
+    affine.store %one, %a[0] : memref<?xf32>
+    affine.store %two, %b[0] : memref<?xf32>
+    return
+  }
+
   func.func @echo(%i: i64, %x: f64, %flag: i1) -> (i64, f64, i1) {
     return %i, %x, %flag : i64, f64, i1
   }

@@ -59,6 +59,18 @@ class EmitOptions(Sized):
     _fields_ = _fields(size=Size, line_markers=c_int)
 
 
+class Memory(Sized):
+    _fields_ = _fields(
+        size=Size,
+        data=Pointer,
+        type=String,
+        rank=Size,
+        shape=Pointer,
+        strides=Pointer,
+        read_only=c_int64,
+    )
+
+
 class FunctionOptions(Sized):
     _fields_ = _fields(size=Size, sanitize=c_int, profile=c_int)
 
@@ -234,6 +246,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "module_print": (Error, Pointer, Pointer, Pointer),
     "module_emit": (Error, Pointer, String, Pointer, Pointer),
     "array_create": (Error, Pointer, String, Size, Pointer, Pointer),
+    "array_borrow": (Error, Pointer, Pointer, Pointer),
     "array_destroy": (None, Pointer),
     "array_type": (String, Pointer),
     "array_rank": (Size, Pointer),

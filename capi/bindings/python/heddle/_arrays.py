@@ -149,10 +149,21 @@ def copy_in(channel: Channel, values: NDArray[Any], type: str | None = None) -> 
     return array
 
 
-def differs(array: Array, values: NDArray[Any]) -> bool:
-    """By their bits, so that a NaN equals itself."""
-    current = array._view(writable=False)
-    bits = f"u{current.itemsize}"
-    return not numpy.array_equal(
-        current.view(bits), values.astype(current.dtype, copy=False).view(bits)
+def can_borrow(values: NDArray[Any]) -> bool:
+    return values.dtype.isnative and not any(stride % values.itemsize for stride in values.strides)
+
+
+def borrow(channel: Channel, values: NDArray[Any]) -> Owned:
+    """A heddle_array over the memory of `values`, which has to outlive it."""
+    shape = int64_array(values.shape)
+    strides = int64_array(stride // values.itemsize for stride in values.strides)
+    memory = _abi.Memory(
+        data=values.ctypes.data,
+        type=c_string(mlir_type(values.dtype)),
+        rank=values.ndim,
+        shape=ctypes.addressof(shape),
+        strides=ctypes.addressof(strides),
+        read_only=not values.flags.writeable,
     )
+    handle = channel.produce(lib.array_borrow, channel.handle, ctypes.byref(memory), brief=True)
+    return Owned(channel, handle, lib.array_destroy)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _abi, _arrays, _dlpack
 from ._arrays import Array
 from ._channel import Channel, Owned
-from ._diagnostics import Sources
+from ._diagnostics import Error, Sources
 from ._library import c_string, int64, int64_array, lib, take_json
 
 Argument = int | float | numpy.generic | NDArray[Any] | Array | _dlpack.Tensor
@@ -53,14 +53,15 @@ class _Arguments:
             raise ValueError("a stream is for calls on tensors in your own GPU memory")
         self.stream = _dlpack.current_stream(on_gpu[0]) if on_gpu and stream is None else stream
         self._borrowed: dict[int, Owned] = {}
-        self._copied: dict[object, tuple[int, NDArray[Any], Array]] = {}
+        #: Arrays that C cannot describe: each with its copy, and a copy of that from before.
+        self._repacked: dict[object, tuple[NDArray[Any], NDArray[Any], NDArray[Any]]] = {}
         self.values = (_abi.Value * len(given))(*map(self._convert, range(len(given)), given))
 
     def _convert(self, index: int, value: Any) -> _abi.Value:
         if isinstance(value, Array):
             handle = value._owned.handle
         elif isinstance(value, numpy.ndarray):
-            handle = self._copy(index, value)
+            handle = self._borrow_numpy(value)
         elif isinstance(value, numbers.Integral | numpy.bool_):
             # MLIR's integers have no sign, so the upper half of 64 bits is as good as the lower.
             bits = int(value) - 2**64 if 2**63 <= int(value) < 2**64 else int(value)
@@ -82,20 +83,24 @@ class _Arguments:
             self._borrowed[id(tensor)] = Owned(self._channel, handle, lib.array_destroy)
         return self._borrowed[id(tensor)].handle
 
-    def _copy(self, index: int, values: NDArray[Any]) -> int:
-        """Equal views become one array, so that a function can work in place."""
-        view = values.ctypes.data, values.shape, values.strides, values.dtype
-        if view not in self._copied:
-            self._copied[view] = index, values, _arrays.copy_in(self._channel, values)
-        return self._copied[view][2]._owned.handle
+    def _borrow_numpy(self, values: NDArray[Any]) -> int:
+        if not _arrays.can_borrow(values):
+            view = values.ctypes.data, values.shape, values.strides, values.dtype
+            if view not in self._repacked:
+                copy = values.astype(values.dtype.newbyteorder("="), order="C")
+                copy.flags.writeable = values.flags.writeable
+                self._repacked[view] = values, copy, copy.copy()
+            values = self._repacked[view][1]
+        if id(values) not in self._borrowed:
+            self._borrowed[id(values)] = _arrays.borrow(self._channel, values)
+        return self._borrowed[id(values)].handle
 
     def copy_back(self) -> None:
-        # Found before any is written, or an input that overlaps an output would seem changed too.
-        written = [copy for copy in self._copied.values() if _arrays.differs(copy[2], copy[1])]
-        for index, values, array in written:
-            if not values.flags.writeable:
-                raise ValueError(f"argument {index + 1} is read-only, but the function wrote to it")
-            values[...] = array._view(writable=False)
+        """Only what changed, by its bits, so that no write through another view is undone."""
+        for values, copy, before in self._repacked.values():
+            bits = f"u{copy.itemsize}"
+            if values.flags.writeable:
+                numpy.copyto(values, copy, where=copy.view(bits) != before.view(bits))
 
 
 def _extent(name: str, extent: Extent) -> "ctypes.Array[ctypes.c_int64]":
@@ -208,14 +213,20 @@ class Function:
                 stream=arguments.stream,
                 **self._launch,
             )
-            result = channel.produce(
-                function,
-                code.handle,
-                ctypes.byref(call),
-                *options,
-                sources=self._code.sources,
-                brief=arguments.on_gpu is not None,
-            )
+            try:
+                result = channel.produce(
+                    function,
+                    code.handle,
+                    ctypes.byref(call),
+                    *options,
+                    sources=self._code.sources,
+                    brief=arguments.on_gpu is not None,
+                )
+            except Error as error:
+                # As NumPy reports a store to a read-only array.
+                if error.code == "argument" and error.message.endswith("the function wrote to it"):
+                    raise ValueError(error.message) from None
+                raise
             if arguments.on_gpu is not None and arguments.stream is None:
                 _dlpack.wait_for_default_stream(arguments.on_gpu)
             arguments.copy_back()

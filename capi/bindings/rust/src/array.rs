@@ -95,7 +95,7 @@ impl Array {
     }
 }
 
-fn require_size(unit: &str, wanted: usize, given: usize) -> Result<()> {
+pub(crate) fn require_size(unit: &str, wanted: usize, given: usize) -> Result<()> {
     if wanted == given {
         return Ok(());
     }

@@ -17,12 +17,14 @@
 //! ```
 
 mod array;
+mod borrowed;
 mod error;
 mod function;
 mod handle;
 mod sys;
 
 pub use array::Array;
+pub use borrowed::{Borrowed, Element};
 pub use error::{Diagnostic, Error, Place, Result, Severity};
 pub use function::{Argument, Function, Launch, Value};
 

@@ -60,6 +60,15 @@ pub struct Call {
     pub timeout_seconds: f64,
 }
 
+#[repr(C)]
+pub struct Memory {
+    pub size: usize,
+    pub data: *mut c_void,
+    pub element_type: Name,
+    pub rank: usize,
+    pub shape: *const i64,
+}
+
 extern "C" {
     pub fn heddle_text_data(text: Handle) -> *const u8;
     pub fn heddle_text_size(text: Handle) -> usize;
@@ -107,6 +116,11 @@ extern "C" {
         element_type: Name,
         rank: usize,
         shape: *const i64,
+        array: *mut Handle,
+    ) -> Handle;
+    pub fn heddle_array_borrow(
+        session: Handle,
+        memory: *const Memory,
         array: *mut Handle,
     ) -> Handle;
     pub fn heddle_array_type(array: Handle) -> Name;

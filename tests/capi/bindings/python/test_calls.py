@@ -104,8 +104,8 @@ def test_an_input_that_overlaps_the_output_does_not_undo_it(kernels):
     kernels.add(x[:], x[:], x[:])
     assert x.tolist() == [2, 4, 6]
     kernels.scale[1, 1](x[:1], 5)
-    kernels.add(x[:2], x[:2], x[1:])
-    assert x.tolist() == [10, 20, 8]
+    kernels.add(x[:2], x[:2], x[1:2])
+    assert x.tolist() == [10, 20, 6]
 
 
 def test_dlpack_in_and_out(kernels):

@@ -1,6 +1,7 @@
 //! The Rust crate, as its users see it.
 
 use heddle::{Launch, Module, Result, Session, Value};
+use std::cell::Cell;
 use std::time::Duration;
 
 const KERNELS: &str = include_str!("../kernels.mlir");
@@ -25,6 +26,26 @@ fn a_kernel_and_its_array_outlive_their_session() -> Result<()> {
     assert_eq!(x.values()?, [3.0, -4.0]);
     assert_eq!(x.bytes()?[..4], 3f32.to_ne_bytes());
     assert_eq!((x.element_type(), x.shape()), ("f32".into(), vec![2]));
+    Ok(())
+}
+
+#[test]
+fn stores_through_overlapping_slices_both_land() -> Result<()> {
+    let (session, module) = open()?;
+    let mut numbers = [0f32; 4];
+    let cells = Cell::from_mut(&mut numbers[..]).as_slice_of_cells();
+    let (all, tail) = (
+        session.borrow(cells, &[4])?,
+        session.borrow(&cells[2..], &[2])?,
+    );
+    module
+        .function("mark")?
+        .call(&[(&all).into(), (&tail).into()])?;
+    assert_eq!(
+        cells.iter().map(Cell::get).collect::<Vec<_>>(),
+        [1., 0., 2., 0.]
+    );
+    assert!(session.borrow(cells, &[5]).is_err());
     Ok(())
 }
 

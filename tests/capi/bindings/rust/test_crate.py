@@ -9,7 +9,7 @@ def cargo(*words, cwd=ROOT / "capi/bindings/rust", **more):
 
 
 def test_the_crate_and_its_example():
-    assert "4 passed" in cargo("test", "-q", "--offline", "--locked")
+    assert "5 passed" in cargo("test", "-q", "--offline", "--locked")
     assert cargo("run", "-q", "--example", "matmul") == "[58.0, 64.0, 139.0, 154.0]\n"
 
 
