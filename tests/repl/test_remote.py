@@ -86,6 +86,25 @@ def test_arrays_go_there_and_follow_a_change_of_device(lab):
     ]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "RemoteCommand tmux attach\nRequestTTY force",
+        "SessionType none\nStdinNull yes\nForkAfterAuthentication yes",
+        "PermitLocalCommand yes\nLocalCommand printf noise",
+        "ExitOnForwardFailure yes\nLocalForward {folder}/missing/here {folder}/there",
+        "IgnoreUnknown UseKeychain\nUseKeychain yes",
+    ],
+    ids=lambda settings: settings.split()[0],
+)
+def test_settings_for_logins_do_not_apply(settings, server, tmp_path, monkeypatch):
+    config = tmp_path / "config"
+    config.write_text(server.read_text() + settings.format(folder=tmp_path) + "\n")
+    put_ssh_on_path(tmp_path, monkeypatch, f'exec {shutil.which("ssh")} -F {config} "$@"')
+    text = f":load {KERNELS}\nx = ones(2xf32)\nscale<<<1, 2>>>(x, 3.0)\nx"
+    assert lines(text, device="ssh://lab/cpu") == ["[3., 3.] : 2xf32"]
+
+
 def test_interruptions_and_a_dropped_link(lab):
     with Terminal(device=lab) as terminal:
         terminal.type(f":load {KERNELS}")

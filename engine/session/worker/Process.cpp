@@ -57,6 +57,14 @@ SshDestination parseDestination(const std::string &text) {
   return destination;
 }
 
+/// These override what a host's configuration says for logins, which would replace the command,
+/// disturb its streams, or open ports. An ssh before 8.7 does not know the last three.
+constexpr const char *kSshOptions[] = {
+    "ServerAliveInterval=10", "RemoteCommand=none",        "RequestTTY=no",
+    "PermitLocalCommand=no",  "ClearAllForwardings=yes",   "ForwardAgent=no",
+    "ForwardX11=no",          "IgnoreUnknown=*",           "SessionType=default",
+    "StdinNull=no",           "ForkAfterAuthentication=no"};
+
 /// A login without a terminal has a short PATH, so the likely places are added to it. The outer
 /// quotes mean the same in every login shell.
 std::string remoteCommand() {
@@ -89,7 +97,9 @@ Process Process::local(int sharedMemory) {
 
 Process Process::remote(const std::string &destination) {
   auto [host, port] = parseDestination(destination);
-  std::vector<std::string> command{"ssh", "-T", "-o", "ServerAliveInterval=10"};
+  std::vector<std::string> command{"ssh"};
+  for (const char *option : kSshOptions)
+    command.insert(command.end(), {"-o", option});
   if (!port.empty())
     command.insert(command.end(), {"-p", port});
   command.insert(command.end(), {"--", host, remoteCommand()});
