@@ -11,7 +11,7 @@ constexpr const char *kUsage = R"(usage: heddle-lsp [--stdio | --listen PORT] [-
 A language server for MLIR that understands GPU kernels.
 
   --stdio         speak on standard input and output (the default)
-  --listen PORT   wait for an editor on 127.0.0.1; 0 takes any free port, and prints it
+  --listen PORT   wait for an editor of yours on 127.0.0.1; 0 takes a free port, and prints it
   --target NAME   the target for files that name none, unless the editor's settings do
   --version, --help
 )";

@@ -1,5 +1,6 @@
 // How a document looks: colours, folds, inlay hints and formatting.
 #include "Editor.h"
+#include "strings/Text.h"
 
 namespace lsp {
 namespace {
@@ -87,6 +88,9 @@ Json inlayHints(Editor &editor, const Json &params) {
 
 Json format(Editor &editor, const Json &params) {
   Document &document = editor.documentOf(params);
+  // Spaces separate the operands in a REPL script, which only `heddle fmt` can read.
+  if (heddle::toLower(document.uri).ends_with(".hd"))
+    return nullptr;
   const Json &width = part(params, "/options/tabSize");
   std::string indent =
       part(params, "/options/insertSpaces") == false

@@ -1,11 +1,14 @@
 #include "protocol/Transport.h"
 
+#include "protocol/SocketOwner.h"
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/write.hpp>
 
 #include <fcntl.h>
+#include <iostream>
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
@@ -71,6 +74,11 @@ uint16_t Listener::port() const { return state->acceptor.local_endpoint().port()
 
 std::unique_ptr<Connection> Listener::accept() {
   tcp::socket socket = state->acceptor.accept();
+  while (userAtOtherEnd(socket.native_handle()) != geteuid()) {
+    std::cerr << "heddle-lsp: refused a connection that no process of yours holds\n";
+    socket.close();
+    socket = state->acceptor.accept();
+  }
   boost::system::error_code ignored;
   ignored = socket.set_option(tcp::no_delay(true), ignored);
   return std::make_unique<Streams>(socket.native_handle(), socket.native_handle());

@@ -21,7 +21,8 @@ public:
 
 std::unique_ptr<Connection> standardStreams();
 
-/// On the loopback interface only, since a client can ask for programs to be run.
+/// On the loopback interface and for this process's user only, since a client can ask for programs
+/// to be run.
 class Listener {
 public:
   /// Throws if the port cannot be had.

@@ -230,25 +230,66 @@ def test_workspace_symbols_cover_open_and_saved_files(tmp_path):
         assert list(search()) == ["MatMul"]
 
 
-def test_listening_on_loopback():
-    def exchange(data):
-        with socket.create_connection(("127.0.0.1", port), timeout=120) as connection:
-            connection.sendall(data)
-            return connection.makefile("rb").read()
+MESSAGES = [
+    {"id": 1, "method": "initialize", "params": {}},
+    {"id": 2, "method": "shutdown"},
+    {"method": "exit"},
+]
+SESSION = b"".join(frame(json.dumps(message).encode()) for message in MESSAGES)
 
-    messages = [
-        {"id": 1, "method": "initialize", "params": {}},
-        {"id": 2, "method": "shutdown"},
-        {"method": "exit"},
-    ]
-    session = b"".join(frame(json.dumps(message).encode()) for message in messages)
+
+@pytest.fixture
+def listening():
     with subprocess.Popen([*SERVER, "--listen", "0"], stderr=subprocess.PIPE, text=True) as server:
         try:
             address, _, number = server.stderr.readline().rpartition(":")
-            port = int(number)
             assert address.endswith("127.0.0.1")
-            assert exchange(b"POST / HTTP/1.1\r\n" + session) == b""
-            assert b"hoverProvider" in exchange(session)
-            assert server.wait(60) == 0
+            server.port = int(number)
+            yield server
         finally:
             server.kill()
+
+
+def connect(server, host="127.0.0.1"):
+    return socket.create_connection((host, server.port), timeout=120)
+
+
+def exchange(connection, data):
+    with connection:
+        connection.sendall(data)
+        return connection.makefile("rb").read()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "::ffff:127.0.0.1"])
+def test_listening_on_loopback(host, listening):
+    if ":" in host and not os.path.exists("/proc/net/tcp6"):
+        pytest.skip("no IPv6")
+    assert exchange(connect(listening, host), b"POST / HTTP/1.1\r\n" + SESSION) == b""
+    assert b"hoverProvider" in exchange(connect(listening, host), SESSION)
+    assert listening.wait(60) == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_is_refused(listening):
+    def connect_as_nobody():
+        os.seteuid(65534)
+        try:
+            stranger = socket.socket()
+        finally:
+            os.seteuid(0)
+        stranger.settimeout(120)
+        stranger.connect(("127.0.0.1", listening.port))
+        return stranger
+
+    with connect_as_nobody() as stranger:
+        assert stranger.recv(1) == b""
+    # One that has hung up before its turn is listed as root's.
+    with connect(listening), connect_as_nobody() as stranger:
+        stranger.sendall(SESSION)
+    assert b"hoverProvider" in exchange(connect(listening), SESSION)
+    assert listening.stderr.read().count("refused a connection") >= 2
+
+
+def test_a_script_is_not_formatted_as_mlir():
+    document = Document(":compare a  [1,2]", uri="file:///fixtures/script.hd")
+    assert document.ask("formatting", options={}) is None
