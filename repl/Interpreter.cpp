@@ -6,6 +6,7 @@
 #include "support/Highlight.h"
 #include "support/Interruption.h"
 #include "support/Report.h"
+#include "support/Restore.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
 
@@ -13,19 +14,6 @@ namespace repl {
 namespace {
 
 constexpr size_t kMaxScriptDepth = 32;
-
-/// Gives a variable another value for as long as it lives.
-template <typename T>
-class Restore {
-public:
-  Restore(T &variable, T value)
-      : variable(variable), old(std::exchange(variable, std::move(value))) {}
-  ~Restore() { variable = std::move(old); }
-
-private:
-  T &variable;
-  T old;
-};
 
 /// Follows a statement line by line, to see where it ends.
 class Extent {
@@ -74,6 +62,10 @@ public:
     source = isStream ? Source{"<stdin>"} : readSource(path);
     decode();
   }
+  explicit Script(Source given) : source(std::move(given)) { decode(); }
+
+  /// Once it has been read.
+  const std::string &firstLine() const { return first; }
 
 private:
   void decode() {
@@ -103,6 +95,8 @@ private:
     line = source.text.substr(start, offset - 1 - start);
     if (line.ends_with('\r'))
       line.pop_back();
+    if (lines == 0)
+      first = line;
     if (lines++ == 0 && line.starts_with("#!"))
       line.clear();
     if (isStream)
@@ -121,7 +115,8 @@ private:
   }
 
   Source source;
-  bool echo, isStream;
+  std::string first;
+  bool echo = false, isStream = false;
   size_t offset = 0;
   int lines = 0;
 };
@@ -293,8 +288,17 @@ void runScript(Workspace &workspace, const std::string &path, bool echo) {
     std::optional<Statement> statement = script.next();
     if (!statement)
       return stopIfInterrupted();
+    Restore promotion(workspace.recipePromotion, promotionIn(script.firstLine()));
     execute(workspace, *statement, &script);
   }
+}
+
+std::vector<Statement> statementsIn(const Source &source) {
+  Script script(source);
+  std::vector<Statement> statements;
+  while (std::optional<Statement> statement = script.next())
+    statements.push_back(*statement);
+  return statements;
 }
 
 } // namespace repl

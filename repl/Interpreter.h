@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Workspace.h"
+#include "support/Report.h"
 
 namespace repl {
 
@@ -46,6 +47,9 @@ void execute(Workspace &workspace, const Statement &statement, Input *input = nu
 /// Runs a file, or standard input for "-", and throws its first Failure. With `echo`, each
 /// statement is first shown after a prompt.
 void runScript(Workspace &workspace, const std::string &path, bool echo = false);
+
+/// Those of a script, which is not run.
+std::vector<Statement> statementsIn(const Source &source);
 
 inline constexpr std::string_view kPrompt = "heddle> ", kContinuationPrompt = "   ...> ";
 

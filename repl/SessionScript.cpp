@@ -51,10 +51,12 @@ std::string validRecipe(Workspace &workspace, const Variable &variable) {
   bool isSame = false;
   try {
     Value again = evaluate(workspace, parseStatement(variable.recipe, {}).value);
-    isSame = std::get<Array>(again).bytes() == std::get<Array>(variable.value).bytes();
+    const Array &made = std::get<Array>(again), &held = std::get<Array>(variable.value);
+    isSame = made.type() == held.type() && made.bytes() == held.bytes();
   } catch (const Failure &failure) {
-    // With no room for a second copy, the array is still saved, as its elements.
-    if (failure.cause().code != "out-of-memory") {
+    // With no room for a second copy, the array is still saved, as its elements. So is one
+    // from an older session, whose statement is now refused.
+    if (failure.cause().code != "out-of-memory" && failure.cause().code != "argument") {
       workspace.nextSeed = seed;
       throw;
     }
@@ -76,17 +78,20 @@ std::string scalarAssignment(const std::string &name, const Value &value) {
 
 void saveSession(Workspace &workspace, const std::string &path) {
   std::filesystem::path dataPath = std::filesystem::path(path).replace_extension(".hd.safetensors");
-  std::string script =
-      "// Saved by Heddle " HEDDLE_RELEASE "\n" + settings(workspace) + definitions(workspace);
-  NamedArrays stored;
+  std::string script = "// Saved by Heddle " HEDDLE_RELEASE ", in format version 1\n" +
+                       settings(workspace) + definitions(workspace);
+  Tensors stored;
   for (const auto &[name, variable] : workspace.variables) {
     const auto *array = std::get_if<Array>(&variable.value);
     try {
-      std::string line =
-          array ? validRecipe(workspace, variable) : scalarAssignment(name, variable.value);
+      TensorLabel label = workspace.labelOf(name);
+      // Only the file of arrays can hold a label.
+      std::string line = !array ? scalarAssignment(name, variable.value)
+                         : label.name == name && !label.metadata ? validRecipe(workspace, variable)
+                                                                 : "";
       if (line.empty()) {
         array->bytes();
-        stored.emplace(name, *array);
+        stored.emplace(name, Tensor{*array, label});
       }
       script += line;
     } catch (const Failure &failure) {
@@ -104,6 +109,10 @@ void saveSession(Workspace &workspace, const std::string &path) {
   if (!stored.empty())
     writeSafetensors(dataPath, stored);
   draft.commit();
+}
+
+Promotion promotionIn(std::string_view firstLine) {
+  return firstLine == "// Saved by Heddle 0.1.0" ? Promotion::Release01 : Promotion::NumPy;
 }
 
 void attachReproducer(Failure &failure, Workspace &workspace, const std::string &statement) {

@@ -12,4 +12,8 @@ void saveSession(Workspace &workspace, const std::string &path);
 /// cache folder, and says so in a note.
 void attachReproducer(Failure &failure, Workspace &workspace, const std::string &statement);
 
+/// How the script that starts so computes. A saved session gives back the arrays that it was saved
+/// with.
+Promotion promotionIn(std::string_view firstLine);
+
 } // namespace repl

@@ -104,6 +104,45 @@ void Workspace::assign(const std::string &name, Variable variable) {
   variables.emplace(name, std::move(variable));
 }
 
+std::vector<std::string> Workspace::assignTensors(const Tensors &tensors) {
+  auto freeName = [&](const std::string &wish) {
+    std::string name = wish;
+    for (int number = 2; variables.contains(name) || tensors.contains(name); ++number)
+      name = concat(wish, "_", number);
+    return name;
+  };
+  std::map<std::string, std::string> holders;
+  for (const auto &[name, label] : labels)
+    holders[label.name] = name;
+  std::vector<std::string> names;
+  for (const auto &[key, tensor] : tensors) {
+    auto holder = holders.find(tensor.label.name);
+    std::string name = isName(key)               ? key
+                       : holder != holders.end() ? holder->second
+                                                 : freeName(toName(key));
+    // A name belongs to the tensor that is called so. One that had only borrowed it moves aside.
+    if (TensorLabel old = labelOf(name); old.name != name && old.name != tensor.label.name) {
+      std::string aside = holders[old.name] = freeName(name);
+      assign(aside, {variables.at(name).value});
+      labels[aside] = old;
+      if (std::holds_alternative<Array>(variables.at(aside).value))
+        names.push_back(aside);
+    }
+    if (holder != holders.end())
+      labels.erase(holder->second);
+    assign(name, {tensor.array});
+    labels[name] = tensor.label;
+    holders[tensor.label.name] = name;
+    names.push_back(name);
+  }
+  return names;
+}
+
+TensorLabel Workspace::labelOf(const std::string &name) const {
+  auto found = labels.find(name);
+  return found == labels.end() ? TensorLabel{name} : found->second;
+}
+
 void Workspace::drop(const std::string &name) {
   auto old = variables.extract(name);
   // A remembered call must not keep the array in memory.

@@ -3,6 +3,8 @@
 
 #include "Command.h"
 #include "Subcommand.h"
+#include "data/ArrayFiles.h"
+#include "language/Arithmetic.h"
 #include "language/Call.h"
 
 #include <deque>
@@ -68,6 +70,9 @@ public:
   std::vector<std::string> functionNames();
 
   void assign(const std::string &name, Variable variable);
+  /// Makes a variable of each, and none takes the place of a tensor of another name. Returns them.
+  std::vector<std::string> assignTensors(const Tensors &tensors);
+  TensorLabel labelOf(const std::string &name) const;
   void drop(const std::string &name);
   std::vector<std::string> variableNames() const;
   void noteCall(const Call &call);
@@ -81,9 +86,14 @@ public:
   size_t position = 0;
   std::map<std::string, VersionPointer> checkpoints;
   std::map<std::string, Variable> variables;
+  /// Of the variables that were loaded as tensors. It outlasts assignments, so that a changed
+  /// tensor is saved as it was called.
+  std::map<std::string, TensorLabel> labels;
   /// What `_` stands for.
   std::optional<Value> lastPrinted;
   int64_t nextSeed = 0;
+  /// For the expression at hand, and for the running script's statements that are recipes.
+  Promotion promotion = Promotion::NumPy, recipePromotion = Promotion::NumPy;
   /// The latest first. A failed :compare looks among them for who wrote the wrong elements.
   std::deque<Call> recentCalls;
   /// The file that :edit and :watch take by default.

@@ -51,8 +51,7 @@ struct Behaviour {
     const auto *a = std::get_if<double>(&now), *b = std::get_if<double>(&before);
     if (!a || !b)
       return describe(now) == describe(before);
-    return *a == *b || (std::isnan(*a) && std::isnan(*b)) ||
-           std::abs(*a - *b) <= tolerance.absolute + tolerance.relative * std::abs(*b);
+    return tolerance.covers(distance(*a, *b), *b);
   }
 
   std::vector<std::pair<std::string, Value>> values;

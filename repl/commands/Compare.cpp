@@ -48,6 +48,12 @@ std::vector<Note> whereErrorsLie(const Comparison &comparison, const Array &got,
                                                 : concat("axis ", axis, ": "),
                           describeNumbers(indices[axis])));
   std::vector<Note> notes;
+  if (const std::optional<Bias> &bias = comparison.bias)
+    notes.push_back(
+        {concat("each is within the tolerance, but they lean one way, as rounding errors do not: ",
+                formatted("on average %.2g%% too ", 100 * std::abs(bias->mean)),
+                bias->isOutward ? (bias->mean > 0 ? "far from zero" : "near zero")
+                                : (bias->mean > 0 ? "high" : "low"))});
   if (!axes.empty())
     notes.push_back({"they lie in " + join(axes, "; ")});
   for (size_t number :
@@ -146,9 +152,11 @@ void compare(Workspace &workspace, std::string_view text) {
   Array got = toArray(workspace, left, right, sides[0].range);
   Array wanted = toArray(workspace, right, left, sides[1].range);
   std::optional<double> absolute = operands.number("--atol"), relative = operands.number("--rtol");
-  Tolerance tolerance = absolute || relative ? Tolerance{absolute.value_or(0), relative.value_or(0)}
-                                             : defaultTolerance(got, wanted);
-  Comparison comparison(got, wanted, tolerance);
+  std::optional<Tolerance> given;
+  if (absolute || relative)
+    given = {absolute.value_or(0), relative.value_or(0)};
+  Comparison comparison(got, wanted, given);
+  const Tolerance &tolerance = comparison.tolerance;
 
   std::string figures =
       concat(formatted("largest error %.3g", comparison.largestError),
@@ -194,7 +202,8 @@ const CommandRegistration registration({
     .keywords = "--atol --rtol --json",
     .details =
         "An element agrees within A + R |wanted|. By default R suits the coarser type, and A is\n"
-        "R times half the mean |wanted|. A mismatch fails a script.",
+        "R times the typical size in its row and column; errors that lean one way are then a\n"
+        "mismatch too. A mismatch fails a script.",
 });
 
 } // namespace

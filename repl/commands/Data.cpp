@@ -87,8 +87,10 @@ void drop(Workspace &workspace, std::string_view text) {
     if (!workspace.variables.contains(name))
       throw Failure("unknown-name", concat("there is no array or number '", name, "'",
                                            didYouMean(name, workspace.variableNames())));
-  for (const std::string &name : names)
+  for (const std::string &name : names) {
     workspace.drop(name);
+    workspace.labels.erase(name);
+  }
   // It may be one of them, and would keep it in memory.
   workspace.lastPrinted.reset();
 }

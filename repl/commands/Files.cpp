@@ -21,30 +21,27 @@ namespace {
 
 constexpr std::chrono::milliseconds kWatchInterval(100);
 
-std::string toName(std::string text) {
-  for (char &c : text)
-    c = isName(std::string{'_', c}) ? c : '_';
-  return isName(text) ? text : "_" + text;
-}
-
 void loadFile(Workspace &workspace, const std::string &path) {
   if (toLower(path).ends_with(".hd"))
     return runScript(workspace, path);
-  NamedArrays arrays;
+  std::vector<std::string> names;
   if (toLower(path).ends_with(".npy") || toLower(path).ends_with(".npz")) {
-    arrays.emplace(fs::path(path).stem(), readNpy(workspace.session(), path));
+    names = {toName(fs::path(path).stem())};
+    workspace.assign(names[0], {readNpy(workspace.session(), path)});
   } else if (toLower(path).ends_with(".safetensors")) {
-    arrays = readSafetensors(workspace.session(), path);
+    names = workspace.assignTensors(readSafetensors(workspace.session(), path));
   } else {
     Source source = readSource(path);
     workspace.lastFile = path;
     workspace.define(source.text, source.name, ":load " + path);
     workspace.reportDefinition();
   }
-  for (const auto &[name, array] : arrays) {
-    workspace.assign(toName(name), {array});
-    if (workspace.scripts.empty())
-      printLine(styled(Style::Dim, toName(name) + " : " + array.typeText()));
+  for (const std::string &name : workspace.scripts.empty() ? names : std::vector<std::string>()) {
+    std::string own = workspace.labelOf(name).name;
+    printLine(
+        styled(Style::Dim,
+               concat(name, " : ", std::get<Array>(workspace.variables.at(name).value).typeText(),
+                      own == name ? "" : ", saved as " + formatValue(own))));
   }
 }
 
@@ -63,16 +60,20 @@ void save(Workspace &workspace, std::string_view text) {
   if (toLower(path).ends_with(".npy"))
     return writeNpy(path, Operands(workspace, text).array());
   if (toLower(path).ends_with(".safetensors")) {
-    NamedArrays arrays;
+    Tensors tensors;
+    auto add = [&](const std::string &name, const Array &array) {
+      TensorLabel label = workspace.labelOf(name);
+      tensors.emplace(label.name, Tensor{array, label});
+    };
     for (const Expression &name : parseExpressions(text, workspace.placeOf(text))) {
       if (name.kind != Expression::Kind::Name)
         throw Failure("argument", "a tensor in a file needs a name; assign it to one", name.range);
-      arrays.emplace(name.text, asArray(evaluate(workspace, name), name.range));
+      add(name.text, asArray(evaluate(workspace, name), name.range));
     }
     for (const auto &[name, variable] : workspace.variables)
       if (const auto *array = std::get_if<Array>(&variable.value); array && text.empty())
-        arrays.emplace(name, *array);
-    return writeSafetensors(path, arrays);
+        add(name, *array);
+    return writeSafetensors(path, tensors);
   }
   if (!text.empty() || (!toLower(path).ends_with(".hd") && !toLower(path).ends_with(".mlir")))
     throw UsageError{
@@ -207,7 +208,8 @@ const CommandRegistration loadCommand({
     .completes = Completes::Paths,
     .details =
         "Definitions replace those of the same names. A .hd file is run. A .npy file becomes an\n"
-        "array named after it, and each tensor of a .safetensors file one of its own name.",
+        "array named after it, and each tensor of a .safetensors file one of its own name. One\n"
+        "like a/b is called a_b here, or a_b_2 if that is taken, and is saved as a/b again.",
 });
 
 const CommandRegistration saveCommand({

@@ -1,5 +1,6 @@
 #include "data/Array.h"
 
+#include "data/Types.h"
 #include "support/Interruption.h"
 #include "support/Strings.h"
 
@@ -34,6 +35,7 @@ Array Array::copy() const {
   std::string_view contents = bytes();
   Array twin = sibling(type(), shape());
   contents.copy(twin.bytesToChange(), contents.size());
+  twin.setComesFromFp8(comesFromFp8());
   return twin;
 }
 
@@ -42,7 +44,7 @@ Shape Array::shape() const {
   return {extents, extents + heddle_array_rank(handle)};
 }
 
-bool Array::isInteger() const { return type().find('f') == std::string::npos; }
+bool Array::isInteger() const { return isIntegerType(type()); }
 
 Shape Array::indexOf(size_t number) const {
   Shape index = shape();
@@ -66,11 +68,8 @@ char *Array::bytesToChange() const {
 double Array::get(size_t number) const { return piece(number, 1)[0]; }
 
 std::string Array::integerText(size_t number) const {
-  if (elementSize() < sizeof(int64_t))
-    return concat(int64_t(get(number)));
-  int64_t value = 0;
-  std::memcpy(&value, bytes().data() + number * sizeof value, sizeof value);
-  return type() == "ui64" ? concat(uint64_t(value)) : concat(value);
+  Integer value = integers(number, 1)[0];
+  return value < 0 ? concat(int64_t(value)) : concat(uint64_t(value));
 }
 
 std::vector<double> Array::piece(size_t first, size_t count) const {
@@ -94,6 +93,63 @@ void Array::generate(const std::function<void(size_t, std::span<double>)> &produ
     produce(first, values);
     check(heddle_array_set(handle, first, values.size(), values.data()));
   }
+}
+
+std::vector<Integer> Array::integers(size_t first, size_t count) const {
+  int unused = 64 - widthOf(type());
+  bool isSigned = isSignedType(type());
+  size_t size = elementSize();
+  const char *next = bytes().data() + first * size;
+  std::vector<Integer> values(count);
+  for (Integer &value : values) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, std::exchange(next, next + size), size);
+    bits <<= unused;
+    value = isSigned ? Integer(int64_t(bits) >> unused) : Integer(bits >> unused);
+  }
+  return values;
+}
+
+void Array::generateBits(const std::function<void(size_t, std::span<uint64_t>)> &produce) const {
+  uint64_t mask = ~uint64_t(0) >> (64 - widthOf(type()));
+  size_t size = elementSize();
+  std::vector<uint64_t> values;
+  for (size_t first = 0; first < count(); first += kPieceElements) {
+    stopIfInterrupted();
+    values.resize(std::min(kPieceElements, count() - first));
+    produce(first, values);
+    char *next = bytesToChange() + first * size;
+    for (uint64_t bits : values) {
+      bits &= mask;
+      std::memcpy(std::exchange(next, next + size), &bits, size);
+    }
+  }
+}
+
+Integer nearest(Integer value, const std::string &type) {
+  bool isSigned = isSignedType(type);
+  Integer limit = Integer(1) << (widthOf(type) - isSigned);
+  return std::clamp(value, isSigned ? -limit : 0, limit - 1);
+}
+
+Array convert(const Array &array, const std::string &type) {
+  if (type == array.type())
+    return array.copy();
+  Array converted = array.sibling(type, array.shape());
+  converted.setComesFromFp8(array.comesFromFp8());
+  if (array.isInteger() && converted.isInteger()) {
+    Integer low = nearest(INT64_MIN, converted.type()),
+            high = nearest(UINT64_MAX, converted.type());
+    converted.generateBits([&](size_t first, std::span<uint64_t> values) {
+      std::ranges::transform(array.integers(first, values.size()), values.begin(),
+                             [&](Integer value) { return std::clamp(value, low, high); });
+    });
+  } else {
+    converted.generate([&](size_t first, std::span<double> values) {
+      std::ranges::copy(array.piece(first, values.size()), values.begin());
+    });
+  }
+  return converted;
 }
 
 void View::forEach(const std::function<void(int64_t)> &visit) const {

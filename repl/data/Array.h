@@ -9,6 +9,8 @@
 namespace repl {
 
 using Shape = std::vector<int64_t>;
+/// Holds every i64 and every ui64.
+using Integer = __int128;
 
 /// "4x8xf32".
 std::string typeText(const Shape &shape, std::string_view elementType);
@@ -51,11 +53,24 @@ public:
   void generate(const std::function<void(size_t first, std::span<double>)> &produce) const;
   /// The piece of this array that matches a piece of another.
   std::vector<double> piece(size_t first, size_t count) const;
+  /// The same for integers, which doubles would round. Of each result, the low bits are kept.
+  std::vector<Integer> integers(size_t first, size_t count) const;
+  void generateBits(const std::function<void(size_t first, std::span<uint64_t>)> &produce) const;
+
+  /// Whether the last call that took or returned this array was given 8-bit floats.
+  bool comesFromFp8() const { return *isFromFp8; }
+  void setComesFromFp8(bool value) const { *isFromFp8 = value; }
 
 private:
   heddle_session *session;
   Owned<heddle_array, heddle_array_destroy> handle;
+  std::shared_ptr<bool> isFromFp8 = std::make_shared<bool>();
 };
+
+/// The value of an integer type that is nearest to `value`.
+Integer nearest(Integer value, const std::string &type);
+/// A new array with the nearest values of another type.
+Array convert(const Array &array, const std::string &type);
 
 /// Some elements of an array, by strides that count elements.
 struct View {

@@ -7,6 +7,11 @@
 namespace repl {
 namespace {
 
+/// What the tensor cores' sums of 8-bit floats need, whatever type they are stored in.
+constexpr double kFp8SumTolerance = 0x1p-8;
+/// Sums are kept in wider types than the narrowest, and so cancel with less error.
+constexpr double kCoarsestSum = 0x1p-4;
+
 /// Two units in the last place for the 16-bit types, and one for the narrower ones. The wide types
 /// are what sums are kept in, so they get room for the order of thousands of additions.
 double relativeTolerance(const Array &array) {
@@ -15,40 +20,78 @@ double relativeTolerance(const Array &array) {
   std::string type = array.type();
   if (array.isInteger() || type == "f8E8M0FNU")
     return 0;
-  return named.contains(type) ? named.at(type) : std::ldexp(1, '0' - type[type.find('M') + 1]);
+  return std::max(named.contains(type) ? named.at(type)
+                                       : std::ldexp(1, '0' - type[type.find('M') + 1]),
+                  array.comesFromFp8() ? kFp8SumTolerance : 0);
+}
+
+/// What underflow may cost: one subnormal step, or all of them where GPUs flush those to zero.
+double underflowOf(const Array &array) {
+  std::string type = array.type();
+  if (relativeTolerance(array) == 0)
+    return 0;
+  if (type == "f32" || type == "tf32" || type == "bf16")
+    return 0x1p-126;
+  Array smallest = array.sibling(type, {});
+  *smallest.bytesToChange() = 1;
+  return smallest.get(0);
+}
+
+/// Rounds as the coarser type does first, which would otherwise count as an error.
+std::optional<Bias> findBias(const Array &got, const Array &wanted, const Scale &scale) {
+  const Array &coarser = relativeTolerance(got) > relativeTolerance(wanted) ? got : wanted;
+  double relative = relativeTolerance(coarser);
+  if (relative <= kAllowedBias)
+    return std::nullopt;
+  auto rounded = [&](const Array &array) {
+    return array.type() == coarser.type() ? array : convert(array, coarser.type());
+  };
+  return findBias(rounded(got), rounded(wanted), scale,
+                  relative / (coarser.elementSize() == 1 ? 2 : 4));
 }
 
 } // namespace
 
-Tolerance defaultTolerance(const Array &got, const Array &wanted) {
-  double relative = std::max(relativeTolerance(got), relativeTolerance(wanted));
-  double typical = 0;
-  wanted.scan([&](size_t, std::span<const double> values) {
-    for (double value : values)
-      typical += std::isfinite(value) ? std::abs(value) / wanted.count() : 0;
-  });
-  return {relative * typical / 2, relative};
+double distance(double got, double wanted) {
+  if (got == wanted || (std::isnan(got) && std::isnan(wanted)))
+    return 0;
+  return std::isnan(got - wanted) ? INFINITY : std::abs(got - wanted);
 }
 
-Comparison::Comparison(const Array &got, const Array &wanted, Tolerance tolerance) {
+bool Tolerance::covers(double error, double wanted) const {
+  return error == 0 || (std::isfinite(error) && error <= absolute + relative * std::abs(wanted));
+}
+
+Comparison::Comparison(const Array &got, const Array &wanted, std::optional<Tolerance> given) {
   if (got.shape() != wanted.shape())
     throw Failure("mismatch",
                   concat("the shapes differ: ", got.typeText(), " and ", wanted.typeText()));
+  double relative = std::max(relativeTolerance(got), relativeTolerance(wanted));
+  double underflow = std::max(underflowOf(got), underflowOf(wanted));
+  auto suiting = [&](double size) {
+    return Tolerance{std::max(std::min(relative, kCoarsestSum) * size, underflow), relative};
+  };
+  std::optional<Scale> scale;
+  if (!given && relative)
+    scale.emplace(wanted);
+  tolerance = scale ? suiting(scale->typical()) : given.value_or(Tolerance());
+
   // Doubles cannot tell all 64-bit integers apart.
-  bool areWide = got.isInteger() && got.elementSize() == 8 && got.type() == wanted.type();
-  std::string_view gotBytes = got.bytes(), wantedBytes = wanted.bytes();
+  bool areWhole = got.isInteger() && wanted.isInteger();
   double errorSquares = 0, wantedSquares = 0;
   got.scan([&](size_t first, std::span<const double> values) {
     std::vector<double> others = wanted.piece(first, values.size());
+    std::vector<Integer> exact, exactOthers;
+    if (areWhole) {
+      exact = got.integers(first, values.size());
+      exactOthers = wanted.integers(first, values.size());
+    }
     for (size_t i = 0, number = first; i < values.size(); ++i, ++number) {
       double value = values[i], other = others[i];
-      bool areNans = std::isnan(value) && std::isnan(other);
-      double error = value == other || areNans ? 0 : std::abs(value - other);
-      if (areWide && error == 0)
-        error = gotBytes.substr(8 * number, 8) != wantedBytes.substr(8 * number, 8);
-      error = std::isnan(error) ? INFINITY : error;
-      sharedNans += areNans;
-      if (std::isinf(error) || error > tolerance.absolute + tolerance.relative * std::abs(other))
+      double error =
+          areWhole ? std::abs(double(exact[i] - exactOthers[i])) : distance(value, other);
+      sharedNans += std::isnan(value) && std::isnan(other);
+      if (error && !(scale ? suiting(scale->at(number, other)) : tolerance).covers(error, other))
         wrong.push_back(number);
       if (error > largestError) {
         largestError = error;
@@ -59,6 +102,10 @@ Comparison::Comparison(const Array &got, const Array &wanted, Tolerance toleranc
     }
   });
   relativeError = errorSquares ? std::sqrt(errorSquares / wantedSquares) : 0;
+  if (scale && largestError && wrong.empty())
+    bias = findBias(got, wanted, *scale);
+  if (bias)
+    wrong = bias->elements;
 }
 
 std::string describeNumbers(const std::set<int64_t> &numbers) {

@@ -1,24 +1,29 @@
 // Whether two arrays agree, and where they do not.
 #pragma once
 
-#include "data/Array.h"
+#include "data/Bias.h"
 
 namespace repl {
 
+/// |got - wanted|. A NaN or an infinity is at 0 from its like, and infinitely far from all else.
+double distance(double got, double wanted);
+
 /// An element agrees if |got - wanted| <= absolute + relative * |wanted|.
 struct Tolerance {
+  bool covers(double error, double wanted) const;
+
   double absolute = 0, relative = 0;
 };
 
-/// For the coarser of the two types; integers must be equal. The absolute part scales with the
-/// typical size of `wanted`, because a long sum that cancels to near zero still carries the
-/// rounding errors of its terms.
-Tolerance defaultTolerance(const Array &got, const Array &wanted);
-
 struct Comparison {
-  /// Throws unless the shapes are equal. Two NaNs agree.
-  Comparison(const Array &got, const Array &wanted, Tolerance tolerance);
+  /// Throws unless the shapes are equal. Without a tolerance, it takes one that suits the coarser
+  /// type, whose absolute part follows each element's Scale, and it also looks for a Bias.
+  Comparison(const Array &got, const Array &wanted, std::optional<Tolerance> given);
 
+  /// That of a typical element.
+  Tolerance tolerance;
+  /// Set if this alone makes the elements disagree.
+  std::optional<Bias> bias;
   /// The row-major numbers of the elements that disagree.
   std::vector<size_t> wrong;
   double largestError = 0;

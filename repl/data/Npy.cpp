@@ -1,4 +1,6 @@
 #include "data/ArrayFiles.h"
+#include "data/Compare.h"
+#include "data/Types.h"
 #include "support/Files.h"
 #include "support/Strings.h"
 
@@ -71,9 +73,27 @@ std::string codeOf(std::string_view descr) {
   return std::string(descr);
 }
 
+Array convertNumbers(const Array &array, const std::string &type, const std::string &path) {
+  auto bad = [&](const std::string &why) {
+    return Failure("file", concat("'", path, "' holds ", array.type(), ", ", why));
+  };
+  Array converted = convert(array, type);
+  // PyTorch's users save the types that NumPy lacks as a view of integers.
+  if (array.isInteger() && !converted.isInteger() && widthOf(type) <= 16 && type != "f16" &&
+      array.elementSize() == converted.elementSize())
+    throw bad(concat("which may be numbers or the bits of ", type, "; write cast(load(FILE), ",
+                     type, ") or load(FILE, bits=", type, ")"));
+  if (converted.isInteger())
+    if (Comparison exact(converted, array, Tolerance()); !exact.wrong.empty())
+      throw bad(concat("and element ", indexText(array.indexOf(exact.wrong[0])), " does not fit ",
+                       type, "; write cast(load(FILE), ", type, ") for the nearest values"));
+  return converted;
+}
+
 } // namespace
 
-Array readNpy(heddle_session *session, const std::string &path, const std::string &rawType) {
+Array readNpy(heddle_session *session, const std::string &path, const std::string &asked,
+              bool areBits) {
   auto bad = [&](const std::string &why) { return Failure("file", concat("'", path, "' ", why)); };
   MappedFile file(path);
   std::string_view rest = file.bytes;
@@ -96,7 +116,8 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
 
   std::string code = codeOf(header->descr);
   const auto *known = std::ranges::find(kTypes, code, [](auto entry) { return entry.first; });
-  std::string type = !rawType.empty()            ? rawType
+  areBits |= code.starts_with('V');
+  std::string type = areBits && !asked.empty()   ? asked
                      : known != std::end(kTypes) ? std::string(known->second)
                                                  : "";
   if (code == "V1" && type.empty())
@@ -127,7 +148,7 @@ Array readNpy(heddle_session *session, const std::string &path, const std::strin
   if (header->descr.starts_with('>'))
     for (size_t at = 0; at < *bytes; at += size)
       std::reverse(elements + at, elements + at + size);
-  return array;
+  return asked.empty() || areBits ? array : convertNumbers(array, asked, path);
 }
 
 void writeNpy(const std::string &path, const Array &array) {

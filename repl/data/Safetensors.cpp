@@ -9,14 +9,33 @@ namespace {
 
 /// The format's own limit.
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
-/// The metadata keeps a type that the format lacks under this and the tensor's name.
-constexpr std::string_view kTypeKey = "heddle.type.";
+/// Under these and a tensor's key, the metadata keeps a type that the format lacks, and a name
+/// other than the key.
+constexpr std::string_view kTypeKey = "heddle.type.", kNameKey = "heddle.name.";
+constexpr const char *kMetadata = "__metadata__";
 
+// clang-format off
 const std::map<std::string, std::string> kTypes{
-    {"BOOL", "i1"},  {"I8", "i8"},          {"I16", "i16"},          {"I32", "i32"},
-    {"I64", "i64"},  {"U8", "ui8"},         {"U16", "ui16"},         {"U32", "ui32"},
-    {"U64", "ui64"}, {"F16", "f16"},        {"BF16", "bf16"},        {"F32", "f32"},
-    {"F64", "f64"},  {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"}, {"F8_E8M0", "f8E8M0FNU"}};
+    {"BOOL", "i1"}, {"I8", "i8"}, {"I16", "i16"}, {"I32", "i32"}, {"I64", "i64"},
+    {"U8", "ui8"}, {"U16", "ui16"}, {"U32", "ui32"}, {"U64", "ui64"},
+    {"F16", "f16"}, {"BF16", "bf16"}, {"F32", "f32"}, {"F64", "f64"},
+    {"F8_E5M2", "f8E5M2"}, {"F8_E4M3", "f8E4M3FN"}, {"F8_E8M0", "f8E8M0FNU"},
+    {"F8_E5M2FNUZ", "f8E5M2FNUZ"}, {"F8_E4M3FNUZ", "f8E4M3FNUZ"}};
+// clang-format on
+
+std::string metadataAt(const Json &header, const std::string &key, const std::string &fallback) {
+  auto metadata = header.find(kMetadata);
+  return metadata != header.end() && metadata->is_object() ? metadata->value(key, fallback)
+                                                           : fallback;
+}
+
+std::shared_ptr<const Json> othersMetadata(const Json &header) {
+  Json kept, all = header.value(kMetadata, Json());
+  for (const auto &[key, value] : all.items())
+    if (all.is_object() && !key.starts_with(kTypeKey) && !key.starts_with(kNameKey))
+      kept[key] = value;
+  return kept.is_null() ? nullptr : std::make_shared<Json>(kept);
+}
 
 /// Those items of a list that are sizes.
 Shape sizesIn(const Json &list) {
@@ -38,10 +57,7 @@ Array readTensor(heddle_session *session, const Json &header, const std::string 
   std::string dtype = entry.at("dtype");
   if (!kTypes.contains(dtype))
     throw bad("has type " + dtype + ", which Heddle does not read");
-  std::string type = kTypes.at(dtype);
-  if (auto metadata = header.find("__metadata__");
-      metadata != header.end() && metadata->is_object())
-    type = metadata->value(concat(kTypeKey, name), type);
+  std::string type = metadataAt(header, concat(kTypeKey, name), kTypes.at(dtype));
   Shape shape = sizesIn(entry.at("shape")), offsets = sizesIn(entry.at("data_offsets"));
   if (shape.size() != entry.at("shape").size() || offsets.size() != 2)
     throw bad("has a damaged shape or place");
@@ -65,51 +81,60 @@ Array readTensor(heddle_session *session, const Json &header, const std::string 
 
 } // namespace
 
-NamedArrays readSafetensors(heddle_session *session, const std::string &path,
-                            const std::string &name) {
+Tensors readSafetensors(heddle_session *session, const std::string &path, const std::string &name) {
   MappedFile file(path);
   uint64_t size = UINT64_MAX;
   if (file.bytes.size() >= sizeof size)
     std::memcpy(&size, file.bytes.data(), sizeof size);
   if (size > kMaxHeaderBytes || size > file.bytes.size() - sizeof size)
     throw Failure("file", "'" + path + "' is not a .safetensors file, or is cut short");
-  NamedArrays arrays;
+  Tensors tensors;
   std::vector<std::string> names;
   std::map<uint64_t, uint64_t> taken;
   try {
     const Json header = Json::parse(file.bytes.substr(sizeof size, size));
+    std::shared_ptr<const Json> metadata = othersMetadata(header);
     for (const auto &[key, entry] : header.get_ref<const Json::object_t &>()) {
-      if (key == "__metadata__")
+      if (key == kMetadata)
         continue;
       names.push_back(key);
       if (name.empty() || name == key)
-        arrays.emplace(key, readTensor(session, header, key, file.bytes.substr(sizeof size + size),
-                                       path, taken));
+        tensors.emplace(key, Tensor{readTensor(session, header, key,
+                                               file.bytes.substr(sizeof size + size), path, taken),
+                                    {metadataAt(header, concat(kNameKey, key), key), metadata}});
     }
   } catch (const Json::exception &) {
     throw Failure("file", "'" + path + "' has a damaged header");
   }
-  if (!name.empty() && arrays.empty())
+  if (!name.empty() && tensors.empty())
     throw Failure("unknown-name",
                   concat("'", path, "' has no tensor '", name, "'", didYouMean(name, names)));
-  return arrays;
+  return tensors;
 }
 
-void writeSafetensors(const std::string &path, const NamedArrays &arrays) {
+void writeSafetensors(const std::string &path, const Tensors &tensors) {
+  if (tensors.contains(kMetadata))
+    throw Failure("argument", concat("the format keeps the name ", kMetadata, " for itself"));
   // The widest first keeps every tensor aligned, with no gaps.
   std::multimap<size_t, std::string, std::greater<>> ordered;
-  for (const auto &[name, array] : arrays)
-    ordered.emplace(array.elementSize(), name);
   Json header = Json::object();
+  std::set<const Json *> merged{nullptr};
+  for (const auto &[key, tensor] : tensors) {
+    ordered.emplace(tensor.array.elementSize(), key);
+    if (merged.insert(tensor.label.metadata.get()).second)
+      header[kMetadata].update(*tensor.label.metadata);
+    if (tensor.label.name != key)
+      header[kMetadata][concat(kNameKey, key)] = tensor.label.name;
+  }
   std::vector<std::string_view> pieces(2);
   uint64_t offset = 0;
   for (const auto &[size, name] : ordered) {
-    const Array &array = arrays.at(name);
+    const Array &array = tensors.at(name).array;
     std::string dtype = array.elementSize() == 1 ? "U8" : "F32";
     for (const auto &[theirs, ours] : kTypes)
       dtype = ours == array.type() ? theirs : dtype;
     if (kTypes.at(dtype) != array.type())
-      header["__metadata__"][concat(kTypeKey, name)] = array.type();
+      header[kMetadata][concat(kTypeKey, name)] = array.type();
     uint64_t end = offset + pieces.emplace_back(array.bytes()).size();
     header[name] = {{"dtype", dtype}, {"shape", array.shape()}, {"data_offsets", {offset, end}}};
     offset = end;

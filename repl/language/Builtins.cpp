@@ -154,30 +154,32 @@ Array transpose(Workspace &, Arguments &arguments) {
   return transposed;
 }
 
-Array magnitudes(Workspace &, Arguments &arguments) {
-  Array array = takeArray(arguments), result = array.sibling(array.type(), array.shape());
-  result.generate([&](size_t first, std::span<double> values) {
-    std::ranges::transform(array.piece(first, values.size()), values.begin(),
-                           [](double value) { return std::abs(value); });
-  });
-  return result;
+Array absolute(Workspace &workspace, Arguments &arguments) {
+  return magnitudes(takeArray(arguments), workspace.promotion);
+}
+
+Array loadNpy(Workspace &workspace, const std::string &path, Arguments &arguments) {
+  bool areBits = !arguments.entries.empty() && arguments.entries[0].keyword == "bits";
+  if (areBits)
+    arguments.entries[0].keyword.clear();
+  return readNpy(workspace.session(), path,
+                 arguments.entries.empty() ? "" : arguments.takeType().element, areBits);
 }
 
 Array load(Workspace &workspace, Arguments &arguments) {
   Arguments::Entry file = arguments.take("file");
   std::string path = workspace.findFile(asString(file.value, file.range));
   if (!toLower(path).ends_with(".safetensors"))
-    return readNpy(workspace.session(), path,
-                   arguments.entries.empty() ? "" : arguments.takeType().element);
+    return loadNpy(workspace, path, arguments);
   std::optional<Arguments::Entry> name = arguments.takeIfGiven("name");
-  NamedArrays found =
+  Tensors found =
       readSafetensors(workspace.session(), path, name ? asString(name->value, name->range) : "");
   if (found.size() != 1)
     throw Failure("argument",
                   concat("the file holds ", counted(found.size(), "tensor"),
                          "; name one after the file, or take all with :load"),
                   arguments.call);
-  return found.begin()->second;
+  return found.begin()->second.array;
 }
 
 std::vector<Builtin> &registered() {
@@ -197,7 +199,7 @@ const BuiltinRegistration registration{
     {"cast", "cast(a, bf16)", "the nearest values of another type", cast},
     {"reshape", "reshape(a, 8x4)", "the same elements in another shape", reshape},
     {"transpose", "transpose(a)", "with the axes reversed", transpose},
-    {"abs", "abs(a - b)", "without the signs", magnitudes},
+    {"abs", "abs(a - b)", "without the signs", absolute},
     {"load", "load(\"a.npy\")", "from .npy, or load(\"w.safetensors\", \"name\")", load},
 };
 

@@ -40,6 +40,14 @@ Call::Outcome Call::run(heddle_module *module, heddle_function_options options) 
                               : value.kind == HEDDLE_VALUE_REAL ? Value(value.real)
                                                                 : Value(value.integer));
   }
+  bool takesFp8 = std::ranges::any_of(arguments, [](const Value &value) {
+    const auto *array = std::get_if<Array>(&value);
+    return array && !array->isInteger() && array->elementSize() == 1;
+  });
+  for (const std::vector<Value> *touched : {&arguments, &std::as_const(outcome.results)})
+    for (const Value &value : *touched)
+      if (const auto *array = std::get_if<Array>(&value))
+        array->setComesFromFp8(takesFp8);
   return outcome;
 }
 

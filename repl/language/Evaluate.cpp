@@ -2,7 +2,8 @@
 
 #include "Workspace.h"
 #include "language/Builtins.h"
-#include "language/Operators.h"
+#include "language/Slices.h"
+#include "support/Restore.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
 
@@ -185,12 +186,12 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
   case Kind::Arithmetic: {
     Value first = evaluate(workspace, operands[0]);
     if (operands.size() == 1)
-      return {calculate('*', int64_t(-1), first, expression.range)};
+      return {negate(first, workspace.promotion)};
     Value second = evaluate(workspace, operands[1]);
     if (expression.text == "@")
       return {multiplyMatrices(asArray(first, operands[0].range),
-                               asArray(second, operands[1].range), expression.range)};
-    return {calculate(expression.text[0], first, second, expression.range)};
+                               asArray(second, operands[1].range), workspace.promotion)};
+    return {calculate(expression.text[0], first, second, workspace.promotion)};
   }
   case Kind::Call: {
     if (const Builtin *builtin = findBuiltin(workspace, expression))
@@ -255,6 +256,9 @@ void runStatement(Workspace &workspace, std::string_view text, const Range &star
   auto [targets, value] = parseStatement(text, start);
   int64_t seed = workspace.nextSeed;
   bool isRepeatable = isRecipe(workspace, value);
+  Restore promotion(workspace.promotion, isRepeatable && !targets.empty()
+                                             ? workspace.recipePromotion
+                                             : Promotion::NumPy);
   std::vector<Value> values = evaluateAll(workspace, value);
   if (!targets.empty() && targets.size() != values.size())
     throw Failure("argument",

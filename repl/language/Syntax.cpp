@@ -252,6 +252,11 @@ bool isName(std::string_view text) {
   return !text.empty() && startsName(text[0]) && std::ranges::all_of(text, continuesName);
 }
 
+std::string toName(std::string text) {
+  std::ranges::replace_if(text, std::not_fn(continuesName), '_');
+  return isName(text) ? text : "_" + text;
+}
+
 Range placeAfter(Range start, std::string_view passed) {
   for (char c : passed) {
     start.line += c == '\n';

@@ -51,6 +51,8 @@ Assignment parseStatement(std::string_view text, const Range &start);
 std::vector<Expression> parseExpressions(std::string_view text, const Range &start);
 
 bool isName(std::string_view text);
+/// With `_` for what a name cannot hold.
+std::string toName(std::string text);
 
 /// The place after `passed`, which begins at `start`.
 Range placeAfter(Range start, std::string_view passed);

@@ -83,14 +83,4 @@ void fill(const Array &array, const Value &value, const Range &range) {
   }
 }
 
-Array convert(const Array &array, const std::string &type) {
-  if (type == array.type())
-    return array.copy();
-  Array converted = array.sibling(type, array.shape());
-  converted.generate([&](size_t first, std::span<double> values) {
-    std::ranges::copy(array.piece(first, values.size()), values.begin());
-  });
-  return converted;
-}
-
 } // namespace repl

@@ -29,7 +29,5 @@ const Array &asArray(const Value &value, const Range &range);
 /// Sets one element to a number. An integer type refuses what it cannot hold.
 void setElement(const Array &array, size_t number, const Value &value, const Range &range);
 void fill(const Array &array, const Value &value, const Range &range);
-/// A new array with the nearest values of another type.
-Array convert(const Array &array, const std::string &type);
 
 } // namespace repl

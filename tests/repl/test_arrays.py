@@ -154,8 +154,82 @@ def test_safetensors(tmp_path):
     assert lines(text, cwd=tmp_path) == ["[-8,  7] : 2xi4"]
     saved = (tmp_path / "out.safetensors").read_bytes()
     (size,) = struct.unpack_from("<Q", saved)
-    assert json.loads(saved[8 : 8 + size])["layer.0_w"] == entry
+    assert json.loads(saved[8 : 8 + size])["layer.0/w"] == entry
     assert size % 8 == 0 and saved[8 + size :][:8] == weights
+
+
+def write_tensors(path, values, dtype="U8", **metadata):
+    header = {name: bytes_at(at, at + 1) | {"dtype": dtype} for at, name in enumerate(values)}
+    path.write_bytes(safetensors(header | {"__metadata__": metadata}, bytes(values.values())))
+
+
+def read_tensors(path):
+    """The one byte of each tensor, the types, and the metadata."""
+    saved = path.read_bytes()
+    (size,) = struct.unpack_from("<Q", saved)
+    header = json.loads(saved[8 : 8 + size])
+    metadata = header.pop("__metadata__", {})
+    values = {name: saved[8 + size + entry["data_offsets"][0]] for name, entry in header.items()}
+    return values, {entry["dtype"] for entry in header.values()}, metadata
+
+
+def test_every_tensor_is_saved_under_its_own_name(tmp_path):
+    values = {"a/b": 1, "a_b": 2, "a.b": 3, "a b": 4, "a_b_2": 5, "0": 6, '\u00e9"': 7, "": 8}
+    write_tensors(tmp_path / "in.safetensors", values, format="pt")
+    text = """:load in.safetensors
+              :load in.safetensors
+              a_b_4 = a_b_4 + 10
+              _0 = full(1xui8, 16)
+              :save out.safetensors
+              :save one.safetensors a_b_3
+              :save session.hd"""
+    script(text, cwd=tmp_path)
+    script(":load session.hd\n:load session.hd\n:save again.safetensors", cwd=tmp_path)
+    changed = values | {"a/b": 11, "0": 16}
+    for name, expected in {"out": changed, "again": changed, "one": {"a b": 4}}.items():
+        assert read_tensors(tmp_path / f"{name}.safetensors") == (
+            expected,
+            {"U8"},
+            {"format": "pt"},
+        )
+
+
+@pytest.mark.parametrize("order", ["012", "210", "102"])
+def test_tensors_of_several_files_do_not_replace_each_other(order, tmp_path):
+    values = {"a/b": 1, "a_b": 2, "a-b": 3}
+    for number, name in enumerate(values):
+        write_tensors(tmp_path / f"{number}.safetensors", {name: values[name]})
+    loads = "".join(f":load {number}.safetensors\n" for number in order)
+    assert lines(loads + ":save out.safetensors\na_b", cwd=tmp_path) == ["[2] : 1xui8"]
+    assert read_tensors(tmp_path / "out.safetensors")[0] == values
+
+
+@pytest.mark.parametrize("bits", ["E4M3", "E5M2"])
+def test_safetensors_of_fnuz_types(bits, tmp_path):
+    write_tensors(tmp_path / "in.safetensors", {"w": 0xC5}, f"F8_{bits}FNUZ")
+    text = ":load in.safetensors\n:save out.safetensors\nw[0]"
+    wanted = np.uint8(0xC5).view(getattr(ml_dtypes, f"float8_{bits.lower()}fnuz"))
+    assert float(lines(text, cwd=tmp_path)[0]) == float(wanted)
+    assert read_tensors(tmp_path / "out.safetensors") == ({"w": 0xC5}, {f"F8_{bits}FNUZ"}, {})
+
+
+def test_npy_is_converted_to_the_type_asked_for(tmp_path):
+    values = np.array([1.5, -3, 96])
+    for name, dtype in {"f16": ">f2", "f32": "f4", "i32": "i4", "raw": ml_dtypes.bfloat16}.items():
+        np.save(tmp_path / f"{name}.npy", values.astype(dtype))
+    np.save(tmp_path / "view.npy", values.astype(ml_dtypes.bfloat16).view(np.uint16))
+    loads = ['"f16.npy", bf16', '"f32.npy", f8E4M3FN', '"raw.npy", bf16', '"view.npy", bits=bf16']
+    got = evaluate(tmp_path, [f"cast(load({text}), f64)" for text in loads])
+    assert [array.tolist() for array in got] == [values.tolist()] * len(loads)
+    got = evaluate(tmp_path, ['load("i32.npy", f32)', 'load("i32.npy", i8)'])
+    for array, dtype in zip(got, [np.float32, np.int8], strict=True):
+        np.testing.assert_array_equal(array, np.array([1, -3, 96], dtype), strict=True)
+    for text, expected in [
+        ('"view.npy", bf16', "numbers or the bits of bf16"),
+        ('"f32.npy", i32', "element [0] does not fit i32"),
+        ('"i32.npy", ui32', "element [1] does not fit ui32"),
+    ]:
+        assert expected in error_of(f"load({text})", cwd=tmp_path)
 
 
 def test_a_file_may_have_the_longest_name(tmp_path):

@@ -102,6 +102,29 @@ def test_fmt(tmp_path):
     assert path.read_text() == PRINTS
 
 
+@pytest.mark.parametrize(("name", "line_end"), [("a.hd", "\n"), ("A.HD", "\r\n"), ("a", "\n")])
+def test_fmt_changes_only_the_definitions_of_a_script(name, line_end, tmp_path):
+    text = """// Spaces separate operands.
+!real = f32
+func.func @f(%x: !real) -> !real {
+  return %x : !real
+}
+a = iota(2x2xf32)[:, ::-1]
+:compare a[0] [1.0, 0.0] --atol=0
+
+:pass canonicalize{top-down=false}
+:save "a  b.npy" a
+func.func private @g(%x: f32)
+f(2.0)""".replace("\n", line_end)
+    path = tmp_path / name
+    path.write_bytes(text.replace("  return %x :", "return  %x  :").encode())
+    assert f"{name}:4:1: error" in heddle("fmt", "--check", path, status=1).stderr
+    heddle("fmt", "--write", path)
+    assert path.read_bytes() == text.encode()
+    path.write_text(":seed 1\n\nfunc.func @f() {\n")
+    assert f"{name}:3:16: error: cannot format" in heddle("fmt", "--write", path, status=1).stderr
+
+
 def test_the_cache_survives_damage_and_a_useless_folder(tmp_path, monkeypatch, device):
     def run(factor=3):
         text = f":load {KERNELS}\nx = ones(4xf32)\nscale<<<1, 4>>>(x, {factor})\nx[3]"

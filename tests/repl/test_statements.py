@@ -212,6 +212,18 @@ def test_time_reports_json_and_leaves_arrays_as_after_one_call(device):
     assert [kernel["name"] for kernel in timing["kernels"]] == ["scale"]
 
 
+def test_bisect_takes_no_number_for_close_to_an_infinity():
+    # The square overflows f16, but not f32.
+    text = """func.func @f(%x: f16) -> f16 {
+      %square = arith.mulf %x, %x : f16
+      %r = arith.divf %square, %x : f16
+      return %r : f16
+    }
+    :pass func.func(arith-emulate-unsupported-floats{source-types=f16 target-type=f32}, canonicalize)
+    :bisect f(300.0) --rtol 0.01"""
+    assert "result 1 changes from the number inf to the number 300" in script(text).stdout
+
+
 def test_a_failed_compare_names_the_lanes():
     error = error_of(
         LOAD
