@@ -1,5 +1,6 @@
 #include "lowering/gpu/Passes.h"
 
+#include "lowering/gpu/MapParallel.h"
 #include "lowering/gpu/NamedPass.h"
 
 #include "mlir/Conversion/SCFToGPU/SCFToGPUPass.h"
@@ -11,6 +12,7 @@ namespace heddle {
 
 void registerGpuPasses() {
   registerPass(createApplyEmbeddedTransform);
+  registerPass(createMapParallel);
   registerPass(createSinkIntoLaunches);
   registerPass(createMarkDisjointArguments);
   for (auto create : {createMapForall, createCheckLaunches, createExpandGpuOps})
@@ -19,6 +21,7 @@ void registerGpuPasses() {
 
 void buildKernelMapping(OpPassManager &passes, const Target &target) {
   passes.addPass(createApplyEmbeddedTransform());
+  passes.addPass(createMapParallel());
   passes.addPass(createConvertParallelLoopToGpuPass());
   passes.addPass(createMapForall(&target));
   passes.addPass(createCheckLaunches(&target));
