@@ -75,7 +75,7 @@ Target amd(std::string name, std::string architecture, const AmdUnit &unit,
                 .registersPerUnit = 4 * unit.registersPerLane * lanes,
                 .maxRegistersPerThread = isRdna ? 256 : unit.registersPerLane,
                 .registerGranule = unit.registerGranule,
-                .features = {.namedBarriers = generation >= 0x1200},
+                .features = {.namedBarriers = generation >= 0x1250},
                 .iree = usualCapabilities};
   target.iree.maxLoadBits = 128;
   target.iree.vgprSpaceBits = unit.vgprSpaceBits;

@@ -153,6 +153,36 @@ def test_supplied_math_is_right(gpu):
     assert heddle("run", "-", "--device", gpu, stdin=binary).stdout == f"{np.tanh(0.5):.5f}\n"
 
 
+HALVES = """gpu.module @kernels {
+  gpu.func @k(%m: memref<4xi16>, %x: i16, %pair: vector<2xi16>, %i: index) kernel {
+    %size = math.absi %x : i16
+    memref.store %size, %m[%i] : memref<4xi16>
+    %twice = arith.addi %pair, %pair : vector<2xi16>
+    %more = arith.constant dense<[3, 5]> : vector<2xi16>
+    %sum = arith.addi %twice, %more : vector<2xi16>
+    %c2 = arith.constant 2 : index
+    vector.store %sum, %m[%c2] : memref<4xi16>, vector<2xi16>
+    gpu.return
+  }
+}"""
+
+
+@pytest.mark.parametrize("form", ["isa", "bin", "fatbin"])
+def test_ptx_avoids_what_ptxas_gets_wrong(form, tmp_path, monkeypatch):
+    # These stand-ins hand on the PTX that they are given.
+    for tool in "ptxas", "fatbinary":
+        (tmp_path / tool).write_text("""#!/bin/sh
+            for word; do case $word in *.ptx) ptx=${word#*file=};; esac
+              case $last in -o|--create) out=$word;; esac; last=$word; done
+            cp "$ptx" "$out" """)
+        (tmp_path / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
+    flag = f"--gpu-lower-to-nvvm-pipeline=cubin-chip=sm_90 cubin-format={form}"
+    ptx = object_in(opt(HALVES, flag).stdout)
+    assert b"%half" in ptx and b"%word" in ptx and ptx.count(b".version") == 1
+    assert not re.search(rb"add\.[su]16x2|(neg|abs)\.s16", ptx)
+
+
 def test_blocking_host_ops_become_calls():
     printed = opt(
         """func.func @f(%host: memref<4xf32>, %zero: f32) {

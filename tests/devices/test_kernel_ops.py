@@ -76,7 +76,10 @@ def test_refusals_name_the_place_and_the_target(case, back_end):
     assert re.search(rf":\d+:\d+: error: .*{target}", errors), errors
 
 
-def test_named_barrier_compiles_for_gfx1250():
+def test_on_amd_named_barriers_need_gfx1250():
     (case,) = (case for case in CASES if case.kernel.name == "named_barrier")
     flags = "--target", "gfx1250", "--emit", "isa"
     assert "s_barrier_join" in heddle("compile", "-", *flags, stdin=program([case.kernel])).stdout
+    flags = "--target", "gfx1201", "--emit", "isa"
+    errors = heddle("compile", "-", *flags, stdin=program([case.kernel]), status=1).stderr
+    assert "it has no named barriers" in errors

@@ -53,8 +53,10 @@ Operation *findLeftover(Operation *module, const ConversionTarget &target) {
 /// The LLVM dialect's verifiers let other types by in places, and its translation crashes on them.
 WalkResult refuseForeignTypes(Operation *op) {
   SmallVector<Type> types(op->getResultTypes());
+  // An attribute of an nvvm op may name a format such as fp8.
   for (NamedAttribute attribute : op->getAttrDictionary())
-    if (auto type = dyn_cast<TypeAttr>(attribute.getValue()))
+    if (auto type = dyn_cast<TypeAttr>(attribute.getValue());
+        type && isa<LLVM::LLVMDialect>(op->getDialect()))
       types.push_back(type.getValue());
   for (Type type : types)
     if (!LLVM::isCompatibleType(type))

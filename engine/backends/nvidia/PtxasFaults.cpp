@@ -28,9 +28,9 @@ std::string negateAsWord(StringRef line) {
 
 } // namespace
 
-std::string ptxOf(GpuCode &code) {
-  std::string written = code.assembly(), mended;
-  for (StringRef line : llvm::split(written, '\n')) {
+std::string avoidPtxasFaults(StringRef ptx) {
+  std::string mended;
+  for (StringRef line : llvm::split(ptx, '\n')) {
     bool isSuspect = line.contains(".s16") || line.contains(".u16x2");
     mended += isSuspect ? addHalves(negateAsWord(line)) : line.str();
     mended += '\n';
@@ -38,5 +38,7 @@ std::string ptxOf(GpuCode &code) {
   mended.pop_back();
   return mended;
 }
+
+std::string ptxOf(GpuCode &code) { return avoidPtxasFaults(code.assembly()); }
 
 } // namespace heddle

@@ -4,11 +4,18 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/Expansions.h"
+#include "lowering/gpu/MapParallel.h"
 
 using namespace mlir;
 
 namespace heddle {
 namespace {
+
+void mapReductions(const UpstreamPass &pass) {
+  MLIRContext *context = pass.op->getContext();
+  context->loadDialect<arith::ArithDialect, gpu::GPUDialect, memref::MemRefDialect>();
+  DiagnosticCollector(context, Code::Unsupported).require(mapParallelReductions(pass.op));
+}
 
 struct Mending {
   StringRef pass;
@@ -18,12 +25,14 @@ struct Mending {
 
 /// Those with no step only have to be spared constant memory, like the others.
 constexpr Mending mendings[] = {
+    {"convert-amdgpu-to-rocdl", checkChipset},
     {"convert-func-to-llvm"},
     {"convert-gpu-to-llvm-spv"},
     {"convert-gpu-to-nvvm", prepareForNvvm},
     {"convert-gpu-to-rocdl", prepareForRocdl},
     {"convert-gpu-to-spirv", prepareForSpirv},
     {"convert-nvgpu-to-nvvm", unstructureMatrixLoops},
+    {"convert-parallel-loops-to-gpu", mapReductions},
     {"convert-to-llvm"},
     {"finalize-memref-to-llvm"},
     {"gpu-module-to-binary", serializeModules, /*replacesPass=*/true},
@@ -119,7 +128,8 @@ Target targetOfChip(StringRef chip) {
   Target target = findTarget(isNvidia              ? "sm_75"
                              : generation < 0x1000 ? "gfx908"
                              : generation < 0x1200 ? "gfx1100"
-                                                   : "gfx1201");
+                             : generation < 0x1250 ? "gfx1201"
+                                                   : "gfx1250");
   target.name = chip;
   target.generation = generation;
   return target;

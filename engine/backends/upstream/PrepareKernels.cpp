@@ -10,6 +10,7 @@
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/PrintfFormat.h"
+#include "lowering/gpu/VendorOps.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/LowerMmaSync.h"
 
@@ -56,14 +57,16 @@ bool isRedux(gpu::SubgroupReduceOp op) {
                              op.getOp());
 }
 
-void expand(gpu::GPUModuleOp kernels, const Target &target, bool withMatrices) {
+void expand(gpu::GPUModuleOp kernels, const Target &target, bool withMatrices,
+            bool isChipKnown = true) {
   MLIRContext *context = kernels.getContext();
   DialectRegistry dialects;
   insertExpansionDialects(dialects);
   for (StringRef name : dialects.getDialectNames())
     context->getOrLoadDialect(name);
   DiagnosticCollector diagnostics(context, Code::Unsupported);
-  diagnostics.require(checkTargetOps(kernels, target));
+  if (isChipKnown)
+    diagnostics.require(checkTargetOps(kernels, target));
   diagnostics.require(expandCollectives(kernels, target));
   if (withMatrices)
     diagnostics.require(expandMatrixFragments(kernels, target));
@@ -124,7 +127,7 @@ void prepareForNvvm(const UpstreamPass &pass) {
     // The chip comes later, and may have anything.
     if (!attached)
       target.features = findTarget("sm_90a").features;
-    expand(kernels, target, withMatrices);
+    expand(kernels, target, withMatrices, bool(attached));
     runPass(kernels, createLowerMmaSyncPass());
     lowerSubgroupOpsToNvvm(kernels);
     runPass(kernels, createConvertNVGPUToNVVMPass());
@@ -133,7 +136,14 @@ void prepareForNvvm(const UpstreamPass &pass) {
   unstructureMatrixLoops(pass);
 }
 
+void checkChipset(const UpstreamPass &pass) {
+  if (Target chip = targetOfChip(pass.option("chipset")); chip.generation != 0)
+    DiagnosticCollector(pass.op->getContext(), Code::Unsupported)
+        .require(checkVendorOps(pass.op, chip));
+}
+
 void prepareForRocdl(const UpstreamPass &pass) {
+  checkChipset(pass);
   auto kernels = cast<gpu::GPUModuleOp>(pass.op);
   reserveSharedBuffers(kernels, findTarget("gfx942"));
   if (holds(kernels, [](Operation *op) {

@@ -8,6 +8,7 @@
 #include "backends/upstream/Steps.h"
 #include "backends/xe/Xe.h"
 #include "dialects/Diagnostics.h"
+#include "lowering/gpu/VendorOps.h"
 #include "lowering/matrix/CheckIntrinsics.h"
 #include "strings/Text.h"
 
@@ -81,6 +82,21 @@ NVVM::NVVMTargetAttr withUsablePtxVersion(NVVM::NVVMTargetAttr target, gpu::GPUM
                                    target.getLink(), target.getVerifyTarget());
 }
 
+/// Upstream runs NVIDIA's tools, with the user's options, only on what it makes of an LLVM module.
+/// This makes the module one that compiles to `ptx`.
+void holdOnly(StringRef ptx, llvm::Module &module) {
+  module.dropAllReferences();
+  for (llvm::GlobalValue &global : llvm::make_early_inc_range(module.global_values())) {
+    global.removeDeadConstantUsers();
+    global.eraseFromParent();
+  }
+  for (llvm::NamedMDNode &metadata : llvm::make_early_inc_range(module.named_metadata()))
+    if (&metadata != module.getModuleFlagsMetadata())
+      metadata.eraseFromParent();
+  // LLVM writes the header again.
+  module.setModuleInlineAsm(ptx.split(".address_size").second.split('\n').second);
+}
+
 class RocdlSerializer : public ROCDL::SerializeGPUModuleBase {
 public:
   RocdlSerializer(gpu::GPUModuleOp kernels, ROCDL::ROCDLTargetAttr target,
@@ -138,11 +154,19 @@ public:
     // Volta has wmma, and forms of mma.sync that the catalogue leaves out.
     if (Target chip = targetOfChip(target.getChip()); chip.generation / 5 != 70 / 5)
       diagnostics.require(checkIntrinsics(kernels, chip));
+    if (const Target *chip = lookUpTarget(target.getChip()))
+      diagnostics.require(checkVendorOps(kernels, *chip));
     target = withUsablePtxVersion(target, kernels);
     supplyMath(kernels, {.vendorFunctions = linksNothing(target.getLink())});
-    if (format < Format::Binary || hasTool("ptxas") || !NVVM::getCUDAToolkitPath().empty())
-      return wrap(target, serialize(target, format), format);
-    std::string ptx = serialize(target, Format::Assembly);
+    if (format == Format::Offload)
+      return wrap(target, serialize(target, format, linkPortableMath), format);
+    std::string ptx = avoidPtxasFaults(serialize(target, Format::Assembly, linkPortableMath));
+    if (format == Format::Assembly)
+      return wrap(target, ptx, format);
+    if (hasTool("ptxas") || !NVVM::getCUDAToolkitPath().empty())
+      return wrap(target,
+                  serialize(target, format, [&](llvm::Module &module) { holdOnly(ptx, module); }),
+                  format);
     if (format == Format::Binary)
       return wrap(target, assembleCubin(ptx, target.getChip()), format);
     warning = "ptxas is not on the PATH, so the binary holds only PTX, which the driver compiles";
@@ -154,6 +178,7 @@ public:
       throw Error(Code::Pass, concat("LLVM knows no AMD chip '", target.getChip().str(), "'"));
     if (const Target *chip = lookUpTarget(target.getChip()))
       diagnostics.require(checkIntrinsics(kernels, *chip));
+    diagnostics.require(checkVendorOps(kernels, targetOfChip(target.getChip())));
     supplyMath(kernels,
                {.vendorFunctions = linksNothing(target.getLink()), .narrowExpAndLog = false});
     RocdlSerializer::init();
@@ -208,11 +233,8 @@ private:
     return {options.toolkit, libraries, options.tools, options.section, as, {}, complete};
   }
 
-  std::string serialize(Attribute target, Format as) {
-    auto complete = [&](llvm::Module &module) {
-      if (isa<NVVM::NVVMTargetAttr>(target))
-        linkPortableMath(module);
-    };
+  std::string serialize(Attribute target, Format as,
+                        function_ref<void(llvm::Module &)> complete = {}) {
     return require(cast<gpu::TargetAttrInterface>(target).serializeToObject(
         kernels, targetOptions(as, complete)));
   }

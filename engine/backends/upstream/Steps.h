@@ -26,6 +26,8 @@ Target targetOfChip(llvm::StringRef chip);
 
 /// Turns scf into cf in each function where a loop or branch carries a !gpu.mma_matrix.
 void unstructureMatrixLoops(const UpstreamPass &pass);
+/// Refuses the AMD ops that the pass's chipset lacks.
+void checkChipset(const UpstreamPass &pass);
 void prepareForNvvm(const UpstreamPass &pass);
 void prepareForRocdl(const UpstreamPass &pass);
 void prepareForSpirv(const UpstreamPass &pass);
