@@ -8,6 +8,7 @@
 #include "devices/cpu/compile/LineTable.h"
 #include "devices/cpu/compile/Scheduling.h"
 #include "devices/cpu/compile/SharedMemory.h"
+#include "devices/cpu/ops/AmdBuffers.h"
 #include "devices/cpu/profiler/Instrument.h"
 #include "devices/cpu/runtime/Traps.h"
 #include "devices/cpu/sanitizer/Instrument.h"
@@ -18,6 +19,7 @@
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Pass/PassManager.h"
@@ -40,6 +42,9 @@ public:
     addTypeAttributeConversion([](BaseMemRefType, IntegerAttr space) {
       return space.getInt() == AddressSpaces().threadPrivate ? IntegerAttr::get(space.getType(), 0)
                                                              : space;
+    });
+    addTypeAttributeConversion([](BaseMemRefType, amdgpu::AddressSpaceAttr space) {
+      return Builder(space.getContext()).getI64IntegerAttr(AddressSpaces().global);
     });
   }
 };
@@ -72,6 +77,7 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
     Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/false);
   }
   expandCoreOps(module, Math::Portable);
+  checkFatBuffers(module, compilation, converter);
   convertToLlvm(
       module, converter, [](RewritePatternSet &, ConversionTarget &) {}, "the CPU device");
   for (auto function : module.getOps<LLVM::LLVMFuncOp>())

@@ -1,6 +1,7 @@
 #include "devices/cpu/sanitizer/Hooks.h"
 #include "devices/cpu/sanitizer/Instrument.h"
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/gpu/VendorOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -35,7 +36,9 @@ public:
 
   void check(const Access &access, bool isSource = false) {
     auto type = dyn_cast<MemRefType>(access.memref.getType());
-    if (!type || type.getRank() > maxCheckedRank || type.getRank() < int64_t(access.shape.size()))
+    // Hardware checks an access to a buffer, which may leave it by design.
+    if (!type || isFatBuffer(type) || type.getRank() > maxCheckedRank ||
+        type.getRank() < int64_t(access.shape.size()))
       return;
     SmallVector<Value> extents;
     for (int64_t axis = 0; axis < type.getRank(); ++axis)
