@@ -173,9 +173,12 @@ const char *noteOn(const Intrinsic &entry) {
                : "One instruction, with k numbered in two runs of 4, like the rows of C.";
   if (isMfma(entry.family) && entry.m * entry.k == 2048 &&
       (isFp8(entry.a().type) || isFp8(entry.b().type)))
-    return "k is numbered as IREE does. AMD's own examples give a lane its fp8 in two runs of 16. "
-           "That sums the same products, unless the scales differ along k or only one input is "
-           "fp8.";
+    return entry.isScaled()
+               ? "A lane holds its fp8 in two runs of 16 along k. IREE's layout has one run of 32, "
+                 "so lanes exchange halves ahead of the instruction."
+               : "k is numbered as IREE does. AMD gives a lane two runs of 16, in A and B alike, "
+                 "so "
+                 "the same products are summed.";
   if (entry.isScaled())
     return "A and B may each be f8E4M3FN, f8E5M2, f6E2M3FN, f6E3M2FN or f4E2M1FN. Each block of 32 "
            "along k has one scale.";
@@ -200,6 +203,12 @@ Intrinsic make(Family family, const ProductSignature &signature, int chips) {
 Intrinsic makeScaled(int side, ElementType a, ElementType b) {
   int blocks = 64 / side;
   Intrinsic entry = make(ScaledMfma, {side, side, blocks * scaleBlock, a, b, F32}, Cdna4);
+  // A lane has its fp8 in two runs of 16, and so from two blocks, neither of which it need scale.
+  NestedLayout inTwoRuns{{1, 2}, {side, blocks}, {1, side}, {1, scaleBlock / 2}};
+  if (isFp8(a))
+    entry.operands[0].layout = inTwoRuns.toLayout(64);
+  if (isFp8(b))
+    entry.operands[1].layout = inTwoRuns.transposed().toLayout(64);
   entry.operands[0].nested = {{1, 1, 1}, {side, blocks, 1}, {1, side, 1}, {1, 1, scaleBlock}};
   entry.operands[1].nested = {{1, 1, 1}, {blocks, 1, side}, {side, 1, 1}, {1, scaleBlock, 1}};
   NestedLayout scale{{1, 1}, {side, blocks}, {1, side}, {1, 1}};

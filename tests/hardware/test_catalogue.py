@@ -81,6 +81,18 @@ def test_agrees_with_amds_calculator(name):
         assert explain(mnemonic.upper(), target)["name"] == name
 
 
+@pytest.mark.parametrize(("side", "k"), [(16, 128), (32, 64)])
+def test_a_scaled_mfma_deals_out_fp8_in_runs_of_16(side, k):
+    """As AMD's simulator, rocjitsu, does. Narrower formats come in one run of 32."""
+    lanes = explain(f"MFMA_SCALE_F32_{side}x{side}x{k}_F8E5M2_F6E2M3FN")["lanes"]
+    groups = 64 // side
+    for depth in range(k):
+        run, place = divmod(depth, 16)
+        element = lanes["A"][run % groups * side + 3][run // groups * 16 + place]
+        assert element == [3, *divmod(depth, 32)]
+        assert lanes["B"][depth // 32 * side + 3][depth % 32] == [*divmod(depth, 32), 3]
+
+
 @pytest.mark.parametrize("record", IREE["later_nvidia_intrinsics"], ids=by_name)
 def test_has_irees_later_nvidia_lists(record):
     found = explain(record["name"])["operands"]

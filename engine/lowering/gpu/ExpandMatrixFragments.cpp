@@ -43,8 +43,9 @@ public:
   const Intrinsic *choose(gpu::SubgroupMmaComputeOp op) {
     std::array types = operandTypes(op);
     const Intrinsic *best = nullptr;
-    for (const Intrinsic *product : productsFor(target, inputType(types[0]), inputType(types[1]),
-                                                *toElementType(types[2].getElementType())))
+    for (const Intrinsic *product :
+         productsFor(target, inputType(op, types[0]), inputType(op, types[1]),
+                     *toElementType(types[2].getElementType())))
       if (fits(*product, types) && (!best || product->k > best->k))
         best = product;
     for (int operand = 0; best && operand < 3; ++operand)
@@ -66,10 +67,12 @@ private:
     return {type.getOperand(), type.getShape()[0], type.getShape()[1]};
   }
 
-  /// NVIDIA's own wmma also takes f32 inputs as tf32.
-  ElementType inputType(MMAMatrixType type) const {
+  /// NVIDIA's tensor cores take f32 inputs only as tf32, which a product has to allow.
+  ElementType inputType(gpu::SubgroupMmaComputeOp op, MMAMatrixType type) const {
     ElementType element = *toElementType(type.getElementType());
-    return element == ElementType::F32 && target.isNvidia() ? ElementType::TF32 : element;
+    return element == ElementType::F32 && target.isNvidia() && op->hasAttr("heddle.tf32")
+               ? ElementType::TF32
+               : element;
   }
 
   bool fits(const Intrinsic &product, const std::array<MMAMatrixType, 3> &types) const {

@@ -25,12 +25,42 @@ Value flatten(ImplicitLocOpBuilder &builder, Value vector) {
   return reshape(builder, vector, cast<VectorType>(vector.getType()).getNumElements());
 }
 
+/// IREE gives each group of lanes 32 consecutive k. The instruction wants fp8 in runs of 16, dealt
+/// to the groups in turn: of four groups, group 1 has runs 2 and 3, and needs 1 and 5.
+Value dealRuns(ImplicitLocOpBuilder &builder, const Intrinsic &mfma, Value tile) {
+  if (getElementTypeOrSelf(tile).getIntOrFloatBitWidth() != 8)
+    return tile;
+  constexpr int64_t run = scaleBlock / 2;
+  auto number = [&](int value) -> Value {
+    return arith::ConstantIntOp::create(builder, value, 32);
+  };
+  Value lane = arith::IndexCastUIOp::create(builder, builder.getI32Type(),
+                                            gpu::LaneIdOp::create(builder, IntegerAttr()));
+  Value side = number(mfma.m), group = arith::DivUIOp::create(builder, lane, side);
+  Value isOdd = arith::TruncIOp::create(builder, builder.getI1Type(), group);
+  Value holder = arith::AddIOp::create(
+      builder, arith::RemUIOp::create(builder, lane, side),
+      arith::MulIOp::create(builder, arith::ShRUIOp::create(builder, group, number(1)), side));
+  SmallVector<Value> runs;
+  for (int half : {0, mfma.subgroupSize / 2}) {
+    Value held =
+        gpu::ShuffleOp::create(builder, tile, arith::AddIOp::create(builder, holder, number(half)),
+                               number(mfma.subgroupSize), gpu::ShuffleMode::IDX)
+            .getShuffleResult();
+    runs.push_back(arith::SelectOp::create(
+        builder, isOdd, vector::ExtractStridedSliceOp::create(builder, held, run, run, 1),
+        vector::ExtractStridedSliceOp::create(builder, held, 0, run, 1)));
+  }
+  return vector::ShuffleOp::create(builder, runs[0], runs[1], llvm::to_vector(llvm::seq(2 * run)));
+}
+
 /// `tiles` are flat.
 Value issueOne(ImplicitLocOpBuilder &builder, const Intrinsic *intrinsic, bool isColumnMajor,
                ArrayRef<Value> tiles) {
   MatrixOperands operands{tiles[0], tiles[1], tiles.back()};
   if (intrinsic->isScaled())
-    std::tie(operands.aScale, operands.bScale) = std::pair(tiles[2], tiles[3]);
+    operands = {dealRuns(builder, *intrinsic, tiles[0]), dealRuns(builder, *intrinsic, tiles[1]),
+                tiles.back(), tiles[2], tiles[3]};
   if (intrinsic->family == Family::MmaSync)
     operands.a = pick(builder, operands.a,
                       registerPermutation(intrinsic->a().nested->toLayout(intrinsic->subgroupSize),

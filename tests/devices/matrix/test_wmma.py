@@ -241,3 +241,23 @@ def test_a_subgroup_transposes_a_matrix_in_place(device):
     source = in_kernel(body, 32).replace("@main()", "@f(%m: memref<16x16xf32>)")
     call(source, data, device=device, sanitize=device == "cpu")
     assert (data == expected).all()
+
+
+@pytest.mark.parametrize("allows_tf32", [False, True])
+def test_f32_inputs_keep_their_bits_unless_the_product_allows_tf32(allows_tf32, device):
+    a, b, c = (f'!gpu.mma_matrix<16x16xf32, "{x}Op">' for x in "ABC")
+    place = "[%c0, %c0] {leadDimension = 16 : index}"
+    body = f"""%c0 = arith.constant 0 : index
+      %zero = arith.constant 0.0 : f32
+      %a = gpu.subgroup_mma_load_matrix %x{place} : !m -> {a}
+      %b = gpu.subgroup_mma_load_matrix %y{place} : !m -> {b}
+      %c = gpu.subgroup_mma_constant_matrix %zero : {c}
+      %d = gpu.subgroup_mma_compute %a, %b, %c {"{heddle.tf32}" * allows_tf32} : {a}, {b} -> {c}
+      gpu.subgroup_mma_store_matrix %d, %z{place} : {c}, !m"""
+    text = "!m = memref<16x16xf32>\n" + in_kernel(body, 32).replace(
+        "@main()", "@f(%x: !m, %y: !m, %z: !m)"
+    )
+    x, y, z = np.random.default_rng(0).random((3, 16, 16), np.float32)
+    call(text, x, y, z, device=device)
+    error = abs(z / (x.astype(float) @ y) - 1).max()
+    assert 1e-5 < error < 2e-3 if allows_tf32 else error < 1e-6

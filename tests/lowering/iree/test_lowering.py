@@ -29,7 +29,8 @@ def one_lane(product, option=""):
     inputs = ["A", "B"]
     if family == "scaled MFMA":
         inputs += ["A_scale", "B_scale"]
-        kind = f"scaled_mma_layout<intrinsic = {name}, lhs_elem_type = f4E2M1FN, rhs_elem_type = f4E2M1FN, acc_elem_type = f32{option}>"
+        name = f"MFMA_SCALE_F32_{name.split('_')[3]}_B32"
+        kind = f"scaled_mma_layout<intrinsic = {name}, lhs_elem_type = {product.types['A']}, rhs_elem_type = {product.types['B']}, acc_elem_type = f32{option}>"
     return product.case(f"""
       %d = iree_codegen.inner_tiled ins({", ".join(f"%{x.lower()}" for x in inputs)}) outs(%c) {{
         indexing_maps = [{", ".join(["affine_map<() -> ()>"] * (len(inputs) + 1))}], iterator_types = [],
@@ -69,6 +70,16 @@ def test_mma_sync_takes_a_in_irees_order():
     values = in_lanes(product.matrices["A"], along_k_first)
     case.inputs["a"] = product.vector("A"), to_bytes(values, "f16")
     assert run([case], "sm_80") == []
+
+
+def test_a_scaled_mfma_takes_fp8_in_irees_order():
+    cases = []
+    for shape, inputs in ("16x16x128", "F8E4M3FN_F4E2M1FN"), ("32x32x64", "F8E5M2_F8E4M3FN"):
+        product = Product(f"MFMA_SCALE_F32_{shape}_{inputs}")
+        product.entry = product.entry | {"lanes": explain(f"MFMA_SCALE_F32_{shape}_B32")["lanes"]}
+        cases.append(one_lane(product))
+    assert run(cases, "gfx950") == []
+    heddle("compile", "-", "--emit", "isa", "--target", "gfx950", stdin=kernels(cases))
 
 
 def test_outer_loops_are_unrolled():

@@ -148,15 +148,16 @@ void MatrixProduct::scatter(const Number *matrix, std::byte *const *outputs, int
     each([](Number sum) { return uint32_t(int64_t(sum)); });
 }
 
-/// A lane's scale belongs to just the block of 32 that the lane holds.
+/// Lanes count through the rows of A, or the columns of B, and then through the blocks along k.
 void MatrixProduct::applyScales(const std::byte *const *inputs, double *left, double *right) const {
   int scalesAt = c.offset + c.length * sizeof(float);
   for (int lane = 0; lane < intrinsic.subgroupSize; ++lane) {
     double aScale = decode(ElementType::F8E8M0FNU, load<uint8_t>(inputs[lane], scalesAt));
     double bScale = decode(ElementType::F8E8M0FNU, load<uint8_t>(inputs[lane], scalesAt + 1));
-    for (int i = lane * scaleBlock; i < (lane + 1) * scaleBlock; ++i) {
-      left[a.positions[i]] *= aScale;
-      right[b.positions[i]] *= bScale;
+    int line = lane % intrinsic.m, first = lane / intrinsic.m * scaleBlock;
+    for (int depth = first; depth < first + scaleBlock; ++depth) {
+      left[line * intrinsic.k + depth] *= aScale;
+      right[depth * intrinsic.n + line] *= bScale;
     }
   }
 }
