@@ -4,12 +4,13 @@
 
 #include <cfloat>
 #include <cmath>
+#include <numbers>
 
 namespace repl {
 namespace {
 
-constexpr size_t kVectorRow = 64;
-/// Times the median.
+constexpr size_t kVectorRow = 64, kSample = 512;
+/// Times the elements below it.
 constexpr float kOutlier = 32;
 /// A mask that was added to scores, or rounded, is only nearly one value.
 constexpr float kFillWidth = 0.03;
@@ -26,14 +27,27 @@ struct Line {
   }
 };
 
-float median(std::vector<float> &sizes) {
-  auto middle = sizes.begin() + (sizes.size() - 1) / 2;
-  std::ranges::nth_element(sizes, middle);
-  return *middle;
+/// In order. The golden ratio's multiples fall evenly, and in step with no pattern.
+std::vector<float> sampleOf(const std::vector<float> &sizes) {
+  std::vector<float> sample(std::min(sizes.size(), kSample));
+  for (size_t index = 0; index < sample.size(); ++index) {
+    double turns = index * std::numbers::phi;
+    sample[index] =
+        sizes[sizes.size() > kSample ? size_t((turns - size_t(turns)) * sizes.size()) : index];
+  }
+  std::ranges::sort(sample);
+  return sample;
 }
 
-double meanWithoutOutliers(std::vector<float> &sizes) {
-  double limit = double(kOutlier) * median(sizes), sum = 0, count = 0;
+float median(const std::vector<float> &sample) { return sample[(sample.size() - 1) / 2]; }
+
+double meanWithoutOutliers(const std::vector<float> &sizes) {
+  std::vector<float> sample = sampleOf(sizes);
+  double limit = double(kOutlier) * median(sample), sum = 0, count = 0;
+  // Many elements that rise without a gap are no outliers: after a SiLU, the median is near zero.
+  for (float size : std::span(sample).first(sample.size() * 7 / 8))
+    if (size <= limit)
+      limit = std::max(limit, double(kOutlier) * size);
   for (float size : sizes)
     if (size <= limit) {
       sum += size;
@@ -55,6 +69,7 @@ public:
   std::vector<float> in(Line line, const auto &unitOf) const {
     stopIfInterrupted();
     std::vector<float> sizes;
+    sizes.reserve(line.end / line.step - line.first / line.step + 1);
     line.forEach([&](size_t number) {
       if (all[number])
         sizes.push_back(std::clamp<double>(all[number] / unitOf(number), FLT_TRUE_MIN, FLT_MAX));
@@ -73,13 +88,17 @@ public:
     return number >= line.end;
   }
 
-  /// While a quarter of the line shares the median, takes out all within a factor of 2 of it.
+  /// While a quarter of the line shares the median, takes out all within a factor of 2 of it. One
+  /// that the other elements lead up to stays: that is where an activation saturates.
   void removeFills(Line line, std::vector<bool> &isFill) {
-    for (std::vector<float> sizes = in(line); !sizes.empty(); sizes = in(line)) {
-      double fill = median(sizes);
-      size_t alike = std::ranges::count_if(
-          sizes, [&](float size) { return std::abs(size - fill) <= kFillWidth * fill; });
-      if (alike < std::max(kFewestFills, sizes.size() / 4))
+    for (std::vector<float> sample; !(sample = sampleOf(in(line))).empty();) {
+      double fill = median(sample);
+      auto between = [&](double low, double high) -> size_t {
+        return std::ranges::upper_bound(sample, high * fill) -
+               std::ranges::lower_bound(sample, low * fill);
+      };
+      if (between(1 - kFillWidth, 1 + kFillWidth) < std::max(kFewestFills, sample.size() / 4) ||
+          2 * between(1 / kOutlier, 0.25) > between(0, 0.25))
         return;
       line.forEach([&](size_t number) {
         if (all[number] > fill / 2 && all[number] < fill * 2) {
@@ -94,12 +113,14 @@ private:
   std::vector<float> all;
 };
 
-/// A line is smaller than the rest only by as much as chance cannot explain.
-double factorOf(std::vector<float> sizes) {
+/// A line is smaller than the rest only if its large elements are too, and by more than chance.
+double factorOf(const std::vector<float> &sizes) {
   if (sizes.size() < kFewestSamples)
     return 1;
-  double factor = meanWithoutOutliers(sizes);
-  return std::clamp(1.0, factor, factor * std::pow(10, 16.0 / sizes.size()));
+  double factor = meanWithoutOutliers(sizes), atMost = factor * std::pow(10, 16.0 / sizes.size());
+  for (float size : sizes)
+    atMost = std::max(atMost, size <= kOutlier ? size / 4.0 : 0);
+  return std::clamp(1.0, factor, atMost);
 }
 
 } // namespace

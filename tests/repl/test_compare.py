@@ -122,6 +122,16 @@ def test_attention_and_softmax(mean, dtype, agree):
         assert agree(softmax(masked[0].astype(np.float32)), weights[0], dtype)
 
 
+@pytest.mark.parametrize(
+    "activation",
+    [lambda x: x / (1 + np.exp(-x)), lambda x: np.tanh(x / 8)],
+    ids=["mostly tiny", "mostly saturated"],
+)
+def test_activations_of_large_sums(activation, agree):
+    assert agree(activation(SUMMED * 64 - 16), activation(EXACT * 64 - 16))
+    assert not agree(activation(SUMMED * 64 - 15.9), activation(EXACT * 64 - 16))
+
+
 def test_the_message_says_which_way_the_errors_lean():
     error = error_of(
         """a = rand(64x4096xbf16)

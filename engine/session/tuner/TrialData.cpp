@@ -50,10 +50,22 @@ std::string findDifference(ElementType type, const Bytes &got, const Bytes &want
     std::memcpy(&bits, &bytes[offset], size);
     return decode(type, bits);
   };
-  for (size_t offset = got == wanted ? got.size() : 0; offset < got.size(); offset += size) {
+  if (got == wanted)
+    return "";
+  // An elementwise op may cancel numbers of about 1, unless it has scaled them all down.
+  std::vector<float> sizes;
+  for (size_t offset = 0; offset < wanted.size(); offset += size)
+    if (double y = std::abs(at(wanted, offset)); y > 0)
+      sizes.push_back(std::min(y, 1.0));
+  auto quartile = sizes.begin() + sizes.size() / 4;
+  std::ranges::nth_element(sizes, quartile);
+  double scale = sizes.empty() ? 0 : *quartile;
+  // A few steps of a narrow type would be as much as a missing term.
+  double relative = std::min(size, 4) * epsilon(type);
+  for (size_t offset = 0; offset < got.size(); offset += size) {
     double x = at(got, offset), y = at(wanted, offset);
     if (x != y && !(std::isnan(x) && std::isnan(y)) &&
-        !(std::abs(x - y) <= 4 * epsilon(type) * std::max(std::abs(y), 1.0)))
+        !(std::isfinite(y) && std::abs(x - y) <= relative * std::max(std::abs(y), scale)))
       return concat("element ", offset / size, " of the result is ", x, ", not ", y);
   }
   return "";
