@@ -31,6 +31,8 @@ void buildWayToTiles(OpPassManager &passes, const Target &target) {
   buildKernelMapping(passes, target);
   // Again, since a transform script may have vectorized.
   passes.addPass(createCheckSizesPass());
+  // After the scripts, which have to find the ops as they were written.
+  passes.addPass(tensors::createGuardHostOps());
   // First, so that no constant tile is shared with the host or becomes a kernel's argument.
   buildKernelOutlining(passes);
   tile::buildInference(passes, target);

@@ -1,9 +1,8 @@
 #include "lowering/tensor/Group.h"
 
+#include "dialects/Aliasing.h"
 #include "dialects/Search.h"
 #include "lowering/tensor/Body.h"
-
-#include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -16,10 +15,8 @@ bool leavesMemoryAlone(Operation *op) {
   return isMemoryEffectFree(op) || hasSingleEffect<MemoryEffects::Allocate>(op);
 }
 
-bool mayOverlap(Value a, Value b) {
-  return isa<MemRefType>(a.getType()) && isa<MemRefType>(b.getType()) &&
-         !LocalAliasAnalysis().alias(a, b).isNo();
-}
+/// Memrefs with different roots are nearly always apart, and host code tests that. These are not.
+bool likelyOverlap(Value a, Value b) { return mayOverlap(a, b) && rootOf(a) == rootOf(b); }
 
 linalg::FillOp fillOf(LinalgOp root, Value output) {
   auto fill = output.getDefiningOp<linalg::FillOp>();
@@ -29,15 +26,9 @@ linalg::FillOp fillOf(LinalgOp root, Value output) {
       before = before->getPrevNode();
     fill = dyn_cast_or_null<linalg::FillOp>(before);
     // An input that is a view of the output has to see the fill.
-    auto isViewOfOutput = [&](Value input) {
-      while (auto view = input.getDefiningOp<ViewLikeOpInterface>())
-        input = view.getViewSource();
-      return isa<MemRefType>(input.getType()) && !isa<BlockArgument>(input)
-                 ? mayOverlap(input, output)
-                 : input == output;
-    };
+    auto isViewOfOutput = [&](Value input) { return likelyOverlap(input, output); };
     if (!fill || fill.output() != output || llvm::any_of(root.getDpsInputs(), isViewOfOutput) ||
-        llvm::is_contained(root.getDpsInputs(), output) || !worksOnTiles(*root.getBlock()))
+        !worksOnTiles(*root.getBlock()))
       return nullptr;
   }
   return fill && fill.value().getType() == getElementTypeOrSelf(output) ? fill : nullptr;
@@ -59,6 +50,10 @@ public:
     if (!member.loops || !llvm::all_of(consumer->getOpOperands(),
                                        [&](OpOperand &operand) { return isSafe(member, operand); }))
       return false;
+    for (Value input : consumer.getDpsInputs())
+      for (Value output : llvm::make_first_range(written))
+        if (!written.contains(input) && mayOverlap(input, output))
+          group.takenApart.emplace_back(input, output);
     note(group.members.emplace_back(member));
     return true;
   }
@@ -84,7 +79,7 @@ private:
     for (OpOperand &operand : consumer->getOpOperands())
       if (AffineMap map = consumer.getMatchingIndexingMap(&operand);
           written.contains(operand.get()) && map.isPermutation() && map.getNumDims() > 0)
-        return inversePermutation(map).compose(written.at(operand.get()));
+        return inversePermutation(map).compose(written.lookup(operand.get()));
     return {};
   }
 
@@ -92,20 +87,17 @@ private:
   bool isSafe(Member member, OpOperand &operand) const {
     Access access = member.read(operand);
     if (written.contains(access.value))
-      return written.at(access.value) == access.map;
+      return written.lookup(access.value) == access.map;
     bool writes = member.op.isDpsInit(&operand);
-    // An op that reads what it writes in another order is racy with or without fusion.
-    auto isRewritten = [&](Value memory) {
-      return !writes && llvm::is_contained(member.op.getDpsInits(), memory);
-    };
     return access.isLinear() && llvm::none_of(touched, [&](const Access &earlier) {
-             return (writes || written.contains(earlier.value)) && !isRewritten(earlier.value) &&
-                    mayOverlap(earlier.value, access.value);
+             return writes ? mayOverlap(earlier.value, access.value)
+                           : written.contains(earlier.value) &&
+                                 likelyOverlap(earlier.value, access.value);
            });
   }
 
   Group &group;
-  DenseMap<Value, AffineMap> written;
+  llvm::MapVector<Value, AffineMap> written;
   SmallVector<Access> touched;
 };
 

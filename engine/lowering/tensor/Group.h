@@ -22,6 +22,8 @@ struct Group {
   llvm::SmallVector<Member> members;
   /// Fills of the root's outputs, which the kernel does in registers.
   llvm::SmallVector<mlir::linalg::FillOp> fills;
+  /// What a consumer reads and what the group wrote before. Fusion is right only if they are apart.
+  llvm::SmallVector<std::pair<mlir::Value, mlir::Value>> takenApart;
 
   mlir::linalg::LinalgOp root() const { return members.front().op; }
   Nest nest() const;

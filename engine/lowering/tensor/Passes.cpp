@@ -6,6 +6,7 @@
 #include "lowering/iree/LowerIreeOps.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tensor/DeviceBuffers.h"
+#include "lowering/tensor/Overlaps.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tensor/Sizes.h"
 #include "lowering/tensor/kernels/Kernel.h"
@@ -13,6 +14,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Iterators.h"
 
 using namespace mlir;
@@ -90,7 +92,7 @@ struct MakeKernels : TargetedPass<MakeKernels> {
     registry
         .insert<arith::ArithDialect, bufferization::BufferizationDialect, cf::ControlFlowDialect,
                 gpu::GPUDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                tensor::TensorDialect, tile::TileDialect>();
+                tensor::TensorDialect, tile::TileDialect, ub::UBDialect>();
     insertMatrixDialects(registry);
   }
 
@@ -99,13 +101,14 @@ struct MakeKernels : TargetedPass<MakeKernels> {
     if (failed(groups))
       return failure();
     SetVector<Operation *> changed;
-    for (Group &group : *groups) {
-      FailureOr<Plan> plan = schedulePlan(std::move(group), target);
-      if (failed(plan))
-        return failure();
-      changed.insert(plan->group.root()->getParentOfType<func::FuncOp>());
-      replaceGroup(*plan, target);
-    }
+    for (Group &placed : *groups)
+      for (Group &group : guardGroup(std::move(placed))) {
+        FailureOr<Plan> plan = schedulePlan(std::move(group), target);
+        if (failed(plan))
+          return failure();
+        changed.insert(plan->group.root()->getParentOfType<func::FuncOp>());
+        replaceGroup(*plan, target);
+      }
     WalkResult guarded = program.walk([&](linalg::LinalgOp op) -> WalkResult {
       if (!isInHostCode(op, program) || obstacleToKernel(op) ||
           !(op.hasDynamicShape() || isEmpty(op)))
@@ -123,6 +126,7 @@ struct MakeKernels : TargetedPass<MakeKernels> {
     });
     for (Operation *op : others) {
       changed.insert(op->getParentOfType<func::FuncOp>());
+      guardKernelOp(op, /*outputs=*/isa<iree::OnlineAttentionOp>(op) ? 3 : 1);
       if (failed(replacerOf(op)(op, target)))
         return failure();
     }
@@ -179,6 +183,7 @@ void buildTensorLowering(OpPassManager &passes, const Target &target) {
 void registerTensorPasses() {
   registerPass(tensors::createSubstituteUkernels);
   registerPass(tensors::createApplyCodegenSpecs);
+  registerPass(tensors::createGuardHostOps);
   for (auto create : {tensors::MakeKernels::create, tensors::ChooseConfigs::create})
     registerPass([create] { return create(nullptr); });
 }

@@ -8,6 +8,7 @@ namespace heddle::tile {
 
 void buildInference(OpPassManager &passes, const Target &target) {
   passes.addPass(createPreparePass(target));
+  passes.addPass(createSplitOverlappingCopiesPass(target));
   passes.addPass(createInferLayoutsPass(target));
 }
 
@@ -32,10 +33,10 @@ void buildDispatch(OpPassManager &passes, const Target &target) {
 }
 
 void registerTilePasses() {
-  for (auto create :
-       {createPreparePass, createInferLayoutsPass, createReserveScratchPass,
-        createSpecializeWarpsPass, createSpecializeDisjointPass, createPipelineLoopsPass,
-        createPackBuffersPass, createInsertBarriersPass, createDispatchPass})
+  for (auto create : {createPreparePass, createSplitOverlappingCopiesPass, createInferLayoutsPass,
+                      createReserveScratchPass, createSpecializeWarpsPass,
+                      createSpecializeDisjointPass, createPipelineLoopsPass, createPackBuffersPass,
+                      createInsertBarriersPass, createDispatchPass})
     registerPass([create] { return create(findTarget("sm_90a")); });
 }
 

@@ -36,6 +36,7 @@ struct TilePass : TargetedPass<Derived> {
 };
 
 std::unique_ptr<mlir::Pass> createPreparePass(const Target &target);
+std::unique_ptr<mlir::Pass> createSplitOverlappingCopiesPass(const Target &target);
 std::unique_ptr<mlir::Pass> createInferLayoutsPass(const Target &target);
 std::unique_ptr<mlir::Pass> createReserveScratchPass(const Target &target);
 std::unique_ptr<mlir::Pass> createSpecializeWarpsPass(const Target &target);

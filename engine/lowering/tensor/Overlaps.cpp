@@ -1,0 +1,335 @@
+#include "lowering/tensor/Overlaps.h"
+
+#include "dialects/Aliasing.h"
+#include "dialects/Search.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/gpu/NamedPass.h"
+#include "lowering/gpu/Specialization.h"
+#include "lowering/tensor/Passes.h"
+
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace heddle::tensors {
+namespace {
+
+using arith::CmpIPredicate;
+
+/// A copy keeps each element's place in a line of this many, and so its alignment.
+constexpr int64_t kLine = 256;
+
+bool isStrided(Value array) {
+  auto type = dyn_cast<MemRefType>(array.getType());
+  return type && type.isStrided();
+}
+
+/// Where an op reads memory. The map is null unless the op writes elements in the same order.
+struct Read {
+  OpOperand *operand;
+  AffineMap map;
+};
+
+/// Host code before an op.
+class Guard {
+public:
+  explicit Guard(Operation *place) : b(place->getLoc(), place) {}
+
+  /// Null stands for false, here and below.
+  Value either(Value x, Value y) { return x && y ? make<arith::OrIOp>(x, y) : x ? x : y; }
+
+  Value overlap(Value x, Value y) {
+    if (!isStrided(x) || !isStrided(y) || !mayOverlap(x, y))
+      return nullptr;
+    Extent first = extentOf(x), second = extentOf(y);
+    return make<arith::CmpIOp>(CmpIPredicate::ult, make<arith::MaxUIOp>(first.begin, second.begin),
+                               make<arith::MinUIOp>(first.end, second.end));
+  }
+
+  /// Whether the op, by writing `output`, may change what it has yet to read.
+  Value clobbers(const Access &output, const Read &read) {
+    Value input = read.operand->get();
+    bool isInStep = read.map && read.map == output.map && read.map.isPermutation() &&
+                    bytesOf(input) == bytesOf(output.value);
+    if (isInStep && isSameView(input, output.value))
+      return nullptr;
+    Value meets = overlap(input, output.value);
+    if (!meets || !isInStep)
+      return meets;
+    Extent from = extentOf(input), to = extentOf(output.value);
+    Value differs = make<arith::CmpIOp>(CmpIPredicate::ne, from.begin, to.begin);
+    for (auto [x, y] : llvm::zip(from.strides, to.strides))
+      differs = either(differs, make<arith::CmpIOp>(CmpIPredicate::ne, x, y));
+    return make<arith::AndIOp>(meets, differs);
+  }
+
+  /// Has each read take a copy if it would be clobbered. The copy is freed after `last`.
+  void protect(ArrayRef<Read> reads, ArrayRef<Access> outputs, Operation *last, bool onDevice) {
+    for (const Read &read : reads) {
+      Value needed;
+      for (const Access &output : outputs)
+        needed = either(needed, clobbers(output, read));
+      if (needed)
+        read.operand->set(copyIf(needed, read.operand->get(), last, onDevice));
+    }
+  }
+
+  void when(Value condition, function_ref<void()> body) {
+    scf::IfOp::create(b, condition, [&](OpBuilder &, Location) {
+      body();
+      scf::YieldOp::create(b);
+    });
+  }
+
+  ImplicitLocOpBuilder b;
+
+private:
+  struct Extent {
+    memref::ExtractStridedMetadataOp metadata;
+    SmallVector<Value> strides;
+    /// In elements from the base pointer: the lowest one, and how many lie up to the highest.
+    Value lowest, length;
+    /// The same as addresses.
+    Value begin, end;
+  };
+
+  template <typename Op>
+  Value make(auto... operands) {
+    return b.createOrFold<Op>(operands...);
+  }
+  Value index(int64_t constant) { return arith::ConstantIndexOp::create(b, constant); }
+  static int64_t bytesOf(Value array) { return elementBytes(getElementTypeOrSelf(array)); }
+
+  Extent extentOf(Value memory) {
+    auto [known, isNew] = extents.try_emplace(memory);
+    Extent &extent = known->second;
+    if (!isNew)
+      return extent;
+    auto value = [&](OpFoldResult x) { return getValueOrCreateConstantIndexOp(b, b.getLoc(), x); };
+    extent.metadata = memref::ExtractStridedMetadataOp::create(b, memory);
+    extent.strides = llvm::map_to_vector(extent.metadata.getConstifiedMixedStrides(), value);
+    extent.lowest = value(extent.metadata.getConstifiedMixedOffset());
+    Value zero = index(0), one = index(1), length = one, isFull = one;
+    for (auto [size, stride] :
+         llvm::zip(llvm::map_to_vector(extent.metadata.getConstifiedMixedSizes(), value),
+                   extent.strides)) {
+      Value reach = make<arith::MulIOp>(make<arith::SubIOp>(size, one), stride);
+      Value back = make<arith::MinSIOp>(reach, zero);
+      extent.lowest = make<arith::AddIOp>(extent.lowest, back);
+      length =
+          make<arith::AddIOp>(length, make<arith::SubIOp>(make<arith::MaxSIOp>(reach, zero), back));
+      isFull = make<arith::MinUIOp>(isFull, size);
+    }
+    extent.length = make<arith::MulIOp>(length, isFull);
+    auto advance = [&](Value address, Value elements) {
+      return make<arith::AddIOp>(address, make<arith::MulIOp>(elements, index(bytesOf(memory))));
+    };
+    extent.begin =
+        advance(memref::ExtractAlignedPointerAsIndexOp::create(b, memory), extent.lowest);
+    extent.end = advance(extent.begin, extent.length);
+    return extent;
+  }
+
+  Value choose(Value condition, function_ref<Value()> then, function_ref<Value()> otherwise) {
+    return scf::IfOp::create(
+               b, condition, [&](OpBuilder &, Location) { scf::YieldOp::create(b, then()); },
+               [&](OpBuilder &, Location) { scf::YieldOp::create(b, otherwise()); })
+        .getResult(0);
+  }
+
+  /// The copy takes in the gaps between rows, so it has the same type and needs no other kernel.
+  Value copyIf(Value needed, Value memory, Operation *last, bool onDevice) {
+    Extent extent = extentOf(memory);
+    auto type = cast<MemRefType>(memory.getType());
+    auto typeOf = [&](ArrayRef<int64_t> shape, Type element) {
+      return MemRefType::get(shape, element, AffineMap(), type.getMemorySpace());
+    };
+    MemRefType raw = typeOf(ShapedType::kDynamic, b.getI8Type());
+    Value bytes = index(bytesOf(memory));
+    Value storage = choose(
+        needed,
+        [&]() -> Value {
+          Value size = make<arith::MulIOp>(make<arith::AddIOp>(extent.length, index(kLine)), bytes);
+          if (onDevice)
+            return gpu::AllocOp::create(b, raw, Type(), ValueRange(), size, ValueRange())
+                .getMemref();
+          return memref::AllocOp::create(b, raw, size);
+        },
+        [&]() -> Value { return ub::PoisonOp::create(b, raw); });
+
+    auto copy = [&]() -> Value {
+      Value skipped = make<arith::AndIOp>(extent.lowest, index(-kLine));
+      Value shift = make<arith::MulIOp>(make<arith::SubIOp>(index(0), skipped), bytes);
+      Value base = memref::ViewOp::create(b, typeOf({}, type.getElementType()), storage, shift,
+                                          ValueRange());
+      auto span = [&](Value of) -> Value {
+        return memref::ReinterpretCastOp::create(b, of, OpFoldResult(extent.lowest),
+                                                 OpFoldResult(extent.length),
+                                                 OpFoldResult(b.getIndexAttr(1)));
+      };
+      Value from = span(memory), to = span(base);
+      if (onDevice)
+        gpu::MemcpyOp::create(b, Type(), ValueRange(), to, from);
+      else
+        linalg::CopyOp::create(b, from, to);
+      auto [strides, offset] = type.getStridesAndOffset();
+      auto asTyped = [&](ArrayRef<int64_t> known, ValueRange measured) {
+        return llvm::map_to_vector(llvm::zip(known, measured), [&](auto each) {
+          auto [constant, value] = each;
+          return ShapedType::isStatic(constant) ? OpFoldResult(b.getIndexAttr(constant)) : value;
+        });
+      };
+      return memref::ReinterpretCastOp::create(b, type, base,
+                                               asTyped(offset, extent.metadata.getOffset()).front(),
+                                               asTyped(type.getShape(), extent.metadata.getSizes()),
+                                               asTyped(strides, extent.metadata.getStrides()));
+    };
+    Value chosen = choose(needed, copy, [&] { return memory; });
+
+    OpBuilder::InsertionGuard restore(b);
+    b.setInsertionPointAfter(last);
+    when(needed, [&] {
+      if (onDevice)
+        gpu::DeallocOp::create(b, Type(), ValueRange(), storage);
+      else
+        memref::DeallocOp::create(b, storage);
+    });
+    return chosen;
+  }
+
+  DenseMap<Value, Extent> extents;
+};
+
+SmallVector<Read> readsOf(LinalgOp op) {
+  SmallVector<Read> reads;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (isStrided(input->get()) && op.payloadUsesValueFromOperand(input))
+      reads.push_back({input, op.getMatchingIndexingMap(input)});
+  // A body that also stores may mean to see its own stores.
+  Region &body = op->getRegion(0);
+  SmallVector<Read> gathers;
+  bool onlyLoads = true;
+  body.walk([&](Operation *inner) {
+    auto load = dyn_cast<memref::LoadOp>(inner);
+    if (load && !body.isAncestor(load.getMemref().getParentRegion()))
+      gathers.push_back({&load.getMemrefMutable()});
+    onlyLoads &= load || inner->getNumRegions() || isMemoryEffectFree(inner);
+  });
+  if (onlyLoads)
+    reads.append(gathers);
+  return reads;
+}
+
+SmallVector<Access> outputsOf(LinalgOp op) {
+  return llvm::map_to_vector(op.getDpsInitsMutable(), [&](OpOperand &output) {
+    return Access{output.get(), op.getMatchingIndexingMap(&output)};
+  });
+}
+
+/// The group's ops, one at a time, at the builder's place.
+SmallVector<Group> cloneUnfused(const Group &group, OpBuilder &builder) {
+  SmallVector<Group> parts;
+  auto fills = llvm::map_to_vector(
+      group.fills, [&](Operation *fill) { return cast<linalg::FillOp>(builder.clone(*fill)); });
+  for (const Member &member : group.members) {
+    auto op = cast<LinalgOp>(builder.clone(*member.op));
+    // A consumer's config was written for the fused kernel.
+    if (!parts.empty())
+      for (StringRef name : {"lowering_config", "compilation_info"})
+        op->removeDiscardableAttr(name);
+    parts.push_back(
+        {{{op, builder.getMultiDimIdentityMap(op.getNumLoops())}}, std::exchange(fills, {})});
+  }
+  return parts;
+}
+
+struct GuardHostOps : NamedPass<GuardHostOps> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GuardHostOps)
+  static constexpr StringLiteral argument = "tensor-guard-host-ops";
+  static constexpr StringLiteral summary =
+      "Have each linalg op on the host read a copy of any input that its output overlaps";
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<arith::ArithDialect, memref::MemRefDialect, scf::SCFDialect, ub::UBDialect>();
+  }
+
+  static LogicalResult run(ModuleOp program) {
+    SmallVector<LinalgOp> ops;
+    program.walk([&](LinalgOp op) {
+      if (op.hasPureBufferSemantics() && !isDeviceCode(op))
+        ops.push_back(op);
+    });
+    for (LinalgOp op : ops)
+      Guard(op).protect(readsOf(op), outputsOf(op), op, /*onDevice=*/false);
+    return success();
+  }
+};
+
+} // namespace
+
+SmallVector<Group> guardGroup(Group group) {
+  if (!group.root().hasPureBufferSemantics())
+    return {group};
+  Operation *last = group.members.back().op;
+  SmallVector<Operation *> ops(group.fills.begin(), group.fills.end());
+  for (const Member &member : group.members)
+    ops.push_back(member.op);
+  for (Operation *op : llvm::drop_end(ops))
+    op->moveBefore(last);
+
+  Guard guard(ops.front());
+  Value clash;
+  for (auto [read, written] : group.takenApart)
+    clash = guard.either(clash, guard.overlap(read, written));
+  SmallVector<Group> groups;
+  if (clash) {
+    // The fused kernel comes first, so that it is the one that keeps the function's name.
+    Value isApart =
+        arith::XOrIOp::create(guard.b, clash, arith::ConstantIntOp::create(guard.b, 1, 1));
+    auto branch = scf::IfOp::create(guard.b, isApart, /*withElseRegion=*/true);
+    branch->setAttr(forOverlapAttr, guard.b.getUnitAttr());
+    OpBuilder otherwise(branch.elseYield());
+    for (Group &part : cloneUnfused(group, otherwise))
+      groups.append(guardGroup(part));
+    for (Operation *op : ops)
+      op->moveBefore(branch.thenYield());
+    guard.b.setInsertionPoint(ops.front());
+  }
+
+  for (linalg::FillOp fill : group.fills) {
+    Value isSeen;
+    for (const Read &read : readsOf(group.root()))
+      isSeen = guard.either(isSeen, guard.overlap(read.operand->get(), fill.output()));
+    if (isSeen)
+      guard.when(isSeen, [&] {
+        gpu::MemsetOp::create(guard.b, Type(), ValueRange(), fill.output(), fill.value());
+      });
+  }
+  // What a member reads of an earlier one's output is in registers, or was tested above.
+  DenseSet<Value> written;
+  for (const Member &member : group.members) {
+    SmallVector<Read> reads = readsOf(member.op);
+    llvm::erase_if(reads, [&](const Read &read) { return written.contains(read.operand->get()); });
+    SmallVector<Access> outputs = outputsOf(member.op);
+    llvm::erase_if(outputs, [&](const Access &each) { return !written.insert(each.value).second; });
+    guard.protect(reads, outputs, last, /*onDevice=*/true);
+  }
+  groups.insert(groups.begin(), std::move(group));
+  return groups;
+}
+
+void guardKernelOp(Operation *op, size_t outputs) {
+  SmallVector<Read> reads;
+  SmallVector<Access> written;
+  for (OpOperand &operand : op->getOpOperands())
+    if (operand.getOperandNumber() + outputs < op->getNumOperands())
+      reads.push_back({&operand});
+    else
+      written.push_back({operand.get()});
+  Guard(op).protect(reads, written, op, /*onDevice=*/true);
+}
+
+std::unique_ptr<Pass> createGuardHostOps() { return std::make_unique<GuardHostOps>(); }
+
+} // namespace heddle::tensors
