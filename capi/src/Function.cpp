@@ -65,9 +65,10 @@ heddle_error *heddle_function_create(heddle_module *module, const char *name,
     heddle_function *&out = result(function, "function");
     heddle_function_options given = withDefaults(options);
     Session &session = enter(module, "module");
-    out = new heddle_function{module->session,
-                              Function(session, module->module, &required(name, "name"),
-                                       {given.sanitize != 0, given.profile != 0})};
+    out = new heddle_function{
+        module->session,
+        Function(session, module->module, &required(name, "name"),
+                 {given.sanitize != 0, given.profile != 0, given.private_globals != 0})};
   });
 }
 

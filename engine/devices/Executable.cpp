@@ -6,6 +6,7 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
 #include "lowering/Pipeline.h"
+#include "lowering/host/Variables.h"
 #include "strings/Text.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -19,22 +20,31 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-/// Some host functions, compiled together.
+/// A host function with all that it uses. For a kernel, only its variables.
 struct HostUnit {
   HostCode code;
   std::vector<RuntimeCall> calls;
-  Jit jit;
+  std::vector<Variable> variables;
+  /// Of the variables, as `jit` was linked.
+  SmallVector<void *> addresses;
+  std::shared_ptr<Jit> jit;
+  /// Null until it is first looked up in `jit`.
+  Runtime::Entry *entry = nullptr;
   bool hasKernels = false;
-};
 
-bool isHostVariable(Operation &op) {
-  return TypeSwitch<Operation *, bool>(&op)
-      .Case([](memref::GlobalOp global) {
-        return !global.getConstant() && !global.getType().getMemorySpace();
-      })
-      .Case([](LLVM::GlobalOp global) { return !global.getConstant(); })
-      .Default([](Operation *) { return false; });
-}
+  void link() {
+    jit = std::make_shared<Jit>();
+    entry = nullptr;
+    jit->define(runtimeSymbol, Runtime::dispatch);
+    jit->define(callsSymbol, calls.data());
+    // For the descriptor of an unranked result.
+    jit->define("malloc", std::malloc);
+    jit->define("free", std::free);
+    for (auto [variable, address] : llvm::zip(variables, addresses))
+      jit->define(variablePrefix.str() + variable.name, address);
+    jit->addObject(code.object.bytes);
+  }
+};
 
 SmallVector<FunctionOpInterface> definitionsIn(Block &block) {
   return llvm::filter_to_vector(
@@ -49,28 +59,49 @@ SymbolRefAttr symbolOf(FunctionOpInterface kernel) {
 
 class JitExecutable : public Executable {
 public:
-  JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device, PartMakers given)
-      : program(std::move(lowered)), makers(std::move(given)),
-        runtime(*program, device, onLaunch, makers),
-        hasVariables(llvm::any_of(*program->getBody(), isHostVariable)) {}
+  JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device, PartMakers given,
+                std::shared_ptr<Heap> shared)
+      : program(std::move(lowered)), makers(std::move(given)), heap(std::move(shared)),
+        runtime(*program, device, *heap, onLaunch, makers) {}
 
   const Signature &signature(std::string_view name) override {
     FunctionOpInterface function = find(name);
     auto [entry, isNew] = signatures.try_emplace(function);
-    if (isNew)
+    if (isNew) {
       entry->second = analyzeSignature(function);
+      entry->second.parameters.resize(function.getNumArguments() - variablesOf(function).size());
+    }
     return entry->second;
   }
 
   void prepare(std::string_view name, bool withKernels) override {
     FunctionOpInterface function = find(name);
     if (!gpu::GPUDialect::isKernel(function)) {
-      HostUnit &unit = *compile(function).unit;
+      HostUnit &unit = compile(function);
       if (withKernels)
         loadKernels(unit);
     } else if (withKernels) {
       runtime.kernels.load(symbolOf(function));
     }
+  }
+
+  const std::vector<Variable> &variables(std::string_view name) override {
+    return compile(find(name)).variables;
+  }
+
+  std::shared_ptr<void> bind(std::string_view name,
+                             function_ref<void *(const Variable &)> addressOf) override {
+    HostUnit &unit = compile(find(name));
+    if (SmallVector<void *> addresses = llvm::map_to_vector(unit.variables, addressOf);
+        addresses != unit.addresses) {
+      unit.addresses = std::move(addresses);
+      unit.link();
+    }
+    return unit.jit;
+  }
+
+  const void *initialValue(std::string_view name, const Variable &variable) override {
+    return compile(find(name)).jit->lookup(initialPrefix.str() + variable.name);
   }
 
   std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) override {
@@ -96,17 +127,18 @@ public:
       resultSlots += slotCount(type);
     SmallVector<int64_t> outputs(resultSlots);
 
-    const Compiled &compiled = compile(function);
-    loadKernels(*compiled.unit);
+    HostUnit &unit = compile(function);
+    loadKernels(unit);
+    if (!unit.entry)
+      unit.entry = unit.jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
     runtime.kernels.launched.clear();
-    llvm::scope_exit release([&] {
-      // A variable may still point to what this call allocated.
-      if (!hasVariables)
-        runtime.releaseMemory();
-    });
-    runtime.run(compiled.entry, compiled.unit->calls, inputs.data(), outputs.data());
+    uint64_t start = heap->now();
+    llvm::scope_exit release([&] { heap->endCall(); });
+    runtime.run(unit.entry, inputs.data(), outputs.data());
     std::vector<Argument> results = readResults(function.getResultTypes(), outputs.data());
-    runtime.settleMemory();
+    // Freeing would wait too, but would hide a fault.
+    if (heap->hasLeftovers(start))
+      runtime.device.synchronize();
     return results;
   }
 
@@ -123,13 +155,22 @@ public:
       else
         passed.emplace_back(&std::get<uint64_t>(argument));
     }
+    HostUnit &unit = compile(function);
+    for (auto [address, type] :
+         llvm::zip(unit.addresses, function.getArgumentTypes().drop_front(passed.size()))) {
+      if (auto memref = dyn_cast<MemRefType>(type)) {
+        MemrefView view = MemrefView::dense(memref.getElementType(), memref.getShape());
+        view.allocated = view.aligned = static_cast<std::byte *>(address);
+        passed.emplace_back(std::move(view));
+      } else {
+        passed.emplace_back(static_cast<void *>(&address));
+      }
+    }
     runtime.kernels.launched.clear();
     runtime.kernels.launch(runtime.kernels.load(symbolOf(function)), launch, std::move(passed));
   }
 
-  const HostCode &hostCode(std::string_view name) override {
-    return compile(find(name)).unit->code;
-  }
+  const HostCode &hostCode(std::string_view name) override { return compile(find(name)).code; }
 
   std::vector<std::pair<std::string, KernelResources>> lastKernels() const override {
     std::vector<std::pair<std::string, KernelResources>> all;
@@ -139,11 +180,6 @@ public:
   }
 
 private:
-  struct Compiled {
-    std::shared_ptr<HostUnit> unit;
-    Runtime::Entry *entry = nullptr;
-  };
-
   FunctionOpInterface find(std::string_view name) {
     FunctionOpInterface &known = byName[name];
     return known ? known : known = search(name);
@@ -175,29 +211,44 @@ private:
     return matches.begin()->second;
   }
 
-  /// Compiles only what `function` needs, unless the functions have variables to share.
-  const Compiled &compile(FunctionOpInterface function) {
-    Compiled &compiled = functions[function];
-    if (compiled.entry)
-      return compiled;
-    std::shared_ptr<HostUnit> unit = everything;
-    if (!unit) {
-      std::vector<std::string> entries;
-      for (FunctionOpInterface entry : definitionsIn(*program->getBody()))
-        if (hasVariables || entry == function)
-          entries.push_back(entry.getName().str());
-      unit = std::make_shared<HostUnit>();
+  HostUnit &compile(FunctionOpInterface function) {
+    if (auto known = units.find(function); known != units.end())
+      return *known->second;
+    auto unit = std::make_unique<HostUnit>();
+    bool isKernel = gpu::GPUDialect::isKernel(function);
+    std::vector<std::string> entries =
+        isKernel ? variablesOf(function) : std::vector{function.getName().str()};
+    if (!entries.empty()) {
       unit->code = makers.hostCode(*program, entries);
       unit->calls = runtimeCallsOf(unit->code);
-      unit->jit.define(runtimeSymbol, Runtime::dispatch);
-      // For the descriptor of an unranked result.
-      unit->jit.define("malloc", std::malloc);
-      unit->jit.define("free", std::free);
-      unit->jit.addObject(unit->code.object.bytes);
-      everything = hasVariables ? unit : nullptr;
+      for (const std::string &name : isKernel ? entries : variablesOf(*unit->code.prepared))
+        unit->variables.push_back(describeVariable(name));
+      // Until they are bound, any address will do to ask the code for their sizes.
+      unit->addresses.assign(unit->variables.size(), unit.get());
+      unit->link();
+      for (Variable &variable : unit->variables)
+        variable.bytes = *unit->jit->lookup<int64_t>(sizePrefix.str() + variable.name);
+      if (!isKernel)
+        unit->entry = unit->jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
     }
-    compiled = {unit, unit->jit.lookup<Runtime::Entry>(entrySymbol(function.getName()))};
-    return compiled;
+    return *(units[function] = std::move(unit));
+  }
+
+  Variable describeVariable(const std::string &name) {
+    Operation *global = program->lookupSymbol(name);
+    Variable variable{.name = name,
+                      .isOnDevice = global->hasAttr(onDeviceAttr),
+                      .holdsPointers = holdsPointers(storedType(global)),
+                      .mayHoldAddresses = mayHoldAddresses(storedType(global))};
+    if (!variable.isOnDevice || !isa<memref::GlobalOp>(global))
+      return variable;
+    variable.mayBeWritten = false;
+    program->walk([&](FunctionOpInterface kernel) {
+      std::vector<std::string> names = variablesOf(kernel);
+      if (auto place = llvm::find(names, name); place != names.end())
+        variable.mayBeWritten |= summarize(kernel).mayWrite.end()[place - names.end()];
+    });
+    return variable;
   }
 
   /// So that a kernel which does not compile is reported before the program has done anything.
@@ -259,12 +310,11 @@ private:
 
   OwningOpRef<ModuleOp> program;
   PartMakers makers;
+  std::shared_ptr<Heap> heap;
   Runtime runtime;
-  bool hasVariables;
   llvm::StringMap<FunctionOpInterface> byName;
   std::map<Operation *, Signature> signatures;
-  std::map<Operation *, Compiled> functions;
-  std::shared_ptr<HostUnit> everything;
+  std::map<Operation *, std::unique_ptr<HostUnit>> units;
 };
 
 } // namespace
@@ -279,13 +329,15 @@ PartMakers PartMakers::inThisProcess(const Target &target, HostCompiler compile)
 }
 
 std::unique_ptr<Executable> loadExecutable(OwningOpRef<ModuleOp> lowered, Device &device,
-                                           PartMakers makers) {
-  return std::make_unique<JitExecutable>(std::move(lowered), device, std::move(makers));
+                                           PartMakers makers, std::shared_ptr<Heap> heap) {
+  return std::make_unique<JitExecutable>(std::move(lowered), device, std::move(makers),
+                                         std::move(heap));
 }
 
 std::unique_ptr<Executable> compileExecutable(OwningOpRef<ModuleOp> program, Device &device) {
   lowerForRunning(*program, device.target());
-  return loadExecutable(std::move(program), device, PartMakers::inThisProcess(device.target()));
+  return loadExecutable(std::move(program), device, PartMakers::inThisProcess(device.target()),
+                        std::make_shared<Heap>());
 }
 
 } // namespace heddle

@@ -11,6 +11,8 @@
 
 namespace heddle {
 
+class Heap;
+
 /// Strides count elements. Types narrower than a byte take a byte each.
 struct Buffer {
   ElementType type = ElementType::F32;
@@ -47,6 +49,15 @@ public:
   /// Compiles now what the first call would, or only its host code, and runs nothing.
   virtual void prepare(std::string_view name, bool withKernels) = 0;
 
+  /// The marked globals that a function or kernel uses. It cannot run before they are bound.
+  virtual const std::vector<Variable> &variables(std::string_view name) = 0;
+  /// Says where they lie for the next calls. Returns what has to be kept, besides this object, for
+  /// as long as one of them may point into the code.
+  virtual std::shared_ptr<void> bind(std::string_view name,
+                                     llvm::function_ref<void *(const Variable &)> addressOf) = 0;
+  /// Its pointers to variables are to where those were last bound.
+  virtual const void *initialValue(std::string_view name, const Variable &variable) = 0;
+
   /// Checks the arguments against the types, and calls a host function. Its kernels may still be
   /// running afterwards. Buffers among the results are in host memory.
   virtual std::vector<Argument> call(std::string_view name,
@@ -78,7 +89,8 @@ struct PartMakers {
 /// Takes a program from lowerForRunning. The device and the program's context must outlive the
 /// result.
 std::unique_ptr<Executable> loadExecutable(mlir::OwningOpRef<mlir::ModuleOp> lowered,
-                                           Device &device, PartMakers makers);
+                                           Device &device, PartMakers makers,
+                                           std::shared_ptr<Heap> heap);
 
 /// The same, from any level.
 std::unique_ptr<Executable> compileExecutable(mlir::OwningOpRef<mlir::ModuleOp> program,

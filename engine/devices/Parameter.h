@@ -1,4 +1,4 @@
-// What a caller has to know about a parameter of a function.
+// What a caller has to know about the parameters of a function, and the variables that it uses.
 #pragma once
 
 #include "support/ElementType.h"
@@ -28,6 +28,18 @@ struct Parameter {
   bool usedOnHost = false;
   bool usedOnDevice = false;
   bool mayBeWritten = false;
+};
+
+/// A mutable global. See lowering/host/Variables.h.
+struct Variable {
+  /// "n", or "m::n" for one of the gpu.module @m.
+  std::string name;
+  size_t bytes = 0;
+  /// Only kernels touch it.
+  bool isOnDevice = false;
+  bool mayBeWritten = true;
+  /// Its type has a pointer or a memref in it; that, or an integer that is as wide.
+  bool holdsPointers = false, mayHoldAddresses = false;
 };
 
 } // namespace heddle

@@ -63,14 +63,43 @@ Function::Function(Session &session, const Module &module, std::string name,
     : session(session), name(std::move(name)), identity{{"program", module.program()},
                                                         {"name", this->name},
                                                         {"sanitize", options.sanitize},
-                                                        {"profile", options.profile}} {
+                                                        {"profile", options.profile},
+                                                        {"teams", nullptr}},
+      globals(module.globals), hasPrivateGlobals(options.privateGlobals) {
+  prepare();
+}
+
+Function::Function(const Function &unsized, const LaunchShape &launch)
+    : session(unsized.session), name(unsized.name), identity(unsized.identity),
+      globals(unsized.globals), hasPrivateGlobals(unsized.hasPrivateGlobals) {
+  identity["teams"] = {{"block", launch.block}, {"cluster", launch.cluster}};
+  session.begin();
+  prepare();
+}
+
+void Function::prepare() {
   Json signature = session.run("prepare", identity);
   isKernel = signature.at("isKernel");
   site = signature.at("site");
+  needsTeams = signature.contains("needsTeams");
+  if (needsTeams)
+    return;
   signature.at("parameters").get_to(parameters);
+  signature.at("variables").get_to(variables);
 }
 
 Function::~Function() = default;
+
+Function &Function::chosenFor(const Call &call) {
+  if (!needsTeams || !call.launch) {
+    checkArguments(call);
+    return *this;
+  }
+  std::unique_ptr<Function> &chosen = sized[{call.launch->block, call.launch->cluster}];
+  if (!chosen)
+    chosen.reset(new Function(*this, *call.launch));
+  return chosen->chosenFor(call);
+}
 
 void Function::checkArguments(const Call &call) const {
   auto refuse = [&](const auto &...parts) { return Error(Code::Argument, concat(parts...), site); };
@@ -106,7 +135,12 @@ InCaller &Function::inCaller(const std::string &device) {
 
 Json Function::perform(const Call &call, Json request) {
   request.update(identity);
+  if (deviceOfOwnMemory(call))
+    throw Error(Code::Unsupported,
+                "your own GPU memory can only be passed to heddle_function_call");
   session.begin();
+  GlobalsInUse used(session, globals, variables, identity, hasPrivateGlobals);
+  request["variables"] = used.lend();
   Loan loan(session, call.arguments, parameters);
   Json &arguments = request["arguments"] = Json::array();
   for (auto [index, argument, parameter] : llvm::enumerate(call.arguments, parameters)) {
@@ -138,20 +172,25 @@ Json Function::perform(const Call &call, Json request) {
     // The worker's copies may be half written. Where the caller has its own, that one counts.
     forWrittenArrays(
         [](Array &array, size_t) { array.version += array.place == Array::Place::Here; });
+    used.noteFailure();
     throw;
   }
   forWrittenArrays([&](Array &array, size_t index) {
     session.noteWritten(array, reply.at("isOnDevice").at(index));
   });
+  used.noteWritten(reply);
   loan.giveBack();
   return reply;
 }
 
 CallOutcome Function::call(const Call &call) {
-  checkArguments(call);
-  if (const std::string *device = deviceOfOwnMemory(call))
-    return inCaller(*device).call(call);
-  Json reply = perform(call, Json::object());
+  Function &chosen = chosenFor(call);
+  if (const std::string *device = deviceOfOwnMemory(call)) {
+    InCaller &loaded = chosen.inCaller(*device);
+    return loaded.call(call,
+                       {session, globals, chosen.variables, chosen.identity, hasPrivateGlobals});
+  }
+  Json reply = chosen.perform(call, Json::object());
   CallOutcome outcome{{}, std::move(reply.at("profile"))};
   for (const Json &result : reply.at("results"))
     outcome.results.push_back(decodeResult(session, result));
@@ -159,13 +198,12 @@ CallOutcome Function::call(const Call &call) {
 }
 
 Json Function::time(const Call &call, const TimingOptions &options) {
-  checkArguments(call);
   Json timing{{"repeats", options.repeats}, {"flushCache", options.flushCache}};
-  return perform(call, {{"timing", timing}}).at("timing");
+  return chosenFor(call).perform(call, {{"timing", timing}}).at("timing");
 }
 
 Json Function::findWriters(const Call &call, size_t argument, std::span<const size_t> elements) {
-  checkArguments(call);
+  Function &chosen = chosenFor(call);
   if (!identity.at("sanitize"))
     throw Error(Code::Argument, "only a function made with `sanitize` knows who wrote an element");
   const auto *array = argument < call.arguments.size()
@@ -175,7 +213,7 @@ Json Function::findWriters(const Call &call, size_t argument, std::span<const si
     throw Error(Code::Argument, concat("argument ", argument + 1, " does not have those elements"));
   Json question{{"argument", argument},
                 {"elements", std::vector(elements.begin(), elements.end())}};
-  return perform(call, {{"writers", question}}).at("writers");
+  return chosen.perform(call, {{"writers", question}}).at("writers");
 }
 
 } // namespace heddle

@@ -37,6 +37,8 @@ struct CallOutcome {
 struct FunctionOptions {
   bool sanitize = false;
   bool profile = false;
+  /// Each call works on copies of the globals.
+  bool privateGlobals = false;
 };
 
 struct TimingOptions {
@@ -59,6 +61,12 @@ public:
   Json findWriters(const Call &call, size_t argument, std::span<const size_t> elements);
 
 private:
+  /// For a tile kernel that takes its sizes from the launch: as compiled for these.
+  Function(const Function &unsized, const LaunchShape &launch);
+  void prepare();
+  /// The one that serves the call, whose arguments it has checked.
+  Function &chosenFor(const Call &call);
+
   void checkArguments(const Call &call) const;
   Json perform(const Call &call, Json request);
   InCaller &inCaller(const std::string &device);
@@ -67,9 +75,14 @@ private:
   std::string name;
   /// What every request about it starts from.
   Json identity;
-  bool isKernel = false;
+  Globals globals;
+  bool hasPrivateGlobals;
+  bool isKernel = false, needsTeams = false;
   SourceRange site;
   std::vector<Parameter> parameters;
+  std::vector<Variable> variables;
+  /// By the sizes of the block and the cluster.
+  std::map<std::pair<Extent3, Extent3>, std::unique_ptr<Function>> sized;
   /// By device, and by Session::selections.
   std::map<std::pair<std::string, uint64_t>, std::unique_ptr<InCaller>> inCallers;
 };

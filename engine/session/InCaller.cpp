@@ -1,6 +1,7 @@
 #include "session/InCaller.h"
 
 #include "devices/Executable.h"
+#include "devices/host/Heap.h"
 #include "dialects/Context.h"
 #include "session/Results.h"
 #include "session/requests/Programs.h"
@@ -10,6 +11,9 @@ namespace heddle {
 
 struct InCaller::Loaded {
   std::unique_ptr<Device> device;
+  std::shared_ptr<Heap> heap = std::make_shared<Heap>();
+  /// Of the variables that only kernels touch, each with the stamp of the value that it has.
+  std::map<std::string, std::pair<std::shared_ptr<void>, uint64_t>> deviceCopies;
   std::unique_ptr<Executable> executable;
   const Signature *signature = nullptr;
   /// Kept between calls, so that a call allocates nothing for them.
@@ -46,13 +50,56 @@ InCaller::InCaller(Session &session, Json identity)
           },
       .finishedKernels =
           [=](mlir::gpu::GPUModuleOp kernels) { return parse(ask("finished", kernels)); }};
-  loaded->executable = loadExecutable(parse(outline.at("text")), *loaded->device, makers);
+  loaded->executable =
+      loadExecutable(parse(outline.at("text")), *loaded->device, makers, loaded->heap);
   loaded->signature = &loaded->executable->signature(name);
 }
 
 InCaller::~InCaller() = default;
 
-CallOutcome InCaller::call(const Call &call) {
+void InCaller::bind(GlobalsInUse &globals) {
+  Device &device = *loaded->device;
+  loaded->heap->roots.clear();
+  loaded->executable->bind(name, [&](const Variable &variable) -> void * {
+    GlobalValue &value = globals[variable.name];
+    if (value.worker)
+      throw Error(Code::Unsupported,
+                  concat("the global @", variable.name, " holds addresses in the worker, so '",
+                         name, "' cannot run in your process, on your own GPU memory"),
+                  loaded->signature->site);
+    if (!variable.isOnDevice) {
+      value.touch();
+      std::byte *address = session.write(*value.array);
+      if (variable.mayHoldAddresses)
+        loaded->heap->roots[address] = variable.bytes;
+      return address;
+    }
+    auto &[memory, stamp] = loaded->deviceCopies[variable.name];
+    if (!memory)
+      memory = {device.allocate(variable.bytes, Memory::Device),
+                [&device](void *address) { ignoringErrors([&] { device.deallocate(address); }); }};
+    if (std::exchange(stamp, value.stamp) != value.stamp) {
+      device.copy(memory.get(), session.read(*value.array), variable.bytes, nullptr);
+      device.synchronize();
+    }
+    return memory.get();
+  });
+}
+
+void InCaller::takeBack(GlobalsInUse &globals) {
+  for (const Variable &variable : loaded->executable->variables(name)) {
+    if (!variable.isOnDevice || !variable.mayBeWritten)
+      continue;
+    GlobalValue &value = globals[variable.name];
+    auto &[memory, stamp] = loaded->deviceCopies.at(variable.name);
+    loaded->device->copy(session.write(*value.array), memory.get(), variable.bytes, nullptr);
+    loaded->device->synchronize();
+    value.touch();
+    stamp = value.stamp;
+  }
+}
+
+CallOutcome InCaller::call(const Call &call, GlobalsInUse globals) {
   const Signature &signature = *loaded->signature;
   loaded->arguments.resize(call.arguments.size());
   for (auto [given, parameter, argument] :
@@ -77,6 +124,7 @@ CallOutcome InCaller::call(const Call &call) {
   }
 
   loaded->device->useOnlyStream(static_cast<Stream>(call.stream));
+  bind(globals);
   CallOutcome outcome;
   if (const auto &shape = call.launch)
     loaded->executable->launch(
@@ -86,6 +134,7 @@ CallOutcome InCaller::call(const Call &call) {
   else
     for (const Argument &result : loaded->executable->call(name, loaded->arguments))
       outcome.results.push_back(decodeResult(session, encodeResult(result)));
+  takeBack(globals);
   return outcome;
 }
 

@@ -15,11 +15,15 @@ public:
   InCaller(Session &session, Json identity);
   ~InCaller();
 
-  /// Enqueues the function's kernels on the call's stream, and does not wait for them.
-  CallOutcome call(const Call &call);
+  /// Enqueues the function's kernels on the call's stream, and does not wait for them unless
+  /// they may write a global.
+  CallOutcome call(const Call &call, GlobalsInUse globals);
 
 private:
   struct Loaded;
+
+  void bind(GlobalsInUse &globals);
+  void takeBack(GlobalsInUse &globals);
 
   Session &session;
   std::string name;

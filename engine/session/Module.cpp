@@ -74,10 +74,12 @@ Module Module::define(Session &session, std::string_view bytes, const std::strin
     reply = defineAmong(parts.all());
 
   Module result = *this;
+  Globals kept = globals.replacing(reply.at("globals"));
   if (reply.at("isAddition"))
     result.parts = parts.with(partOf(reply));
   else
     result = derive(std::move(reply));
+  result.globals = std::move(kept);
   if (std::string_view target = targetNameInComments(text); !target.empty())
     result.commentTarget = target;
   session.compile(

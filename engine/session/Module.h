@@ -4,8 +4,8 @@
 // parts that it names. So its cost does not grow with the definitions before it.
 #pragma once
 
+#include "session/Globals.h"
 #include "session/Parts.h"
-#include "session/Session.h"
 
 namespace heddle {
 
@@ -22,6 +22,8 @@ public:
   Json program() const;
   /// What heddle_module_symbols reports.
   Json symbols() const;
+
+  Globals globals;
 
 private:
   Json programOf(const std::vector<const Part *> &chosen) const;

@@ -8,6 +8,7 @@ namespace heddle {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, typeText, elementType, isBuffer, isTensor, isStrided,
                                    strides, mayBeWritten)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Variable, name, bytes, mayBeWritten, holdsPointers)
 
 Json encodeResult(const Argument &result);
 /// A buffer becomes a new array of the session.

@@ -79,6 +79,7 @@ void Session::select(std::string_view device, std::string_view target) {
     }
     runner = std::move(newcomer);
     runnerEpoch = runner->epoch();
+    ++workerCount;
   }
   choice = std::move(next);
   ++selectionCount;
@@ -171,6 +172,7 @@ Diagnostics Session::noticeLosses() {
   uint64_t epoch = runner->epoch();
   if (std::exchange(runnerEpoch, epoch) == epoch)
     return losses;
+  ++workerCount;
   for (const auto &array : liveArrays()) {
     array->sentVersion = 0;
     if (array->place != Array::Place::InWorker)
@@ -186,6 +188,11 @@ void Session::reportLosses() {
   for (const Diagnostic &loss : noticeLosses())
     if (listener.onDiagnostic)
       listener.onDiagnostic(loss);
+}
+
+uint64_t Session::workerNumber() {
+  reportLosses();
+  return workerCount;
 }
 
 void Session::fetch(Array &array) {

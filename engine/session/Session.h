@@ -31,6 +31,8 @@ public:
   std::string deviceName();
   /// How often `select` has succeeded.
   uint64_t selections() const { return selectionCount; }
+  /// Changes whenever calls go to another process. First reports the arrays that this has lost.
+  uint64_t workerNumber();
   /// Throws unless this local card is among those that the session may use.
   void requireDevice(const std::string &device) const;
 
@@ -91,7 +93,7 @@ private:
   std::unique_ptr<Worker> runner;
   /// Only started when the runner is remote, or holds something that a crashing pass would lose.
   std::unique_ptr<Worker> compiler;
-  uint64_t runnerEpoch = 0, selectionCount = 0;
+  uint64_t runnerEpoch = 0, selectionCount = 0, workerCount = 0;
   std::map<uint64_t, std::weak_ptr<Array>> arrays;
 };
 

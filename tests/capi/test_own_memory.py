@@ -13,7 +13,7 @@ STAND_IN = ROOT / "build/tests/hip"
 CLIENT = """
 import ctypes as c
 from benchmarks.gpu.variations import vector_add
-from capi.c_library import Session, attempt, call_of, vector
+from capi.c_library import Failure, Session, attempt, call_of, make, vector
 
 HIP_MEMORY = 10
 memory = (c.c_float * 1024)()
@@ -22,6 +22,10 @@ with Session("hip") as session:
     for count in 1024, 512:
         array = session.borrow(vector(c.addressof(memory), count, HIP_MEMORY))
         attempt("function_call", add, c.byref(call_of(array, array, array, stream=77)), None)
+    try:
+        make("function_time", add, c.byref(call_of(array, array, array)), None)
+    except Failure as refusal:
+        print(refusal)
 """
 
 
@@ -33,6 +37,7 @@ def test_host_code_from_the_worker_launches_on_the_callers_stream():
         [sys.executable, "-c", CLIENT], env=environment, capture_output=True, text=True, timeout=60
     )
     assert done.returncode == 0, done.stderr
+    assert "only be passed to heddle_function_call" in done.stdout
     assert [line for line in done.stderr.splitlines() if "LaunchKernel" in line] == [
         f"hipModuleLaunchKernel grid={blocks},1,1 block=256,1,1 shared=0 stream=77"
         for blocks in (4, 2)

@@ -196,7 +196,8 @@ HEDDLE_API int heddle_worker_main(int argc, char **argv);
  * their places in the original text. */
 typedef struct heddle_module heddle_module;
 
-/* Reads and verifies MLIR. */
+/* Reads and verifies MLIR. Its mutable globals are its own. They keep their values from call to
+ * call, and are shared with each module that is made from this one, until one defines them anew. */
 HEDDLE_API heddle_error *heddle_module_parse(heddle_session *session, const char *text, size_t size,
                                              const char *file, heddle_module **module);
 /* Frees it. Accepts NULL. */
@@ -411,13 +412,16 @@ typedef struct heddle_function heddle_function;
 /* What one call returned. */
 typedef struct heddle_results heddle_results;
 
-/* With either of these nonzero, the function runs on the CPU device, which plays the target. */
+/* With `sanitize` or `profile` nonzero, the function runs on the CPU device, which plays the
+ * target. */
 typedef struct heddle_function_options {
   size_t size;
   /* A race, a bad access or another finding makes a call fail. */
   int sanitize;
   /* See heddle_results_profile. */
   int profile;
+  /* Nonzero gives each call copies of the mutable globals, and leaves the module's as they are. */
+  int64_t private_globals;
 } heddle_function_options;
 
 /* Compiles it. `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be
@@ -489,9 +493,9 @@ typedef struct heddle_timing_options {
 } heddle_timing_options;
 
 /* Calls the function once, then times repeats of it on the device, without compiling or copying.
- * The arrays are left as the first call left them. The JSON object holds device, target, repeats,
- * median_seconds, lower_quartile_seconds, upper_quartile_seconds, min_seconds, max_seconds and
- * kernels: [{name, registers, shared_bytes}]. `options` may be NULL. */
+ * Arrays and globals are left as the first call left them. The JSON object holds device, target,
+ * repeats, median_seconds, lower_quartile_seconds, upper_quartile_seconds, min_seconds, max_seconds
+ * and kernels: [{name, registers, shared_bytes}]. `options` may be NULL. */
 HEDDLE_API heddle_error *heddle_function_time(heddle_function *function, const heddle_call *call,
                                               const heddle_timing_options *options,
                                               heddle_text **json);

@@ -5,6 +5,8 @@
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/host/HostLowering.h"
+#include "lowering/host/Temporaries.h"
+#include "lowering/host/Variables.h"
 #include "strings/Text.h"
 
 using namespace mlir;
@@ -109,7 +111,9 @@ public:
     runtime = LLVM::LLVMFuncOp::create(
         b, runtimeSymbol,
         LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
-                                    {b.getI64Type(), pointer}));
+                                    {pointer, b.getI64Type(), pointer}));
+    calls = LLVM::GlobalOp::create(b, b.getI8Type(), /*isConstant=*/true, LLVM::Linkage::External,
+                                   callsSymbol, Attribute());
   }
 
   /// Replaces `op` by call number `index`, and returns where its values lie.
@@ -137,7 +141,8 @@ public:
         value = LLVM::ZExtOp::create(b, b.getI64Type(), value);
       LLVM::StoreOp::create(b, value, address(position), 8);
     }
-    LLVM::CallOp::create(b, runtime, ValueRange{number(index), frame});
+    LLVM::CallOp::create(b, runtime,
+                         ValueRange{LLVM::AddressOfOp::create(b, calls), number(index), frame});
     for (auto [position, result] : llvm::enumerate(op->getResults())) {
       Value value = LLVM::LoadOp::create(b, converter.convertType(result.getType()),
                                          address(op->getNumOperands() + position), 8);
@@ -170,6 +175,7 @@ private:
   ImplicitLocOpBuilder b;
   Type pointer;
   LLVM::LLVMFuncOp runtime;
+  LLVM::GlobalOp calls;
 };
 
 void storeInSlots(llvm::IRBuilder<> &builder, llvm::Value *value, llvm::Value *slots, int &next) {
@@ -205,8 +211,23 @@ void addEntry(llvm::Function &function, const std::string &symbol) {
   builder.CreateRetVoid();
 }
 
+/// Has the code use memory from outside in place of the global, which keeps its initial value.
+void externalize(llvm::GlobalVariable &global, const std::string &name) {
+  llvm::Module &module = *global.getParent();
+  auto *outside = new llvm::GlobalVariable(
+      module, global.getValueType(), /*isConstant=*/false, llvm::GlobalValue::ExternalLinkage,
+      nullptr, variablePrefix + name, nullptr, {}, global.getAddressSpace());
+  outside->setAlignment(global.getAlign());
+  global.replaceAllUsesWith(outside);
+  global.setName(initialPrefix + name);
+  global.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  llvm::Constant *size = llvm::ConstantExpr::getSizeOf(global.getValueType());
+  cast<llvm::GlobalVariable>(module.getOrInsertGlobal((sizePrefix + name).str(), size->getType()))
+      ->setInitializer(size);
+}
+
 /// Leaves only the entries visible, and keeps LLVM from taking a user's @free for the C library's.
-void seal(llvm::Module &module, ArrayRef<std::string> entries) {
+void seal(llvm::Module &module, ArrayRef<std::string> entries, ArrayRef<std::string> variables) {
   for (llvm::GlobalObject &object : module.global_objects()) {
     if (object.isDeclaration())
       continue;
@@ -217,7 +238,10 @@ void seal(llvm::Module &module, ArrayRef<std::string> entries) {
   for (llvm::GlobalVariable &global : module.globals())
     global.setConstant(false);
   for (const std::string &name : entries)
-    addEntry(*module.getFunction("host." + name), entrySymbol(name));
+    if (llvm::Function *function = module.getFunction("host." + name))
+      addEntry(*function, entrySymbol(name));
+  for (const std::string &name : variables)
+    externalize(*module.getNamedGlobal("host." + name), name);
 }
 
 } // namespace
@@ -230,8 +254,14 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
   OwningOpRef<ModuleOp> host = extractHostCode(
       program, llvm::map_to_vector(entries, [&](StringRef name) { return symbols.lookup(name); }));
   checkExternals(*host, helpers);
+  SmallVector<Attribute> variables;
+  for (Operation &op : *host->getBody())
+    if (Attribute name = op.getAttr(variableAttr))
+      variables.push_back(name);
+  host.get()->setAttr(variablesAttr, ArrayAttr::get(program.getContext(), variables));
   serializeAsync(*host, HostTypeConverter(program.getContext()));
   bufferizeHostCode(*host);
+  freeTemporaries(*host);
   // Nothing defines a global that is only declared, so it gets memory of its own.
   for (auto global : host->getOps<memref::GlobalOp>())
     if (global.isExternal())
@@ -257,7 +287,7 @@ HostObject compileHostCode(ModuleOp prepared, ArrayRef<std::string> entries) {
   convertToLlvm(*host, converter, [](auto &, auto &) {}, "host code");
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateToLlvm(*host, context, Math::Libm);
-  seal(*module, entries);
+  seal(*module, entries, variablesOf(prepared));
   object.bytes = compileForHost(*module);
   return object;
 }

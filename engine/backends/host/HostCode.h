@@ -3,10 +3,11 @@
 // Whatever needs the run time (gpu ops, allocation, printing, helper functions) compiles to one
 // and the same call:
 //
-//     void heddle.runtime(int64_t index, int64_t *slots)
+//     void heddle.runtime(const RuntimeCall *calls, int64_t index, int64_t *slots)
 //
-// `slots` holds the op's operands, and gets its results. The run time finds the op itself under
-// `index`, with its types, attributes and location, so a new op needs a handler but no lowering.
+// `slots` holds the op's operands, and gets its results. The run time finds the op itself as
+// `calls[index]`, with its types, attributes and location, so a new op needs a handler but no
+// lowering.
 #pragma once
 
 #include "support/Diagnostic.h"
@@ -16,12 +17,18 @@
 namespace heddle {
 
 constexpr llvm::StringLiteral runtimeSymbol = "heddle.runtime";
+constexpr llvm::StringLiteral callsSymbol = "heddle.calls";
+
+/// Followed by a variable's name. Whoever loads the code defines the first; the code defines its
+/// initial value, and its size in bytes as an int64_t.
+constexpr llvm::StringLiteral variablePrefix = "variable.", initialPrefix = "initial.",
+                              sizePrefix = "size.";
 
 /// The symbol of `void (const int64_t *arguments, int64_t *results)`, which calls a host function.
 std::string entrySymbol(llvm::StringRef function);
 
-/// The `entries` of a program at Level::Threads and what they call, ready to be compiled. A
-/// function without a body has to be among `helpers`. Throws its errors.
+/// The `entries` of a program at Level::Threads and what they use, ready to be compiled. An entry
+/// may also be a variable. A function without a body has to be among `helpers`. Throws its errors.
 mlir::OwningOpRef<mlir::ModuleOp> prepareHostCode(mlir::ModuleOp program,
                                                   llvm::ArrayRef<std::string> entries,
                                                   const std::vector<std::string> &helpers);

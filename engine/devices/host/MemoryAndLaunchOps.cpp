@@ -1,6 +1,8 @@
 #include "devices/host/Runtime.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
+#include "lowering/host/Temporaries.h"
+#include "lowering/host/Variables.h"
 #include "strings/Text.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
@@ -19,7 +21,9 @@ public:
     allocate(op.getMemref(), op.getDynamicSizes(), std::nullopt, op.getAlignment().value_or(0));
   }
 
-  void run(memref::DeallocOp op) { runtime.deallocate(frame.memref(op.getMemref()).allocated); }
+  void run(memref::DeallocOp op) {
+    runtime.heap.deallocate(frame.memref(op.getMemref()).allocated);
+  }
 
   void run(gpu::AllocOp op) {
     runtime.streamFor(frame);
@@ -29,7 +33,7 @@ public:
 
   void run(gpu::DeallocOp op) {
     runtime.streamFor(frame);
-    runtime.deallocate(frame.memref(op.getMemref()).allocated);
+    runtime.heap.deallocate(frame.memref(op.getMemref()).allocated);
   }
 
   void run(gpu::MemcpyOp op) {
@@ -66,11 +70,11 @@ public:
   }
 
   void run(gpu::HostRegisterOp op) {
-    runtime.registerHostMemory(frame.memref(op.getValue()).extent());
+    runtime.heap.registerHostMemory(device, frame.memref(op.getValue()).extent());
   }
 
   void run(gpu::HostUnregisterOp op) {
-    runtime.unregisterHostMemory(frame.memref(op.getValue()).extent());
+    runtime.heap.unregisterHostMemory(frame.memref(op.getValue()).extent());
   }
 
   void run(gpu::SetDefaultDeviceOp op) {
@@ -126,10 +130,26 @@ public:
     for (Value size : llvm::reverse(op.getBoxDimensions()))
       spec.box.push_back(frame.integer(size));
     TensorMap map = device.encodeTensorMap(spec);
-    std::byte *copy = runtime.allocate(map.size(), Memory::Device);
+    std::byte *copy = runtime.heap.allocate(device, {map.size(), Memory::Device});
     device.copy(copy, map.data(), map.size(), nullptr);
     runtime.wait(nullptr);
     frame.set(op.getTensorMap(), copy);
+  }
+
+  /// False if it is not one of the calls that lowering/host/Temporaries.h describes.
+  bool run(func::CallOp op) {
+    StringRef name = op.getCallee();
+    auto address = [&](Value operand) { return frame.get<const std::byte *>(operand); };
+    if (name == enterCall)
+      frame.set(op.getResult(0), runtime.heap.now());
+    else if (name == adoptCall || name == pinCall)
+      runtime.heap.setTemporary(address(op.getOperand(0)), name == adoptCall);
+    else if (name.starts_with(keepCall))
+      runtime.heap.freeTemporaries(device, frame.integer(op.getOperand(0)),
+                                   llvm::map_to_vector(op.getOperands().drop_front(), address));
+    else
+      return false;
+    return true;
   }
 
 private:
@@ -162,7 +182,8 @@ private:
         throw Error(Code::Unsupported, "only a layout with constant strides can be allocated");
       bytes = view.offset * view.elementSize + view.extent().size();
     }
-    view.allocated = view.aligned = runtime.allocate(*bytes, memory, alignment);
+    view.allocated = view.aligned = runtime.heap.allocate(
+        device, {size_t(*bytes), memory, alignment, mayHoldAddresses(type.getElementType())});
     frame.set(result, view);
   }
 
@@ -181,6 +202,7 @@ bool runMemoryOrLaunchOp(Runtime &runtime, const Frame &frame) {
         Handlers(runtime, frame).run(op);
         return true;
       })
+      .Case([&](func::CallOp op) { return Handlers(runtime, frame).run(op); })
       .Default([](Operation *) { return false; });
 }
 

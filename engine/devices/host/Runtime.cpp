@@ -1,7 +1,6 @@
 #include "devices/host/Runtime.h"
 
 #include "dialects/Diagnostics.h"
-#include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -16,7 +15,6 @@ namespace {
 /// handler leaves the exception here and jumps over it.
 struct ActiveCall {
   Runtime &runtime;
-  std::span<const RuntimeCall> calls;
   std::exception_ptr failure;
   std::jmp_buf escape;
 };
@@ -24,8 +22,6 @@ thread_local ActiveCall *active = nullptr;
 
 /// Tokens share these. Sharing a stream only adds order, and no token has to be freed.
 constexpr size_t streamCount = 16;
-
-constexpr size_t hostAlignment = 256;
 
 Error placedAt(const Error &error, Location place) {
   Diagnostics diagnostics = error.diagnostics();
@@ -38,14 +34,12 @@ Error placedAt(const Error &error, Location place) {
 } // namespace
 
 Runtime::~Runtime() {
-  releaseMemory();
   for (Stream stream : streams)
     ignoringErrors([&] { device.destroyStream(stream); });
 }
 
-void Runtime::run(Entry *entry, std::span<const RuntimeCall> calls, const int64_t *arguments,
-                  int64_t *results) {
-  auto call = std::make_unique<ActiveCall>(*this, calls);
+void Runtime::run(Entry *entry, const int64_t *arguments, int64_t *results) {
+  auto call = std::make_unique<ActiveCall>(*this);
   active = call.get();
   if (setjmp(call->escape) == 0)
     entry(arguments, results);
@@ -55,8 +49,8 @@ void Runtime::run(Entry *entry, std::span<const RuntimeCall> calls, const int64_
     std::rethrow_exception(call->failure);
 }
 
-void Runtime::dispatch(int64_t index, int64_t *slots) {
-  const RuntimeCall &call = active->calls[index];
+void Runtime::dispatch(const RuntimeCall *calls, int64_t index, int64_t *slots) {
+  const RuntimeCall &call = calls[index];
   try {
     active->runtime.execute(Frame(call, slots));
     return;
@@ -78,65 +72,6 @@ void Runtime::execute(const Frame &frame) {
   if (!runMemoryOrLaunchOp(*this, frame) && !runPrintOrHelper(*this, frame))
     throw Error(Code::Unsupported,
                 "host code cannot run '" + frame.op()->getName().getStringRef().str() + "'");
-}
-
-std::byte *Runtime::allocate(size_t bytes, std::optional<Memory> memory, size_t alignment) {
-  if (!memory && device.watchesHostMemory() && alignment <= hostAlignment)
-    memory = Memory::HostShared;
-  alignment = std::max(alignment, hostAlignment);
-  void *address = memory ? device.allocate(std::max<size_t>(bytes, 1), *memory)
-                         : std::aligned_alloc(alignment, llvm::alignTo(bytes + 1, alignment));
-  if (!address)
-    throw Error(Code::OutOfMemory, concat("the host cannot allocate ", bytes, " bytes"));
-  allocations[address] = {bytes, memory.has_value()};
-  return static_cast<std::byte *>(address);
-}
-
-void Runtime::deallocate(void *address) {
-  auto entry = allocations.extract(address);
-  if (!entry)
-    throw Error(Code::UseAfterFree,
-                "this buffer was freed before, or the program did not allocate it");
-  unregisterHostMemory({static_cast<std::byte *>(address), entry.mapped().bytes});
-  if (entry.mapped().isFromDevice)
-    device.deallocate(address);
-  else
-    std::free(address);
-}
-
-void Runtime::registerHostMemory(std::span<std::byte> bytes) {
-  if (bytes.empty() || (!device.sharesHostMemory() && device.memoryAt(bytes.data())))
-    return;
-  // Kernels must not find the start of a buffer registered and its end not.
-  for (auto [address, allocation] : allocations)
-    if (std::span whole(static_cast<std::byte *>(address), allocation.bytes);
-        bytes.data() >= whole.data() && bytes.data() < whole.data() + whole.size())
-      bytes = whole;
-  if (!registered.contains(bytes.data())) {
-    device.registerHostMemory(bytes.data(), bytes.size());
-    registered.insert(bytes.data());
-  }
-}
-
-void Runtime::unregisterHostMemory(std::span<std::byte> bytes) {
-  auto next = registered.lower_bound(bytes.data());
-  while (next != registered.end() && *next < bytes.data() + bytes.size()) {
-    std::byte *address = *next;
-    next = registered.erase(next);
-    device.unregisterHostMemory(address);
-  }
-}
-
-void Runtime::settleMemory() {
-  if (!allocations.empty() || !registered.empty())
-    device.synchronize();
-}
-
-void Runtime::releaseMemory() noexcept {
-  while (!allocations.empty())
-    ignoringErrors([&] { deallocate(allocations.begin()->first); });
-  for (std::byte *address : std::exchange(registered, {}))
-    ignoringErrors([&] { device.unregisterHostMemory(address); });
 }
 
 Stream Runtime::nextStream() {

@@ -2,6 +2,8 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
+#include "lowering/host/Temporaries.h"
+#include "lowering/host/Variables.h"
 #include "strings/Text.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -15,14 +17,6 @@ namespace {
 std::string text(Type type) { return llvm::formatv("{0}", type); }
 
 bool isBuffer(Type type) { return isa<BaseMemRefType, TensorType>(type); }
-
-/// An address that only ends in comparisons, as in a test of alignment, reaches no memory.
-bool mayBecomePointer(Value address) {
-  return llvm::any_of(address.getUsers(), [](Operation *user) {
-    return !isa<arith::CmpIOp>(user) && (!isa<arith::ArithDialect>(user->getDialect()) ||
-                                         llvm::any_of(user->getResults(), mayBecomePointer));
-  });
-}
 
 /// Any other op on a tensor may read it, or copy it when it is bufferized.
 bool leavesTensorInPlace(Operation *op) {
@@ -195,17 +189,18 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                      .message = concat(parts...),
                      .notes = {{name + " is defined here", sourceRange(function.getLoc())}}}});
   };
-  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
+  ArrayRef<Type> types = function.getArgumentTypes().drop_back(variablesOf(function).size());
+  for (Type type : llvm::concat<const Type>(types, function.getResultTypes()))
     if (!canCross(type) || (gpu::GPUDialect::isKernel(function) && isa<UnrankedMemRefType>(type)))
       throw refuse(Code::Unsupported, name, " can only be called from MLIR, because of its ",
                    text(type));
-  size_t count = function.getNumArguments();
+  size_t count = types.size();
   if (arguments.size() != count)
     throw refuse(Code::Argument, name, " takes ", counted(count, "argument"), ", not ",
                  arguments.size());
 
   std::vector<CheckedArgument> checked;
-  for (auto [position, type] : llvm::enumerate(function.getArgumentTypes())) {
+  for (auto [position, type] : llvm::enumerate(types)) {
     const auto *scalar = std::get_if<Scalar>(&arguments[position]);
     const auto *buffer = std::get_if<Buffer>(&arguments[position]);
     auto shaped = dyn_cast<ShapedType>(type);

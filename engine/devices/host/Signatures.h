@@ -15,6 +15,7 @@ Signature analyzeSignature(mlir::FunctionOpInterface function);
 using CheckedArgument = std::variant<MemrefView, uint64_t>;
 
 /// Throws unless the arguments have the function's types, and its results can be handed back.
+/// They do not include a kernel's variables.
 std::vector<CheckedArgument> checkArguments(mlir::FunctionOpInterface function,
                                             std::span<const Argument> arguments);
 

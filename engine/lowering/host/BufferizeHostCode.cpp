@@ -2,7 +2,9 @@
 #include "dialects/Search.h"
 #include "lowering/Pipeline.h"
 #include "lowering/host/HostLowering.h"
+#include "lowering/host/Temporaries.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
@@ -41,6 +43,13 @@ void bufferizeHostCode(ModuleOp host) {
       if (isa<TensorType>(type) && !function.isExternal())
         function.setArgAttr(index, "bufferization.writable", BoolAttr::get(context, false));
 
+  // The program's own buffers stay its own, unless they only give a tensor its elements.
+  static constexpr StringLiteral ownAttr = "heddle.own";
+  host.walk([&](memref::AllocOp alloc) {
+    if (llvm::none_of(alloc->getUsers(), llvm::IsaPred<bufferization::ToTensorOp>))
+      alloc->setAttr(ownAttr, UnitAttr::get(context));
+  });
+
   registerPasses();
   DiagnosticCollector diagnostics(context, Code::Unsupported);
   PassManager passes(context);
@@ -53,6 +62,10 @@ void bufferizeHostCode(ModuleOp host) {
       "func.func(buffer-loop-hoisting), convert-bufferization-to-memref",
       passes));
   diagnostics.require(passes.run(host));
+  host.walk([&](memref::AllocOp alloc) {
+    if (!alloc->removeAttr(ownAttr))
+      alloc->setAttr(temporaryAttr, UnitAttr::get(context));
+  });
 }
 
 } // namespace heddle

@@ -17,7 +17,8 @@ void serializeAsync(mlir::ModuleOp host, const mlir::TypeConverter &converter);
 /// What serializeAsync does to code with async.runtime ops. `converter` says how values are stored.
 void lowerAsyncRuntime(mlir::ModuleOp host, const mlir::TypeConverter &converter);
 
-/// Turns tensors into memrefs of the identity layout. A tensor argument is never written.
+/// Turns tensors into memrefs of the identity layout. A tensor argument is never written. The
+/// buffers that it allocates get the temporaryAttr.
 void bufferizeHostCode(mlir::ModuleOp host);
 
 } // namespace heddle

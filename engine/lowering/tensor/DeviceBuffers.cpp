@@ -1,5 +1,7 @@
 #include "lowering/tensor/DeviceBuffers.h"
 
+#include "lowering/host/Temporaries.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -37,6 +39,7 @@ void keepOnDevice(bufferization::ToTensorOp result) {
   Value memory = gpu::AllocOp::create(rewriter, alloc.getLoc(), alloc.getType(), Type(),
                                       ValueRange(), alloc.getDynamicSizes(), ValueRange())
                      .getMemref();
+  memory.getDefiningOp()->setAttr(temporaryAttr, rewriter.getUnitAttr());
   for (Operation *user : llvm::make_early_inc_range(result->getUsers())) {
     rewriter.setInsertionPoint(user);
     if (auto size = dyn_cast<tensor::DimOp>(user))

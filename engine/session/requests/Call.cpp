@@ -1,5 +1,6 @@
 // Running a function on the caller's arrays.
 
+#include "devices/host/Heap.h"
 #include "session/Results.h"
 #include "session/requests/Executables.h"
 #include "session/requests/Residents.h"
@@ -45,6 +46,39 @@ Bound bind(const Json &request, const Signature &signature, Device &device) {
       bound.written.emplace_back(start, array->bytes);
   }
   return bound;
+}
+
+struct BoundVariable {
+  const Variable &variable;
+  Resident &array;
+  std::span<std::byte> memory;
+
+  /// Then its value means something only in this process, and only as long as the heap agrees.
+  bool holdsAddresses() const {
+    return variable.holdsPointers || (variable.mayHoldAddresses && !variable.isOnDevice &&
+                                      Resident::heap()->isPointedToFrom(memory));
+  }
+};
+
+std::vector<BoundVariable> bindVariables(const Json &request, const Compiled &compiled,
+                                         bool onlyLooks = false) {
+  std::vector<BoundVariable> all;
+  auto place = [&](const Variable &variable) {
+    Resident &array = Resident::find(request, request.at("variables").at(variable.name));
+    void *address =
+        array.place(compiled.device, {.usedOnDevice = variable.isOnDevice,
+                                      .mayBeWritten = variable.mayBeWritten && !onlyLooks});
+    if (variable.mayHoldAddresses && !variable.isOnDevice)
+      array.becomeRoot();
+    all.push_back({variable, array, {static_cast<std::byte *>(address), array.bytes}});
+    return address;
+  };
+  std::shared_ptr<void> code =
+      compiled.executable.bind(request.at("name").get<std::string>(), place);
+  for (const BoundVariable &bound : all)
+    if (bound.variable.holdsPointers)
+      bound.array.referents.insert({code, compiled.owner});
+  return all;
 }
 
 Json encodeProfile(const KernelProfile &profile) {
@@ -100,7 +134,9 @@ Json findWriters(const Json &question, const Bound &bound, Device &device,
   return writers;
 }
 
-Json perform(const Json &request, Device &device, Executable &executable) {
+Json perform(const Json &request, const Compiled &compiled) {
+  Device &device = compiled.device;
+  Executable &executable = compiled.executable;
   std::string name = request.at("name");
   const Signature &signature = executable.signature(name);
   std::string culprit = concat(signature.isKernel ? "kernel '" : "function '", name, "'");
@@ -117,6 +153,7 @@ Json perform(const Json &request, Device &device, Executable &executable) {
   };
   llvm::scope_exit stopListening([&] { executable.onLaunch = nullptr; });
   Bound bound = bind(request, signature, device);
+  std::vector<BoundVariable> variables = bindVariables(request, compiled);
   Launch launch{.site = signature.site};
   if (signature.isKernel) {
     const Json &shape = request.at("launch");
@@ -153,6 +190,10 @@ Json perform(const Json &request, Device &device, Executable &executable) {
 
   if (request.contains("timing")) {
     executable.onLaunch = nullptr;
+    // The repeats may free what an address pointed to, so that one cannot be put back.
+    for (const BoundVariable &each : variables)
+      if (each.variable.mayBeWritten && !each.memory.empty() && !each.holdsAddresses())
+        bound.written.push_back(each.memory);
     Json &timing = reply["timing"] = measure(device, run, bound.written, request.at("timing"));
     timing["kernels"] = Json::array();
     for (const auto &[kernel, resources] : executable.lastKernels())
@@ -164,6 +205,12 @@ Json perform(const Json &request, Device &device, Executable &executable) {
     if (array && given.at("array").at("writeBack"))
       array->placeOnHost();
     reply["isOnDevice"].push_back(array && array->isOnlyOnDevice());
+  }
+  for (const BoundVariable &each : variables) {
+    if (request.at("variables").at(each.variable.name).at("writeBack"))
+      each.array.placeOnHost();
+    reply["variables"][each.variable.name] = {{"isOnDevice", each.array.isOnlyOnDevice()},
+                                              {"holdsAddresses", each.holdsAddresses()}};
   }
   return reply;
 }
@@ -177,12 +224,24 @@ Diagnostics recover(Device &device) {
   return device.takeFindings();
 }
 
+/// Gives the variables that are listed as "fresh" their initial values.
+const RequestHandler initialize("initialize", [](const Json &request) -> Json {
+  Compiled compiled = compiledFor(request);
+  for (const BoundVariable &each : bindVariables(request, compiled, /*onlyLooks=*/true))
+    if (llvm::is_contained(request.at("fresh"), each.variable.name))
+      std::memcpy(
+          each.array.overwrite(),
+          compiled.executable.initialValue(request.at("name").get<std::string>(), each.variable),
+          each.array.bytes);
+  return nullptr;
+});
+
 const RequestHandler call("call", [](const Json &request) {
-  auto [device, executable] = compiledFor(request);
+  Compiled compiled = compiledFor(request);
   try {
-    return perform(request, device, executable);
+    return perform(request, compiled);
   } catch (const Error &error) {
-    Diagnostics all = recover(device);
+    Diagnostics all = recover(compiled.device);
     llvm::append_range(all, error.diagnostics());
     throw Error(all);
   }

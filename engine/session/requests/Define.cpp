@@ -3,6 +3,7 @@
 #include "analysis/Document.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/Guarded.h"
+#include "dialects/Search.h"
 #include "hardware/Target.h"
 #include "session/requests/Aliases.h"
 #include "session/requests/Definitions.h"
@@ -128,6 +129,16 @@ Json symbolsAddedTo(const Json &before, ModuleOp program) {
   return added;
 }
 
+/// The symbols that are globals, or may have some inside.
+std::vector<std::string> ownersOfGlobals(ModuleOp definitions) {
+  std::vector<std::string> names;
+  for (Operation &op : *definitions.getBody())
+    if (auto name = op.getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName());
+        name && holdsAny<memref::GlobalOp, LLVM::GlobalOp>(&op))
+      names.push_back(name.str());
+  return names;
+}
+
 bool holdsOnlyKernels(std::string_view text) {
   Syntax syntax(text, Syntax::Outline);
   return llvm::all_of(syntax.statements, [&](const Statement &statement) {
@@ -161,6 +172,7 @@ const RequestHandler define("define", [](const Json &request) -> Json {
     dropBodies(module);
   std::string addition = isAddition ? printStored(*definitions) : "";
   Json symbolsBefore = isAddition ? listSymbols(module) : Json();
+  std::vector<std::string> globals = ownersOfGlobals(*definitions);
   definer.take(*definitions);
 
   Activity activity("the verifier");
@@ -173,6 +185,7 @@ const RequestHandler define("define", [](const Json &request) -> Json {
                                  {"symbols", symbolsAddedTo(symbolsBefore, module)}}
                           : storeProgram(module);
   reply["isAddition"] = isAddition;
+  reply["globals"] = globals;
   reply["aliases"] = aliasesIn(source.at("text").get_ref<const std::string &>());
   return reply;
 });

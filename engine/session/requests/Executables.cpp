@@ -7,7 +7,9 @@
 #include "dialects/iree/Config.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
+#include "lowering/host/Variables.h"
 #include "lowering/tensor/Placement.h"
+#include "lowering/tile/passes/LaunchSizes.h"
 #include "session/DiskCache.h"
 #include "session/Results.h"
 #include "session/requests/Devices.h"
@@ -28,10 +30,9 @@ constexpr size_t kKeptExecutables = 16;
 struct Entry {
   /// What it was compiled from, and for.
   Json key;
-  /// Empty if it holds the whole program.
-  std::string onlyFunction;
   Device *device;
   std::shared_ptr<MLIRContext> context;
+  /// Null for a kernel that is compiled only once its launch is known.
   std::unique_ptr<Executable> executable;
   /// The executable's own.
   ModuleOp lowered;
@@ -39,10 +40,11 @@ struct Entry {
   Json warnings;
   /// Such as "auto".
   std::string deviceAsNamed;
+  SourceRange site;
 };
 
 /// The most recently used first. Never destroyed, like their devices.
-auto &entries = *new std::list<Entry>;
+auto &entries = *new std::list<std::shared_ptr<Entry>>;
 
 /// Checks run on the CPU device, which then plays the target of the selected one.
 Device &deviceFor(const Json &request, ModuleOp module) {
@@ -58,17 +60,9 @@ Device &deviceFor(const Json &request, ModuleOp module) {
   return isChecked ? sharedDevice("cpu", options) : selected;
 }
 
-/// Functions that share a variable have to be compiled together.
-bool hasVariables(ModuleOp module) {
-  return holds(module, [](Operation *op) {
-    return isa<memref::GlobalOp, LLVM::GlobalOp>(op) && !op->hasAttr("constant") &&
-           !(isa<memref::GlobalOp>(op) &&
-             gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(cast<memref::GlobalOp>(op).getType()));
-  });
-}
-
 /// Drops the functions and kernel modules that `entry` cannot reach. They would take time to
-/// compile, and one that this device cannot run would stand in the way of all the others.
+/// compile, and one that this device cannot run would stand in the way of all the others. So would
+/// a tile kernel that no launch gives its sizes.
 void keepOnlyReachable(ModuleOp module, Operation &entry) {
   auto isOptional = [](Operation &op) { return isa<FunctionOpInterface, gpu::GPUModuleOp>(op); };
   tensors::rememberOwnKernels(module);
@@ -85,6 +79,19 @@ void keepOnlyReachable(ModuleOp module, Operation &entry) {
   for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
     if (!reached.contains(&op))
       op.erase();
+
+  DenseSet<Operation *> launched{&entry};
+  module.walk([&](Operation *op) {
+    op->getAttrDictionary().walk<WalkOrder::PreOrder>([&](SymbolRefAttr name) {
+      launched.insert(SymbolTable::lookupNearestSymbolFrom(op, name));
+      launched.insert(module.lookupSymbol(name));
+      return WalkResult::skip();
+    });
+  });
+  for (auto kernels : module.getOps<gpu::GPUModuleOp>())
+    for (auto kernel : llvm::make_early_inc_range(kernels.getOps<gpu::GPUFuncOp>()))
+      if (!launched.contains(kernel) && tile::needsLaunchSizes(kernel))
+        kernel.erase();
 }
 
 /// Only text as the user wrote it can be checked. Faults that a run would show are left to the
@@ -147,35 +154,49 @@ Entry compile(const Json &request, Json key) {
   Program program = loadProgram(request.at("program"));
   Operation &function = findSymbol(*program.module, name);
   Device &device = deviceFor(request, *program.module);
-  Entry entry{std::move(key), hasVariables(*program.module) ? "" : name, &device, program.context};
-  Activity activity(concat("the compilation of '", name, "'"), sourceRange(function.getLoc()));
+  Entry entry{std::move(key), &device, program.context};
+  entry.site = sourceRange(function.getLoc());
+  Activity activity(concat("the compilation of '", name, "'"), entry.site);
   entry.deviceAsNamed = request.at("device");
   keepImages(device, folder);
+  const Json &teams = request.at("teams");
+  if (auto kernel = dyn_cast<gpu::GPUFuncOp>(function); kernel && tile::needsLaunchSizes(kernel)) {
+    if (teams.is_null())
+      return entry;
+    tile::giveLaunchSizes(kernel, teams.at("block"), teams.at("cluster"));
+  }
 
   // The caller's own variants are code, which may not be there later, and which no key can stand
   // for.
   bool hasOwnCode = !callerExtensions().is_null(), isLowered = false;
   auto lowerNow = [&]() -> Json {
     requireNoStaticErrors(request, device.target());
-    if (!entry.onlyFunction.empty())
-      keepOnlyReachable(*program.module, function);
-    Diagnostics warnings = hasOwnCode ? lower(*program.module, device.target(), Level::Threads)
-                                      : lowerForRunning(*program.module, device.target());
+    keepOnlyReachable(*program.module, function);
+    Diagnostics warnings;
+    if (markVariables(*program.module)) {
+      warnings = lower(*program.module, device.target(), Level::Tiles);
+      passVariablesToKernels(*program.module);
+    }
+    for (Diagnostic &warning : hasOwnCode ? lower(*program.module, device.target(), Level::Threads)
+                                          : lowerForRunning(*program.module, device.target()))
+      if (llvm::none_of(warnings,
+                        [&](const Diagnostic &old) { return Json(old) == Json(warning); }))
+        warnings.push_back(std::move(warning));
     isLowered = true;
     return {{"text", printStored(*program.module)}, {"warnings", warnings}};
   };
   Json lowered =
       hasOwnCode
           ? lowerNow()
-          : cached(folder,
-                   {"lowered", device.target().name, request.at("program"), entry.onlyFunction},
+          : cached(folder, {"lowered", device.target().name, request.at("program"), name, teams},
                    lowerNow);
   if (!isLowered)
     program.module = parseStored(*program.context, lowered.at("text"));
   entry.warnings = std::move(lowered.at("warnings"));
   entry.lowered = *program.module;
-  entry.executable = loadExecutable(std::move(program.module), device,
-                                    PartMakers::inThisProcess(device.target(), compileOrRecall));
+  entry.executable =
+      loadExecutable(std::move(program.module), device,
+                     PartMakers::inThisProcess(device.target(), compileOrRecall), Resident::heap());
   // A GPU's kernels wait for the first call, which may load them in the caller instead.
   entry.executable->prepare(name, /*withKernels=*/device.sharesHostMemory());
   return entry;
@@ -184,29 +205,32 @@ Entry compile(const Json &request, Json key) {
 Entry &entryFor(const Json &request) {
   Resident::release(request);
   Json key = Json::array({callerExtensions()});
-  for (const char *field : {"target", "sanitize", "profile", "program"})
+  for (const char *field : {"target", "sanitize", "profile", "program", "name", "teams"})
     key.push_back(request.at(field));
-  auto found = llvm::find_if(entries, [&](const Entry &entry) {
-    return (entry.onlyFunction.empty() || request.at("name") == entry.onlyFunction) &&
-           (request.at("device") == entry.deviceAsNamed ||
-            request.at("device") == entry.device->name()) &&
-           entry.key == key;
+  auto found = llvm::find_if(entries, [&](const auto &entry) {
+    return (request.at("device") == entry->deviceAsNamed ||
+            request.at("device") == entry->device->name()) &&
+           entry->key == key;
   });
   if (found != entries.end())
     entries.splice(entries.begin(), entries, found);
   else
-    entries.push_front(compile(request, std::move(key)));
+    entries.push_front(std::make_shared<Entry>(compile(request, std::move(key))));
   if (entries.size() > kKeptExecutables)
     entries.pop_back();
-  return entries.front();
+  return *entries.front();
 }
 
 const RequestHandler prepare("prepare", [](const Json &request) -> Json {
   Entry &entry = entryFor(request);
-  const Signature &signature = entry.executable->signature(request.at("name").get<std::string>());
+  if (!entry.executable)
+    return {{"isKernel", true}, {"site", entry.site}, {"needsTeams", true}};
+  std::string name = request.at("name");
+  const Signature &signature = entry.executable->signature(name);
   return {{"isKernel", signature.isKernel},
           {"site", signature.site},
           {"parameters", signature.parameters},
+          {"variables", entry.executable->variables(name)},
           {"diagnostics", std::exchange(entry.warnings, Json::array())}};
 });
 
@@ -248,7 +272,7 @@ const RequestHandler image("image", [](const Json &request) -> Json {
 
 Compiled compiledFor(const Json &request) {
   Entry &entry = entryFor(request);
-  return {*entry.device, *entry.executable};
+  return {*entry.device, *entry.executable, entries.front()};
 }
 
 } // namespace heddle

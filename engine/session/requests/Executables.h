@@ -9,6 +9,8 @@ namespace heddle {
 struct Compiled {
   Device &device;
   Executable &executable;
+  /// Keeps the executable for longer.
+  std::shared_ptr<void> owner;
 };
 
 /// For a request from Function. It lasts until the next such request.

@@ -1,5 +1,6 @@
 #include "session/requests/Residents.h"
 
+#include "devices/host/Heap.h"
 #include "session/worker/Handler.h"
 #include "strings/Text.h"
 
@@ -38,10 +39,8 @@ Resident &Resident::find(const Json &request, const Json &reference) {
   auto shared = request.at("isRemote") ? std::nullopt : std::optional(offset);
   Resident &array =
       residents.try_emplace(offset, shared, reference.at("bytes").get<size_t>()).first->second;
-  if (std::exchange(array.version, version) != version) {
-    array.hostIsCurrent = true;
-    array.deviceIsCurrent = false;
-  }
+  if (std::exchange(array.version, version) != version)
+    array.overwrite();
   return array;
 }
 
@@ -49,6 +48,13 @@ void Resident::release(const Json &request) {
   for (uint64_t offset : request.value("released", Json::array()))
     residents.erase(offset);
 }
+
+const std::shared_ptr<Heap> &Resident::heap() {
+  static const auto &shared = *new std::shared_ptr<Heap>(std::make_shared<Heap>());
+  return shared;
+}
+
+void Resident::becomeRoot() { heap()->roots[host] = bytes; }
 
 Resident::Resident(std::optional<uint64_t> offset, size_t bytes) : bytes(bytes) {
   size_t size = bytes + 2 * kGuardBytes;
@@ -63,6 +69,7 @@ Resident::Resident(std::optional<uint64_t> offset, size_t bytes) : bytes(bytes) 
 }
 
 Resident::~Resident() {
+  heap()->roots.erase(host);
   ignoringErrors([&] { leaveDevice(); });
   munmap(mapping.data(), mapping.size());
 }
@@ -81,6 +88,12 @@ std::byte *Resident::placeOnHost() {
     device->synchronize();
     hostIsCurrent = true;
   }
+  return host;
+}
+
+std::byte *Resident::overwrite() {
+  hostIsCurrent = true;
+  deviceIsCurrent = false;
   return host;
 }
 

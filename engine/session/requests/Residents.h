@@ -4,6 +4,8 @@
 #include "devices/Executable.h"
 #include "session/worker/Protocol.h"
 
+#include <set>
+
 namespace heddle {
 
 class Resident {
@@ -13,6 +15,9 @@ public:
   /// Frees those that the request lists as released.
   static void release(const Json &request);
 
+  /// Of all the worker's executables, since they may share variables.
+  static const std::shared_ptr<Heap> &heap();
+
   /// Local arrays are at `offset` in the shared memory. A remote one gets memory of its own.
   Resident(std::optional<uint64_t> offset, size_t bytes);
   Resident(const Resident &) = delete;
@@ -21,9 +26,16 @@ public:
   /// Brings the contents to where a function that uses them so can reach them.
   void *place(Device &device, const Parameter &use);
   std::byte *placeOnHost();
+  /// Its host memory, to be given all new contents.
+  std::byte *overwrite();
   bool isOnlyOnDevice() const { return !hostIsCurrent; }
 
+  /// For a variable: what it points to on the heap stays there.
+  void becomeRoot();
+
   const size_t bytes;
+  /// The code that a variable may point into.
+  std::set<std::shared_ptr<void>> referents;
 
 private:
   void leaveDevice();

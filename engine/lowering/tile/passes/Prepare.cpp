@@ -5,6 +5,7 @@
 #include "lowering/tile/emitter/ExpandWarpOps.h"
 #include "lowering/tile/external/ExternalVariants.h"
 #include "lowering/tile/passes/Clusters.h"
+#include "lowering/tile/passes/LaunchSizes.h"
 #include "lowering/tile/passes/TilePass.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -243,6 +244,7 @@ LogicalResult prepareTiles(ModuleOp program, const Target &target,
   insertTileDialects(registry);
   for (StringRef dialect : registry.getDialectNames())
     program.getContext()->getOrLoadDialect(dialect);
+  llvm::for_each(kernelsOf(program), copyForLaunchSizes);
   bool allPassed = true;
   for (gpu::GPUFuncOp kernel : kernelsOf(program))
     allPassed &= succeeded(prepare(kernel, target, replaced));
