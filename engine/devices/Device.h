@@ -97,6 +97,8 @@ public:
   virtual bool sharesHostMemory() const { return false; }
   /// Whether host code should take its buffers from allocate(), for the device to check their use.
   virtual bool watchesHostMemory() const { return false; }
+  /// Tells such a device of a store that may have left unwrittenWord, perhaps copied `from` there.
+  virtual void noteHostStore(const void *to, size_t bytes, const void *from) {}
   /// What kind of memory an address lies in. Nothing if kernels cannot reach it.
   virtual std::optional<Memory> memoryAt(const void *address) { return Memory::HostShared; }
 

@@ -1,5 +1,6 @@
 #include "devices/Executable.h"
 
+#include "backends/host/WatchStores.h"
 #include "backends/llvm/Jit.h"
 #include "devices/host/Runtime.h"
 #include "devices/host/Signatures.h"
@@ -36,6 +37,7 @@ struct HostUnit {
     jit = std::make_shared<Jit>();
     entry = nullptr;
     jit->define(runtimeSymbol, Runtime::dispatch);
+    jit->define(storedSymbol, Runtime::stored);
     jit->define(callsSymbol, calls.data());
     // For the descriptor of an unranked result.
     jit->define("malloc", std::malloc);
@@ -62,7 +64,10 @@ public:
   JitExecutable(OwningOpRef<ModuleOp> lowered, Device &device, PartMakers given,
                 std::shared_ptr<Heap> shared)
       : program(std::move(lowered)), makers(std::move(given)), heap(std::move(shared)),
-        runtime(*program, device, *heap, onLaunch, makers) {}
+        runtime(*program, device, *heap, onLaunch, makers) {
+    if (device.watchesHostMemory())
+      (*program)->setAttr(watchedStoresAttr, UnitAttr::get(program->getContext()));
+  }
 
   const Signature &signature(std::string_view name) override {
     FunctionOpInterface function = find(name);

@@ -1,5 +1,6 @@
 #include "backends/host/HostCode.h"
 
+#include "backends/host/WatchStores.h"
 #include "backends/llvm/Jit.h"
 #include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
@@ -269,6 +270,8 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
   alignBuffers(*host);
   expandCoreOps(*host, Math::Libm);
   guardAssertions(*host);
+  if (Attribute watched = program->getAttr(watchedStoresAttr))
+    (*host)->setAttr(watchedStoresAttr, watched);
   return host;
 }
 
@@ -287,6 +290,8 @@ HostObject compileHostCode(ModuleOp prepared, ArrayRef<std::string> entries) {
   convertToLlvm(*host, converter, [](auto &, auto &) {}, "host code");
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateToLlvm(*host, context, Math::Libm);
+  if (prepared->hasAttr(watchedStoresAttr))
+    watchStores(*module);
   seal(*module, entries, variablesOf(prepared));
   object.bytes = compileForHost(*module);
   return object;

@@ -1,5 +1,6 @@
 #include "backends/llvm/GpuCode.h"
 
+#include "backends/llvm/Divisions.h"
 #include "backends/llvm/Expansions.h"
 #include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
@@ -105,6 +106,7 @@ void GpuCode::translate(gpu::GPUModuleOp kernels, bool keepLines) {
   kernels->setAttr(
       LLVM::LLVMDialect::getDataLayoutAttrName(),
       StringAttr::get(mlirContext, machine->createDataLayout().getStringRepresentation()));
+  freezeDivisors(kernels);
   translated = translateToLlvm(kernels, *context, Math::Native);
   translated->setTargetTriple(machine->getTargetTriple());
   for (auto function : kernels.getOps<LLVM::LLVMFuncOp>())
@@ -112,6 +114,8 @@ void GpuCode::translate(gpu::GPUModuleOp kernels, bool keepLines) {
       if (llvm::Function *helper = translated->getFunction(function.getName());
           !helper->hasKernelCallingConv())
         helper->setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (llvm::Function &function : *translated)
+    defineDivisions(function);
   // Any function may hold a barrier. LLVM drops the attribute where it sees none.
   for (llvm::Function &function : *translated)
     if (!function.isDeclaration())

@@ -1,5 +1,6 @@
 #include "backends/nvidia/Nvidia.h"
 
+#include "backends/llvm/Atomics.h"
 #include "backends/nvidia/FuseLogic.h"
 #include "backends/nvidia/SkipPasses.h"
 #include "backends/nvidia/SplitVectors.h"
@@ -70,6 +71,7 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   SmallVector<ByValue> byValue = findByValue(kernels);
   refuseExternalCalls(kernels, {"vprintf", "__assertfail", "malloc", "free"});
   runPass(kernels, createLowerMmaSyncPass());
+  fenceAtomicUpdates(kernels);
   expandCoreOps(kernels, Math::Portable);
   placePrivateMemory(kernels, 0);
   lowerSubgroupOpsToNvvm(kernels);

@@ -112,6 +112,30 @@ LogicalResult expandRemainder(arith::RemSIOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// SPIR-V leaves the behaviour undefined where a divisor is 0, as the padding of a tile is, or a
+/// quotient overflows. These get the values that backends/llvm/Divisions.h gives them.
+void defineDivision(Operation *op) {
+  if (!isa<arith::DivSIOp, arith::DivUIOp, arith::RemUIOp>(op))
+    return;
+  Value dividend = op->getOperand(0), divisor = op->getOperand(1);
+  if (APInt known; matchPattern(divisor, m_ConstantInt(&known)) && known.isStrictlyPositive())
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(divisor.getType()));
+  Value one = arith::ConstantOp::create(b, b.getOneAttr(divisor.getType()));
+  auto where = [&](Value special, Value then, Value otherwise) -> Value {
+    return arith::SelectOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, divisor, special), then, otherwise);
+  };
+  Value safe = where(zero, one, divisor);
+  if (isa<arith::DivSIOp>(op)) {
+    Value minusOne = arith::SubIOp::create(b, zero, one);
+    safe = where(minusOne, one, safe);
+    dividend = where(minusOne, arith::SubIOp::create(b, zero, dividend), dividend);
+  }
+  op->setOperands({dividend, safe});
+}
+
 /// Upstream lacks the two constant predicates, and NVIDIA's driver holds that a number equals
 /// itself even if it is NaN.
 LogicalResult compareByNanAlone(arith::CmpFOp op, PatternRewriter &rewriter) {
@@ -192,6 +216,7 @@ void prepareArithmetic(gpu::GPUModuleOp kernels) {
                               name);
   });
   applyExpansions(kernels, std::move(patterns));
+  kernels.walk(defineDivision);
 }
 
 } // namespace heddle

@@ -75,6 +75,9 @@ public:
   const Target &target() const override { return launcher.target; }
   bool sharesHostMemory() const override { return true; }
   bool watchesHostMemory() const override { return launcher.sanitize; }
+  void noteHostStore(const void *to, size_t bytes, const void *from) override {
+    launcher.allocations.noteWrite(to, bytes, from);
+  }
 
   std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) override {
     return cpu::loadModule(kernels, launcher);
@@ -93,6 +96,7 @@ public:
     launcher.allocations.check(from, bytes, "a copy reads");
     launcher.allocations.check(to, bytes, "a copy writes");
     std::memmove(to, from, bytes);
+    launcher.allocations.noteWrite(to, bytes, from);
     if (launcher.writers)
       launcher.writers->overwrite(to, from, bytes);
   }
@@ -109,6 +113,7 @@ public:
     std::ranges::copy(pattern, begin);
     for (size_t done = pattern.size(); done < bytes; done *= 2)
       std::memcpy(begin + done, begin, std::min(done, bytes - done));
+    launcher.allocations.noteWrite(to, bytes);
   }
 
   TensorMap encodeTensorMap(const TensorMapSpec &spec) override {

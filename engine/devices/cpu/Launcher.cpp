@@ -99,6 +99,8 @@ bool Launcher::advance(Running &running) {
     findings.push_back(*failure);
     throw Error(std::exchange(findings, {}));
   }
+  if (running.sanitizer)
+    running.sanitizer->noteWrites();
   if (running.profiler)
     running.profiler->addTo(profiles);
   return true;

@@ -62,6 +62,10 @@ void Runtime::dispatch(const RuntimeCall *calls, int64_t index, int64_t *slots) 
   std::longjmp(active->escape, 1);
 }
 
+void Runtime::stored(const void *to, size_t bytes, const void *from) {
+  active->runtime.device.noteHostStore(to, bytes, from);
+}
+
 void Runtime::execute(const Frame &frame) {
   if (auto assertion = dyn_cast<cf::AssertOp>(frame.op()))
     throw Error(Code::Assertion, "assertion failed: " + assertion.getMsg().str());

@@ -20,6 +20,8 @@ public:
   void run(Entry *entry, const int64_t *arguments, int64_t *results);
   /// The function that compiled code knows as runtimeSymbol.
   static void dispatch(const RuntimeCall *calls, int64_t index, int64_t *slots);
+  /// The one that it knows as storedSymbol.
+  static void stored(const void *to, size_t bytes, const void *from);
 
   /// The stream for an op of the gpu dialect, ordered after its dependencies. Sets its token.
   Stream streamFor(const Frame &frame);

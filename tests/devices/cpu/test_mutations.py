@@ -1,11 +1,15 @@
-"""Deleting a needed barrier or wait from a generated kernel has to be caught."""
+"""Deleting a needed barrier, wait or fence from a generated kernel has to be caught."""
 
 import random
 import re
 
+import numpy as np
 import pytest
+from calling import Failure, call
 from devices.cpu.small_kernel import Kernel
 from harness import EXAMPLES, heddle
+from lowering.hopper.test_hand_overs import MIXED_READERS
+from ml_dtypes import bfloat16
 
 THREADS = 96
 
@@ -81,3 +85,18 @@ def test_the_tile_compilers_pipeline_needs_its_wait_and_its_barrier():
         assert count
         done = heddle("run", "-", "--device", "cpu", "--sanitize", *flags, stdin=mutant, status=1)
         assert f"[{code}]" in done.stderr
+
+
+def test_the_tile_compilers_slots_and_stores_need_their_proxy_fences():
+    flags = ("--emit", "threads", "--target", "sm_90a")
+    lowered = heddle("compile", "-", *flags, stdin=MIXED_READERS).stdout
+    a, b = np.ones((128, 192), bfloat16), np.ones((192, 64), bfloat16)
+    arguments = a, b, np.ones((128, 192), "f4"), *np.zeros((2, 256, 64), "f4")
+    call(lowered, *arguments, target="sm_90a", sanitize=True)
+
+    fences = list(re.finditer(r"nvvm\.fence\.proxy .*", lowered))
+    # The first is in the release of a slot, and the last comes before a TMA store.
+    for fence, words in [(fences[0], "with a read of it"), (fences[-1], "with a write to it")]:
+        mutant = lowered[: fence.start()] + lowered[fence.end() :]
+        with pytest.raises(Failure, match=rf"{words} \[async-hazard\]"):
+            call(mutant, *arguments, target="sm_90a", sanitize=True)

@@ -1,5 +1,6 @@
 """Each kind of finding, beside the correct program that is most like it."""
 
+import numpy as np
 import pytest
 from devices.cpu.small_kernel import Kernel, inputs
 
@@ -206,24 +207,6 @@ def test_atomic_products(kind, device):
     assert Kernel(body + STORE, block=8, beside=beside).run(device)[0] == 2**9
 
 
-@pytest.mark.parametrize("publishes_first", [True, False])
-def test_the_last_block_sees_what_the_others_released(publishes_first):
-    publish = "%v = memref.load %in[%b] : !g\nmemref.store %v, %out[%b] : !g // write"
-    count = "%ticket = memref.atomic_rmw addi %i1, %out[%c63] : (i32, !g) -> i32"
-    body = "\n".join([publish, count] if publishes_first else [count, publish])
-    body += """
-      %last = arith.cmpi eq, %ticket, %i3 : i32
-      scf.if %last {
-        %first = memref.load %out[%c0] : !g // read
-        memref.store %first, %out[%c8] : !g
-      }"""
-    kernel = Kernel(body, block=1, grid=4)
-    if publishes_first:
-        assert kernel.run()[8] == inputs(1)[0]
-    else:
-        kernel.expect("race", "write", "read")
-
-
 SQUARE = "%square = memref.reinterpret_cast %in to offset: [0], sizes: [8, 8], strides: [8, 1] : !g to memref<8x8xi32>\n"
 WINDOW = "memref<?xi32, strided<[1], offset: ?>>"
 BYTES = "%bytes = gpu.dynamic_shared_memory : memref<?xi8, #shared>\n"
@@ -301,6 +284,45 @@ def test_use_after_free(dialect, options):
 def test_unwritten_global_memory(allocate):
     kernel = Kernel(READ_EXTRA, before=f"%extra = {allocate} : !g", **EXTRA)
     kernel.expect("uninitialized", "read", "result")
+
+
+# What the sanitizer fills new memory with.
+WORD = np.uint32(0xFFD7FFB3).astype(np.int32)
+FILL = f"scf.for %k = %c0 to %c64 step %c1 {{{{ memref.store %i{WORD}, {{}}[%k] : !g }}}}\n"
+FILL_ON_DEVICE = f"""gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+    threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {{
+  memref.store %i{WORD}, %extra[%tx] : !g
+  gpu.terminator
+}}"""
+COPY_EXTRA = """%copy = nvgpu.device_async_copy %extra[%t], %s[%t], 1 : !g to !s
+  %group = nvgpu.device_async_create_group %copy
+  nvgpu.device_async_wait %group
+  %r = memref.load %s[%t] : !s // read"""
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        FILL.format("%extra"),
+        FILL.format("%in") + "memref.copy %in, %extra : !g to !g",
+        FILL.format("%in") + "gpu.memcpy %extra, %in : !g, !g",
+        f"gpu.memset %extra, %i{WORD} : !g, i32",
+        FILL_ON_DEVICE,
+    ],
+    ids=["store", "copy", "memcpy", "memset", "kernel"],
+)
+def test_data_may_look_like_unwritten_memory(write):
+    for read in (READ_EXTRA, COPY_EXTRA + STORE):
+        kernel = Kernel(read, before="%extra = memref.alloc() : !g\n" + write, **EXTRA)
+        assert set(kernel.start("--sanitize").stdout.split()) == {str(WORD)}
+
+
+@pytest.mark.parametrize(
+    "copy", ["memref.copy %new, %extra : !g to !g", "gpu.memcpy %extra, %new : !g, !g"]
+)
+def test_a_copy_of_unwritten_memory_is_unwritten(copy):
+    before = "%new = memref.alloc() : !g\n%extra = memref.alloc() : !g\n" + copy
+    Kernel(COPY_EXTRA + STORE, before=before, **EXTRA).expect("uninitialized", "read", "result")
 
 
 # Only the first half of %s is written, so %u is undefined in the second subgroup.

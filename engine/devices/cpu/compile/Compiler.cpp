@@ -2,6 +2,8 @@
 
 #include "backends/cpu/IndependentThreads.h"
 #include "backends/cpu/ThreadLoops.h"
+#include "backends/llvm/Atomics.h"
+#include "backends/llvm/Divisions.h"
 #include "backends/llvm/Lowering.h"
 #include "devices/cpu/compile/Conventions.h"
 #include "devices/cpu/compile/Extract.h"
@@ -69,6 +71,8 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
   if (compilation.sanitize) {
     checkIndices(module, compilation, converter);
     trackRoutes(module, compilation, converter);
+    if (compilation.target.isNvidia())
+      fenceAtomicUpdates(module);
   }
   Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/true);
   // A GPU gets these through the same pass, so what it makes of them is tested here too.
@@ -238,9 +242,13 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
     program.runsWholeBlock = loopOverThreads(function, *options.loopOver, program.subgroupSize);
   lowerToLlvmDialect(*source, compilation);
 
+  freezeDivisors(*source);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateToLlvm(*source, context);
   module->setDataLayout(compiled->jit.machine().createDataLayout());
+  for (llvm::Function &function : *module)
+    if (isUserFunction(function))
+      defineDivisions(function, options.sanitize ? markDivision : nullptr);
   llvm::Function &entry = *createEntry(*module->getFunction(program.kernel), program);
   inlineUserFunctions(entry);
   // Observers see a masked access as the plain ones that it comes to.

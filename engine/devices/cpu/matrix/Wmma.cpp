@@ -83,7 +83,8 @@ private:
     return Op::create(emit.builder, arguments...);
   }
 
-  /// The lanes wait for each other, and have to agree on the matrix.
+  /// The lanes wait for each other, and have to agree on the matrix. Which lane touches what is
+  /// not specified, so their accesses count as ordered.
   void meet(Value stride) {
     auto check = [bytes = bitWidth(operand.type) / 8](CollectiveLanes &all) {
       const std::byte *given = all.first().exchange.values;
@@ -96,7 +97,8 @@ private:
       if (int64_t(loadAs<int32_t>(given + sizeof(void *))) * bytes % alignment)
         all.first().fail(Code::Misaligned, "gives wmma a stride that is no multiple of 16 bytes");
     };
-    emit.collective({.kind = Collective::Kind::Effect, .run = check}, {start, stride}, {});
+    emit.collective({.kind = Collective::Kind::Effect, .run = check, .fences = Fences{}},
+                    {start, stride}, {});
   }
 
   VectorType partsOf(Type word) const {

@@ -66,13 +66,6 @@ const EmulationRegistration registration([](Emulations &table) {
               [width](Operation *op, Emitter &emit) {
                 emitTransposingLoad(emit, op->getOperand(0), width);
               });
-
-  // A wave runs in lockstep, so after a wait each lane sees what the others wrote.
-  for (const char *name : {"amdgpu.memory_counter_wait", "rocdl.s.waitcnt", "rocdl.s.wait.dscnt",
-                           "rocdl.s.wait.loadcnt", "rocdl.s.wait.storecnt", "rocdl.s.wait.expcnt"})
-    table.add(name, [](Operation *, Emitter &emit) {
-      emit.collective({.kind = Collective::Kind::Effect}, {}, {}, {.required = emit.constant(0)});
-    });
 });
 
 } // namespace

@@ -1,4 +1,4 @@
-// Barriers of subgroups, blocks and clusters, and memory fences.
+// Barriers of subgroups, blocks and clusters.
 #include "devices/cpu/compile/Emitter.h"
 #include "devices/cpu/runtime/Cluster.h"
 #include "dialects/gpu/NewerOps.h"
@@ -138,14 +138,15 @@ void emulate(NVVM::BarrierArriveOp op, Emitter &emit) {
 }
 
 void emulate(NVVM::SyncWarpOp op, Emitter &emit) {
-  emitSubgroupBarrier(emit, {.excusesExited = true, .family = &warpFamily},
+  emitSubgroupBarrier(emit, {.excusesExited = true, .family = &warpFamily, .fences = Fences{}},
                       {op.getMask(), op.getMask()});
 }
 
-void emulate(NVVM::FenceProxyOp op, Emitter &emit) {
-  using enum NVVM::ProxyKind;
-  if (emit.compilation.sanitize && (op.getKind() == async || op.getKind() == async_shared))
-    emit.call([](Thread &thread) { thread.cluster().notify(&Observer::proxyFenced, thread); });
+template <bool isRelaxed>
+void emulateClusterArrival(Operation *, Emitter &emit) {
+  emitBarrier(emit, [](CollectiveLanes &lanes) {
+    lanes.subgroup.cluster->barrier.arrive(lanes, {.waits = false, .isRelaxed = isRelaxed});
+  });
 }
 
 const EmulationRegistration registration([](Emulations &table) {
@@ -154,31 +155,22 @@ const EmulationRegistration registration([](Emulations &table) {
   table.add<ScopedBarrierOp>(emulate);
   table.add<InitializeNamedBarrierOp>(emulate);
 
-  for (const char *name : {"nvvm.barrier0", "rocdl.barrier", "rocdl.s.barrier"})
+  for (const char *name : {"nvvm.barrier0", "rocdl.barrier"})
     table.add(name, [](Operation *, Emitter &emit) { emitBlockBarrier(emit, {}); });
+  table.add("rocdl.s.barrier",
+            [](Operation *, Emitter &emit) { emitBlockBarrier(emit, {.isRelaxed = true}); });
   table.add("amdgpu.lds_barrier", [](Operation *, Emitter &emit) {
-    emitBlockBarrier(emit, {.fences = Fences{.global = false}, .uniform = true});
+    emitBlockBarrier(emit, {.fences = sharedFence, .uniform = true});
   });
   table.add<NVVM::BarrierOp>(emulate);
   table.add<NVVM::BarrierArriveOp>(emulate);
   table.add<NVVM::SyncWarpOp>(emulate);
 
-  // A relaxed arrival usually follows a fence, which is not tracked, so it counts as a release.
-  for (const char *name : {"nvvm.cluster.arrive", "nvvm.cluster.arrive.relaxed"})
-    table.add(name, [](Operation *, Emitter &emit) {
-      emitBarrier(emit, [](CollectiveLanes &lanes) {
-        lanes.subgroup.cluster->barrier.arrive(lanes, {.waits = false});
-      });
-    });
+  table.add("nvvm.cluster.arrive", emulateClusterArrival<false>);
+  table.add("nvvm.cluster.arrive.relaxed", emulateClusterArrival<true>);
   table.add("nvvm.cluster.wait", [](Operation *, Emitter &emit) {
     emitBarrier(emit, [](CollectiveLanes &lanes) { lanes.subgroup.cluster->barrier.wait(lanes); });
   });
-
-  // One core runs a cluster, and it sees its own accesses in order.
-  table.add<NVVM::FenceProxyOp>(emulate);
-  table.ignore({"nvvm.memory.barrier", "nvvm.fence.sc.cluster", "nvvm.fence.sync_restrict",
-                "nvvm.fence.mbarrier.init", "nvvm.fence.proxy.acquire", "nvvm.fence.proxy.release",
-                "nvvm.fence.proxy.sync_restrict"});
 });
 
 } // namespace

@@ -84,12 +84,15 @@ void emulateArrival(Op op, Emitter &emit) {
     bytes = op.getTxcount();
   if constexpr (requires { op.getPredicate(); })
     predicate = op.getPredicate();
+  bool isRelaxed = false;
+  if constexpr (requires { op.getRelaxed(); })
+    isRelaxed = op.getRelaxed();
   emit.when(predicate, [&] {
     state = emit.call(
-        [](Thread &thread, void *address, int32_t count, int32_t bytes) {
-          return Mbarrier::at(thread, address).arrive(thread, count, bytes, drops);
+        [](Thread &thread, void *address, int32_t count, int32_t bytes, bool isRelaxed) {
+          return Mbarrier::at(thread, address).arrive(thread, count, bytes, drops, isRelaxed);
         },
-        op.getAddr(), valueOr(count, 1), valueOr(bytes, 0));
+        op.getAddr(), valueOr(count, 1), valueOr(bytes, 0), int64_t{isRelaxed});
   });
   if (op->getNumResults())
     emit.replace(predicate ? emit.constant(0, 64) : state);
@@ -104,10 +107,11 @@ void emulate(NVVM::MBarrierTryWaitParityOp op, Emitter &emit) {
 /// The state that an arrival returns is the number of its phase, so it serves as a parity.
 template <typename Op>
 void emulateTest(Op op, Emitter &emit) {
-  emit.replace(
-      emit.call([](Thread &thread, void *address,
-                   uint64_t parity) { return Mbarrier::at(thread, address).test(thread, parity); },
-                op.getAddr(), op.getStateOrPhase()));
+  emit.replace(emit.call(
+      [](Thread &thread, void *address, uint64_t parity, bool isRelaxed) {
+        return Mbarrier::at(thread, address).test(thread, parity, isRelaxed);
+      },
+      op.getAddr(), op.getStateOrPhase(), int64_t{op.getRelaxed()}));
 }
 
 /// A multicast mask, passed as -1 where there is none.
@@ -180,13 +184,14 @@ void emulate(NVVM::CpAsyncBulkCommitGroupOp, Emitter &emit) {
 
 void emulate(NVVM::CpAsyncBulkWaitGroupOp op, Emitter &emit) {
   emit.call(
-      [](Thread &thread, uint32_t pending) {
+      [](Thread &thread, uint32_t pending, bool onlyReads) {
         AsyncWork::Queue &queue = thread.cluster().asyncWork.queue(&thread);
         queue.complete(pending);
         if (queue.retired)
-          thread.cluster().notify(&Observer::retired, laneOf(thread), &queue, queue.retired);
+          thread.cluster().notify(onlyReads ? &Observer::retiredReads : &Observer::retired,
+                                  laneOf(thread), &queue, queue.retired);
       },
-      int64_t{op.getGroup()});
+      int64_t{op.getGroup()}, int64_t{op.getRead().has_value()});
 }
 
 void emulate(NVVM::MapaOp op, Emitter &emit) {

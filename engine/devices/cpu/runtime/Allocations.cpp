@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 namespace heddle::cpu {
 namespace {
@@ -136,6 +137,31 @@ void Allocations::check(const void *address, size_t bytes, const char *action) c
   if (bytes > allocation->bytes || offset > allocation->bytes - bytes)
     throw Error(Code::OutOfBounds, concat(action, " ", bytes, " bytes at offset ", offset,
                                           " of an allocation of ", allocation->bytes));
+}
+
+bool Allocations::isUnwritten(const std::byte *word) const {
+  const Allocation *allocation = find(word);
+  if (!allocation || std::memcmp(word, &unwrittenWord, sizeof unwrittenWord) != 0)
+    return false;
+  size_t index = (word - allocation->begin) / sizeof unwrittenWord;
+  return index >= allocation->holdsData.size() || !allocation->holdsData[index];
+}
+
+void Allocations::noteWrite(const void *to, size_t bytes, const void *from) {
+  const Allocation *found = watched ? find(to) : nullptr;
+  if (!found)
+    return;
+  const auto *begin = static_cast<const std::byte *>(to);
+  std::vector<bool> &holdsData = byAddress.at(found->begin).holdsData;
+  for (const std::byte *word = wordOf(begin); word < begin + bytes; word += sizeof unwrittenWord) {
+    if (std::memcmp(word, &unwrittenWord, sizeof unwrittenWord) != 0 ||
+        (from && isUnwritten(wordOf(static_cast<const std::byte *>(from) +
+                                    std::max<ptrdiff_t>(word - begin, 0)))))
+      continue;
+    size_t index = (word - found->begin) / sizeof unwrittenWord;
+    holdsData.resize(std::max(holdsData.size(), index + 1));
+    holdsData[index] = true;
+  }
 }
 
 } // namespace heddle::cpu

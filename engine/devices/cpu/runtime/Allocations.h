@@ -1,16 +1,16 @@
 // The CPU device's global memory.
 #pragma once
 
+#include "support/Unwritten.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
+#include <vector>
 
 namespace heddle::cpu {
 
-/// What memory holds until something writes it. It is a NaN as an f32 and as two f16 or bf16, so
-/// it shows in results, and it lets the sanitizer tell what host code has left unwritten.
-constexpr uint32_t unwrittenWord = 0xFFD7FFB3;
 void fillUnwritten(void *begin, size_t bytes);
 inline const std::byte *wordOf(const std::byte *address) {
   return address - reinterpret_cast<uintptr_t>(address) % sizeof unwrittenWord;
@@ -43,6 +43,8 @@ struct Allocation {
   bool freed = false;
   /// Empty if it comes from the heap.
   Pages pages;
+  /// By word: whether unwrittenWord has been written there as data. Empty until that happens.
+  std::vector<bool> holdsData;
 };
 
 class Allocations {
@@ -60,6 +62,12 @@ public:
   std::span<const std::byte> gapAround(const std::byte *address) const;
   /// Throws if the range is freed, or runs past the end of its allocation.
   void check(const void *address, size_t bytes, const char *action) const;
+
+  /// Whether the word at this address has had no write that noteWrite() heard of.
+  bool isUnwritten(const std::byte *word) const;
+  /// To be called after a write that may have left unwrittenWord. What it copied `from` unwritten
+  /// memory stays unwritten.
+  void noteWrite(const void *to, size_t bytes, const void *from = nullptr);
 
 private:
   bool watched;

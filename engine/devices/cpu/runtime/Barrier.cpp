@@ -25,8 +25,12 @@ void Barrier::arrive(CollectiveLanes &lanes, const Use &how) {
   arrivals.push_back({&lanes.subgroup, lanes.mask, how.waits});
   if (how.waits)
     hold(lanes);
-  if (how.fences)
-    lanes.subgroup.cluster->notify(&Observer::released, Lanes(lanes), this, *how.fences);
+  Cluster &cluster = *lanes.subgroup.cluster;
+  if (how.isRelaxed)
+    cluster.notify(&Observer::arrivedRelaxed, Lanes(lanes), this,
+                   this == &cluster.barrier ? MemoryScope::Cluster : MemoryScope::Block);
+  else if (how.fences)
+    cluster.notify(&Observer::released, Lanes(lanes), this, *how.fences);
   completeIfFull();
 }
 

@@ -19,6 +19,8 @@ struct Barrier : Waitable {
     bool waits = true;
     /// Nothing for a rendezvous that orders no memory.
     std::optional<Fences> fences = Fences{};
+    /// Whether an arrival releases only what a fence before it has.
+    bool isRelaxed = false;
     /// Whether all threads of the scope have to come, and by this very op, as for gpu.barrier.
     bool uniform = false;
     /// Called with all the arrivals, before they go on.

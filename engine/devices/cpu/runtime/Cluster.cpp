@@ -350,8 +350,6 @@ Diagnostic Cluster::describeTrap(const Thread &thread) const {
   auto error = [&](Code code, const std::string &what) {
     return diagnostic(code, site, concat(thread.name(), " ", what));
   };
-  if (lastTrap.signal == SIGFPE)
-    return error(Code::Fault, "divides an integer by zero, or overflows a division");
   if (lastTrap.signal != SIGSEGV && lastTrap.signal != SIGBUS)
     return error(Code::Fault, "traps");
   if (std::optional<size_t> offset = sharedOffset(lastTrap.address))

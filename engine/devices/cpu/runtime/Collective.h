@@ -17,12 +17,6 @@
 
 namespace heddle::cpu {
 
-/// Which memories a synchronisation orders.
-struct Fences {
-  bool shared = true;
-  bool global = true;
-};
-
 struct CollectiveLanes : Lanes {
   size_t outputOffset;
   /// Set by an op that leaves its lanes waiting, and wakes them itself.
@@ -55,8 +49,9 @@ struct Collective {
   /// Whether the op is defined when required lanes have returned.
   bool excusesExited = false;
   const void *family = nullptr;
-  /// What it orders among its lanes. A Barrier leaves that to the barrier.
-  Fences fences;
+  /// What it orders among its lanes, which for most ops is nothing. A Barrier leaves that to the
+  /// barrier.
+  Fences fences = noFences;
 
   // Filled in by the Emitter.
   std::string name;

@@ -81,12 +81,15 @@ void Mbarrier::finish(Cluster &cluster) {
   bytesInFlight = 0;
 }
 
-uint64_t Mbarrier::arrive(Thread &thread, int32_t count, int32_t bytes, bool drop) {
+uint64_t Mbarrier::arrive(Thread &thread, int32_t count, int32_t bytes, bool drop, bool isRelaxed) {
   expect(thread, bytes);
   if (count > pendingArrivals || count < 1)
     thread.fail(Code::Fault, concat("arrives ", counted(count, "time"), " at ", describe()));
   uint64_t state = phase;
-  thread.cluster().notify(&Observer::released, laneOf(thread), this, Fences{});
+  if (isRelaxed)
+    thread.cluster().notify(&Observer::arrivedRelaxed, laneOf(thread), this, MemoryScope::Block);
+  else
+    thread.cluster().notify(&Observer::released, laneOf(thread), this, Fences{});
   pendingArrivals -= count;
   if (drop)
     expectedArrivals -= count;
@@ -117,7 +120,7 @@ void Mbarrier::receive(Thread &thread, Transfer transfer) {
     advanceIfComplete(thread);
 }
 
-bool Mbarrier::test(Thread &thread, uint64_t parity) {
+bool Mbarrier::test(Thread &thread, uint64_t parity, bool isRelaxed) {
   awaitInitialization(thread);
   if (!hasEnded(parity))
     advanceIfComplete(thread);
@@ -125,7 +128,10 @@ bool Mbarrier::test(Thread &thread, uint64_t parity) {
     thread.cluster().yield(thread, this);
     return false;
   }
-  thread.cluster().notify(&Observer::acquired, laneOf(thread), this);
+  if (isRelaxed)
+    thread.cluster().notify(&Observer::waitedRelaxed, thread, this);
+  else
+    thread.cluster().notify(&Observer::acquired, laneOf(thread), this);
   return true;
 }
 

@@ -27,13 +27,13 @@ public:
   void initialize(Thread &thread, int32_t count);
   void invalidate() { initialized = false; }
   /// Returns the state that a later test may name. A `drop` is left out of later phases too.
-  uint64_t arrive(Thread &thread, int32_t count, int32_t bytes, bool drop);
+  uint64_t arrive(Thread &thread, int32_t count, int32_t bytes, bool drop, bool isRelaxed = false);
   /// Adds to the bytes and arrivals that this phase waits for.
   void expect(Thread &thread, int64_t bytes, int32_t arrivals = 0);
   void receive(Thread &thread, Transfer transfer);
 
   /// Whether the phase of this parity has ended. If not, other threads get to run.
-  bool test(Thread &thread, uint64_t parity);
+  bool test(Thread &thread, uint64_t parity, bool isRelaxed);
   void wait(Thread &thread, uint64_t parity);
   /// Lands what nobody waited for.
   void finish(Cluster &cluster);

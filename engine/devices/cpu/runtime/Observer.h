@@ -58,6 +58,10 @@ public:
   virtual void released(Lanes lanes, const void *object, Fences fences) {}
   virtual void advanced(const void *object, bool keepsEarlierPhases) {}
   virtual void acquired(Lanes lanes, const void *object) {}
+  /// In place of a release and of an acquire. These order memory only with the help of a fence.
+  virtual void arrivedRelaxed(Lanes lanes, const void *object, MemoryScope scope) {}
+  virtual void waitedRelaxed(Thread &thread, const void *object) {}
+  virtual void fenced(Thread &thread, MemoryOrder order, Fences fences) {}
 
   /// A store or an atomic update, as the sanitizer sees them.
   virtual void stored(Thread &thread, const std::byte *address, size_t bytes) {}
@@ -81,7 +85,9 @@ public:
   virtual void committed(Moment &moment) {}
   /// These lanes now know that the agent's work up to `moment` is done.
   virtual void retired(Lanes lanes, const void *agent, Moment moment) {}
-  virtual void proxyFenced(Thread &thread) {}
+  /// The same of only its reads of workgroup memory.
+  virtual void retiredReads(Lanes lanes, const void *agent, Moment moment) {}
+  virtual void proxyFenced(Thread &thread, ProxyFence fence) {}
 
   /// A broken rule that hardware may happen to forgive, so that execution goes on.
   virtual void misused(Thread &thread, Code code, const std::string &what) {}

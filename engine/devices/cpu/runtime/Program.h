@@ -1,6 +1,7 @@
 // A compiled kernel and one launch of it, as the runtime sees them.
 #pragma once
 
+#include "devices/cpu/runtime/MemoryModel.h"
 #include "support/Diagnostic.h"
 
 #include <array>
@@ -43,6 +44,8 @@ struct Program {
   bool blockOrderMatters = false;
   /// Whether a thread can learn of another's progress through an atomic.
   bool readsAtomically = false;
+  /// By MemoryScope: whether an atomic or a fence has it. Known only under --sanitize.
+  std::array<bool, memoryScopes> usesScope{};
   std::vector<ByteRange> sharedVariables;
   size_t dynamicSharedOffset = 0;
   size_t privateBytes = 0;

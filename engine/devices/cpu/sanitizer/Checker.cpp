@@ -12,7 +12,7 @@ Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
       pagesOfBlock(llvm::divideCeil(sharedBytes, ShadowPage::bytes)),
       sharedPages(cluster.blocks.size() * pagesOfBlock),
       sharedTaints(cluster.blocks.size() * sharedBytes), privateTaints(cluster.stacks.size()),
-      threads(cluster.threads.size()) {
+      threads(cluster.threads.size()), movesRows(cluster.job.program.sites.size()) {
   for (Thread *thread : cluster.threads) {
     const BlockRegisters &block = thread->block().registers;
     thread->watched = &threads[thread->indexInCluster];
@@ -27,6 +27,7 @@ Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
 
 void Checker::started() {
   isOnlyObserver = cluster.observers.size() == 1;
+  copiesUnwritten = false;
   ordering.start();
   // Where nothing orders clusters, one read by an earlier one stands for all.
   if (!ordering.linksClusters())
@@ -38,11 +39,42 @@ void Checker::started() {
     fillUnwritten(block.registers.shared, sharedBytes);
 }
 
+template <typename Test>
+bool Checker::holdsForAgent(AccessRecord access, Test test) const {
+  if (test(access.agent))
+    return true;
+  if (!movesRows[access.site] || !ordering.isThread(access.agent))
+    return false;
+  const Thread &mover = *cluster.threads[access.agent];
+  for (int lane : EachLane{mover.subgroup->present})
+    if (test(mover.indexInCluster - mover.lane() + lane))
+      return true;
+  return false;
+}
+
+void Checker::checkConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
+                            const std::byte *address) {
+  // A row counts as accessed by the lane that gives its address, not by those that hold its data.
+  if (cluster.sharedOffset(address) && ordering.isThread(earlier.agent) &&
+      earlier.kind != AccessKind::CopyInFlight) {
+    const Frontier &done = ordering.clockOf(thread).done;
+    bool storesWhatItLoaded = movesRows[current.site] && earlier.kind == AccessKind::Read &&
+                              cluster.threads[earlier.agent]->subgroup == thread.subgroup;
+    if (storesWhatItLoaded || holdsForAgent(earlier, [&](Agent lane) {
+          return lane == Agent(thread.indexInCluster) ||
+                 done.covers(lane, Region::Shared, earlier.time);
+        }))
+      return;
+  }
+  reportConflict(thread, current, earlier, address);
+}
+
 template <Region region>
 void Checker::trackInPage(Thread &thread, AccessRecord record, ShadowPage &page,
                           const std::byte *address, size_t bytes, const std::byte *value) {
   Viewpoint<region> view(ordering, thread, record);
   auto [first, last] = page.cellsOf(address, bytes);
+  const bool isAsync = !ordering.isThread(record.agent);
   for (size_t cell = first; cell < last; ++cell) {
     const std::byte *at = address + ((cell - first) << page.cellShift);
     AccessRecord write = page.writes.get(cell), read = page.reads.get(cell),
@@ -54,16 +86,23 @@ void Checker::trackInPage(Thread &thread, AccessRecord record, ShadowPage &page,
         page.writes.set(cell, record, page.format);
         continue;
       }
-      reportConflict(thread, record, write, at);
-    } else if (region == Region::Shared && record.kind == AccessKind::AsyncRead &&
-               write.kind == AccessKind::Write && !view.isForgotten(write) &&
-               !ordering.isProxyFenced(write.agent, write.time)) {
-      reportMissingFence(thread, write, at);
+      checkConflict(thread, record, write, at);
     }
     if (view.racesWithRead(read)) [[unlikely]]
-      reportConflict(thread, record, read, at);
+      checkConflict(thread, record, read, at);
     if (view.racesWithRead(other)) [[unlikely]]
-      reportConflict(thread, record, other, at);
+      checkConflict(thread, record, other, at);
+    auto checkProxies = [&](AccessRecord earlier) {
+      if (view.crossesProxies(earlier) && !holdsForAgent(earlier, [&](Agent agent) {
+            return ordering.isProxyFenced(thread, agent, earlier.time, at);
+          }))
+        reportMissingFence(thread, record, earlier, at);
+    };
+    if (isAsync) {
+      checkProxies(write);
+      checkProxies(read);
+      checkProxies(other);
+    }
     if (record.writes()) {
       page.writes.set(cell, record, page.format);
       page.forgetReads(cell);
@@ -112,6 +151,36 @@ bool Checker::track(Thread &thread, AccessRecord record, const std::byte *addres
   });
 }
 
+void Checker::meetAtomics(Thread &thread, const AccessSite &site, AccessRecord record,
+                          const std::byte *address) {
+  bool isShared = cluster.sharedOffset(address).has_value();
+  ShadowPage &page = isShared ? sharedPageOf(address) : sanitizer.shadow.pageOf(address);
+  // Atomic with each other are only those whose scope has both threads.
+  auto isOutOfScope = [&](AccessRecord earlier) {
+    if (isShared || site.order.scope == MemoryScope::Device || !ordering.isThread(earlier.agent) ||
+        (!site.writes && earlier.kind == AccessKind::AtomicRead))
+      return false;
+    return (turnAt(sanitizer.timeline.turns, earlier.time).cluster != cluster.index ||
+            (site.order.scope != MemoryScope::Cluster &&
+             &cluster.threads[earlier.agent]->block() != &thread.block())) &&
+           !ordering.coversEarlierTurn(thread, earlier.agent, Region::Global, earlier.time);
+  };
+  auto [first, last] = page.cellsOf(
+      address, std::min<size_t>(site.bytes, ShadowPage::bytes - ShadowPage::offsetOf(address)));
+  for (size_t cell = first; cell < last; ++cell)
+    for (Records *records : {&page.reads, &page.otherReads}) {
+      AccessRecord earlier = records->get(cell);
+      if (earlier.kind != AccessKind::AtomicUpdate && earlier.kind != AccessKind::AtomicRead)
+        continue;
+      if (isOutOfScope(earlier))
+        reportNarrowScope(thread, earlier, address);
+      // Even a relaxed atomic comes after those whose result it sees, so it stands for them. That
+      // lets the thread with the last ticket reset the counter.
+      if (site.resultIsUsed && (site.writes || earlier.kind == AccessKind::AtomicUpdate))
+        records->set(cell, record, page.format);
+    }
+}
+
 void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address,
                       std::byte *scratch) {
   const size_t bytes = site.bytes;
@@ -134,15 +203,17 @@ void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address
 
   Region region = cluster.sharedOffset(address) ? Region::Shared : Region::Global;
   if (!isPrivate(address)) {
-    if (!track(thread, recordOf(thread.indexInCluster, site.site, kind), address, bytes,
-               kind == AccessKind::Write ? scratch : nullptr))
+    AccessRecord record = recordOf(thread.indexInCluster, site.site, kind);
+    if (!track(thread, record, address, bytes, kind == AccessKind::Write ? scratch : nullptr))
       return refuse();
+    if (site.isAtomic && (site.resultIsUsed || site.order.scope != MemoryScope::Device))
+      meetAtomics(thread, site, record, address);
     // Only now: an atomic could have come before whatever it acquires, so it may race with that.
     bool synchronizes = site.isAtomic && cluster.job.program.readsAtomically;
     if (synchronizes && site.resultIsUsed)
-      ordering.acquireAtomically(thread, address, region);
+      ordering.readAtomically(thread, address, region, site.order);
     if (synchronizes && site.writes)
-      ordering.releaseAtomically(thread, address, region);
+      ordering.writeAtomically(thread, address, region, site.order);
     if (site.writes)
       cluster.notify(&Observer::stored, thread, address, bytes);
   }
@@ -194,7 +265,8 @@ void Checker::copyIssued(Thread &thread, std::byte *to, size_t bytes, const std:
   Agent agent = thread.indexInCluster;
   // The element that the thread named last is the destination.
   const ElementSite *destination = std::exchange(elementOf(thread).site, nullptr);
-  track(thread, recordOf(agent, thread.site(), AccessKind::Read), from, bytesRead);
+  if (track(thread, recordOf(agent, thread.site(), AccessKind::Read), from, bytesRead))
+    noteCopiedTaints(from, bytesRead);
   elementOf(thread).site = destination;
   track(thread, recordOf(agent, thread.site(), AccessKind::CopyInFlight), to, bytes);
 }
@@ -211,11 +283,15 @@ void Checker::asyncAccess(Thread &thread, const void *agent, const std::byte *ad
                     : access == AsyncAccess::Reduce ? AccessKind::AtomicUpdate
                                                     : AccessKind::AsyncRead;
   if (!track(thread, recordOf(ordering.agentOf(agent), thread.site(), kind), address, bytes) ||
-      kind != AccessKind::AsyncRead || !cluster.sharedOffset(address))
+      kind != AccessKind::AsyncRead)
     return;
+  if (!cluster.sharedOffset(address))
+    return noteCopiedTaints(address, bytes);
   Taint taint = combined(taintsAt(address), bytes);
-  if (taint & unwrittenTaint)
+  if (taint & unwrittenTaint) {
+    copiesUnwritten = true;
     blameLoad(thread, address, &taint, 1);
+  }
   if (access == AsyncAccess::ReadToStore)
     reportTaint(thread, taint, TaintUse::Result);
   else

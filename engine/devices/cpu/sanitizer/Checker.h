@@ -27,6 +27,9 @@ struct RouteStep {
 /// come to one op by one route.
 using Route = std::vector<RouteStep>;
 
+/// What gave an undefined value.
+enum class Undefined : uint8_t { Load, Shuffle, Division };
+
 class Checker;
 
 /// What the hooks need of a thread, one step away from it.
@@ -57,6 +60,15 @@ public:
     ordering.advance(object, keepsEarlierPhases);
   }
   void acquired(Lanes lanes, const void *object) override { ordering.acquire(lanes, object); }
+  void arrivedRelaxed(Lanes lanes, const void *object, MemoryScope scope) override {
+    ordering.arriveRelaxed(lanes, object, scope);
+  }
+  void waitedRelaxed(Thread &thread, const void *object) override {
+    ordering.waitRelaxed(thread, object);
+  }
+  void fenced(Thread &thread, MemoryOrder order, Fences fences) override {
+    ordering.fence(thread, order, fences);
+  }
   void usedMbarrier(Thread &thread, const std::byte *address, bool initializes) override;
   void movedRows(CollectiveLanes &lanes, const RowMove &move) override;
   void copyIssued(Thread &thread, std::byte *to, size_t bytes, const std::byte *from,
@@ -67,9 +79,14 @@ public:
   void asyncLanded(std::byte *to, size_t bytes) override;
   void committed(Moment &moment) override { moment = ordering.tick(); }
   void retired(Lanes lanes, const void *agent, Moment moment) override {
-    ordering.retire(lanes, agent, moment);
+    ordering.retire(lanes, agent, moment, {});
   }
-  void proxyFenced(Thread &thread) override { ordering.fenceProxy(thread); }
+  void retiredReads(Lanes lanes, const void *agent, Moment moment) override {
+    ordering.retire(lanes, agent, moment, sharedFence);
+  }
+  void proxyFenced(Thread &thread, ProxyFence fence) override {
+    ordering.fenceProxy(thread, fence);
+  }
   void misused(Thread &thread, Code code, const std::string &what) override;
 
   // For the hooks.
@@ -80,6 +97,8 @@ public:
   void blockWrite(Thread &thread, std::byte *to, const std::byte *from, size_t bytes);
   void reportIndex(Thread &thread, int axis, int64_t count);
   void reportTaint(Thread &thread, Taint taint, TaintUse use);
+  /// The taint that stands for the thread's current site.
+  Taint blame(const Thread &thread, Undefined why, const std::byte *address = nullptr);
   /// Null for global memory, which holds no taints: storing one there is a finding.
   Taint *taintsAt(const void *address) {
     if (auto offset = size_t(static_cast<const std::byte *>(address) - cluster.shared.data());
@@ -91,8 +110,8 @@ public:
   }
 
 private:
-  /// A load of unwritten memory or, with no address, a shuffle from a lane that is not there.
   struct Origin {
+    Undefined why = Undefined::Load;
     SiteId site = 0;
     int64_t cluster = 0;
     Agent thread = 0;
@@ -124,15 +143,25 @@ private:
   template <Region region>
   void trackInPage(Thread &thread, AccessRecord record, ShadowPage &page, const std::byte *address,
                    size_t bytes, const std::byte *value);
+  /// What an atomic does besides: it meets the earlier ones on its bytes.
+  void meetAtomics(Thread &thread, const AccessSite &site, AccessRecord record,
+                   const std::byte *address);
+  /// Whether `test(agent)` holds for the agent of an access. All lanes finish an ldmatrix or
+  /// stmatrix together, so for one of those any lane will do.
+  template <typename Test>
+  bool holdsForAgent(AccessRecord access, Test test) const;
+  /// Reports what looks like a race, unless the lanes of a matrix move explain it.
+  void checkConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
+                     const std::byte *address);
   template <size_t width, AccessKind kind, Region region>
   bool trackQuickly(const Thread &thread, SiteId site, ShadowPage &page, const void *address);
 
   void loadTaints(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
-  /// The taint that stands for the thread's current site.
-  Taint blame(const Thread &thread, const std::byte *address);
   /// Replaces unwrittenTaint by the taint of the thread's current site.
   void blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
   void readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes);
+  /// Before an asynchronous copy reads these bytes of valid memory.
+  void noteCopiedTaints(const std::byte *from, size_t bytes);
   void propagate(const Collective &op, CollectiveLanes &lanes);
   void propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint);
 
@@ -140,7 +169,9 @@ private:
   std::string nameOf(const NamedElement &element, SiteId site, const std::byte *address) const;
   void reportConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
                       const std::byte *address);
-  void reportMissingFence(Thread &thread, AccessRecord write, const std::byte *address);
+  void reportNarrowScope(Thread &thread, AccessRecord earlier, const std::byte *address);
+  void reportMissingFence(Thread &thread, AccessRecord current, AccessRecord earlier,
+                          const std::byte *address);
   void reportInvalid(Thread &thread, const std::byte *address, size_t bytes, bool writes);
   void reportMisaligned(Thread &thread, const AccessSite &site, const std::byte *address);
   void reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask absent);
@@ -158,6 +189,10 @@ private:
   std::vector<WatchedThread> threads;
   /// Whether nobody else has to hear of stores.
   bool isOnlyObserver = false;
+  /// Whether an asynchronous copy has read unwritten memory, which the landed bytes cannot tell.
+  bool copiesUnwritten = false;
+  /// By site.
+  std::vector<uint8_t> movesRows;
   std::array<Origin, 7> origins;
   size_t nextOrigin = 0;
   /// Of the shared memory that the running wgmma has read.

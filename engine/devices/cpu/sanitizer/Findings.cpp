@@ -113,16 +113,40 @@ void Checker::reportConflict(Thread &thread, AccessRecord current, AccessRecord 
   });
 }
 
-void Checker::reportMissingFence(Thread &thread, AccessRecord write, const std::byte *address) {
-  sanitizer.report(Code::AsyncHazard, thread.site(), write.site, [&] {
+void Checker::reportNarrowScope(Thread &thread, AccessRecord earlier, const std::byte *address) {
+  sanitizer.report(Code::Race, thread.site(), earlier.site, [&] {
+    std::string other =
+        nameOf(turnAt(sanitizer.timeline.turns, earlier.time).cluster, earlier.agent);
+    Diagnostic finding =
+        cluster.diagnostic(Code::Race, thread.site(),
+                           concat(thread.name(), " uses an atomic on ",
+                                  nameOf(elementOf(thread), thread.site(), address),
+                                  " whose scope leaves out ", other));
+    finding.notes.push_back({concat(other, " ", verbFor(earlier.kind), " it here"),
+                             cluster.job.program.sites[earlier.site]});
+    return finding;
+  });
+}
+
+void Checker::reportMissingFence(Thread &thread, AccessRecord current, AccessRecord earlier,
+                                 const std::byte *address) {
+  // No fence would mend a race.
+  if (sanitizer.hasReported(Code::Race, thread.site(), earlier.site))
+    return;
+  sanitizer.report(Code::AsyncHazard, thread.site(), earlier.site, [&] {
+    bool wasRead = earlier.kind == AccessKind::Read || earlier.kind == AccessKind::AtomicRead;
     Diagnostic finding = cluster.diagnostic(
         Code::AsyncHazard, thread.site(),
-        concat(thread.name(), " reads ", nameOf({}, 0, address),
-               " through the async proxy, but no proxy fence follows the write to it"));
-    finding.notes.push_back({nameOf(cluster.index, write.agent) +
-                                 " writes it here, and needs an 'nvvm.fence.proxy' of "
-                                 "kind async before the barrier",
-                             cluster.job.program.sites[write.site]});
+        concat(thread.name(), current.kind == AccessKind::AsyncRead ? " reads " : " writes ",
+               nameOf({}, 0, address),
+               " through the async proxy, but no proxy fence orders that with ",
+               wasRead ? "a read of it" : "a write to it"));
+    finding.notes.push_back(
+        {concat(nameOf(turnAt(sanitizer.timeline.turns, earlier.time).cluster, earlier.agent), " ",
+                verbFor(earlier.kind), " it here, and then needs an 'nvvm.fence.proxy' of kind ",
+                cluster.sharedOffset(address) ? "async.shared" : "async.global",
+                " before any barrier or arrival that hands it over"),
+         cluster.job.program.sites[earlier.site]});
     return finding;
   });
 }
@@ -183,13 +207,17 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
   for (int bit : EachLane{LaneMask(taint & ~unwrittenTaint)}) {
     const Origin &origin = origins[bit];
     sanitizer.report(Code::Uninitialized, origin.site, origin.site, [&] {
+      std::string who = nameOf(origin.cluster, origin.thread);
       Diagnostic finding = cluster.diagnostic(
           Code::Uninitialized, origin.site,
-          origin.address ? concat(nameOf(origin.cluster, origin.thread), " reads ",
-                                  nameOf(origin.element, origin.site, origin.address),
-                                  ", which nothing has written")
-                         : "this reads a lane that does not take part, or that a short subgroup "
-                           "lacks, so its result is undefined");
+          origin.why == Undefined::Load
+              ? concat(who, " reads ", nameOf(origin.element, origin.site, origin.address),
+                       ", which nothing has written")
+          : origin.why == Undefined::Division
+              ? who + " divides an integer by zero, or the least one by -1, so its result is "
+                      "undefined"
+              : "this reads a lane that does not take part, or that a short subgroup lacks, so its "
+                "result is undefined");
       finding.notes.push_back(
           {concat("a value that depends on it ", uses[size_t(use)], " here, in ", thread.name()),
            cluster.job.program.sites[thread.site()]});

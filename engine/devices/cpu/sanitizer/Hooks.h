@@ -30,6 +30,7 @@ struct AccessSite {
   /// Whether what it reads makes any difference.
   bool dependsOnMemory = false;
   bool resultIsUsed = false;
+  MemoryOrder order;
 };
 
 /// `scratch` has room for the value and then for its taints. The kernel puts both there before a
@@ -44,6 +45,9 @@ AccessHook *hookFor(const AccessSite &access, bool looksShared);
 void checkBlockWrite(Thread &thread, SiteId site, std::byte *to, const std::byte *from,
                      size_t bytes);
 void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes);
+
+/// The taint for the results of a division that are not defined, if there are any.
+Taint blameDivision(Thread &thread, SiteId site, bool isUndefined);
 
 enum class TaintUse : uint8_t { Branch, Address, Operand, Result };
 void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use);

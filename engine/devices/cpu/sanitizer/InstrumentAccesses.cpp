@@ -1,8 +1,12 @@
 #include "devices/cpu/compile/Conventions.h"
+#include "devices/cpu/ops/Fences.h"
 #include "devices/cpu/sanitizer/Hooks.h"
 #include "devices/cpu/sanitizer/Instrument.h"
+#include "hardware/Target.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/IR/InstVisitor.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -12,6 +16,36 @@ using namespace llvm;
 
 namespace heddle::cpu {
 namespace {
+
+/// `T (T result, i1 isUndefined)`, which gives the result. Both may be vectors.
+constexpr StringLiteral divisionMarker = "heddle.divided";
+
+/// By NVPTX's, AMDGPU's and SPIR-V's names. An AMD scope for one address space counts for all.
+MemoryScope scopeNamed(StringRef name) {
+  name.consume_back("-one-as");
+  return StringSwitch<MemoryScope>(name)
+      .Cases({"singlethread", "wavefront", "subgroup"}, MemoryScope::Subgroup)
+      .Cases({"block", "workgroup"}, MemoryScope::Block)
+      .Case("cluster", MemoryScope::Cluster)
+      .Default(MemoryScope::Device);
+}
+
+/// What the target's back end makes of a fence, or of an atomic or volatile access.
+MemoryOrder orderOf(const Instruction &instruction, const Target &target) {
+  // Vulkan's atomics are all relaxed. So are NVIDIA's updates, beside which fenceAtomicUpdates()
+  // has put the fences that they ask for.
+  if (!instruction.isAtomic() || (target.isNvidia() && isa<AtomicRMWInst>(instruction)) ||
+      target.kind == TargetKind::Vulkan)
+    return {};
+  AtomicOrdering ordering =
+      TypeSwitch<const Instruction *, AtomicOrdering>(&instruction)
+          .Case<LoadInst, StoreInst, AtomicRMWInst, FenceInst>(
+              [](const auto *op) { return op->getOrdering(); })
+          .Case([](const AtomicCmpXchgInst *swap) { return swap->getMergedOrdering(); });
+  return {
+      isAcquireOrStronger(ordering), isReleaseOrStronger(ordering),
+      scopeNamed(*instruction.getContext().getSyncScopeName(*getAtomicSyncScopeID(&instruction)))};
+}
 
 /// Whether a value only gets a compare-and-swap loop started, which corrects it if it is stale.
 /// That is how memref.generic_atomic_rmw is lowered, and how such loops are written by hand.
@@ -49,6 +83,10 @@ public:
           cast<PHINode>(taints[phi])->addIncoming(taintOf(value), block);
     for (const Check &check : checks)
       emitCheck(check);
+    for (CallInst *marker : divisions) {
+      marker->replaceAllUsesWith(marker->getArgOperand(0));
+      marker->eraseFromParent();
+    }
   }
 
   void visitPHINode(PHINode &phi) {
@@ -134,6 +172,12 @@ public:
   void visitAtomicRMWInst(AtomicRMWInst &update) { visitAccess(update); }
   void visitAtomicCmpXchgInst(AtomicCmpXchgInst &swap) { visitAccess(swap); }
 
+  void visitFenceInst(FenceInst &instruction) {
+    MemoryOrder order = orderOf(instruction, compilation.target);
+    callRuntime(builder, runFence, nullptr,
+                {addressConstant(builder.getContext(), keepFence(compilation, {order}))});
+  }
+
   void visitMemIntrinsic(MemIntrinsic &op) {
     auto *copy = dyn_cast<MemTransferInst>(&op);
     callRuntime(builder, checkBlockWrite, nullptr,
@@ -142,6 +186,8 @@ public:
                  builder.CreateZExtOrTrunc(op.getLength(), builder.getInt64Ty())});
   }
   void visitCallInst(CallInst &call) {
+    if (call.getCalledOperand()->getName() == divisionMarker)
+      return visitDivision(call);
     const void *callee = runtimeCallee(call);
     if (!callee)
       return visitInstruction(call);
@@ -325,6 +371,20 @@ private:
     return scratch;
   }
 
+  void visitDivision(CallInst &marker) {
+    Value *isUndefined = marker.getArgOperand(1);
+    Value *any =
+        isUndefined->getType()->isVectorTy() ? builder.CreateOrReduce(isUndefined) : isUndefined;
+    Value *blamed = callRuntime(
+        builder, blameDivision, builder.getInt8Ty(),
+        {builder.getInt32(siteOf(marker)), builder.CreateZExt(any, builder.getInt32Ty())});
+    Value *taint = taintOf(marker.getArgOperand(0));
+    taints[&marker] =
+        either(taint, builder.CreateSelect(isUndefined, spread(blamed, taint->getType()),
+                                           Constant::getNullValue(taint->getType())));
+    divisions.push_back(&marker);
+  }
+
   void visitAccess(Instruction &instruction) {
     std::optional<MemoryOperation> operation = MemoryOperation::of(instruction);
     if (!operation || !operation->bytes())
@@ -339,7 +399,10 @@ private:
                    .isAtomic = operation->isAtomic() || isGuess,
                    .dependsOnMemory = operation->reads() &&
                                       !(update && update->getOperation() == AtomicRMWInst::Xchg),
-                   .resultIsUsed = !instruction.use_empty() && !isGuess});
+                   .resultIsUsed = !instruction.use_empty() && !isGuess,
+                   .order = orderOf(instruction, compilation.target)});
+    if (site->isAtomic)
+      compilation.program.usesScope[size_t(site->order.scope)] = true;
 
     Value *address = operation->address->get();
     requireClean(instruction, address, TaintUse::Address);
@@ -381,10 +444,21 @@ private:
   IRBuilder<> builder;
   DenseMap<Value *, Value *> taints;
   SmallVector<Check> checks;
+  SmallVector<CallInst *> divisions;
   AllocaInst *scratch = nullptr;
 };
 
 } // namespace
+
+Value *markDivision(IRBuilderBase &builder, Value *result, Value *isUndefined) {
+  auto *type =
+      FunctionType::get(result->getType(), {result->getType(), isUndefined->getType()}, false);
+  CallInst *marker = builder.CreateCall(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(divisionMarker, type),
+      {result, isUndefined});
+  marker->setDoesNotAccessMemory();
+  return marker;
+}
 
 void checkAccesses(Module &module, Compilation &compilation) {
   for (Function &function : module)

@@ -5,44 +5,6 @@
 #include <algorithm>
 
 namespace heddle::cpu {
-namespace {
-
-/// How many addresses of atomics are told apart, in a cluster and in a launch.
-constexpr size_t mostAtomics = 1 << 12, mostPublications = 1 << 16;
-
-/// Further addresses count as one. That bounds the memory, and can only hide a race.
-template <typename Map>
-const void *keyIn(const Map &map, size_t limit, const void *address) {
-  return map.size() < limit || map.contains(address) ? address : nullptr;
-}
-
-} // namespace
-
-void Clock::learn(Agent first, Fences fences, Moment time, LaneMask mask) {
-  size_t end = 2 * (size_t{first} + std::bit_width(mask));
-  if (end > known.size())
-    known.resize(end);
-  Moment shared = fences.shared ? time : 0, global = fences.global ? time : 0;
-  auto raise = [=](Moment *slots) {
-    slots[0] = std::max(slots[0], shared);
-    slots[1] = std::max(slots[1], global);
-  };
-  Moment *slots = known.data() + 2 * size_t{first};
-  // A whole subgroup is the usual case, and this loop is vectorised.
-  if (int count = std::countr_one(mask); mask == firstLanes(count))
-    for (ptrdiff_t agent = 0; agent < count; ++agent)
-      raise(slots + 2 * agent);
-  else
-    for (ptrdiff_t agent : EachLane{mask})
-      raise(slots + 2 * agent);
-}
-
-void Clock::join(const Clock &other) {
-  otherClusters = std::max(otherClusters, other.otherClusters);
-  known.resize(std::max(known.size(), other.known.size()));
-  std::transform(other.known.begin(), other.known.end(), known.begin(), known.begin(),
-                 [](Moment a, Moment b) { return std::max(a, b); });
-}
 
 const Timeline::Turn &turnAt(const std::vector<Timeline::Turn> &turns, Moment time) {
   return *std::prev(std::ranges::upper_bound(turns, time, {}, &Timeline::Turn::start));
@@ -50,13 +12,21 @@ const Timeline::Turn &turnAt(const std::vector<Timeline::Turn> &turns, Moment ti
 
 Ordering::Ordering(Timeline &timeline, Cluster &cluster)
     : timeline(timeline), cluster(cluster), blank(copyOf(Clock())), clocks(cluster.threads.size()) {
-  blank->known.resize(2 * clocks.size());
+  blank->done.ends.resize(2 * clocks.size());
 }
 
 ClockRef Ordering::copyOf(const Clock &clock) {
   ClockRef copy(new Clock(clock));
   copy->version = ++timeline.versions;
   return copy;
+}
+
+Clock &Ordering::unshare(ClockRef &clock) {
+  if (clock->UseCount() > 1)
+    clock = copyOf(*clock);
+  else
+    clock->version = ++timeline.versions;
+  return *clock;
 }
 
 Moment Ordering::tick() {
@@ -70,10 +40,11 @@ Moment Ordering::tick() {
 void Ordering::start() {
   std::ranges::fill(clocks, blank);
   objects.clear();
-  atomics.clear();
-  proxyFenced.known.clear();
+  levels.fill(Level());
+  hasObservations = false;
+  lastProxyFence = {};
   nextAgent = clocks.size();
-  lastReleased = lastFenced = 0;
+  lastReleased = 0;
   released = cluster.job.program.readsAtomically ? copyOf(Clock()) : nullptr;
   started = tick();
 }
@@ -95,10 +66,11 @@ Agent Ordering::agentOf(const void *object) {
 bool Ordering::coversEarlierTurn(const Thread &thread, Agent agent, Region region,
                                  Moment time) const {
   const Timeline::Turn &turn = turnAt(timeline.turns, time);
-  const Clock &clock = clockOf(thread);
+  const Frontier &done = clockOf(thread).done;
   if (turn.cluster == cluster.index)
-    return agent == Agent(thread.indexInCluster) || clock.covers(agent, region, time);
-  return time < clock.otherClusters && turn.released && turn.released->covers(agent, region, time);
+    return agent == Agent(thread.indexInCluster) || done.covers(agent, region, time);
+  return time < done.otherClusters && turn.released &&
+         turn.released->done.covers(agent, region, time);
 }
 
 Clock &Ordering::merge(Lanes lanes) {
@@ -124,12 +96,16 @@ Clock &Ordering::merge(Lanes lanes) {
 void Ordering::synchronize(Lanes lanes, Fences fences) {
   if (!fences.shared && !fences.global)
     return;
-  merge(lanes).learn(lanes.subgroup.threads[0]->indexInCluster, fences, tick(), lanes.mask);
+  if (hasObservations)
+    passOnObservations(lanes);
+  merge(lanes).done.learn(lanes.subgroup.threads[0]->indexInCluster, fences, tick(), lanes.mask);
 }
 
 void Ordering::release(Lanes lanes, const void *object, Fences fences) {
   if (!fences.shared && !fences.global)
     return;
+  if (hasObservations)
+    passOnObservations(lanes);
   Phase &phase = objects[object].open;
   Agent firstLane = lanes.subgroup.threads[0]->indexInCluster;
   const Clock *last = nullptr;
@@ -146,7 +122,7 @@ void Ordering::release(Lanes lanes, const void *object, Fences fences) {
   }
   // Lanes that wait do nothing until advance() ticks. Fewer ticks make packed records narrower.
   bool waits = lanes.first().waitsFor == object;
-  phase.clock->learn(firstLane, fences, waits ? now() + 1 : tick(), lanes.mask);
+  phase.clock->done.learn(firstLane, fences, waits ? now() + 1 : tick(), lanes.mask);
 }
 
 void Ordering::advance(const void *address, bool keepsEarlierPhases) {
@@ -158,7 +134,7 @@ void Ordering::advance(const void *address, bool keepsEarlierPhases) {
     phase.clock->join(*object.ended.clock);
   Moment time = tick();
   if (object.agent)
-    phase.clock->learn(*object.agent, {}, time);
+    phase.clock->done.learn(*object.agent, {}, time);
   object.ended = std::move(phase);
   object.acquirer = 0;
 }
@@ -181,52 +157,42 @@ void Ordering::acquire(Lanes lanes, const void *address) {
   }
 }
 
-void Ordering::retire(Lanes lanes, const void *agent, Moment moment) {
-  merge(lanes).learn(agentOf(agent), {}, moment);
+void Ordering::retire(Lanes lanes, const void *agent, Moment moment, Fences fences) {
+  merge(lanes).done.learn(agentOf(agent), fences, moment);
 }
 
-void Ordering::acquireAtomically(const Thread &thread, const void *address, Region region) {
-  if (auto found = atomics.find(keyIn(atomics, mostAtomics, address)); found != atomics.end()) {
-    const AtomicRelease &last = found->second;
-    Clock &clock = merge(laneOf(thread));
-    clock.join(*last.clock);
-    clock.learn(last.agent, {}, last.time);
+void Ordering::fenceProxy(const Thread &thread, ProxyFence fence) {
+  ClockRef &own = clocks[thread.indexInCluster];
+  size_t memory =
+      fence.isForOwnBlock && cluster.blocks.size() > 1 ? 1 + thread.block().registers.rank : 0;
+  LastProxyFence &last = lastProxyFence;
+  if (last.subgroup != thread.subgroup || last.version != own->version || last.fence != fence) {
+    last = {thread.subgroup, own->version, fence, copyOf(*own)};
+    last.result->proxyFenced.resize(std::max(own->proxyFenced.size(), memory + 1));
+    last.result->proxyFenced[memory].join(own->done, fence.fences);
   }
-  if (region == Region::Global) {
-    Timeline::Publication last =
-        timeline.publications.lookup(keyIn(timeline.publications, mostPublications, address));
-    Moment time = last.cluster == cluster.index ? last.earlier : last.latest;
-    if (time > clockOf(thread).otherClusters)
-      merge(laneOf(thread)).otherClusters = time;
-  }
+  own = last.result;
+  own->version = ++timeline.versions;
+  own->proxyFenced[memory].learn(thread.indexInCluster, fence.fences, tick());
 }
 
-void Ordering::releaseAtomically(const Thread &thread, const void *address, Region region) {
-  Agent agent = thread.indexInCluster;
-  ClockRef clock = clocks[agent];
-  Moment time = tick();
-  if (region == Region::Global) {
-    if (std::exchange(lastReleased, clock->version) != clock->version)
-      released->join(*clock);
-    released->learn(agent, {}, time);
-    Timeline::Publication &last =
-        timeline.publications[keyIn(timeline.publications, mostPublications, address)];
-    last = {cluster.index, time, last.cluster == cluster.index ? last.earlier : last.latest};
-  }
-  AtomicRelease &last = atomics[keyIn(atomics, mostAtomics, address)];
-  if (last.clock && !clock->covers(last.agent, region, last.time - 1)) {
-    clock = copyOf(*clock);
-    clock->join(*last.clock);
-    clock->learn(last.agent, {}, last.time);
-  }
-  last = {clock, agent, time};
-}
-
-void Ordering::fenceProxy(const Thread &thread) {
+bool Ordering::isProxyFenced(const Thread &thread, Agent agent, Moment time,
+                             const void *address) const {
+  auto covers = [&](const Clock &clock, size_t memory, Region region) {
+    return memory < clock.proxyFenced.size() &&
+           clock.proxyFenced[memory].covers(agent, region, time);
+  };
   const Clock &clock = clockOf(thread);
-  if (std::exchange(lastFenced, clock.version) != clock.version)
-    proxyFenced.join(clock);
-  proxyFenced.learn(thread.indexInCluster, {}, tick());
+  if (size_t offset = static_cast<const std::byte *>(address) - cluster.shared.data();
+      offset < cluster.shared.size())
+    return covers(clock, 0, Region::Shared) ||
+           covers(clock, 1 + offset / sharedWindowBytes, Region::Shared);
+  const Timeline::Turn &turn = turnAt(timeline.turns, time);
+  if (turn.cluster == cluster.index)
+    return covers(clock, 0, Region::Global);
+  // The fence may come before that cluster's release, or after this one's acquire.
+  return (turn.released && covers(*turn.released, 0, Region::Global)) ||
+         (!clock.proxyFenced.empty() && time < clock.proxyFenced[0].otherClusters);
 }
 
 } // namespace heddle::cpu

@@ -1,52 +1,23 @@
-// Happens-before among the threads of a cluster, and from earlier clusters, with vector clocks.
-//
-// One counter gives the time for the whole launch, and moves on after releases. An access is
-// stamped with the time and with its agent: a thread, or something that works for one, such as an
-// mbarrier's copies. A thread's clock says, for each agent, up to what time it knows that agent's
-// accesses to be done. If thread 1 writes at time 5 and a barrier follows at time 6, everybody's
-// clock has 6 for thread 1, and 5 < 6 orders the write before all that they do next.
+// Happens-before among the threads of a cluster, and from earlier clusters. Ordering.cpp follows
+// barriers and proxy fences, and AtomicOrdering.cpp atomics and memory fences.
 //
 // Threads that know the same things share one clock, so a barrier costs one clock, not one each.
 #pragma once
 
-#include "devices/cpu/runtime/Observer.h"
+#include "devices/cpu/sanitizer/Clock.h"
 
 #include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/IntrusiveRefCntPtr.h"
 
 #include <unordered_map>
 
 namespace heddle::cpu {
-
-/// A thread's index in its cluster; asynchronous agents follow the threads.
-using Agent = uint32_t;
-
-/// A barrier may fence one of these and not the other.
-enum class Region : uint8_t { Shared, Global };
-
-struct Clock : llvm::RefCountedBase<Clock> {
-  /// Changes with the contents.
-  uint64_t version = 0;
-  /// Of what other clusters have released, everything before this time is known.
-  Moment otherClusters = 0;
-  std::vector<Moment> known;
-
-  bool covers(Agent agent, Region region, Moment time) const {
-    size_t slot = 2 * agent + size_t(region);
-    return slot < known.size() && time < known[slot];
-  }
-  /// For the agents from `first` on that have a bit in `mask`.
-  void learn(Agent first, Fences fences, Moment time, LaneMask mask = 1);
-  void join(const Clock &other);
-};
-using ClockRef = llvm::IntrusiveRefCntPtr<Clock>;
 
 /// Which cluster ran when, and what they published to each other.
 struct Timeline {
   struct Turn {
     Moment start;
     int64_t cluster;
-    /// All that its threads had done when they used an atomic on global memory.
+    /// All that its threads have released to the device.
     ClockRef released;
   };
   struct Publication {
@@ -81,6 +52,7 @@ public:
 
   const Clock &clockOf(const Thread &thread) const { return *clocks[thread.indexInCluster]; }
   Agent agentOf(const void *object);
+  bool isThread(Agent agent) const { return agent < clocks.size(); }
   /// For an access from before this turn, which may be another cluster's.
   bool coversEarlierTurn(const Thread &thread, Agent agent, Region region, Moment time) const;
 
@@ -88,17 +60,18 @@ public:
   void release(Lanes lanes, const void *object, Fences fences);
   void advance(const void *object, bool keepsEarlierPhases);
   void acquire(Lanes lanes, const void *object);
-  void retire(Lanes lanes, const void *agent, Moment moment);
+  void retire(Lanes lanes, const void *agent, Moment moment, Fences fences);
 
-  /// Every atomic counts as a release, and as an acquire if its result is used.
-  void acquireAtomically(const Thread &thread, const void *address, Region region);
-  void releaseAtomically(const Thread &thread, const void *address, Region region);
+  void fenceProxy(const Thread &thread, ProxyFence fence);
+  /// Whether a proxy fence lies on a path from that access to `thread`.
+  bool isProxyFenced(const Thread &thread, Agent agent, Moment time, const void *address) const;
 
-  void fenceProxy(const Thread &thread);
-  /// Whether a proxy fence has followed this write to shared memory.
-  bool isProxyFenced(Agent agent, Moment time) const {
-    return proxyFenced.covers(agent, Region::Shared, time);
-  }
+  void fence(const Thread &thread, MemoryOrder order, Fences fences);
+  void readAtomically(const Thread &thread, const void *address, Region region, MemoryOrder order);
+  void writeAtomically(const Thread &thread, const void *address, Region region, MemoryOrder order);
+  /// Relaxed arrivals and waits, which take fences as relaxed atomics do.
+  void arriveRelaxed(Lanes lanes, const void *object, MemoryScope scope);
+  void waitRelaxed(const Thread &thread, const void *object);
 
 private:
   struct Phase {
@@ -113,26 +86,64 @@ private:
     uint64_t acquirer = 0;
     ClockRef acquired;
   };
-  /// A clock and one more entry, which saves a copy for each address.
-  struct AtomicRelease {
-    ClockRef clock;
+  /// A clock and one more agent's accesses, which saves a copy for each address. Empty if it has no
+  /// clock.
+  struct Release {
+    ClockRef clock = nullptr;
     Agent agent = 0;
-    Moment time = 0;
+    Moment sharedEnd = 0, globalEnd = 0;
+    Moment otherClusters = 0;
+    /// The version of the clock that was last added to it.
+    uint64_t added = 0;
+
+    void addTo(Clock &target, bool withClock = true) const;
+  };
+  /// The atomics and fences that are of one scope, or a wider one.
+  struct Level {
+    /// By the address, and by which subgroup or block it is, if that is the scope.
+    llvm::DenseMap<std::pair<const void *, int>, Release> published;
+    /// What release fences have followed, and the version of the last one's clock.
+    Frontier fenced;
+    uint64_t lastFenced = 0;
+    /// The last part of `fenced` that was worked out, and the version of the clock that it is for.
+    ClockRef fencedPart = nullptr;
+    uint64_t partIsOf = 0;
+    /// By thread: what its relaxed reads have found, and an acquire fence has yet to take in.
+    llvm::DenseMap<Agent, Release> observed;
+  };
+  /// The last proxy fence: lanes with the same clock get the same result.
+  struct LastProxyFence {
+    const Subgroup *subgroup = nullptr;
+    uint64_t version = 0;
+    ProxyFence fence;
+    ClockRef result = nullptr;
   };
 
   ClockRef copyOf(const Clock &clock);
+  /// Makes it safe to change.
+  Clock &unshare(ClockRef &clock);
   /// Gives the lanes one clock, which no one else has, with all that any of them knew.
   Clock &merge(Lanes lanes);
+
+  /// Calls `visit(scope, level)` for those in the range that the kernel has ops for.
+  template <typename Visit>
+  void forEachLevel(MemoryScope narrowest, MemoryScope widest, Visit visit);
+  void add(Release &to, const Release &more);
+  /// What a relaxed write by this thread releases.
+  Release fencedFor(const Thread &thread, Level &level);
+  /// At a barrier, after which another thread's acquire fence may take them in.
+  void passOnObservations(Lanes lanes);
 
   Timeline &timeline;
   Cluster &cluster;
   Moment started = 0, turnStarted = 0;
   ClockRef blank, released;
-  uint64_t lastReleased = 0, lastFenced = 0;
+  uint64_t lastReleased = 0;
   std::vector<ClockRef> clocks;
   std::unordered_map<const void *, Object> objects;
-  llvm::DenseMap<const void *, AtomicRelease> atomics;
-  Clock proxyFenced;
+  std::array<Level, memoryScopes> levels;
+  bool hasObservations = false;
+  LastProxyFence lastProxyFence;
   Agent nextAgent = 0;
 };
 

@@ -10,26 +10,34 @@ namespace heddle::cpu {
 
 class Sanitizer {
 public:
-  explicit Sanitizer(const Allocations &allocations) : allocations(allocations) {}
+  explicit Sanitizer(Allocations &allocations) : allocations(allocations) {}
 
   void observe(Cluster &cluster);
   Diagnostics findings() const;
+  /// At the end of the launch: tells the allocations where it has written unwrittenWord as data.
+  void noteWrites();
 
   /// Keeps the first finding of each kind between two sites, and describes only that one.
   template <typename Describe>
   void report(Code code, SiteId site, SiteId other, Describe describe) {
-    Key key{code, std::min(site, other), std::max(site, other)};
-    if (reported.emplace(key, found.size()).second)
+    if (reported.emplace(keyOf(code, site, other), found.size()).second)
       found.push_back(describe());
   }
+  bool hasReported(Code code, SiteId site, SiteId other) const {
+    return reported.contains(keyOf(code, site, other));
+  }
 
-  const Allocations &allocations;
+  Allocations &allocations;
   Timeline timeline;
   /// Of global memory.
   Shadow shadow{/*mayPack=*/true};
 
 private:
   using Key = std::tuple<Code, SiteId, SiteId>;
+  static Key keyOf(Code code, SiteId site, SiteId other) {
+    return {code, std::min(site, other), std::max(site, other)};
+  }
+
   std::map<Key, size_t> reported;
   Diagnostics found;
 };

@@ -75,6 +75,13 @@ public:
     return page ? *page : find(numberOf(address));
   }
 
+  /// Calls `visit(address, page)`, in no order.
+  template <typename Visit>
+  void forEach(Visit visit) const {
+    for (const auto &[number, page] : pages)
+      visit(reinterpret_cast<const std::byte *>(number << ShadowPage::bits), *page);
+  }
+
   /// To be called before a page gets its `otherReads`, for forgetOtherReads() to find them.
   void addsOtherReads(ShadowPage &page) {
     if (page.cellShift == 0)

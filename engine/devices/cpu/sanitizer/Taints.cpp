@@ -25,30 +25,53 @@ void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t b
   std::memset(taints, 0, bytes);
   for (const std::byte *word = wordOf(address); word < address + bytes;
        word += sizeof unwrittenWord) {
-    if (loadAs<uint32_t>(word) != unwrittenWord) [[likely]]
+    if (loadAs<uint32_t>(word) != unwrittenWord || !sanitizer.allocations.isUnwritten(word))
+        [[likely]]
       continue;
     for (const std::byte *byte = std::max(word, address);
          byte < std::min(word + sizeof unwrittenWord, address + bytes); ++byte) {
-      if (const ShadowPage &page = sanitizer.shadow.pageOf(byte);
-          page.isAllocation && page.lastWrite(byte).kind == AccessKind::None)
+      if (sanitizer.shadow.pageOf(byte).lastWrite(byte).kind == AccessKind::None)
         taints[byte - address] = unwrittenTaint;
     }
   }
 }
 
-Taint Checker::blame(const Thread &thread, const std::byte *address) {
+void Checker::noteCopiedTaints(const std::byte *from, size_t bytes) {
+  for (size_t done = 0; done < bytes; done += sizeof unwrittenWord)
+    if (loadAs<uint32_t>(from + done) == unwrittenWord) [[unlikely]] {
+      std::array<Taint, sizeof unwrittenWord> taints;
+      readGlobalTaints(from + done, taints.data(), taints.size());
+      copiesUnwritten |= combined(taints.data(), taints.size()) != 0;
+    }
+}
+
+void Sanitizer::noteWrites() {
+  shadow.forEach([&](const std::byte *begin, const ShadowPage &page) {
+    if (!page.isAllocation || page.writes.empty())
+      return;
+    const std::byte *end = std::min(begin + ShadowPage::bytes, page.validEnd);
+    for (const std::byte *word = std::max(begin, page.validBegin); word < end;
+         word += sizeof unwrittenWord)
+      if (loadAs<uint32_t>(word) == unwrittenWord) [[unlikely]]
+        for (const std::byte *byte = word; byte < word + sizeof unwrittenWord; ++byte)
+          if (page.lastWrite(byte).kind != AccessKind::None)
+            allocations.noteWrite(byte, 1);
+  });
+}
+
+Taint Checker::blame(const Thread &thread, Undefined why, const std::byte *address) {
   auto origin = std::ranges::find(origins, thread.site(), &Origin::site);
   if (origin == origins.end())
     origin = origins.begin() + nextOrigin++ % origins.size();
-  *origin = {thread.site(), cluster.index, Agent(thread.indexInCluster), address,
-             elementOf(thread)};
+  *origin = {why,     thread.site(),    cluster.index, Agent(thread.indexInCluster),
+             address, elementOf(thread)};
   return 1 << (origin - origins.begin());
 }
 
 void Checker::blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
   if (!(combined(taints, bytes) & unwrittenTaint))
     return;
-  Taint blamed = blame(thread, address);
+  Taint blamed = blame(thread, Undefined::Load, address);
   for (Taint &taint : std::span(taints, bytes))
     if (taint & unwrittenTaint)
       taint = blamed;
@@ -59,15 +82,17 @@ void Checker::asyncLanded(std::byte *to, size_t bytes) {
     return;
   // What was unwritten in global memory is still so.
   Taint *taints = taintsAt(to);
-  for (size_t done = 0; done < bytes; done += sizeof unwrittenWord)
-    std::memset(taints + done, loadAs<uint32_t>(to + done) == unwrittenWord ? unwrittenTaint : 0,
-                sizeof unwrittenWord);
+  std::memset(taints, 0, bytes);
+  for (size_t done = 0; copiesUnwritten && done < bytes; done += sizeof unwrittenWord)
+    if (loadAs<uint32_t>(to + done) == unwrittenWord)
+      std::memset(taints + done, unwrittenTaint, sizeof unwrittenWord);
 }
 
 void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
   std::array<std::array<Taint, RowMove::rowBytes>, RowMove::lanes> loaded;
   std::array<Taint *, RowMove::lanes> rows;
   Taint any = 0;
+  movesRows[lanes.first().site()] = true;
   for (int row = 0; row < move.rows; ++row) {
     Thread &thread = lanes.thread(row);
     auto *address = loadAs<const std::byte *>(lanes.input(row));
@@ -84,8 +109,6 @@ void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
     blameLoad(thread, address, rows[row], RowMove::rowBytes);
     any |= combined(rows[row], RowMove::rowBytes);
   }
-  // All lanes finish the instruction together, whichever of them gave the row.
-  ordering.synchronize(lanes, {});
   if (!move.isStore && !any)
     return;
 
@@ -128,7 +151,8 @@ void Checker::executed(const Collective &op, CollectiveLanes &lanes) {
   LaneMask unsourced = lanes.unsourced;
   propagate(op, lanes);
   for (int lane : EachLane{unsourced})
-    std::memset(taintsOf(lanes.output(lane)), blame(lanes.thread(lane), nullptr), sizeof(uint32_t));
+    std::memset(taintsOf(lanes.output(lane)), blame(lanes.thread(lane), Undefined::Shuffle),
+                sizeof(uint32_t));
 }
 
 void Checker::propagate(const Collective &op, CollectiveLanes &lanes) {
@@ -146,6 +170,13 @@ void Checker::propagate(const Collective &op, CollectiveLanes &lanes) {
       for (size_t byte = 0; byte < op.outputBytes; byte += sizeof(float))
         if (std::isnan(loadAs<float>(lanes.output(lane) + byte)))
           std::memset(taintsOf(lanes.output(lane)) + byte, taint, sizeof(float));
+}
+
+Taint blameDivision(Thread &thread, SiteId site, bool isUndefined) {
+  if (!isUndefined)
+    return 0;
+  thread.registers.site = site;
+  return Checker::of(thread).blame(thread, Undefined::Division);
 }
 
 void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes) {

@@ -12,7 +12,7 @@ class Viewpoint {
 public:
   /// `own` is by `thread`, or by an agent that works for it.
   Viewpoint(const Ordering &ordering, const Thread &thread, AccessRecord own)
-      : ordering(ordering), thread(thread), clock(ordering.clockOf(thread)), own(own) {}
+      : ordering(ordering), thread(thread), done(ordering.clockOf(thread).done), own(own) {}
 
   bool isForgotten(AccessRecord earlier) const {
     // Earlier blocks had this shared memory to themselves.
@@ -25,6 +25,13 @@ public:
   [[gnu::always_inline]] bool racesWithRead(AccessRecord read) const {
     return (own.writes() || disturbs(own.kind, read.kind) || disturbs(read.kind, own.kind)) &&
            !isForgotten(read) && !follows(read);
+  }
+
+  /// For an access through the async proxy: whether it needs a proxy fence after that one.
+  bool crossesProxies(AccessRecord earlier) const {
+    return !isForgotten(earlier) && ordering.isThread(earlier.agent) &&
+           (own.writes() || earlier.writes() || disturbs(own.kind, earlier.kind) ||
+            disturbs(earlier.kind, own.kind));
   }
 
   /// Where to keep a read, given the two that its cell has. Null if it would add nothing.
@@ -52,7 +59,7 @@ private:
     return region == Region::Shared || earlier.time >= ordering.turnTime();
   }
   [[gnu::always_inline]] bool knows(AccessRecord current) const {
-    return clock.covers(current.agent, region, current.time) ||
+    return done.covers(current.agent, region, current.time) ||
            current.agent == Agent(thread.indexInCluster);
   }
   [[gnu::always_inline]] bool follows(AccessRecord earlier) const {
@@ -68,7 +75,7 @@ private:
 
   const Ordering &ordering;
   const Thread &thread;
-  const Clock &clock;
+  const Frontier &done;
   const AccessRecord own;
 };
 
