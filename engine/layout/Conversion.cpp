@@ -34,7 +34,8 @@ const char *conversionName(Conversion conversion) {
 }
 
 Conversion classifyConversion(const Layout &from, const Layout &to) {
-  if (from.size(Axis::Warp) < to.size(Axis::Warp) || !staysInWarps(from, to))
+  if (from.shape() != to.shape() || from.size(Axis::Warp) < to.size(Axis::Warp) ||
+      !staysInWarps(from, to))
     return Conversion::ThroughSharedMemory;
   bool sameThreads = from.digits(Axis::Lane) == to.digits(Axis::Lane) &&
                      from.digits(Axis::Warp) == to.digits(Axis::Warp);

@@ -17,7 +17,7 @@ enum class Conversion : uint8_t {
 /// "free", "within a subgroup" or "through shared memory".
 const char *conversionName(Conversion conversion);
 
-/// Both are fragments of one shape.
+/// Both are fragments of one tile, which they may pad to different shapes.
 Conversion classifyConversion(const Layout &from, const Layout &to);
 
 /// For a free conversion: the register of `from` that each register of `to` takes.

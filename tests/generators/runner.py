@@ -7,6 +7,7 @@ import argparse
 import functools
 import importlib
 import multiprocessing
+import os
 import sys
 import time
 import warnings
@@ -17,6 +18,8 @@ from pathlib import Path
 if __name__ == "__main__":
     TESTS = Path(__file__).resolve().parent.parent
     sys.path[:1] = [str(TESTS), str(TESTS.parent / "capi/bindings/python")]
+    # Each job has one core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import heddle
 import numpy as np
@@ -41,8 +44,8 @@ class Program:
     tolerance: float = 0.0
     #: On a GPU it then also runs at the large size, repeatedly.
     pipelined: bool = False
-    #: It uses something that AMD's targets lack, such as clusters.
-    nvidia_only: bool = False
+    #: The one target to take, if it uses what others lack, such as clusters.
+    target: str | None = None
 
 
 def generate(generator, seed, large=False):
@@ -90,8 +93,8 @@ def check(generator, seed, device="cpu", repeats=5):
         with warnings.catch_warnings(action="ignore", category=heddle.DiagnosticWarning):
             if device == "cpu":
                 # The seed picks a target of each vendor, and which of them the CPU device plays.
-                forms = {NVIDIA[seed % len(NVIDIA)]: "ptx"}
-                if not program.nvidia_only:
+                forms = {program.target or NVIDIA[seed % len(NVIDIA)]: "ptx"}
+                if not program.target:
                     forms[AMD[seed // 4 % len(AMD)]] = "hsaco"
                 played = list(forms)[-1 if seed % 4 == 3 else 0]
                 step = f"on the CPU device as {played}"

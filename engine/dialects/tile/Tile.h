@@ -27,6 +27,12 @@ namespace heddle::tile {
 /// The layout in a register tile's type. Nothing before inference, or for any other type.
 std::optional<Layout> layoutOf(mlir::Type type);
 
+/// Whether that layout is larger than the tile. The places past the tile's end may hold any value.
+bool isPadded(mlir::Type type);
+
+/// Whether that layout has the tile's shape, or is marked as padded and covers it.
+bool layoutFits(mlir::RankedTensorType tile);
+
 mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
 
 /// Unlike MemRefType::clone, which keeps the layout map of the old rank.

@@ -60,8 +60,16 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
     ```mlir
     #tile.layout<"16x8 register[2:d1, 2:d0*8] lane[4:d1*2, 8:d0]">
     ```
+
+    A `padded` layout is larger than its tile. The places past the tile's end hold no element:
+
+    ```mlir
+    tensor<31xf32, #tile.layout<"32 lane[32:d0]", padded>>
+    ```
   }];
-  let parameters = (ins AttrOrTypeParameter<"::heddle::Layout", "">:$value);
+  let parameters = (ins AttrOrTypeParameter<"::heddle::Layout", "">:$value, "bool":$padded);
+  let builders = [AttrBuilder<(ins "const ::heddle::Layout &":$value),
+                              "return $_get($_ctxt, value, false);">];
   let hasCustomAssemblyFormat = 1;
 }
 

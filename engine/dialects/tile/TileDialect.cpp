@@ -85,10 +85,13 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op, NamedAttribut
 Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   std::string text;
   SMLoc location = parser.getCurrentLocation();
-  if (parser.parseLess() || parser.parseString(&text) || parser.parseGreater())
+  if (parser.parseLess() || parser.parseString(&text))
+    return {};
+  bool padded = succeeded(parser.parseOptionalComma());
+  if ((padded && parser.parseKeyword("padded")) || parser.parseGreater())
     return {};
   try {
-    return get(parser.getContext(), Layout::parse(text));
+    return get(parser.getContext(), Layout::parse(text), padded);
   } catch (const Error &error) {
     parser.emitError(location, error.what());
     return {};
@@ -96,7 +99,7 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
 }
 
 void LayoutAttr::print(AsmPrinter &printer) const {
-  printer << "<\"" << getValue().toString() << "\">";
+  printer << "<\"" << getValue().toString() << (getPadded() ? "\", padded>" : "\">");
 }
 
 std::optional<Layout> layoutOf(Type type) {
@@ -105,8 +108,21 @@ std::optional<Layout> layoutOf(Type type) {
   return layout ? std::optional(layout.getValue()) : std::nullopt;
 }
 
+bool isPadded(Type type) {
+  std::optional<Layout> layout = layoutOf(type);
+  return layout && ArrayRef(layout->shape()) != cast<ShapedType>(type).getShape();
+}
+
+bool layoutFits(RankedTensorType tile) {
+  auto layout = cast<LayoutAttr>(tile.getEncoding());
+  return layout.getPadded() == isPadded(tile) &&
+         std::ranges::equal(tile.getShape(), layout.getValue().shape(), std::less_equal());
+}
+
 RankedTensorType withLayout(Type tile, const Layout &layout) {
-  return cast<RankedTensorType>(tile).cloneWithEncoding(LayoutAttr::get(tile.getContext(), layout));
+  auto type = cast<RankedTensorType>(tile);
+  bool padded = ArrayRef(layout.shape()) != type.getShape();
+  return type.cloneWithEncoding(LayoutAttr::get(tile.getContext(), layout, padded));
 }
 
 } // namespace heddle::tile

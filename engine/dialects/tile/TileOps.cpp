@@ -36,9 +36,10 @@ LogicalResult verifyTile(Operation *op, RankedTensorType tile) {
   if (!tile.getEncoding())
     return success();
   std::optional<Layout> layout = layoutOf(tile);
-  if (!layout || layout->isShared() || ArrayRef(layout->shape()) != tile.getShape())
+  if (!layout || layout->isShared() || !layoutFits(tile))
     return op->emitOpError() << "needs a #tile.layout of " << text(tile.getShape())
-                             << " registers, or no encoding, in " << tile;
+                             << " registers, a larger one that is `padded`, or no encoding, in "
+                             << tile;
   return success();
 }
 

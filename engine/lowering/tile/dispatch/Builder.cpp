@@ -157,6 +157,9 @@ SmallVector<Value> Builder::unpack(Value vector) {
 }
 
 Value Builder::pack(ArrayRef<Value> elements) {
+  if (auto unpacked = elements.front().getDefiningOp<vector::ToElementsOp>())
+    if (llvm::equal(elements, unpacked.getElements()))
+      return unpacked.getSource();
   auto type = VectorType::get(elements.size(), elements.front().getType());
   return vector::FromElementsOp::create(*this, type, elements);
 }

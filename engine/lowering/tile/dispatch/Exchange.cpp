@@ -3,6 +3,7 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/Spill.h"
 
 using namespace mlir;
 
@@ -20,24 +21,22 @@ Shape pieceOf(Shape shape, Type element, int64_t budget) {
 }
 
 /// In a cluster, each element is in the scratch of the block that wrote it.
-SmallVector<Value> readFromOwners(DispatchContext &context, const Window &scratch,
-                                  const Layout &from, const Layout &to) {
+Value readFromOwners(DispatchContext &context, const Window &scratch, const Layout &to,
+                     Value otherwise, function_ref<Index(const Indices &)> warpOf) {
   Builder &b = context.builder;
   Type element = scratch.elementType(), bits = b.getIntegerType(element.getIntOrFloatBitWidth());
   ThreadElements mine(context, to);
-  SmallVector<Value> registers;
-  for (int64_t reg = 0; reg < to.size(Axis::Register); ++reg) {
+  Registers kept(b, otherwise);
+  return tabulate(b, cast<VectorType>(otherwise.getType()), [&](Index reg) {
     Indices place = mine[reg];
     auto read = [&]() -> Value {
-      Index block = ownerOn(Axis::Warp, from, place) / (context.warps() / context.blocks());
+      Index block = warpOf(place) / (context.warps() / context.blocks());
       Value remote = NVVM::MapaOp::create(b, b.getType<LLVM::LLVMPointerType>(/*addressSpace=*/7),
                                           scratch.sharedPointer(place), b.i32(block));
-      return LLVM::LoadOp::create(b, bits, remote);
+      return b.fromBits(LLVM::LoadOp::create(b, bits, remote), element);
     };
-    Value value = b.choose(scratch.holds(place), read, [&] { return b.zero(bits); });
-    registers.push_back(b.fromBits(value, element));
-  }
-  return registers;
+    return b.choose(mine.isIn(scratch, reg), read, [&] { return kept[reg]; });
+  });
 }
 
 } // namespace
@@ -56,39 +55,48 @@ int64_t exchangeBytes(const DispatchContext &context, const Shape &shape, Type e
   return llvm::product_of(pieceOf(shape, stored, context.scratchBudget())) * elementBytes(stored);
 }
 
-Value exchange(DispatchContext &context, Value registers, const Layout &from, const Layout &to) {
+Value exchange(DispatchContext &context, Value registers, const Shape &shape, const Layout &from,
+               const Layout &to, const std::optional<Layout> &order) {
   Builder &b = context.builder;
   Type element = getElementTypeOrSelf(registers), stored = storedType(element);
   registers = castRegisters(b, registers, stored);
-  Shape piece = pieceOf(from.shape(), stored, context.scratchBudget());
+  Shape whole = order ? Shape{order->elementCount()} : shape;
+  Shape piece = pieceOf(whole, stored, context.scratchBudget());
   Window scratch =
       Window::scratch(context, stored, swizzledLayout(piece, 8 * elementBytes(stored)));
-  auto passThrough = [&](const Window &window) {
-    writeFragment(context, window, from, registers);
-    context.barrier();
-    return context.blocks() > 1 ? readFromOwners(context, window, from, to)
-                                : readFragment(context, window, to);
+  auto asResult = [&](const Window &window) { return order ? window.reshaped(*order) : window; };
+  auto warpOf = [&](const Indices &place) {
+    Indices source = order ? Indices(shape.size()) : place;
+    if (order)
+      advance(source, Layout::rowMajor(shape).digits(Axis::Offset),
+              ownerOn(Axis::Offset, *order, place));
+    return ownerOn(Axis::Warp, from, source);
   };
-  if (piece == from.shape()) {
-    Value moved = b.pack(passThrough(scratch));
+  auto passThrough = [&](const Window &window, Value otherwise) {
+    writeFragment(context, order ? window.reshaped(Layout::rowMajor(shape)) : window, from,
+                  registers);
+    context.barrier();
+    return context.blocks() > 1 ? readFromOwners(context, asResult(window), to, otherwise, warpOf)
+                                : b.pack(readFragment(context, asResult(window), to, otherwise));
+  };
+  Value nothing = vector::BroadcastOp::create(b, VectorType::get(to.size(Axis::Register), stored),
+                                              b.zero(stored));
+  if (piece == whole) {
+    Value moved = passThrough(scratch, nothing);
     // A block must not reuse its memory, or end, while others read it.
     if (context.blocks() > 1)
       context.barrier();
     return castRegisters(b, moved, element);
   }
 
-  int axis = longestAxis(from.shape());
+  int axis = longestAxis(whole);
   auto movePiece = [&](OpBuilder &, Location, Value start, ValueRange earlier) {
-    Window window = scratch.asPieceOf(from.shape(), axis, b.index(start));
-    SmallVector<Value> moved = passThrough(window);
+    Window window = scratch.asPieceOf(whole, axis, b.index(start));
+    Value moved = passThrough(window, earlier.front());
     context.barrier();
-    ThreadElements mine(context, to);
-    for (auto [reg, before] : llvm::enumerate(b.unpack(earlier.front())))
-      moved[reg] = b.select(window.holds(mine[reg]), moved[reg], before);
-    scf::YieldOp::create(b, b.pack(moved));
+    scf::YieldOp::create(b, moved);
   };
-  SmallVector<Value> bounds = b.values({0, from.shape()[axis], piece[axis]});
-  Value nothing = b.pack(SmallVector<Value>(to.size(Axis::Register), b.zero(stored)));
+  SmallVector<Value> bounds = b.values({0, whole[axis], piece[axis]});
   auto loop = scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], nothing, movePiece);
   return castRegisters(b, loop.getResult(0), element);
 }

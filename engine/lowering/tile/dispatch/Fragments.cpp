@@ -3,13 +3,19 @@
 // cannot be indexed, it goes through private memory.
 #include "lowering/tile/dispatch/Fragments.h"
 
+#include "lowering/tile/dispatch/Spill.h"
+
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
 namespace heddle::tile {
 namespace {
+
+/// For a spilled tile. With one at a time, each load would wait out its whole latency.
+constexpr int64_t kRunsInFlight = 4;
 
 void forEachDigit(const Digits &digits, Index number,
                   function_ref<void(const Digit &, Index)> visit) {
@@ -50,25 +56,41 @@ Indices warpOrigin(DispatchContext &context, const Layout &layout) {
 }
 
 ThreadElements::ThreadElements(DispatchContext &context, const Layout &layout)
-    : registers(layout.digits(Axis::Register)), first(warpOrigin(context, layout)) {
+    : builder(context.builder), layout(layout), first(warpOrigin(context, layout)) {
   advance(first, layout.digits(Axis::Lane), context.lane());
 }
 
 Indices ThreadElements::operator[](Index reg) const {
   Indices element = first;
-  advance(element, registers, reg);
+  advance(element, layout.digits(Axis::Register), reg);
   return element;
 }
 
-SmallVector<int64_t> registersInSlice(const Layout &layout, int dim) {
-  Layout slice = layout.slice(dim);
-  SmallVector<int64_t> registers;
-  for (int64_t reg = 0; reg < layout.size(Axis::Register); ++reg) {
-    Coordinates element = layout.apply({reg});
-    element.erase(element.begin() + dim);
-    registers.push_back(slice.owner(element).reg);
-  }
-  return registers;
+Condition ThreadElements::isWithin(ArrayRef<int64_t> shape, Index reg) const {
+  // The last thread's elements are the furthest along every axis.
+  Coordinates furthest =
+      layout.apply({reg.isConstant() ? reg.constant() : layout.size(Axis::Register) - 1,
+                    layout.size(Axis::Lane) - 1, layout.size(Axis::Warp) - 1});
+  Condition within;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (furthest[dim] >= extent)
+      within = builder.both(within, builder.less((*this)[reg][dim], extent));
+  return within;
+}
+
+Condition ThreadElements::isIn(const Window &window, Index reg) const {
+  Condition within = isWithin(window.shape(), reg);
+  return builder.both(within, window.holds((*this)[reg]));
+}
+
+Value pickRegisters(Builder &b, Value registers, const Layout &from, const Layout &to) {
+  Registers held(b, registers);
+  return tabulate(b, VectorType::get(to.size(Axis::Register), getElementTypeOrSelf(registers)),
+                  [&](Index reg) {
+                    Indices element(to.rank());
+                    advance(element, to.digits(Axis::Register), reg);
+                    return held[ownerOn(Axis::Register, from, element)];
+                  });
 }
 
 Condition holdsFirstCopy(DispatchContext &context, const Layout &layout) {
@@ -87,22 +109,33 @@ SmallVector<Value> readFragment(DispatchContext &context, const Window &window,
   Builder &b = context.builder;
   int64_t count = layout.size(Axis::Register), length = runLength(window, layout);
   ThreadElements mine(context, layout);
+  std::optional<Registers> kept;
+  if (padding && isa<VectorType>(padding.getType()))
+    kept.emplace(b, padding);
   auto readRun = [&](Index reg, int64_t length) {
     Indices element = mine[reg];
     auto pad = [&] {
-      return b.pack(SmallVector<Value>(length, padding ? padding : b.zero(window.elementType())));
+      SmallVector<Value> run(length, padding ? padding : b.zero(window.elementType()));
+      for (int64_t step = 0; kept && step < length; ++step)
+        run[step] = (*kept)[reg + step];
+      return b.pack(run);
     };
     return b.unpack(
-        b.choose(window.holds(element), [&] { return window.read(element, length); }, pad));
+        b.choose(mine.isIn(window, reg), [&] { return window.read(element, length); }, pad));
   };
+  auto type = VectorType::get(count, window.elementType());
   auto byRuns = [&] {
-    SmallVector<Value> registers;
-    for (int64_t reg = 0; reg < count; reg += length)
-      llvm::append_range(registers, readRun(reg, length));
-    return b.pack(registers);
+    int64_t batch = std::gcd(count / length, kRunsInFlight) * length;
+    return tabulate(b, type, batch, [&](Index first) {
+      SmallVector<Value> registers;
+      for (int64_t reg = 0; reg < batch; reg += length)
+        llvm::append_range(registers, readRun(first + reg, length));
+      return registers;
+    });
   };
   auto byElements = [&]() -> Value {
-    auto type = VectorType::get(count, window.elementType());
+    if (isSpilled(count))
+      return tabulate(b, type, [&](Index reg) { return readRun(reg, 1).front(); });
     Value staging = context.privateBuffer(type);
     b.loop(0, count, 1, [&](Index reg) {
       memref::StoreOp::create(b, readRun(reg, 1).front(), staging, b.value(reg));
@@ -120,14 +153,21 @@ void forEachOwnedRun(DispatchContext &context, const Window &window, const Layou
   ThreadElements mine(context, layout);
   auto writeRun = [&](Index reg, ArrayRef<Value> run) {
     Indices element = mine[reg];
-    b.when(window.holds(element), [&] { write(element, run); });
+    b.when(mine.isIn(window, reg), [&] { write(element, run); });
   };
-  auto byRuns = [&] {
-    SmallVector<Value> elements = b.unpack(registers);
-    for (int64_t reg = 0; reg < count; reg += length)
-      writeRun(reg, ArrayRef(elements).slice(reg, length));
+  auto byRunsOf = [&](int64_t length) {
+    Registers held(b, registers);
+    forEachRegister(b, count, length, [&](Index reg) {
+      SmallVector<Value> run;
+      for (int64_t step = 0; step < length; ++step)
+        run.push_back(held[reg + step]);
+      writeRun(reg, run);
+    });
   };
+  auto byRuns = [&] { byRunsOf(length); };
   auto byElements = [&] {
+    if (isSpilled(count))
+      return byRunsOf(1);
     Value staging = context.privateBuffer(cast<VectorType>(registers.getType()));
     vector::StoreOp::create(b, registers, staging, b.value(0));
     b.loop(0, count, 1,

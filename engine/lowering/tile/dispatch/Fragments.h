@@ -19,19 +19,26 @@ class ThreadElements {
 public:
   ThreadElements(DispatchContext &context, const Layout &layout);
   Indices operator[](Index reg) const;
+  /// Whether a register holds an element of a tile of this shape, and not padding.
+  Condition isWithin(llvm::ArrayRef<int64_t> shape, Index reg) const;
+  /// Whether that element of the window is inside its memref too.
+  Condition isIn(const Window &window, Index reg) const;
 
 private:
-  Digits registers;
+  Builder &builder;
+  Layout layout;
   Indices first;
 };
 
-/// For each register, the one that stands for its row in `layout.slice(dim)`.
-llvm::SmallVector<int64_t> registersInSlice(const Layout &layout, int dim);
+/// The registers of `to`, where every thread has them in the same ones of `from`. That may have
+/// extents of 1, along which it is then repeated.
+mlir::Value pickRegisters(Builder &b, mlir::Value registers, const Layout &from, const Layout &to);
 
 /// Whether this thread is the first of those that hold the same elements.
 Condition holdsFirstCopy(DispatchContext &context, const Layout &layout);
 
-/// This thread's registers. Elements outside the memref are `padding`, or zero.
+/// This thread's registers. Those outside the window or the memref are zero, or else `padding`:
+/// a scalar, or a vector with a value for each register.
 llvm::SmallVector<mlir::Value> readFragment(DispatchContext &context, const Window &window,
                                             const Layout &layout, mlir::Value padding = nullptr);
 

@@ -47,12 +47,32 @@ LayoutNeeds relate(UnpackOp op, const Known &source, const Known &result) {
     return ofSource(std::nullopt);
   Layout packed = *source;
   if (!narrowed(packed, axis, bytes)) {
-    Shape words = packed.shape();
+    Shape words = op.getSource().getType().getShape();
+    auto spread = words == packed.shape() ? coalescedLayout : coalescedOrPadded;
     words[axis] /= bytes;
-    packed = widened(coalescedLayout(words, 1, packed.size(Axis::Lane), packed.size(Axis::Warp)),
-                     axis, bytes);
+    packed =
+        widened(spread(words, 1, packed.size(Axis::Lane), packed.size(Axis::Warp)), axis, bytes);
   }
   return {{packed}, widened(packed, axis, values)};
+}
+
+/// Padding at the end of an axis has to stay at the end of one: 31x128, padded to 32x128, can
+/// become 31x4x32 or 3968, but not 128x31.
+Known reshapedWithPadding(const Layout &layout, ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
+  Shape padded = to;
+  for (auto [dim, extent] : llvm::enumerate(layout.shape())) {
+    if (extent == from[dim])
+      continue;
+    int64_t inner = llvm::product_of(from.drop_front(dim));
+    size_t twin = to.size() - 1;
+    while (llvm::product_of(to.drop_front(twin)) < inner)
+      --twin;
+    if (from[dim] == 1 || llvm::product_of(to.drop_front(twin)) != inner ||
+        extent * to[twin] % from[dim])
+      return std::nullopt;
+    padded[twin] = extent * to[twin] / from[dim];
+  }
+  return layout.reshape(padded);
 }
 
 /// If it cuts a digit unevenly, the op needs nothing, and moves the elements itself.
@@ -63,10 +83,13 @@ LayoutNeeds relate(ReshapeOp op, const Known &source, const Known &result) {
     return flat ? flat->reshape(shape) : std::nullopt;
   };
   Known flat = source ? source->reshape({order.elementCount()}) : std::nullopt;
-  Known backward = through(result, order, op.getSource().getType().getShape());
-  if (Known forward = through(flat, order.inverse(), order.shape()); forward && backward != source)
-    return ofResult(forward);
-  return ofSource(backward);
+  ArrayRef<int64_t> from = op.getSource().getType().getShape(), to = order.shape();
+  Known forward = through(flat, order.inverse(), to), backward = through(result, order, from);
+  if (source && ArrayRef(source->shape()) != from && !op.getOrder())
+    forward = reshapedWithPadding(*source, from, to);
+  if (result && ArrayRef(result->shape()) != to && !op.getOrder())
+    backward = reshapedWithPadding(*result, to, from);
+  return forward && backward != source ? ofResult(forward) : ofSource(backward);
 }
 
 } // namespace

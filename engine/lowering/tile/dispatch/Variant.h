@@ -35,6 +35,8 @@ struct LayoutWishes {
   std::optional<Layout> result;
   /// Rows will be reduced or multiplied on, which is cheapest if no two warps share one.
   bool wholeRows = false;
+  /// The result's layout may be larger than the tile.
+  bool mayPad = false;
 };
 
 /// The layouts that a variant needs its register tiles in.

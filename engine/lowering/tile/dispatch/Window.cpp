@@ -120,6 +120,8 @@ Window Window::part(ArrayRef<Index> offset, ArrayRef<int64_t> shape) const {
   Window window = *this;
   window.origin = position(offset);
   window.extents.assign(shape.begin(), shape.end());
+  for (auto [extent, most] : llvm::zip(llvm::reverse(window.extents), llvm::reverse(extents)))
+    extent = std::min(extent, most);
   window.originMultiple = std::gcd(originMultiple, shape.back());
   return window;
 }
@@ -134,8 +136,20 @@ Window Window::asPieceOf(ArrayRef<int64_t> shape, int axis, Index start) const {
   return window;
 }
 
+Window Window::reshaped(const Layout &newOrder) const {
+  Window window = *this;
+  window.order = newOrder;
+  window.extents.assign(newOrder.shape().begin(), newOrder.shape().end());
+  window.originMultiple = std::gcd(originMultiple, newOrder.contiguousRun(newOrder.rank() - 1));
+  return window;
+}
+
 Indices Window::position(ArrayRef<Index> element) const {
   Indices place = origin;
+  if (order) {
+    place.back() += plainOffset(*order, element, 0).back();
+    return place;
+  }
   for (auto [index, offset] : llvm::zip(llvm::reverse(place), llvm::reverse(element)))
     index += offset;
   return place;

@@ -15,11 +15,14 @@ public:
   /// The team's scratch, arranged by `layout`.
   static Window scratch(DispatchContext &context, mlir::Type element, const Layout &layout);
 
-  /// A smaller window. It must lie inside this one, at a multiple of its own shape.
+  /// A smaller window, at a multiple of its own shape. It is cut to this one's extents, and must
+  /// then lie inside.
   [[nodiscard]] Window part(llvm::ArrayRef<Index> offset, llvm::ArrayRef<int64_t> shape) const;
   /// A larger window, of which this one is the piece from `start` on along `axis`. The rest of it
   /// lies outside. `start` is a multiple of the piece's extent.
   [[nodiscard]] Window asPieceOf(llvm::ArrayRef<int64_t> shape, int axis, Index start) const;
+  /// This window of one axis in the shape of `order`, which gives each element's place in it.
+  [[nodiscard]] Window reshaped(const Layout &order) const;
 
   llvm::ArrayRef<int64_t> shape() const { return extents; }
   mlir::Type elementType() const { return type.getElementType(); }
@@ -56,7 +59,7 @@ private:
   mlir::MemRefType type;
   /// With a layout this is one row of elements.
   mlir::Value memory;
-  std::optional<Layout> layout;
+  std::optional<Layout> layout, order;
   llvm::SmallVector<int64_t> extents;
   /// For each axis of `type`.
   Indices origin;

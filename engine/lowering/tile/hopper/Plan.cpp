@@ -189,7 +189,7 @@ private:
     return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
            isMappable(store.getTarget(), store.getIndices()) &&
            overlaps(writes, store.getTarget()) == 1 && !overlaps(reads, store.getTarget()) &&
-           boxOfWarp(*layoutOf(type), type.getElementType()) &&
+           !isPadded(type) && boxOfWarp(*layoutOf(type), type.getElementType()) &&
            // Unlike a load, a store may not start outside.
            llvm::all_of(store.getIndices(),
                         [&](Value index) { return context.rangeOf(index).low >= 0; });

@@ -3,6 +3,7 @@
 #include "dialects/Diagnostics.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -212,6 +213,7 @@ struct Dispatch : TilePass<Dispatch> {
       return failure();
     lowerCopyGroups(state);
     retypeTiles(kernel);
+    spillLongVectors(kernel);
 
     SmallVector<AllocOp> buffers;
     kernel.walk([&](AllocOp buffer) { buffers.push_back(buffer); });

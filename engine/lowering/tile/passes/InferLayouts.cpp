@@ -3,6 +3,9 @@
 // those of products, then whatever follows from those through reductions, broadcasts and
 // transposes, and last the rest, largest first, for coalescing.
 //
+// A shape that the team does not divide gets a larger, padded layout. Elementwise ops compute on
+// the padding too; accesses and reductions mask it.
+//
 // Nothing can fail to fit. An op that ends up with another layout than it needs gets a conversion.
 #include "lowering/tile/passes/TilePass.h"
 
@@ -30,6 +33,7 @@ struct Group {
   std::optional<Layout> layout;
   /// The first op that says which team holds the tiles.
   TileOp witness;
+  bool mayPad = true;
 
   ShapedType type() const { return cast<ShapedType>(tiles.front().getType()); }
 };
@@ -57,7 +61,10 @@ public:
     cloneCheapTiles(state.kernel);
     state.kernel.walk([&](TileOp op) { ops.push_back(op); });
     formGroups();
-    if (failed(findTeams()) || failed(takeWrittenLayouts()) || failed(askVariants()))
+    if (failed(findTeams()) || failed(takeWrittenLayouts()))
+      return failure();
+    keepPaddingFromThreads();
+    if (failed(askVariants()))
       return failure();
     settleTheRest();
     if (failed(writeLayouts()))
@@ -160,7 +167,7 @@ private:
           continue;
         auto [lanes, warps] = lanesAndWarps(group);
         if (written->size(Axis::Lane) != lanes || written->size(Axis::Warp) != warps ||
-            ArrayRef(written->shape()) != group.type().getShape() ||
+            !layoutFits(cast<RankedTensorType>(tile.getType())) ||
             llvm::any_of(written->digits(Axis::Register), std::mem_fn(&Digit::replicates)))
           return emitError(tile.getLoc(), Code::InvalidIr)
                  << "on " << state.target.name << " this tile's layout must have its shape, "
@@ -171,6 +178,26 @@ private:
         group.layout = written;
       }
     return success();
+  }
+
+  /// Per-thread code cannot tell padding from elements, unless it wrote the layout. So there is
+  /// none in the other tiles that it sees, nor in those from which their layouts may follow.
+  void keepPaddingFromThreads() {
+    auto forbid = [&](Value tile) {
+      return isTile(tile) && !groupOf[tile]->layout && std::exchange(groupOf[tile]->mayPad, false);
+    };
+    auto isExact = [&](Value tile) { return isTile(tile) && !groupOf[tile]->mayPad; };
+    for (bool changed = true; std::exchange(changed, false);)
+      for (TileOp op : ops) {
+        auto conversion = dyn_cast<ConvertLayoutOp>(*op);
+        if (op->getNumOperands() != 1 || op->getNumResults() != 1 ||
+            (conversion && !conversion.getIfNeeded()))
+          continue;
+        Value source = op->getOperand(0), result = op->getResult(0);
+        if (isa<ToRegistersOp, FromRegistersOp>(*op) || isExact(source) || isExact(result))
+          for (Value tile : {source, result})
+            changed |= forbid(tile);
+      }
   }
 
   bool wantsWholeRows(TileOp op) {
@@ -196,7 +223,8 @@ private:
       if (!variant)
         return failure();
       Group &result = *groupOf[op->getResult(0)];
-      if (auto needed = variant->layouts(op, context, {result.layout, wantsWholeRows(op)})) {
+      if (auto needed =
+              variant->layouts(op, context, {result.layout, wantsWholeRows(op), result.mayPad})) {
         offer(op->getResult(0), needed->result);
         needs[op] = std::move(*needed);
       }
@@ -265,7 +293,8 @@ private:
       if (group->layout)
         continue;
       auto [lanes, warps] = lanesAndWarps(*group);
-      group->layout = coalescedLayout(group->type().getShape(), preferredRun(*group), lanes, warps);
+      auto coalesce = group->mayPad ? coalescedOrPadded : coalescedLayout;
+      group->layout = coalesce(group->type().getShape(), preferredRun(*group), lanes, warps);
       propagate();
     }
   }

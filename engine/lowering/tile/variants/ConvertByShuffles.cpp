@@ -2,6 +2,7 @@
 // one for every register that some lane needs there, and each lane then selects its own.
 #include "layout/Conversion.h"
 #include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "strings/Text.h"
 
@@ -53,8 +54,9 @@ struct ConvertByShuffles : VariantOf<ConvertLayoutOp> {
                  classifyConversion(from, to) != Conversion::ThroughSharedMemory))
       return;
     int64_t shuffles = findRoutes(from, to).shuffles();
+    int64_t registers = to.size(Axis::Register);
     require("it takes few shuffles, or is forced",
-            shuffles <= kMostShufflesPerRegister * to.size(Axis::Register) ||
+            (shuffles <= kMostShufflesPerRegister * registers && !isSpilled(registers)) ||
                 op->hasAttr(TileDialect::kVariant));
     require.plan = concat(shuffles, " shuffles in each thread");
   }

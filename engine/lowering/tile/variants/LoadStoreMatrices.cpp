@@ -10,7 +10,7 @@ namespace {
 void checkMove(const DispatchContext &context, Predicates &require, RankedTensorType tile,
                Value memory, ValueRange origin) {
   require("the layout is made of 8x8 matrices",
-          isMadeOfMatrices(*layoutOf(tile), tile.getElementType()));
+          !isPadded(tile) && isMadeOfMatrices(*layoutOf(tile), tile.getElementType()));
   require("the tile is known to be aligned and inside a tile.alloc",
           hasWholeSharedRuns(context, memory, origin, tile.getShape()));
 }

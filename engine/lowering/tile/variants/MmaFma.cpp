@@ -1,3 +1,4 @@
+#include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/ProductPlan.h"
 
@@ -45,8 +46,14 @@ struct MmaFma : VariantOf<MmaOp> {
 
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
                                      const LayoutWishes &wishes) const override {
-    Layout sums = wishes.result.value_or(
-        blockedLayout(op.getType().getShape(), context.lanes(), context.warps()));
+    Shape shape = op.getType().getShape();
+    Layout sums = blockedLayout(shape, context.lanes(), context.warps());
+    auto longestFirst = [](Axis, int, int64_t left, int64_t) { return -double(left); };
+    if (wishes.result)
+      sums = *wishes.result;
+    else if (wishes.mayPad)
+      sums =
+          cheaperOf(sums, paddedLayout(shape, 1, context.lanes(), context.warps(), longestFirst));
     return LayoutNeeds{{std::nullopt, std::nullopt, sums}, sums};
   }
 
@@ -65,12 +72,8 @@ struct MmaFma : VariantOf<MmaOp> {
       SmallVector<Value, 2> lines{line};
       if (op.getInt4())
         lines = llvm::to_vector<2>(b.nibbles(line));
-      for (Value &each : lines) {
-        SmallVector<Value> narrow = b.unpack(b.convert(each, element)), wide;
-        for (int64_t reg : registersInSlice(layout, depthDim))
-          wide.push_back(narrow[reg]);
-        each = b.pack(wide);
-      }
+      for (Value &each : lines)
+        each = pickRegisters(b, b.convert(each, element), asStored(step, transposed), layout);
       return lines;
     };
     SmallVector<Value> bounds = b.values({0, op.getK(), 1});

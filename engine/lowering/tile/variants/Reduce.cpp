@@ -5,11 +5,15 @@
 #include "lowering/tile/dispatch/Exchange.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
+#include "lowering/tile/dispatch/Spill.h"
 
 using namespace mlir;
 
 namespace heddle::tile {
 namespace {
+
+/// A spilled tile is joined in a loop, this many terms at a time.
+constexpr int64_t kTermsInTree = 16;
 
 /// Narrow types are joined in 32 bits, which is both more accurate and what shuffles move.
 Type workingType(ReduceOp op) {
@@ -28,12 +32,64 @@ Value join(Builder &b, Combiner combiner, Value x, Value y) {
   return arith::getReductionOp(kind, b, b.getLoc(), x, y);
 }
 
+/// What leaves any value as it is. `max` and `min` skip NaNs.
+Value identity(Builder &b, Combiner combiner, Type type) {
+  if (isa<FloatType>(type)) {
+    constexpr double floats[] = {-0.0, 1, NAN, NAN};
+    return arith::ConstantOp::create(b, b.getFloatAttr(type, floats[int(combiner)]));
+  }
+  unsigned bits = type.getIntOrFloatBitWidth();
+  const APInt integers[] = {APInt(bits, 0), APInt(bits, 1), APInt::getSignedMinValue(bits),
+                            APInt::getSignedMaxValue(bits)};
+  return arith::ConstantIntOp::create(b, type, integers[int(combiner)]);
+}
+
 /// As a tree, which has a short chain of dependencies and a small rounding error.
 Value joinAll(Builder &b, Combiner combiner, ArrayRef<Value> values) {
   if (values.size() == 1)
     return values.front();
   Value left = joinAll(b, combiner, values.take_front(values.size() / 2));
   return join(b, combiner, left, joinAll(b, combiner, values.drop_front(values.size() / 2)));
+}
+
+/// Joins each thread's registers along the axis, which ends at `extent` and is padded from there.
+Value joinRegisters(DispatchContext &context, ReduceOp op, Value vector, const Layout &layout,
+                    int64_t extent) {
+  Builder &b = context.builder;
+  int axis = op.getAxis();
+  Layout rows = layout.slice(axis).insertDim(axis);
+  Digits along = layout.digits(Axis::Register);
+  std::erase_if(along, [&](const Digit &digit) { return digit.dim != axis; });
+  int64_t count = layout.size(Axis::Register) / rows.size(Axis::Register);
+  Shape shape = layout.shape();
+  shape[axis] = extent;
+  Registers held(b, vector);
+  ThreadElements mine(context, layout);
+  Value neutral = identity(b, op.getCombiner(), workingType(op));
+  auto joinTerms = [&](Index row, Index first, int64_t length) {
+    SmallVector<Value> terms;
+    for (int64_t term = 0; term < length; ++term) {
+      Indices element(layout.rank());
+      advance(element, rows.digits(Axis::Register), row);
+      advance(element, along, first + term);
+      Index reg = ownerOn(Axis::Register, layout, element);
+      terms.push_back(b.select(mine.isWithin(shape, reg), held[reg], neutral));
+    }
+    return joinAll(b, op.getCombiner(), terms);
+  };
+  auto type = VectorType::get(rows.size(Axis::Register), workingType(op));
+  if (!isSpilled(layout.size(Axis::Register)))
+    return tabulate(b, type, [&](Index row) { return joinTerms(row, 0, count); });
+  return tabulateInLoop(b, type, 1, [&](Index row) -> SmallVector<Value> {
+    int64_t odd = count % kTermsInTree;
+    auto joinMore = [&](OpBuilder &, Location, Value first, ValueRange earlier) {
+      Value more = joinTerms(row, b.index(first), kTermsInTree);
+      scf::YieldOp::create(b, join(b, op.getCombiner(), earlier.front(), more));
+    };
+    Value initial = odd ? joinTerms(row, 0, odd) : neutral;
+    SmallVector<Value> bounds = b.values({odd, count, kTermsInTree});
+    return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, joinMore).getResults();
+  });
 }
 
 /// A butterfly needs that. Other lanes go through scratch, as warps do.
@@ -53,6 +109,13 @@ Layout partialLayout(const Layout &layout, int axis) {
   return Layout(parts);
 }
 
+/// The partial results without the padding along other axes.
+Shape partialShape(ReduceOp op, const Layout &partial) {
+  Shape shape = op.getSource().getType().getShape();
+  shape[op.getAxis()] = partial.shape()[op.getAxis()];
+  return shape;
+}
+
 struct Reduce : VariantOf<ReduceOp> {
   Reduce() : VariantOf("shuffle", 0, Reach::Cluster) {}
 
@@ -65,40 +128,38 @@ struct Reduce : VariantOf<ReduceOp> {
     Layout partial = partialLayout(*layoutOf(op.getSource().getType()), op.getAxis());
     return partial.shape()[op.getAxis()] == 1
                ? 0
-               : exchangeBytes(context, partial.shape(), workingType(op));
+               : exchangeBytes(context, partialShape(op, partial), workingType(op));
   }
 
   Value generate(ReduceOp op, DispatchContext &context) const override {
     Builder &b = context.builder;
     Layout layout = *layoutOf(op.getSource().getType());
     int axis = op.getAxis();
-    auto joinRows = [&](Value registers, const Layout &held) {
-      SmallVector<SmallVector<Value>> rows(held.slice(axis).size(Axis::Register));
-      for (auto [value, row] : llvm::zip(b.unpack(registers), registersInSlice(held, axis)))
-        rows[row].push_back(value);
-      return llvm::map_to_vector(rows,
-                                 [&](auto &row) { return joinAll(b, op.getCombiner(), row); });
-    };
-    SmallVector<Value> results =
-        joinRows(b.convert(context.registers(op.getSource()), workingType(op)), layout);
+    Value results =
+        joinRegisters(context, op, b.convert(context.registers(op.getSource()), workingType(op)),
+                      layout, op.getSource().getType().getDimSize(axis));
 
     int64_t place = 1;
     for (const Digit &digit : layout.digits(Axis::Lane)) {
       bool isJoined = digit.dim == axis && joinsLanes(layout);
-      for (int64_t bit = place; isJoined && bit < place * digit.extent; bit *= 2)
-        for (Value &mine : results) {
+      for (int64_t bit = place; isJoined && bit < place * digit.extent; bit *= 2) {
+        Registers held(b, results);
+        results = tabulate(b, cast<VectorType>(results.getType()), [&](Index reg) {
+          Value mine = held[reg];
           auto other = gpu::ShuffleOp::create(b, mine, bit, context.lanes(), gpu::ShuffleMode::XOR);
-          mine = join(b, op.getCombiner(), mine, other.getShuffleResult());
-        }
+          return join(b, op.getCombiner(), mine, other.getShuffleResult());
+        });
+      }
       place *= digit.extent;
     }
 
     Layout partial = partialLayout(layout, axis);
     if (int64_t parts = partial.shape()[axis]; parts > 1) {
       Layout gathered = layout.slice(axis).insertDim(axis).repeat(Axis::Register, axis, parts);
-      results = joinRows(exchange(context, b.pack(results), partial, gathered), gathered);
+      results = exchange(context, results, partialShape(op, partial), partial, gathered);
+      results = joinRegisters(context, op, results, gathered, parts);
     }
-    Value joined = isa<TensorType>(op.getResult().getType()) ? b.pack(results) : results.front();
+    Value joined = isa<TensorType>(op.getResult().getType()) ? results : b.unpack(results).front();
     return b.convert(joined, getElementTypeOrSelf(op.getResult()));
   }
 };

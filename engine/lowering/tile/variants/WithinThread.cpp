@@ -2,6 +2,7 @@
 #include "layout/Conversion.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
+#include "lowering/tile/dispatch/Spill.h"
 
 using namespace mlir;
 
@@ -16,17 +17,17 @@ struct Iota : VariantOf<IotaOp> {
     Layout layout = *layoutOf(op.getType());
     Type element = op.getType().getElementType();
     auto type = VectorType::get(layout.size(Axis::Register), element);
-    SmallVector<Attribute> steps;
-    for (int64_t reg = 0; reg < type.getNumElements(); ++reg)
-      steps.push_back(b.getIntegerAttr(
-          element, APInt(64, layout.apply({reg})[op.getAxis()])
-                       .zextOrTrunc(element.isIndex() ? 64 : element.getIntOrFloatBitWidth())));
-    Value first = b.value(ThreadElements(context, layout)[0][op.getAxis()]);
-    if (!element.isIndex())
-      first = arith::IndexCastOp::create(b, element, first);
-    Value firsts = vector::BroadcastOp::create(b, type, first);
-    return arith::AddIOp::create(b, firsts,
-                                 arith::ConstantOp::create(b, DenseElementsAttr::get(type, steps)));
+    auto narrowed = [&](Index index) {
+      Value value = b.value(index);
+      return element.isIndex() ? value : b.createOrFold<arith::IndexCastOp>(element, value);
+    };
+    Value steps = tabulate(b, type, [&](Index reg) {
+      Indices step(layout.rank());
+      advance(step, layout.digits(Axis::Register), reg);
+      return narrowed(step[op.getAxis()]);
+    });
+    Value first = narrowed(ThreadElements(context, layout)[0][op.getAxis()]);
+    return arith::AddIOp::create(b, vector::BroadcastOp::create(b, type, first), steps);
   }
 };
 
@@ -38,10 +39,9 @@ struct Broadcast : VariantOf<BroadcastOp> {
   }
 
   Value generate(BroadcastOp op, DispatchContext &context) const override {
-    SmallVector<Value> narrow = context.builder.unpack(context.registers(op.getSource())), wide;
-    for (int64_t reg : registersInSlice(*layoutOf(op.getType()), op.getAxis()))
-      wide.push_back(narrow[reg]);
-    return context.builder.pack(wide);
+    return pickRegisters(context.builder, context.registers(op.getSource()),
+                         layoutOf(op.getSource().getType())->insertDim(op.getAxis()),
+                         *layoutOf(op.getType()));
   }
 };
 
@@ -69,11 +69,8 @@ struct Rename : VariantOf<ConvertLayoutOp> {
   }
 
   Value generate(ConvertLayoutOp op, DispatchContext &context) const override {
-    SmallVector<Value> from = context.builder.unpack(context.registers(op.getSource())), to;
-    for (int64_t reg :
-         registerPermutation(*layoutOf(op.getSource().getType()), *layoutOf(op.getType())))
-      to.push_back(from[reg]);
-    return context.builder.pack(to);
+    return pickRegisters(context.builder, context.registers(op.getSource()),
+                         *layoutOf(op.getSource().getType()), *layoutOf(op.getType()));
   }
 };
 
