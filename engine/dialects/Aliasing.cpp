@@ -61,9 +61,7 @@ bool viewsMayOverlap(Value first, Value second) {
 bool isInWorkgroupSpace(Value memory) {
   Attribute space = cast<BaseMemRefType>(memory.getType()).getMemorySpace();
   auto number = dyn_cast_or_null<IntegerAttr>(space);
-  return number ? number.getValue() == 3
-                : space ==
-                      gpu::AddressSpaceAttr::get(memory.getContext(), gpu::AddressSpace::Workgroup);
+  return number ? number.getValue() == 3 : gpu::GPUDialect::isWorkgroupMemoryAddressSpace(space);
 }
 
 /// Null unless the root is one of a function's arguments or attributions.

@@ -15,7 +15,7 @@ struct Behaviour {
     Call call = original.onCopies();
     OutputCapture printed(workspace);
     try {
-      for (Value &result : call.run(module).results)
+      for (Value &result : call.run(module, {.private_globals = true}).results)
         values.emplace_back(concat("result ", values.size() + 1), std::move(result));
     } catch (const Failure &failure) {
       error = failure.cause();

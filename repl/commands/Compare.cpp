@@ -72,8 +72,9 @@ Json findWriters(Workspace &workspace, const Call &original, size_t argument,
   heddle_call wrapped = call.wrap(values);
   OutputCapture silence(workspace);
   Text writers;
-  check(heddle_function_find_writers(call.compile(workspace.module(), {.sanitize = true}), &wrapped,
-                                     argument, elements.data(), elements.size(), writers.out()));
+  Function replay = call.compile(workspace.module(), {.sanitize = true, .private_globals = true});
+  check(heddle_function_find_writers(replay, &wrapped, argument, elements.data(), elements.size(),
+                                     writers.out()));
   return toJson(writers);
 } catch (const Failure &) {
   return nullptr;

@@ -145,7 +145,7 @@ class Generator(Function):
         self.empty = 0 if self.pipelined else self.pick(*[0] * 7, 0.3)
         #: The most elements in an array, roughly.
         self.budget = 1 << 22 if large else 6000
-        self.nvidia_only, self.tolerance = False, 0.0
+        self.target, self.tolerance = None, 0.0
 
     def size(self, room):
         if self.chance(self.empty):
@@ -167,7 +167,7 @@ class Generator(Function):
         step = entry("reduction", lambda _: 0, self.pick(1, 4, 16))
         pipeline, threads, options = "TileAndFuse", self.pick(64, 128), ""
         if factors in ("f16", "bf16") and self.chance(0.5):
-            self.nvidia_only, threads = True, 128
+            self.target, threads = "sm_90a", 128
             depth, stages = self.pick(1, 2, 4), self.pick(1, 2, 3)
             options = f", {{gpu_pipeline_options = #iree_gpu.pipeline_options<prefetch_num_stages = {stages}>}}"
             entries = [
@@ -511,7 +511,7 @@ class Generator(Function):
             [each.data for each in results],
             self.tolerance,
             self.pipelined,
-            self.nvidia_only,
+            self.target,
             other_texts=[f'module attributes {{heddle.run_on = "host"}} {{\n{on_host}}}\n'],
         )
 

@@ -12,7 +12,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -46,6 +46,8 @@ class Program:
     pipelined: bool = False
     #: The one target to take, if it uses what others lack, such as clusters.
     target: str | None = None
+    #: Other programs that must do the same.
+    other_texts: list = field(default_factory=list)
 
 
 def generate(generator, seed, large=False):
@@ -99,6 +101,9 @@ def check(generator, seed, device="cpu", repeats=5):
                 played = list(forms)[-1 if seed % 4 == 3 else 0]
                 step = f"on the CPU device as {played}"
                 run(program, device, played)
+                for index, text in enumerate(program.other_texts, 1):
+                    step = f"in its other form {index}"
+                    run(replace(program, text=text), device, played)
                 for target, form in forms.items():
                     step = f"compiling for {target}"
                     assert heddle.compile(program.text, device=device, target=target).emit(form)

@@ -100,6 +100,18 @@ def test_a_tile_moves_within_its_array(device, body):
         assert_array_equal(pool, expected)
 
 
+@pytest.mark.parametrize(("rows", "variant"), [(1100, ""), (32, '{tile.variant = "vector"}')])
+def test_a_long_or_forced_copy_moves_within_one_array(device, rows, variant):
+    whole, part = f"memref<{rows + 1}x32xf32>", f"memref<{rows}x32xf32, strided<[32, 1]>>"
+    body = f"""%top = memref.subview %m[0, 0] [{rows}, 32] [1, 1] : {whole} to {part}
+      tile.copy %top to %m[%c1, %c0] {variant} : {part} to {whole}"""
+    constants = "".join(f"%c{n} = arith.constant {n} : index\n" for n in (0, 1, 128))
+    pool = counting((rows + 1, 32))
+    expected = np.vstack([pool[:1], pool[:-1]])
+    run(device, f"func.func @f(%m: {whole}) {{ {constants}{launch(body)}\nreturn }}", pool)
+    assert_array_equal(pool, expected)
+
+
 STAGE = "memref<8x32xf32, #gpu.address_space<workgroup>>"
 DOUBLE_ROWS = f"""
   %stage = tile.alloc : {STAGE}
@@ -147,15 +159,16 @@ def test_a_launch_picks_the_kernel_that_is_safe_for_its_arrays(device, team, blo
         kernel.launch(blocks, 128, cluster=blocks if team else None)(a, target)
         assert_array_equal(target[:, 1:], counting((32, 33))[:, :32])
     entries = dict(each.split("(", 1) for each in module.emit("ptx").split(".entry ")[1:])
-    has_barrier = {name: bool(re.search(r"\bbar(rier)?\.", ptx)) for name, ptx in entries.items()}
-    assert has_barrier == {"kernel": True, "kernel_disjoint": False}
+    barriers = {name: len(re.findall(r"\bbar(rier)?\.", ptx)) for name, ptx in entries.items()}
+    assert barriers["kernel_disjoint"] < barriers["kernel"]
 
 
 def test_an_argument_that_is_marked_disjoint_has_to_be(device):
     a = counting((32, 33))
     text = source(SHIFT_ROWS.replace("TEAM", ""), {"x": a, "y": a}, disjoint=True)
     module = heddle.default_session(device).compile(text)
-    assert "barrier" not in module.emit("threads")
+    # One orders each store after the last. None stands between the load and the store.
+    assert module.emit("threads").count("gpu.barrier") == 1
     with pytest.raises(heddle.Error, match=r"argument 1 of @kernel .* overlaps argument 2"):
         module.function("kernel").launch(1, 128)(a, a)
 

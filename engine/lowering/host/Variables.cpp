@@ -26,8 +26,9 @@ bool isVariable(Operation &op) {
     return false;
   Attribute space = global.getType().getMemorySpace();
   auto number = dyn_cast_if_present<IntegerAttr>(space);
+  auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space);
   return !space || (number && number.getInt() == 1) ||
-         space == gpu::AddressSpaceAttr::get(op.getContext(), gpu::AddressSpace::Global);
+         (named && named.getValue() == gpu::AddressSpace::Global);
 }
 
 SymbolRefAttr specializationOf(Operation *kernel) {

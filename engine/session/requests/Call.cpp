@@ -228,7 +228,7 @@ Diagnostics recover(Device &device) {
 const RequestHandler initialize("initialize", [](const Json &request) -> Json {
   Compiled compiled = compiledFor(request);
   for (const BoundVariable &each : bindVariables(request, compiled, /*onlyLooks=*/true))
-    if (llvm::is_contained(request.at("fresh"), each.variable.name))
+    if (llvm::count(request.at("fresh"), each.variable.name))
       std::memcpy(
           each.array.overwrite(),
           compiled.executable.initialValue(request.at("name").get<std::string>(), each.variable),

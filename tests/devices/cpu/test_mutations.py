@@ -94,7 +94,7 @@ def test_the_tile_compilers_slots_and_stores_need_their_proxy_fences():
     arguments = a, b, np.ones((128, 192), "f4"), *np.zeros((2, 256, 64), "f4")
     call(lowered, *arguments, target="sm_90a", sanitize=True)
 
-    fences = list(re.finditer(r"nvvm\.fence\.proxy .*", lowered))
+    fences = list(re.finditer(r"nvvm\.fence\.proxy .*(?=\s+gpu.barrier scope <subgroup>)", lowered))
     # The first is in the release of a slot, and the last comes before a TMA store.
     for fence, words in [(fences[0], "with a read of it"), (fences[-1], "with a write to it")]:
         mutant = lowered[: fence.start()] + lowered[fence.end() :]

@@ -72,7 +72,7 @@ class Memory(Sized):
 
 
 class FunctionOptions(Sized):
-    _fields_ = _fields(size=Size, sanitize=c_int, profile=c_int)
+    _fields_ = _fields(size=Size, sanitize=c_int, profile=c_int, private_globals=c_int64)
 
 
 class Value(Structure):

@@ -142,6 +142,7 @@ impl Module {
             size: size_of::<sys::FunctionOptions>(),
             sanitize: sanitize.into(),
             profile: 0,
+            private_globals: 0,
         };
         // SAFETY: the name and the options outlive the call.
         let handle = unsafe {

@@ -27,6 +27,7 @@ pub struct FunctionOptions {
     pub size: usize,
     pub sanitize: c_int,
     pub profile: c_int,
+    pub private_globals: i64,
 }
 
 pub const INTEGER: c_int = 0;

@@ -63,7 +63,8 @@ bool storesToSharedData(Operation *op) {
     return false;
   auto type = dyn_cast<MemRefType>(op->getOperand(1).getType());
   Attribute space = type ? type.getMemorySpace() : nullptr;
-  return space && space != gpu::AddressSpaceAttr::get(op->getContext(), gpu::AddressSpace::Private);
+  auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space);
+  return space && !(named && named.getValue() == gpu::AddressSpace::Private);
 }
 
 void checkStores(Review &review, func::FuncOp function) {

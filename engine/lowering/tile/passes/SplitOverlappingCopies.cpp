@@ -34,13 +34,13 @@ struct SplitOverlappingCopies : TilePass<SplitOverlappingCopies> {
       if (!mayOverlap(copy.getSource(), copy.getTarget()))
         return;
       int64_t threads = state.threads.teamSize(std::min(copy.getScope(), Scope::Cta));
-      if (llvm::product_of(copy.getTileShape()) <= kLargestShare * threads &&
-          !copy->hasAttr(TileDialect::kVariant))
+      bool isCheap = llvm::product_of(copy.getTileShape()) <= kLargestShare * threads &&
+                     !copy->hasAttr(TileDialect::kVariant);
+      if (isCheap || !overlapIfArgumentsDo(copy.getSource(), copy.getTarget()))
         return split(copy);
       // A launch then refuses arguments that overlap.
-      if (overlapIfArgumentsDo(copy.getSource(), copy.getTarget()))
-        state.kernel.setArgAttr(cast<BlockArgument>(rootOf(copy.getTarget())).getArgNumber(),
-                                disjointAttr, UnitAttr::get(copy.getContext()));
+      state.kernel.setArgAttr(cast<BlockArgument>(rootOf(copy.getTarget())).getArgNumber(),
+                              disjointAttr, UnitAttr::get(copy.getContext()));
     });
     return success();
   }

@@ -1,0 +1,10 @@
+"""A quick slice of the generated programs. docs/fuzzing.md says how to run more."""
+
+import pytest
+from generators.runner import check
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("generator", ["tile", "linalg"])
+def test_a_generated_program_agrees_with_numpy(device, generator, seed):
+    check(generator, seed, device)
