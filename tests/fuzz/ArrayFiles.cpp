@@ -47,7 +47,7 @@ static void fuzz(std::string_view input) {
   if (auto arrays = unlessRefused([&] { return readSafetensors(session, path); })) {
     writeSafetensors(copy, *arrays);
     for (const auto &[name, again] : readSafetensors(session, copy))
-      requireSame(arrays->at(name), again);
+      requireSame(arrays->at(name).array, again.array);
   }
   unlink(copy.c_str());
 }

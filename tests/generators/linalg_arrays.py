@@ -124,7 +124,9 @@ class Function:
     def values(self, count, element, limit):
         """With a limit, whole numbers up to it, and perhaps a few infinities and NaNs."""
         most = min(limit or 100, self.pick(3, 100))
-        data = self.numbers.integers(0 if self.flavour == "positive" else -most, most + 1, count, "i1")
+        data = self.numbers.integers(
+            0 if self.flavour == "positive" else -most, most + 1, count, "i1"
+        )
         data = data.astype(TYPES[element])
         if self.flavour != "extreme" or not count:
             return data
@@ -136,7 +138,9 @@ class Function:
         else:
             info = ml_dtypes.finfo(data.dtype)
             ends = [info.min, info.max, info.smallest_subnormal, info.eps, np.inf, -np.inf, np.nan]
-        places = self.numbers.integers(0, count, 2 if limit and element in FLOATS else count // 8 + 1)
+        places = self.numbers.integers(
+            0, count, 2 if limit and element in FLOATS else count // 8 + 1
+        )
         data[places] = self.numbers.choice(np.array(ends), len(places)).astype(data.dtype)
         return data
 
@@ -225,7 +229,9 @@ class Function:
         elif how == "collapse" and rank > 1 and not source.layout:
             first, second, *rest = source.sizes
             merged = None if None in (first, second) else first * second
-            view = replace(source, sizes=[merged, *rest], data=source.data.reshape(-1, *source.shape[2:]))
+            view = replace(
+                source, sizes=[merged, *rest], data=source.data.reshape(-1, *source.shape[2:])
+            )
             groups = [[0, 1], *([axis] for axis in range(2, rank))]
             text = f"{self.kind}.collapse_shape {source.name} {groups} : {source.type} into {view.type}"
         else:
@@ -239,13 +245,20 @@ class Function:
         shape = tuple(shape)
         alike = [x for x in self.arrays if x.element == element and x.data.ndim == len(shape)]
         same = [x for x in alike if x.shape == shape]
-        larger = [x for x in alike if x.data.size and shape and np.all(np.less_equal(shape, x.shape))]
+        larger = [
+            x for x in alike if x.data.size and shape and np.all(np.less_equal(shape, x.shape))
+        ]
         if same and self.chance(0.4):
             return self.pick(*same)
         if larger and self.chance(self.viewed):
             source = self.pick(*larger)
-            starts = [self.random.randint(0, n - max(m, 1)) for n, m in zip(source.shape, shape, strict=True)]
-            return self.slice(source, tuple(slice(i, i + n, 1) for i, n in zip(starts, shape, strict=True)))
+            starts = [
+                self.random.randint(0, n - max(m, 1))
+                for n, m in zip(source.shape, shape, strict=True)
+            ]
+            return self.slice(
+                source, tuple(slice(i, i + n, 1) for i, n in zip(starts, shape, strict=True))
+            )
         if shape and self.chance(self.viewed / 2):
             slices, around = self.window(shape)
             return self.slice(self.argument(around, element, limit), slices)

@@ -21,7 +21,13 @@ BINARY = {
     False: {"addi": np.add, "subi": np.subtract, "muli": np.multiply, "maxsi": np.maximum,
             "minsi": np.minimum, "xori": np.bitwise_xor, "ori": np.bitwise_or},
 }  # fmt: skip
-NAMED = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+NAMED = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 #: The loops in order, then the axes of the operands and of the output.
 CONTRACTIONS = {
     "dot": "k k,k->",
@@ -89,7 +95,9 @@ class Body:
 
     def apply(self, name, reference, *operands):
         names, (element, *_), data = zip(*operands, strict=True)
-        return self.op(f"{name} {', '.join(names)} : {element}", element, reference(*map(widened, data)))
+        return self.op(
+            f"{name} {', '.join(names)} : {element}", element, reference(*map(widened, data))
+        )
 
     def binary(self, name, x, y):
         return self.apply("arith." + name, BINARY[x[1] in FLOATS][name], x, y)
@@ -120,9 +128,13 @@ class Body:
 
     def select_less(self, x, y, then, otherwise):
         compare = "cmpf olt" if x[1] in FLOATS else "cmpi slt"
-        name, _, less = self.op(f"arith.{compare}, {x[0]}, {y[0]} : {x[1]}", "i8", widened(x[2]) < widened(y[2]))
+        name, _, less = self.op(
+            f"arith.{compare}, {x[0]}, {y[0]} : {x[1]}", "i8", widened(x[2]) < widened(y[2])
+        )
         chosen = np.where(less, widened(then[2]), widened(otherwise[2]))
-        return self.op(f"arith.select {name}, {then[0]}, {otherwise[0]} : {then[1]}", then[1], chosen)
+        return self.op(
+            f"arith.select {name}, {then[0]}, {otherwise[0]} : {then[1]}", then[1], chosen
+        )
 
     def divide(self, x, y):
         y = self.clamp(y, 1, 96)
@@ -150,14 +162,18 @@ class Generator(Function):
     def size(self, room):
         if self.chance(self.empty):
             return 0
-        return self.pick(*[size for size in SIZES if size <= max(room, 1)][-14 if self.large else 0 :])
+        return self.pick(
+            *[size for size in SIZES if size <= max(room, 1)][-14 if self.large else 0 :]
+        )
 
     def config(self, loops, written, factors=None):
         """`factors` is the type of a plain matrix product's operands, if its sums are f32."""
         if not loops or not self.chance(self.configured):
             return []
         tiled = self.random.sample(written, min(len(written), self.pick(1, 2, 2, 3)))
-        tiles = dict(zip(tiled, (self.pick(8, 16, 32, 12), self.pick(2, 4, 16, 3), 2), strict=False))
+        tiles = dict(
+            zip(tiled, (self.pick(8, 16, 32, 12), self.pick(2, 4, 16, 3), 2), strict=False)
+        )
 
         def entry(key, parallel, reduction=0):
             return f"{key} = {[parallel(x) if x in written else reduction for x in loops]}"
@@ -190,7 +206,9 @@ class Generator(Function):
         """`form` is the op's syntax, with $ for its attributes, @ for its operands and ~ for `-> type`."""
         if self.place == "mixed":
             attributes = [*attributes, f'heddle.run_on = "{self.pick("host", "device")}"']
-        names, types = zip(*(x if isinstance(x, tuple) else (x.name, x.type) for x in inputs), strict=True)
+        names, types = zip(
+            *(x if isinstance(x, tuple) else (x.name, x.type) for x in inputs), strict=True
+        )
         operands = f"ins({', '.join(names)} : {', '.join(types)}) outs({out.name} : {out.type})"
         text = "linalg." + form.replace("@", operands).replace("$", f"{{{', '.join(attributes)}}}")
         if self.kind == "tensor":
@@ -204,7 +222,11 @@ class Generator(Function):
 
     def generic(self, loops, axes, inputs, out, body, result, exact=None):
         kinds = ", ".join('"parallel"' if x in axes[-1] else '"reduction"' for x in loops)
-        attributes = [affine_maps(loops, axes), f"iterator_types = [{kinds}]", *self.config(loops, axes[-1])]
+        attributes = [
+            affine_maps(loops, axes),
+            f"iterator_types = [{kinds}]",
+            *self.config(loops, axes[-1]),
+        ]
         if exact is None:
             exact = widened(result[2])
         return self.emit(f"generic $ @ {body.text(result)} ~", inputs, out, exact, attributes)
@@ -223,12 +245,20 @@ class Generator(Function):
             out, inputs = in_place, [x for x in inputs if x is not in_place]
         else:
             out = self.operand(shape, element, limit) if self.chance(0.6) else None
-        if out and self.kind == "memref" and any(np.shares_memory(out.data, x.data) for x in inputs):
+        if (
+            out
+            and self.kind == "memref"
+            and any(np.shares_memory(out.data, x.data) for x in inputs)
+        ):
             out = None
         if not out:
             out = self.temporary(shape, element)
             return self.fill(out) if is_read else out
-        needs_fill = is_read and out is not in_place and (self.chance(0.3) or limit and not is_small(out, limit))
+        needs_fill = (
+            is_read
+            and out is not in_place
+            and (self.chance(0.3) or limit and not is_small(out, limit))
+        )
         return self.fill(out) if needs_fill else out
 
     def pointwise(self, x, element, compute):
@@ -253,7 +283,9 @@ class Generator(Function):
     def sum_type(self, element):
         family = FLOATS if element in FLOATS else INTEGERS
         wider = [each for each in family if width(each) > width(element)]
-        return self.pick(element, self.pick(element, *wider), *(each for each in wider if width(each) == 4))
+        return self.pick(
+            element, self.pick(element, *wider), *(each for each in wider if width(each) == 4)
+        )
 
     # The steps of a chain. Each takes an array and gives one, or None if it does not suit it.
 
@@ -271,17 +303,31 @@ class Generator(Function):
         shape = [extents[loop] for loop in loops]
         out = self.output(shape, element, inputs, is_read, in_place=x if own == loops else None)
         axes.append(loops)
-        body = Body([(a.element, spread(a.data, b, loops)) for a, b in zip([*inputs, out], axes, strict=True)])
+        body = Body(
+            [
+                (a.element, spread(a.data, b, loops))
+                for a, b in zip([*inputs, out], axes, strict=True)
+            ]
+        )
         value, *others = body.arguments[: len(inputs) + is_read]
         if loops and self.chance(0.2):
             loop = self.pick(*loops)
-            others.append(body.index(loops.index(loop), spread(np.arange(extents[loop]), loop, loops)))
+            others.append(
+                body.index(loops.index(loop), spread(np.arange(extents[loop]), loop, loops))
+            )
         for other in others or [body.constant(3, x.element)]:
-            other, name = body.cast(other, value[1]), self.pick(*BINARY[x.element in FLOATS], "divide", "select")
+            other, name = (
+                body.cast(other, value[1]),
+                self.pick(*BINARY[x.element in FLOATS], "divide", "select"),
+            )
             if name == "select":
                 value = body.select_less(value, other, body.constant(2, value[1]), value)
             else:
-                value = body.divide(value, other) if name == "divide" else body.binary(name, value, other)
+                value = (
+                    body.divide(value, other)
+                    if name == "divide"
+                    else body.binary(name, value, other)
+                )
         return self.generic(loops, axes, inputs, out, body, body.cast(value, element))
 
     def named(self, x):
@@ -314,16 +360,27 @@ class Generator(Function):
         out = self.output((*rows.shape, x.shape[1]), x.element, [x, rows])
         body = Body([("i32", rows.data), (x.element, None)])
         name, _, picked = body.clamp(body.arguments[0], 0, x.shape[0] - 1)
-        body.lines += [f"%row = arith.index_cast {name} : i32 to index", "%column = linalg.index 1 : index"]
+        body.lines += [
+            f"%row = arith.index_cast {name} : i32 to index",
+            "%column = linalg.index 1 : index",
+        ]
         load = "tensor.extract" if self.kind == "tensor" else "memref.load"
-        value = body.op(f"{load} {x.name}[%row, %column] : {x.type}", x.element, widened(x.data)[picked])
+        value = body.op(
+            f"{load} {x.name}[%row, %column] : {x.type}", x.element, widened(x.data)[picked]
+        )
         return self.generic("ab", ["a", "ab"], [rows], out, body, value)
 
     def reduce(self, x):
         loops = "abcdef"[: x.data.ndim]
         if not loops:
             return None
-        gone = tuple(sorted(self.random.sample(range(len(loops)), self.pick(1, 1, self.random.randint(1, len(loops))))))
+        gone = tuple(
+            sorted(
+                self.random.sample(
+                    range(len(loops)), self.pick(1, 1, self.random.randint(1, len(loops)))
+                )
+            )
+        )
         kept = "".join(loop for axis, loop in enumerate(loops) if axis not in gone)
         joins = BINARY[x.element in FLOATS]
         name = self.pick(*(each for each in joins if each[:3] != "sub"), *[next(iter(joins))] * 5)
@@ -357,26 +414,38 @@ class Generator(Function):
     def accumulate(self, formula, x, y, out):
         """Sums of products, of which `factor_limit` keeps f64 exact."""
         sums = np.einsum(formula, x.astype(np.float64), y.astype(np.float64), optimize=True)
-        return widened(out.data) + (sums if out.element in FLOATS else np.asarray(sums).astype(np.int64))
+        return widened(out.data) + (
+            sums if out.element in FLOATS else np.asarray(sums).astype(np.int64)
+        )
 
     def contract(self, x, name=None, extents=None):
-        suited = [name for name, formula in CONTRACTIONS.items() if len(parse(formula)[1]) == x.data.ndim]
+        suited = [
+            name for name, formula in CONTRACTIONS.items() if len(parse(formula)[1]) == x.data.ndim
+        ]
         if not suited:
             return None
-        name = name or self.pick(*suited, *suited[-2:], *(["matmul"] * 3 if "matmul" in suited else []))
+        name = name or self.pick(
+            *suited, *suited[-2:], *(["matmul"] * 3 if "matmul" in suited else [])
+        )
         loops, left, right, written = parse(CONTRACTIONS[name])
         spelling = self.pick("named", "named", "contract", "generic")
         if spelling != "named" and not extents:
-            left, right, written = ("".join(self.random.sample(each, len(each))) for each in (left, right, written))
+            left, right, written = (
+                "".join(self.random.sample(each, len(each))) for each in (left, right, written)
+            )
         elif extents and (spelling != "named" or width(x.element) == 1):
             spelling, right = self.pick("contract", "generic"), right[:-2] + "nk"
         extents = dict(zip(left, x.shape, strict=True)) | (extents or {})
         for loop in loops:
             if loop not in extents:
-                known = (math.prod(extents.get(each) or 1 for each in axes) for axes in (right, written))
+                known = (
+                    math.prod(extents.get(each) or 1 for each in axes) for axes in (right, written)
+                )
                 extents[loop] = self.size(min(self.budget // max(known), 300))
         terms = math.prod(extents[loop] for loop in loops if loop not in written)
-        x, y, out = self.factors(x, [extents[i] for i in right], terms, [extents[i] for i in written])
+        x, y, out = self.factors(
+            x, [extents[i] for i in right], terms, [extents[i] for i in written]
+        )
         formula, axes = f"{left},{right}->{written}", [left, right, written]
         if spelling == "generic":
             body = Body([(each.element, np.zeros((), each.data.dtype)) for each in (x, y, out)])
@@ -384,19 +453,29 @@ class Generator(Function):
             first = widened(x.data)
             if self.chance(0.3):
                 # A factor that is computed, and that is not zero where the operand is padded.
-                a = body.binary("maxnumf" if x.element in FLOATS else "maxsi", a, body.constant(1, x.element))
+                a = body.binary(
+                    "maxnumf" if x.element in FLOATS else "maxsi", a, body.constant(1, x.element)
+                )
                 first = np.fmax(first, 1)
             letter = "f" if x.element in FLOATS else "i"
-            product = body.binary("mul" + letter, body.cast(a, out.element), body.cast(b, out.element))
+            product = body.binary(
+                "mul" + letter, body.cast(a, out.element), body.cast(b, out.element)
+            )
             result = body.binary("add" + letter, start, product)
-            return self.generic(loops, axes, [x, y], out, body, result, self.accumulate(formula, first, y.data, out))
+            return self.generic(
+                loops, axes, [x, y], out, body, result, self.accumulate(formula, first, y.data, out)
+            )
         form = f"contract {affine_maps(loops, axes)}" if spelling == "contract" else name
         is_plain = name == "matmul" and spelling == "named" and out.element == "f32"
         config = self.config(loops, written, x.element if is_plain else None)
-        return self.emit(f"{form} $ @ ~", [x, y], out, self.accumulate(formula, x.data, y.data, out), config)
+        return self.emit(
+            f"{form} $ @ ~", [x, y], out, self.accumulate(formula, x.data, y.data, out), config
+        )
 
     def slide(self, x, name=None, filters=None):
-        suited = [name for name, formula in WINDOWED.items() if len(parse(formula)[1]) == x.data.ndim]
+        suited = [
+            name for name, formula in WINDOWED.items() if len(parse(formula)[1]) == x.data.ndim
+        ]
         if not suited:
             return None
         name = name or self.pick(*suited)
@@ -409,8 +488,12 @@ class Generator(Function):
         for along, within in sliding:
             strides.append(self.pick(1, 1, 2, 3) if is_strided and not filters else 1)
             dilations.append(self.pick(1, 1, 2) if is_strided else 1)
-            extents[within] = min(self.pick(1, 2, 3, 3, 5), (extents[along] - 1) // dilations[-1] + 1)
-            extents[along] = (extents[along] - (extents[within] - 1) * dilations[-1] - 1) // strides[-1] + 1
+            extents[within] = min(
+                self.pick(1, 2, 3, 3, 5), (extents[along] - 1) // dilations[-1] + 1
+            )
+            extents[along] = (
+                extents[along] - (extents[within] - 1) * dilations[-1] - 1
+            ) // strides[-1] + 1
         pixels = math.prod(extents[loop] or 1 for loop in written if loop not in "cf")
         extents["f"] = filters or self.size(min(self.budget // pixels, 40))
         terms = math.prod(extents[loop] for loop in loops if loop not in written)
@@ -425,10 +508,15 @@ class Generator(Function):
         for (along, within), stride, dilation in zip(sliding, strides, dilations, strict=True):
             axis = data_axes.index(along)
             windows = sliding_window_view(windows, (extents[within] - 1) * dilation + 1, axis)
-            windows = windows[(slice(None),) * axis + (slice(None, None, stride), ..., slice(None, None, dilation))]
+            windows = windows[
+                (slice(None),) * axis
+                + (slice(None, None, stride), ..., slice(None, None, dilation))
+            ]
             data_axes += within
         if join:
-            exact = join(widened(out.data), join.reduce(windows, tuple(range(x.data.ndim, windows.ndim))))
+            exact = join(
+                widened(out.data), join.reduce(windows, tuple(range(x.data.ndim, windows.ndim)))
+            )
         else:
             factor = np.ones(y.shape) if name.startswith("pooling") else y.data
             exact = self.accumulate(f"{data_axes},{weights}->{written}", windows, factor, out)
@@ -437,7 +525,9 @@ class Generator(Function):
             for key, values in (("strides", strides), ("dilations", dilations))
             if is_strided
         ]
-        return self.emit(f"{name} $ @ ~", [x, y], out, exact, attributes + self.config(loops, written))
+        return self.emit(
+            f"{name} $ @ ~", [x, y], out, exact, attributes + self.config(loops, written)
+        )
 
     def softmax(self, x, is_last=False):
         if x.element in INTEGERS or not x.data.ndim:
@@ -448,9 +538,16 @@ class Generator(Function):
             # So far apart that each exponential is 0 or 1.
             gap = 1024 if x.element == "f64" else 128
             x = self.pointwise(
-                x, x.element, lambda body, value: body.binary("mulf", body.clamp(value, -1, 1), body.constant(gap, x.element))
+                x,
+                x.element,
+                lambda body, value: body.binary(
+                    "mulf", body.clamp(value, -1, 1), body.constant(gap, x.element)
+                ),
             )
-        axis, out = self.random.randrange(x.data.ndim), self.output(x.shape, x.element, [x], in_place=x)
+        axis, out = (
+            self.random.randrange(x.data.ndim),
+            self.output(x.shape, x.element, [x], in_place=x),
+        )
         data = widened(x.data)
         weights = np.exp(data - data.max(axis, keepdims=True, initial=-np.inf))
         exact = weights / weights.sum(axis, keepdims=True)
@@ -473,7 +570,9 @@ class Generator(Function):
         saved, self.configured, self.viewed = (self.configured, self.viewed), 0, self.viewed / 2
         if name == "conv_2d_nhwc_fhwc":
             shape = (8, 40, 130, 64) if self.large else (1, 3, 66, 64)
-            result = self.slide(self.operand(shape, element, 4), name, filters=128 if self.large else 64)
+            result = self.slide(
+                self.operand(shape, element, 4), name, filters=128 if self.large else 64
+            )
         else:
             shape = (m, k) if name == "matmul" else (2, m // 2 + 32, k)
             result = self.contract(self.operand(shape, element, 4), name, {"n": n})
@@ -495,11 +594,18 @@ class Generator(Function):
             for each in results:
                 if not any(np.may_share_memory(each.data, data) for _, data in self.memories):
                     self.viewed = 0
-                    self.emit("copy $ @ ~", [each], self.argument(each.shape, each.element), widened(each.data))
+                    self.emit(
+                        "copy $ @ ~",
+                        [each],
+                        self.argument(each.shape, each.element),
+                        widened(each.data),
+                    )
             self.lines += [f"memref.dealloc {each.name} : {each.type}" for each in self.allocations]
             results = []
         types = ", ".join(each.type for each in results)
-        self.lines.append(f"return {', '.join(each.name for each in results)} : {types}" if results else "return")
+        self.lines.append(
+            f"return {', '.join(each.name for each in results)} : {types}" if results else "return"
+        )
         place = ' attributes {heddle.run_on = "device"}' if self.place == "device" else ""
         head = f"func.func @f({', '.join(self.parameters)}) -> ({types}){place} {{"
         text = "\n  ".join([head, *self.lines]) + "\n}\n"
@@ -513,6 +619,7 @@ class Generator(Function):
             self.pipelined,
             self.target,
             other_texts=[f'module attributes {{heddle.run_on = "host"}} {{\n{on_host}}}\n'],
+            needs_kernel=self.place == "device" and not self.empty,
         )
 
 

@@ -48,6 +48,8 @@ class Program:
     target: str | None = None
     #: Other programs that must do the same.
     other_texts: list = field(default_factory=list)
+    #: False if all its ops may be empty, or may stay on the host.
+    needs_kernel: bool = True
 
 
 def generate(generator, seed, large=False):
@@ -106,7 +108,9 @@ def check(generator, seed, device="cpu", repeats=5):
                     run(replace(program, text=text), device, played)
                 for target, form in forms.items():
                     step = f"compiling for {target}"
-                    assert heddle.compile(program.text, device=device, target=target).emit(form)
+                    module = heddle.compile(program.text, device=device, target=target)
+                    if program.needs_kernel or "gpu.func" in module.emit("tiles"):
+                        assert module.emit(form)
             else:
                 step = f"on {device}"
                 run(program, device)

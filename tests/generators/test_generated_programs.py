@@ -8,3 +8,7 @@ from generators.runner import check
 @pytest.mark.parametrize("generator", ["tile", "linalg"])
 def test_a_generated_program_agrees_with_numpy(device, generator, seed):
     check(generator, seed, device)
+
+
+def test_vectors_of_one_fp8_compile_for_rdna():
+    check("linalg", 86)

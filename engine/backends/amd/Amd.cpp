@@ -2,6 +2,7 @@
 
 #include "backends/amd/GpuOps.h"
 #include "backends/amd/PromoteAlloca.h"
+#include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/KernelFacts.h"
@@ -11,6 +12,7 @@
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -69,6 +71,20 @@ void describeBlocks(gpu::GPUModuleOp source, llvm::Module &module, const Target 
   }
 }
 
+/// On RDNA, LLVM's DAG combiner never finishes with some extensions of a vector of one element.
+void scalarizeUnitVectors(llvm::Module &module) {
+  auto extendsOne = [](const llvm::Instruction &instruction) {
+    auto *type = dyn_cast<llvm::FixedVectorType>(instruction.getType());
+    return type && type->getNumElements() == 1 && isa<llvm::ZExtInst, llvm::SExtInst>(instruction);
+  };
+  runFunctionPasses(
+      module,
+      [&](const llvm::Function &each) {
+        return llvm::any_of(llvm::instructions(each), extendsOne);
+      },
+      "scalarizer<min-bits=32>");
+}
+
 } // namespace
 
 AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLines) {
@@ -108,6 +124,7 @@ AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLi
   llvm::PassInstrumentationCallbacks callbacks;
   postponeAllocaPromotion(callbacks);
   code.finish(&callbacks);
+  scalarizeUnitVectors(module);
   shieldAllocaLoads(module);
   return {std::move(code), std::move(messages)};
 }

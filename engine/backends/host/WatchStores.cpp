@@ -22,11 +22,12 @@ void watch(StoreInst &store, FunctionCallee stored) {
   // Where it is known which words it touches, the call is made only if one of them matters.
   if (store.getAlign() >= std::min(bytes, sizeof unwrittenWord)) {
     auto *type = FixedVectorType::get(b.getInt32Ty(), divideCeil(bytes, sizeof unwrittenWord));
-    Value *first = b.CreateIntrinsic(address->getType(), Intrinsic::ptrmask,
-                                     {address, b.getInt64(-sizeof unwrittenWord)});
-    Value *matters =
-        b.CreateOrReduce(b.CreateICmpEQ(b.CreateFreeze(b.CreateAlignedLoad(type, first, Align(1))),
-                                        ConstantInt::get(type, unwrittenWord)));
+    // Not llvm.ptrmask, whose result LLVM's alias analysis takes for the unmasked address.
+    Value *first = b.CreateIntToPtr(
+        b.CreateAnd(b.CreatePtrToInt(address, b.getInt64Ty()), -sizeof unwrittenWord),
+        b.getPtrTy());
+    Value *words = b.CreateFreeze(b.CreateAlignedLoad(type, first, Align(1), /*isVolatile=*/true));
+    Value *matters = b.CreateOrReduce(b.CreateICmpEQ(words, ConstantInt::get(type, unwrittenWord)));
     b.SetInsertPoint(SplitBlockAndInsertIfThen(matters, b.GetInsertPoint(), /*Unreachable=*/false));
   }
   auto *copied = dyn_cast<LoadInst>(store.getValueOperand());

@@ -5,6 +5,7 @@
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -69,6 +70,30 @@ LogicalResult expandTrunc(math::TruncOp op, PatternRewriter &rewriter) {
   Value magnitude = math::AbsFOp::create(rewriter, op.getLoc(), op.getOperand());
   rewriter.replaceOpWithNewOp<math::CopySignOp>(
       op, math::FloorOp::create(rewriter, op.getLoc(), magnitude), op.getOperand());
+  return success();
+}
+
+/// Mesa's RoundEven takes an f64 of 1.5 to 1 on some processors.
+LogicalResult expandDoubleRoundEven(math::RoundEvenOp op, PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op).isF64())
+    return failure();
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  auto constant = [&](double value) {
+    return createScalarOrSplatConstant(b, b.getLoc(), op.getType(), APFloat(value));
+  };
+  auto floor = [&](Value value) -> Value { return math::FloorOp::create(b, value); };
+  auto above = [&](arith::CmpFPredicate how, Value value, Value bound) -> Value {
+    return arith::CmpFOp::create(b, how, value, bound);
+  };
+  Value size = math::AbsFOp::create(b, op.getOperand()), whole = floor(size), half = constant(0.5);
+  Value fraction = arith::SubFOp::create(b, size, whole);
+  Value halved = arith::MulFOp::create(b, whole, half);
+  Value goesUp = arith::SelectOp::create(b, above(arith::CmpFPredicate::OGT, halved, floor(halved)),
+                                         above(arith::CmpFPredicate::OGE, fraction, half),
+                                         above(arith::CmpFPredicate::OGT, fraction, half));
+  Value next = arith::AddFOp::create(b, whole, constant(1));
+  rewriter.replaceOpWithNewOp<math::CopySignOp>(op, arith::SelectOp::create(b, goesUp, next, whole),
+                                                op.getOperand());
   return success();
 }
 
@@ -206,7 +231,7 @@ void prepareArithmetic(gpu::GPUModuleOp kernels) {
   patterns.add<IndexAsArith>(kernels.getContext());
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   patterns.add(expandRemainder).add(compareByNanAlone);
-  patterns.add(expandTrunc).add(runInOrder).add(reduceInOrder);
+  patterns.add(expandTrunc).add(expandDoubleRoundEven).add(runInOrder).add(reduceInOrder);
   patterns.add(countBits<math::CtPopOp>).add(countBits<math::CountLeadingZerosOp>);
   patterns.add(countBits<math::CountTrailingZerosOp>);
   math::populateExpansionPatterns(patterns, {"exp2", "round"});

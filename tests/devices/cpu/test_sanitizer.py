@@ -1,5 +1,6 @@
 """Each kind of finding, beside the correct program that is most like it."""
 
+import heddle
 import numpy as np
 import pytest
 from devices.cpu.small_kernel import Kernel, inputs
@@ -494,3 +495,16 @@ def test_broken_upper_bound(op):
 
 def test_broken_known_block_size():
     Kernel("", attributes="known_block_size = array<i32: 32, 1, 1>").expect("broken-promise")
+
+
+@pytest.mark.parametrize("element, dtype", [("i8", np.int8), ("i16", np.int16)])
+def test_watching_narrow_host_stores_changes_no_result(element, dtype):
+    buffer = f"memref<4x3x{element}>"
+    text = f"""func.func @f(%a: {buffer}, %b: {buffer}) attributes {{heddle.run_on = "host"}} {{
+      linalg.max ins(%a, %b : {buffer}, {buffer}) outs(%b : {buffer})
+      return
+    }}"""
+    a, b = np.random.default_rng(0).integers(-99, 99, (2, 4, 3), dtype)
+    expected = np.maximum(a, b)
+    heddle.compile(text, device="cpu").function("f", sanitize=True)(a, b)
+    assert np.array_equal(b, expected)
