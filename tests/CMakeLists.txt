@@ -25,7 +25,7 @@ endfunction()
 heddle_add_test_program(plain-tests PCH heddle-test-pch FOLDERS support layout hardware
                         LINK heddle-plain-engine)
 heddle_add_test_program(engine-tests PCH heddle-mlir-pch
-                        FOLDERS dialects source lowering analysis backends devices session
+                        FOLDERS dialects source values lowering analysis backends devices session
                         LINK heddle-engine)
 # With LeakSanitizer, so that a leak anywhere in the C ABI fails the run.
 heddle_add_test_program(capi-tests PCH heddle-test-pch FOLDERS capi LINK lsan heddle)

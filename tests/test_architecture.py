@@ -11,6 +11,7 @@ LAYERS = [
     "hardware",
     "dialects",
     "source",
+    "values",
     "lowering",
     "analysis",
     "backends",

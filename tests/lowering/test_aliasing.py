@@ -70,11 +70,13 @@ func.func @f(%a: !w, %w: !w, %o: !o) {{
   %c5 = arith.constant 5 : index
   %c128 = arith.constant 128 : index
   %flat = memref.collapse_shape %w [[0, 1]] : !w into !o
-  {launch('''%t = tile.load %a : !w to tensor<32x32xf32>
+  {
+        launch('''%t = tile.load %a : !w to tensor<32x32xf32>
     %u = tile.transpose %t : tensor<32x32xf32> to tensor<32x32xf32>
     tile.store %u to %w : tensor<32x32xf32> to !w
     %x = tile.load %flat[%c5] : !o to tensor<1024xf32>
-    tile.store %x to %o : tensor<1024xf32> to !o''')}
+    tile.store %x to %o : tensor<1024xf32> to !o''')
+    }
   return
 }}"""
     a, w, o = counting((32, 32)), np.zeros((32, 32), "f4"), np.ones(1024, "f4")
@@ -223,7 +225,10 @@ def softmax(x):
 
 
 # Each op, and what it leaves in c.
-FILL = "%two = arith.constant 2.0 : f32\nlinalg.fill ins(%two : f32) outs(%c : !v)", lambda a, b, c: 2
+FILL = (
+    "%two = arith.constant 2.0 : f32\nlinalg.fill ins(%two : f32) outs(%c : !v)",
+    lambda a, b, c: 2,
+)
 DOUBLE = "linalg.add ins(%a, %a : !v, !v) outs(%c : !v)", lambda a, b, c: a + a
 ADD_B = "linalg.add ins(%c, %b : !v, !v) outs(%c : !v)", lambda a, b, c: c + b
 MATMUL = "linalg.matmul ins(%a, %b : !v, !v) outs(%c : !v)", lambda a, b, c: c + a @ b
@@ -262,7 +267,14 @@ APART = 0, 5040, 10080
 def test_an_op_reads_its_inputs_before_it_writes(device, place, name):
     body = "\n".join(op for op, _ in PROGRAMS[name])
     text = on_views(body, "abc", SHAPE, STRIDES, f'heddle.run_on = "{place}"')
-    for starts in APART, (0, 5040, 0), (0, 5040, 5040), (300, 6000, 373), (9000, 301, 300), (0, 0, 0):
+    for starts in (
+        APART,
+        (0, 5040, 0),
+        (0, 5040, 5040),
+        (300, 6000, 373),
+        (9000, 301, 300),
+        (0, 0, 0),
+    ):
         pool = whole_numbers((15120,))
         expected = pool.copy()
         a, b, c = (view(expected, start, SHAPE, STRIDES) for start in starts)

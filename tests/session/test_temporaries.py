@@ -62,7 +62,9 @@ def compile_watched(text, device="cpu"):
     (worker,) = set(children(os.getpid())) - others
 
     def peak():
-        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) >> 10
+        return (
+            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) >> 10
+        )
 
     start = peak()
     return function, lambda: peak() - start

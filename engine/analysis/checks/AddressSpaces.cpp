@@ -1,6 +1,7 @@
 // [address-space]: memory used from where it cannot be reached.
 #include "analysis/Check.h"
-#include "analysis/kernels/ThreadValues.h"
+#include "analysis/kernels/IndexedAccess.h"
+#include "analysis/kernels/Launches.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 #include "strings/Text.h"

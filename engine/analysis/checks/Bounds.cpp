@@ -1,6 +1,7 @@
 // [out-of-bounds]: a constant index outside its dimension, or one that a thread certainly computes.
 #include "analysis/Check.h"
-#include "analysis/kernels/ThreadValues.h"
+#include "analysis/kernels/IndexedAccess.h"
+#include "analysis/kernels/Launches.h"
 #include "dialects/Diagnostics.h"
 #include "strings/Text.h"
 
@@ -9,9 +10,9 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-std::optional<Diagnostic> judge(Operation *op, const IndexedAccess &access, ThreadValues &values,
+std::optional<Diagnostic> judge(Operation *op, const IndexedAccess &access, ValueAnalysis &values,
                                 const CheckContext &context) {
-  std::vector<Samples> indices = values.indicesOf(access);
+  std::vector<Samples> indices = access.indices(values);
   for (auto [dimension, index] : llvm::enumerate(indices)) {
     Samples extent = index.isExact() ? values.extentOf(access.source, dimension) : Samples();
     if (!extent.isExact() || !extent.isUniform())
@@ -19,7 +20,7 @@ std::optional<Diagnostic> judge(Operation *op, const IndexedAccess &access, Thre
     auto isOutside = [size = extent[0]](int64_t at) { return at < 0 || at >= size; };
     if (llvm::none_of(index.values, isOutside))
       continue;
-    Reach reach = values.reach(op);
+    Reach reach = values.reach(op->getBlock());
     bool isConstant = !access.map && matchPattern(access.operands[dimension], m_Constant());
     auto threads = reach.threads.set_bits();
     auto thread = llvm::find_if(threads, [&](unsigned each) { return isOutside(index[each]); });
@@ -30,7 +31,7 @@ std::optional<Diagnostic> judge(Operation *op, const IndexedAccess &access, Thre
                              indices.size() > 1 ? concat("dimension ", dimension, " of ") : "",
                              printed(access.source.getType()), ", which has ",
                              counted(extent[0], "element"),
-                             index.isUniform() ? "" : ", in " + values.describeThread(*thread)),
+                             index.isUniform() ? "" : ", in " + describeThread(values, *thread)),
                       access.map ? sourceRange(op->getLoc())
                                  : context.rangeOfOperand(op, access.operands[dimension])};
   }
@@ -54,7 +55,7 @@ void checkBounds(Operation *root, const CheckContext &context) {
     launches = launchesOf(root, context.document, context.unit);
   for (const KnownLaunch &launch : launches)
     for (Moment moment : {Moment::First, Moment::Last}) {
-      ThreadValues values(launch, context.document.target(root), moment);
+      ValueAnalysis values(launch, context.document.target(root), moment);
       std::erase_if(accesses, [&](const auto &entry) {
         std::optional<Diagnostic> found = judge(entry.first, entry.second, values, context);
         if (found)

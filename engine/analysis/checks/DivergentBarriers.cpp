@@ -1,6 +1,6 @@
 // [divergent-barrier]: a workgroup's barrier that only some of its threads reach.
 #include "analysis/Check.h"
-#include "analysis/kernels/ThreadValues.h"
+#include "analysis/kernels/Launches.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 #include "strings/Text.h"
@@ -30,8 +30,8 @@ std::optional<Diagnostic> judge(Operation *barrier, const KnownLaunch &launch,
                                 const Target &target) {
   std::optional<Diagnostic> suspicion;
   for (Moment moment : {Moment::Any, Moment::First, Moment::Last}) {
-    ThreadValues values(launch, target, moment);
-    Reach reach = values.reach(barrier);
+    ValueAnalysis values(launch, target, moment);
+    Reach reach = values.reach(barrier->getBlock());
     Operation *cause = reach.partedBy ? reach.partedBy : reach.mayBePartedBy;
     if (!cause || reach.threads.none())
       continue;
@@ -39,9 +39,9 @@ std::optional<Diagnostic> judge(Operation *barrier, const KnownLaunch &launch,
       std::string message =
           reach.threads.all()
               ? "the threads of a block reach this barrier different numbers of times"
-              : concat("only ", reach.threads.count(), " of the block's ", values.count(),
+              : concat("only ", reach.threads.count(), " of the block's ", reach.threads.size(),
                        " threads reach this barrier; ",
-                       values.describeThread(reach.threads.find_first_unset()), " does not");
+                       describeThread(values, reach.threads.find_first_unset()), " does not");
       Diagnostic error = finding(Severity::Error, barrier, message, cause);
       if (launch.site && launch.site != launch.kernel)
         error.notes.push_back({"launched here", sourceRange(launch.site->getLoc())});

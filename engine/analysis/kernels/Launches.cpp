@@ -1,6 +1,7 @@
 #include "analysis/kernels/Launches.h"
 
 #include "lowering/gpu/KernelFacts.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -28,13 +29,6 @@ KnownLaunch readSizes(LaunchOp op, Operation *kernel) {
 
 } // namespace
 
-std::optional<int64_t> KnownLaunch::threads() const {
-  constexpr int64_t kFarTooMany = 1 << 20;
-  if (llvm::any_of(block, [](auto size) { return !size || *size < 1 || *size > kFarTooMany; }))
-    return std::nullopt;
-  return *block[0] * *block[1] * *block[2];
-}
-
 std::optional<KnownLaunch> launchAt(Operation *site, Document &document) {
   if (auto launch = dyn_cast<gpu::LaunchOp>(site))
     return readSizes(launch, site);
@@ -44,11 +38,6 @@ std::optional<KnownLaunch> launchAt(Operation *site, Document &document) {
   Operation *kernel =
       document.file().symbolTables().lookupNearestSymbolFrom(site, launch.getKernel());
   return readSizes(launch, kernel && isKernelOp(kernel) ? kernel : nullptr);
-}
-
-bool isKernelOp(Operation *op) {
-  auto function = dyn_cast<gpu::GPUFuncOp>(op);
-  return function ? function.isKernel() : isa<gpu::LaunchOp>(op);
 }
 
 Operation *kernelAround(Operation *op) {
@@ -85,6 +74,22 @@ void walkOwnOps(Operation *root, function_ref<void(Operation *)> visit) {
                ? WalkResult::skip()
                : WalkResult::advance();
   });
+}
+
+std::string describeThread(const ValueAnalysis &values, int64_t thread) {
+  auto coordinates = [&](auto id, const PartialExtent &sizes) {
+    std::array at{id(0)[thread], id(1)[thread], id(2)[thread]};
+    return sizes[1] == 1 && sizes[2] == 1 ? concat(at[0]) : concat("(", join(at, ", "), ")");
+  };
+  auto threadId = [&](int axis) { return values.threadId(axis); };
+  auto blockId = [&](int axis) { return values.blockId(axis); };
+  if (!threadId(0).isKnown())
+    return "a thread";
+  std::string text = "thread " + coordinates(threadId, values.launch.block);
+  if (values.launch.grid != PartialExtent{1, 1, 1} &&
+      llvm::all_of(llvm::seq(3), [&](int axis) { return blockId(axis).isExact(); }))
+    text += " of block " + coordinates(blockId, values.launch.grid);
+  return text;
 }
 
 } // namespace heddle

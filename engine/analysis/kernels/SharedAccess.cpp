@@ -1,8 +1,8 @@
 #include "analysis/kernels/SharedAccess.h"
 
-#include "analysis/kernels/Arithmetic.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
+#include "values/Arithmetic.h"
 
 using namespace mlir;
 
@@ -63,12 +63,12 @@ std::optional<SharedAccess> sharedAccessOf(Operation *op, Document &document, co
     return std::nullopt;
   if (isAssumed)
     launch.block = {target.maxThreadsPerBlock, 1, 1};
-  ThreadValues values(launch, target, Moment::First, target.subgroupSize);
-  Reach reach = values.reach(op);
+  ValueAnalysis values(launch, target, Moment::First, target.subgroupSize);
+  Reach reach = values.reach(op->getBlock());
   if (!reach.isTogether || reach.threads.none())
     return std::nullopt;
   return SharedAccess{access->source,
-                      values.indicesOf(*access),
+                      access->indices(values),
                       reach.threads,
                       int(bytes),
                       {target.sharedBanks, target.bankBytes},

@@ -1,7 +1,8 @@
 // The bank conflicts of a thread-level load or store.
 #pragma once
 
-#include "analysis/kernels/ThreadValues.h"
+#include "analysis/kernels/IndexedAccess.h"
+#include "analysis/kernels/Launches.h"
 #include "layout/Banks.h"
 
 namespace heddle {

@@ -2,6 +2,8 @@
 
 #include "dialects/Search.h"
 #include "dialects/gpu/NewerOps.h"
+#include "values/ControlFlow.h"
+#include "values/ValueAnalysis.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,14 +21,36 @@ bool resistsVectorization(Operation *op) {
          isa<scf::WhileOp, CallOpInterface, memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(op);
 }
 
-/// What decides which way an scf.for, scf.if or scf.while goes.
-SmallVector<Value> controlsOf(Operation *op) {
-  if (auto loop = dyn_cast<scf::ForOp>(op))
-    return {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()};
-  if (auto loop = dyn_cast<scf::WhileOp>(op))
-    return {loop.getConditionOp().getCondition()};
-  return {cast<scf::IfOp>(op).getCondition()};
+bool isPrecomputed(Operation *op) { return op->hasAttr(uniformAttr) && !isa<scf::IfOp>(op); }
+
+bool wantsSharing(Operation *op, bool hasPrivateArrays) {
+  return isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op) && !isPrecomputed(op) &&
+         (holds(op, isBlockBarrier) || op->hasAttr(uniformAttr) ||
+          (!hasPrivateArrays && isVectorizable(op) && holds(op, llvm::IsaPred<scf::ForOp>) &&
+           op->getNumResults() <= mostCarriedInMemory));
 }
+
+/// A value is computed once for the block only if its operands are too, and only outside the loops
+/// over threads. So here nothing is evaluated, and what reads memory or stays in those loops
+/// varies.
+class Hoistable : public ValueAnalysis {
+public:
+  explicit Hoistable(func::FuncOp kernel) : ValueAnalysis({kernel}, Target()) {}
+
+  /// The loops and branches that will be shared if their controls allow.
+  DenseSet<Operation *> candidates;
+
+private:
+  std::optional<Facts> infer(Value value) override {
+    Operation *op = value.getDefiningOp();
+    if (op ? isPrecomputed(op) : value.getParentBlock()->getParentOp() == launch.kernel)
+      return Facts{.agreement = tile::Scope::Cta};
+    if (op && (op->getNumRegions() ? !candidates.contains(op) : !isMemoryEffectFree(op)))
+      return Facts();
+    std::optional<Facts> facts = ValueAnalysis::infer(value);
+    return facts ? std::optional(Facts{.agreement = facts->agreement}) : std::nullopt;
+  }
+};
 
 } // namespace
 
@@ -62,30 +86,26 @@ SmallVector<CarriedValue> carriedValues(Operation *op) {
   return carried;
 }
 
-BlockLevel::BlockLevel(func::FuncOp kernel)
-    : hasPrivateArrays(holds(kernel, llvm::IsaPred<memref::AllocaOp>)) {
-  // Values start out uniform, and a loop may carry a varying one back to its start.
-  for (size_t known = ~size_t{0}; std::exchange(known, varying.size()) != varying.size();) {
-    shared.clear();
-    analyze(kernel.front());
-  }
-  auto keepUniform = [&](ValueRange values) {
-    for (Value value : values)
-      if (!varying.contains(value))
-        uniform.insert(value);
-  };
-  kernel.walk([&](Block *block) {
-    if (block->getParentOp() != kernel && !isShared(block->getParentOp()))
-      return;
-    keepUniform(block->getArguments());
-    for (Operation &op : *block)
-      keepUniform(op.getResults());
-  });
+BlockLevel::BlockLevel(func::FuncOp kernel) {
+  Hoistable values(kernel);
+  bool hasPrivateArrays = holds(kernel, llvm::IsaPred<memref::AllocaOp>);
   kernel.walk([&](Operation *op) {
-    if (isBlockBarrier(op))
-      for (Operation *outer = op->getParentOp(); outer != kernel; outer = outer->getParentOp())
-        uniformBarriers &= isShared(outer);
+    if (wantsSharing(op, hasPrivateArrays))
+      values.candidates.insert(op);
   });
+  auto agrees = [&](Value value) { return values.of(value).agreement == tile::Scope::Cta; };
+  kernel.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    uniform.insert_range(llvm::make_filter_range(op->getResults(), agrees));
+    if (!values.candidates.contains(op) || !llvm::all_of(controlsOf(op), agrees)) {
+      uniformBarriers &= isBlockBarrier(op) || !holds(op, isBlockBarrier);
+      return WalkResult::skip();
+    }
+    shared.insert(op);
+    for (Region &region : op->getRegions())
+      uniform.insert_range(llvm::make_filter_range(region.getArguments(), agrees));
+    return WalkResult::advance();
+  });
+  uniform.insert_range(kernel.getArguments());
 }
 
 std::optional<Selection> BlockLevel::selectionOf(Operation *op) const {
@@ -105,41 +125,6 @@ std::optional<Selection> BlockLevel::selectionOf(Operation *op) const {
       !llvm::is_contained({eq, ult, slt}, comparison.getPredicate()))
     return std::nullopt;
   return Selection{comparison.getPredicate(), comparison.getRhs()};
-}
-
-bool BlockLevel::wantsSharing(Operation *op) const {
-  return holds(op, isBlockBarrier) || op->hasAttr(uniformAttr) ||
-         (!hasPrivateArrays && isVectorizable(op) && holds(op, llvm::IsaPred<scf::ForOp>) &&
-          op->getNumResults() <= mostCarriedInMemory);
-}
-
-void BlockLevel::analyzeControlFlow(Operation *op) {
-  for (Region &region : op->getRegions())
-    if (!region.empty())
-      analyze(region.front());
-  auto isVarying = [&](Value value) { return varying.contains(value); };
-  if (llvm::any_of(controlsOf(op), isVarying)) {
-    varying.insert_range(op->getResults());
-    op->walk([&](Operation *inner) { shared.erase(inner); });
-    return;
-  }
-  shared.insert(op);
-  for (const CarriedValue &carried : carriedValues(op))
-    if (llvm::any_of(carried.sources, [&](OpOperand *source) { return isVarying(source->get()); }))
-      varying.insert_range(carried.targets);
-}
-
-void BlockLevel::analyze(Block &block) {
-  for (Operation &op : block) {
-    if (op.hasAttr(uniformAttr) && !isa<scf::IfOp>(op))
-      continue;
-    if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op) && wantsSharing(&op))
-      analyzeControlFlow(&op);
-    else if (isa<gpu::ThreadIdOp>(op) || op.getNumRegions() || !isMemoryEffectFree(&op) ||
-             llvm::any_of(op.getOperands(),
-                          [&](Value operand) { return varying.contains(operand); }))
-      varying.insert_range(op.getResults());
-  }
 }
 
 } // namespace heddle::cpu

@@ -38,14 +38,9 @@ public:
   std::optional<Selection> selectionOf(mlir::Operation *op) const;
 
 private:
-  void analyze(mlir::Block &block);
-  void analyzeControlFlow(mlir::Operation *op);
-  bool wantsSharing(mlir::Operation *op) const;
-
-  llvm::DenseSet<mlir::Value> varying, uniform;
+  llvm::DenseSet<mlir::Value> uniform;
   llvm::DenseSet<mlir::Operation *> shared;
   bool uniformBarriers = true;
-  bool hasPrivateArrays = false;
 };
 
 /// The values that a loop or branch hands from one place to the next: any of `sources` becomes each

@@ -1,6 +1,7 @@
 #include "backends/cpu/Guards.h"
 
 #include "backends/cpu/BlockLevel.h"
+#include "values/Slice.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -15,24 +16,15 @@ namespace {
 /// values.
 struct Term {
   Value condition;
-  SetVector<Operation *> ops;
+  Slice ops;
 };
-
-bool collect(Value value, const BlockLevel &level, SetVector<Operation *> &ops) {
-  Operation *op = value.getDefiningOp();
-  if (level.isUniform(value) || ops.contains(op))
-    return true;
-  if (!op || op->getNumRegions() || !isMemoryEffectFree(op) ||
-      !llvm::all_of(op->getOperands(), [&](Value operand) { return collect(operand, level, ops); }))
-    return false;
-  ops.insert(op);
-  return true;
-}
 
 bool split(Value condition, const BlockLevel &level, SmallVector<Term> &terms) {
   if (auto both = condition.getDefiningOp<arith::AndIOp>(); both && !level.isUniform(condition))
     return split(both.getLhs(), level, terms) && split(both.getRhs(), level, terms);
-  return collect(condition, level, terms.emplace_back(Term{condition}).ops);
+  return gatherSlice(
+      condition, terms.emplace_back(Term{condition}).ops,
+      [&](Value value) { return level.isUniform(value); }, isMemoryEffectFree);
 }
 
 /// ANDs the term into `all`, with a loop for each axis that it depends on.

@@ -2,6 +2,7 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/ThreadBuilder.h"
+#include "values/ValueAnalysis.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 
@@ -73,7 +74,7 @@ void prepareSubgroupOps(gpu::GPUModuleOp kernels, const Target &target, bool emu
     if (!isa<gpu::ShuffleOp, BallotOp>(op) &&
         !(barrier && barrier.getScope() == BarrierScope::Subgroup))
       return;
-    if (emulate && !isReachedTogether(op, /*bySubgroup=*/false))
+    if (emulate && convergenceAt(op, target) < tile::Scope::Cta)
       throw Error(
           Code::Unsupported,
           llvm::formatv("this Vulkan device has no subgroups of {0} lanes, and can play them "

@@ -1,11 +1,11 @@
 #include "devices/host/KernelTable.h"
 
-#include "dialects/Aliasing.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
 #include "strings/Text.h"
+#include "values/Aliasing.h"
 
 using namespace mlir;
 

@@ -4,6 +4,7 @@
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/ThreadBuilder.h"
+#include "values/ValueAnalysis.h"
 
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/Vector/Transforms/VectorDistribution.h"
@@ -242,7 +243,7 @@ LogicalResult expandCollectives(gpu::GPUModuleOp kernels, const Target &target) 
     if (auto reduce = dyn_cast<gpu::SubgroupReduceOp>(op); reduce && reduce.getUniform())
       ops.emplace_back(op, true);
     else if (isa<gpu::SubgroupReduceOp, gpu::SubgroupBroadcastOp, BallotOp>(op))
-      ops.emplace_back(op, isReachedTogether(op, /*bySubgroup=*/true));
+      ops.emplace_back(op, convergenceAt(op, target) >= tile::Scope::Warp);
     else if (isa<gpu::ShuffleOp, gpu::RotateOp, gpu::AllReduceOp, gpu::WarpExecuteOnLane0Op>(op))
       ops.emplace_back(op, true);
   });

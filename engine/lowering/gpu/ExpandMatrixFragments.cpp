@@ -11,6 +11,7 @@
 #include "lowering/gpu/WmmaPlan.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/EmitWmma.h"
+#include "values/ValueAnalysis.h"
 
 using namespace mlir;
 using gpu::MMAMatrixType;
@@ -116,7 +117,8 @@ public:
     }
     // The subgroup stores as one, though other lanes may load these elements before or after.
     // Vulkan may have to play that barrier with the whole block's.
-    bool meets = b.target.kind != TargetKind::Vulkan || isReachedTogether(op, /*bySubgroup=*/false);
+    bool meets =
+        b.target.kind != TargetKind::Vulkan || convergenceAt(op, b.target) == tile::Scope::Cta;
     if (meets)
       b.subgroupBarrier();
     forEachAddress(op, op.getDstMemref(), typeOf(op.getSrc()),

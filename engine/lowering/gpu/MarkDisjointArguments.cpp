@@ -1,7 +1,7 @@
 // Outlining turns views and allocations into arguments, of which nothing is known. This keeps what
 // host code knew of them.
-#include "dialects/Aliasing.h"
 #include "lowering/gpu/NamedPass.h"
+#include "values/Aliasing.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 

@@ -1,6 +1,6 @@
-#include "dialects/Aliasing.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/NamedPass.h"
+#include "values/Aliasing.h"
 
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Transforms/RegionUtils.h"

@@ -3,7 +3,7 @@
 //
 //     NAME  ->  NAME_disjoint  ->  NAME_tma
 //
-// Either may be missing. Both mark the arguments that they write as disjoint (dialects/Aliasing.h).
+// Either may be missing. Both mark the arguments that they write as disjoint (values/Aliasing.h).
 // NAME_tma is also persistent: it runs as one block on each SM, and those go through the blocks
 // that the launch asked for. After the kernel's own arguments it takes that grid's three sizes, and
 // then its tensor maps, by value.

@@ -62,8 +62,4 @@ private:
   std::optional<Extent3> knownBlock;
 };
 
-/// Whether the code shows that all threads of a subgroup, or else of the block, reach `op`
-/// together. It errs towards no.
-bool isReachedTogether(mlir::Operation *op, bool bySubgroup);
-
 } // namespace heddle

@@ -3,7 +3,7 @@
 #include "dialects/Search.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/matrix/EmitWmma.h"
-#include "lowering/tile/analysis/Bounds.h"
+#include "values/ValueAnalysis.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -15,19 +15,19 @@ using gpu::MMAMatrixType;
 namespace heddle {
 namespace {
 
-int64_t multipleOf(OpFoldResult index) {
-  std::optional<int64_t> constant = getConstantIntValue(index);
-  return constant ? *constant : tile::BoundsAnalysis::multipleOf(cast<Value>(index));
-}
-
 /// Whether an element starts at an aligned address, given that whole buffers do. A kernel's
 /// argument that this takes on trust goes into the plan.
-bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}) {
+bool isAligned(WmmaPlan &plan, ValueAnalysis &values, Value memory,
+               ArrayRef<OpFoldResult> indices = {}) {
   auto type = dyn_cast<MemRefType>(memory.getType());
   if (!type || !type.isStrided())
     return false;
   auto isWhole = [&](int64_t elements) {
     return elements * elementBytes(type.getElementType()) % WmmaMatrix::startAlignment == 0;
+  };
+  auto multipleOf = [&](OpFoldResult index) {
+    std::optional<int64_t> constant = getConstantIntValue(index);
+    return constant ? *constant : values.multipleOf(cast<Value>(index));
   };
   auto [strides, offset] = type.getStridesAndOffset();
   for (auto [index, stride] : llvm::zip(indices, strides))
@@ -36,14 +36,14 @@ bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}
 
   Operation *maker = memory.getDefiningOp();
   if (auto part = dyn_cast_or_null<memref::SubViewOp>(maker))
-    return isAligned(plan, part.getSource(), part.getMixedOffsets());
+    return isAligned(plan, values, part.getSource(), part.getMixedOffsets());
   if (auto view = dyn_cast_or_null<memref::ViewOp>(maker))
-    return isAligned(plan, view.getSource(), {view.getByteShift()});
+    return isAligned(plan, values, view.getSource(), {view.getByteShift()});
   if (auto promise = dyn_cast_or_null<memref::AssumeAlignmentOp>(maker);
       promise && promise.getAlignment() >= WmmaMatrix::startAlignment && offset == 0)
     return true;
   if (isa_and_nonnull<memref::CastOp, memref::AssumeAlignmentOp>(maker))
-    return isAligned(plan, maker->getOperand(0));
+    return isAligned(plan, values, maker->getOperand(0));
   if (ShapedType::isDynamic(offset) || !isWhole(offset))
     return false;
   if (maker)
@@ -61,11 +61,11 @@ bool isAligned(WmmaPlan &plan, Value memory, ArrayRef<OpFoldResult> indices = {}
 }
 
 template <typename Op>
-bool isAlignedAccess(WmmaPlan &plan, Op op, TypedValue<MemRefType> memory) {
+bool isAlignedAccess(WmmaPlan &plan, ValueAnalysis &values, Op op, TypedValue<MemRefType> memory) {
   int64_t pitch = op.getLeadDimension().getSExtValue();
   return pitch >= 16 && llvm::isInt<32>(pitch) &&
          pitch * elementBytes(memory.getType().getElementType()) % WmmaMatrix::rowAlignment == 0 &&
-         isAligned(plan, memory, getAsOpFoldResult(op.getIndices()));
+         isAligned(plan, values, memory, getAsOpFoldResult(op.getIndices()));
 }
 
 bool fits(Type type) {
@@ -84,6 +84,7 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
       hasMatrices(function.getResultTypes()))
     return std::nullopt;
   WmmaPlan plan;
+  ValueAnalysis values(KnownLaunch::of(function), target);
   bool multiplies = false;
   std::array<std::optional<bool>, 2> isColumnMajor;
   auto allows = [&](Operation *op) {
@@ -93,10 +94,10 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
       if (operand != "COp" &&
           std::exchange(isColumnMajor[operand == "BOp"], transposes) == !transposes)
         return false;
-      return isAlignedAccess(plan, load, load.getSrcMemref());
+      return isAlignedAccess(plan, values, load, load.getSrcMemref());
     }
     if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op))
-      return isAlignedAccess(plan, store, store.getDstMemref());
+      return isAlignedAccess(plan, values, store, store.getDstMemref());
     // Nothing says that f16 and f32 sums lie alike.
     if (auto each = dyn_cast<gpu::SubgroupMmaElementwiseOp>(op))
       return each.getOpType() != gpu::MMAElementwiseOp::EXTF;

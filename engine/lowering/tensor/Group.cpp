@@ -1,8 +1,8 @@
 #include "lowering/tensor/Group.h"
 
-#include "dialects/Aliasing.h"
 #include "dialects/Search.h"
 #include "lowering/tensor/Body.h"
+#include "values/Aliasing.h"
 
 using namespace mlir;
 using linalg::LinalgOp;

@@ -1,11 +1,11 @@
 #include "lowering/tensor/Overlaps.h"
 
-#include "dialects/Aliasing.h"
 #include "dialects/Search.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/tensor/Passes.h"
+#include "values/Aliasing.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
 

@@ -87,11 +87,15 @@ class Machine:
         self.is_simulated = device == "cpu"
         self.lanes = min(heddle.target(target).subgroup_sizes) if target else 32
 
-    def __call__(self, body, *, threads=128, grid=1, cluster=1, static=False, disjoint=False, **arrays):
+    def __call__(
+        self, body, *, threads=128, grid=1, cluster=1, static=False, disjoint=False, **arrays
+    ):
         """Runs the body, which changes the arrays in place."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", heddle.DiagnosticWarning)
-            self.module = self.session.compile(source(body, arrays, threads, cluster, static, disjoint))
+            self.module = self.session.compile(
+                source(body, arrays, threads, cluster, static, disjoint)
+            )
             kernel = self.module.function("kernel", sanitize=self.is_simulated)
             kernel.launch(grid, threads, cluster=cluster if cluster > 1 else None)(*arrays.values())
 

@@ -23,7 +23,7 @@ struct Lifetime {
 
 class Lifetimes {
 public:
-  Lifetimes(gpu::GPUFuncOp kernel, const ThreadAnalysis &threads) : threads(threads) {
+  Lifetimes(gpu::GPUFuncOp kernel, ValueAnalysis &values) : values(values) {
     int position = 0;
     kernel->walk([&](Operation *op, const WalkStage &stage) {
       if (stage.isBeforeAllRegions())
@@ -66,7 +66,7 @@ public:
 
 private:
   /// Program order says nothing about code that different warps run side by side.
-  bool isInStep(Operation *op) const { return threads.convergence(op->getBlock()) == Scope::Cta; }
+  bool isInStep(Operation *op) const { return convergence(values, op->getBlock()) == Scope::Cta; }
 
   int drainAfter(Operation *copy) const {
     for (Operation *drain : drains)
@@ -76,7 +76,7 @@ private:
     return INT_MAX;
   }
 
-  const ThreadAnalysis &threads;
+  ValueAnalysis &values;
   DenseMap<Operation *, Lifetime> spans;
   SmallVector<Operation *> drains;
 };
@@ -147,6 +147,14 @@ bool writesWorkgroupMemory(Operation *op) {
                       [](const Access &access) { return access.writes && access.isShared(); });
 }
 
+bool isRepeatable(Operation *op, ArrayRef<Value> written) {
+  auto isStable = [&](const Access &access) {
+    return llvm::none_of(written, [&](Value other) { return mayOverlap(access.memory, other); });
+  };
+  return !isa<TileOp>(op) && (isMemoryEffectFree(op) || (hasSingleEffect<MemoryEffects::Read>(op) &&
+                                                         llvm::all_of(accessesOf(op), isStable)));
+}
+
 void assumeDisjointArguments(gpu::GPUFuncOp kernel) {
   kernel.walk([&](Operation *op) {
     for (const Access &access : accessesOf(op))
@@ -168,7 +176,7 @@ int64_t sharedBytesAvailable(gpu::GPUFuncOp kernel, const Target &target) {
   return target.maxSharedBytes - llvm::alignTo(staticSharedBytes(kernel), kSwizzleAlignment);
 }
 
-Packing packBuffers(gpu::GPUFuncOp kernel, const ThreadAnalysis &threads,
+Packing packBuffers(gpu::GPUFuncOp kernel, ValueAnalysis &values,
                     const DenseMap<Operation *, int64_t> &copies) {
   struct Piece {
     Operation *owner;
@@ -177,7 +185,7 @@ Packing packBuffers(gpu::GPUFuncOp kernel, const ThreadAnalysis &threads,
     size_t number;
     int64_t offset = 0;
   };
-  Lifetimes lifetimes(kernel, threads);
+  Lifetimes lifetimes(kernel, values);
   SmallVector<Piece> pieces;
   kernel.walk([&](Operation *op) {
     if (int64_t bytes = sharedBytesOf(op))

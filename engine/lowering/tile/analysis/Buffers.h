@@ -1,9 +1,9 @@
 // Who touches which memory, and where each workgroup buffer can lie.
 #pragma once
 
-#include "dialects/Aliasing.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "lowering/tile/analysis/Threads.h"
+#include "lowering/tile/analysis/Teams.h"
+#include "values/Aliasing.h"
 
 namespace heddle::tile {
 
@@ -28,6 +28,9 @@ struct Access {
 llvm::SmallVector<Access> accessesOf(mlir::Operation *op);
 bool writesWorkgroupMemory(mlir::Operation *op);
 
+/// Whether a per-thread op gives the same results earlier or later, if only those memrefs change.
+bool isRepeatable(mlir::Operation *op, llvm::ArrayRef<mlir::Value> written);
+
 /// Marks each argument that a specialised kernel may write as disjoint. The others may still
 /// overlap one another.
 void assumeDisjointArguments(mlir::gpu::GPUFuncOp kernel);
@@ -40,7 +43,7 @@ struct Packing {
 
 /// Lets buffers share memory where their lifetimes do not overlap. `copies` asks what would happen
 /// if some of them were several times as large.
-Packing packBuffers(mlir::gpu::GPUFuncOp kernel, const ThreadAnalysis &threads,
+Packing packBuffers(mlir::gpu::GPUFuncOp kernel, ValueAnalysis &values,
                     const llvm::DenseMap<mlir::Operation *, int64_t> &copies =
                         llvm::DenseMap<mlir::Operation *, int64_t>());
 

@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "values/Slice.h"
 
 using namespace mlir;
 
@@ -14,13 +15,13 @@ public:
     loop.walk([&](Operation *op) {
       for (const Access &access : accessesOf(op))
         if (access.writes)
-          written.insert(access.memory);
+          written.push_back(access.memory);
       managesCopies |= isa<CommitOp, WaitOp>(op);
     });
   }
 
   /// Why the copy cannot start in an earlier iteration, or null. Gathers what it depends on.
-  const char *obstacle(CopyOp copy, DenseSet<Operation *> &slice) const {
+  const char *obstacle(CopyOp copy, Slice &slice) {
     auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
     if (managesCopies || copy.getAsync())
       return "the loop waits for copies by itself";
@@ -35,37 +36,22 @@ public:
       if (!step || step->isBeforeInBlock(copy))
         return "its buffer is used before it, or outside the loop";
     }
-    if (mayBeWritten(copy.getSource()))
+    if (llvm::any_of(written, [&](Value other) { return mayOverlap(copy.getSource(), other); }))
       return "the loop may write to its source";
-    slice.insert(copy);
-    auto isKnownEarly = [&](Value operand) { return operand == buffer || gather(operand, slice); };
-    if (!llvm::all_of(copy->getOperands(), isKnownEarly))
+    auto isKnownEarly = [&](Value value) {
+      return value == buffer || loop.isDefinedOutsideOfLoop(value) ||
+             value == loop.getInductionVar();
+    };
+    if (!gatherSlice(copy->getOperands(), slice, isKnownEarly,
+                     [&](Operation *op) { return isRepeatable(op, written); }))
       return "its indices depend on earlier iterations";
+    slice.insert(copy);
     return nullptr;
   }
 
 private:
-  bool mayBeWritten(Value memory) const {
-    return llvm::any_of(written, [&](Value other) { return mayOverlap(memory, other); });
-  }
-
-  bool gather(Value value, DenseSet<Operation *> &slice) const {
-    scf::ForOp loop = this->loop;
-    if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar())
-      return true;
-    Operation *op = value.getDefiningOp();
-    if (!op || op->getNumRegions() || isa<TileOp>(op))
-      return false;
-    auto isStable = [&](const Access &access) { return !mayBeWritten(access.memory); };
-    if (!isMemoryEffectFree(op) &&
-        !(hasSingleEffect<MemoryEffects::Read>(op) && llvm::all_of(accessesOf(op), isStable)))
-      return false;
-    return !slice.insert(op).second ||
-           llvm::all_of(op->getOperands(), [&](Value operand) { return gather(operand, slice); });
-  }
-
   scf::ForOp loop;
-  DenseSet<Value> written;
+  SmallVector<Value> written;
   bool managesCopies = false;
 };
 
@@ -80,7 +66,7 @@ StagedLoop findEarlyCopies(scf::ForOp loop, bool explain) {
                     !isWorkgroupMemory(copy.getSource().getType());
     if (!bringsIn || copy->getParentOfType<scf::ForOp>() != loop)
       return;
-    DenseSet<Operation *> slice;
+    Slice slice;
     if (const char *obstacle = judge.obstacle(copy, slice)) {
       if (explain)
         emitWarning(copy.getLoc(), Code::Pipelining) << "this copy is not pipelined: " << obstacle;

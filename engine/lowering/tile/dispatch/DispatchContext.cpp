@@ -50,6 +50,11 @@ SmallVector<gpu::LaunchFuncOp> launchesOf(gpu::GPUFuncOp kernel) {
 
 bool hasUntypedMemory(const Target &target) { return target.isNvidia() || target.isAmd(); }
 
+KernelState::KernelState(gpu::GPUFuncOp kernel, const Target &target)
+    : kernel(kernel), target(target), values(analyzeTeams(kernel, target)) {
+  llvm::copy(*kernel.getKnownBlockSize(), blockSize.begin());
+}
+
 DispatchContext::DispatchContext(KernelState &state, TileOp op)
     : builder(op.getLoc(), op.getContext()), state(state), op(op), teamScope(op.getScope()) {
   builder.setInsertionPointToEnd(&body);
@@ -60,12 +65,6 @@ DispatchContext::~DispatchContext() {
   prologue.dropAllReferences();
   for (Aside &aside : asides)
     aside.code.dropAllReferences();
-}
-
-Range DispatchContext::rangeOf(Value index) const {
-  if (!state.bounds)
-    state.bounds.emplace(state.kernel);
-  return state.bounds->rangeOf(index);
 }
 
 int64_t DispatchContext::blocks() const {

@@ -1,8 +1,7 @@
 // What a variant may know about one tile op, and ask for while implementing it.
 #pragma once
 
-#include "lowering/tile/analysis/Bounds.h"
-#include "lowering/tile/analysis/Threads.h"
+#include "lowering/tile/analysis/Teams.h"
 #include "lowering/tile/dispatch/Builder.h"
 
 #include <list>
@@ -11,14 +10,12 @@ namespace heddle::tile {
 
 /// What lasts from op to op while one kernel is lowered.
 struct KernelState {
-  KernelState(mlir::gpu::GPUFuncOp kernel, const Target &target)
-      : kernel(kernel), target(target), threads(kernel, target) {}
+  KernelState(mlir::gpu::GPUFuncOp kernel, const Target &target);
 
   mlir::gpu::GPUFuncOp kernel;
   const Target &target;
-  ThreadAnalysis threads;
-  /// Made when it is first needed.
-  std::optional<BoundsAnalysis> bounds;
+  Extent3 blockSize;
+  ValueAnalysis values;
   /// Values at the kernel's start, by a key that holds everything that determines them.
   llvm::StringMap<mlir::Value> cache;
   /// The last op of the code at the kernel's start.
@@ -46,18 +43,19 @@ public:
 
   const Target &target() const { return state.target; }
   Scope scope() const { return teamScope; }
-  const Extent3 &blockSize() const { return state.threads.blockSize(); }
+  const Extent3 &blockSize() const { return state.blockSize; }
   /// Of one team. A single thread is one warp of one lane.
   int64_t blocks() const;
-  int64_t threads() const { return blocks() * state.threads.teamSize(teamScope); }
+  int64_t threads() const { return blocks() * state.values.teamSize(teamScope); }
   int64_t lanes() const { return std::min<int64_t>(threads() / blocks(), target().subgroupSize); }
   int64_t warps() const { return threads() / lanes(); }
   /// How many such teams a block has.
-  int64_t teams() const { return llvm::divideCeil(state.threads.teamSize(Scope::Cta), threads()); }
-  TeamViews views() const { return state.threads.views(op->getBlock(), teamScope); }
+  int64_t teams() const { return llvm::divideCeil(state.values.teamSize(Scope::Cta), threads()); }
+  TeamViews views() const { return viewTeams(state.values, op->getBlock(), teamScope); }
   /// How many of them the conditions around the op let through.
   int64_t runningTeams() const;
-  Range rangeOf(mlir::Value index) const;
+  Range rangeOf(mlir::Value index) const { return state.values.rangeOf(index); }
+  int64_t multipleOf(mlir::Value index) const { return state.values.multipleOf(index); }
 
   /// Inserts where the op is.
   Builder builder;

@@ -31,8 +31,8 @@ SmallVector<bool> axesThatMayLeave(const DispatchContext &context, MemRefType ty
   return mayLeave;
 }
 
-int64_t multipleOfLast(ValueRange origin) {
-  return origin.empty() ? 1024 : BoundsAnalysis::multipleOf(origin.back());
+int64_t multipleOfLast(const DispatchContext &context, ValueRange origin) {
+  return origin.empty() ? 1024 : context.multipleOf(origin.back());
 }
 
 /// The offset before any swizzle: the digits, read back off the coordinates. Those whose places are
@@ -79,7 +79,7 @@ bool hasWholeSharedRuns(const DispatchContext &context, Value memory, ValueRange
   auto type = cast<MemRefType>(memory.getType());
   int64_t run = kWidestAccess / elementBytes(type.getElementType());
   return layout->contiguousRun(layout->rank() - 1) % run == 0 && layout->footprint() % run == 0 &&
-         multipleOfLast(origin) % run == 0 &&
+         multipleOfLast(context, origin) % run == 0 &&
          !llvm::is_contained(axesThatMayLeave(context, type, origin, shape), true);
 }
 
@@ -87,7 +87,7 @@ Window::Window(DispatchContext &context, Value memory, ValueRange indices, Array
     : context(&context), type(cast<MemRefType>(memory.getType())), memory(memory),
       layout(sharedLayoutOf(memory)), extents(shape), origin(type.getRank()),
       mayLeave(axesThatMayLeave(context, type, indices, shape)),
-      originMultiple(multipleOfLast(indices)) {
+      originMultiple(multipleOfLast(context, indices)) {
   for (auto [start, index] : llvm::zip(origin, indices))
     start = context.builder.index(index);
   if (auto slot = memory.getDefiningOp<SlotOp>()) {

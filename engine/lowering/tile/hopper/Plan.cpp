@@ -12,8 +12,6 @@ namespace {
 
 constexpr int64_t kMostConsumers = 512, kRoomForPipes = 1024;
 
-using Slice = DenseSet<Operation *>;
-
 bool usesBlockId(const Slice &slice, std::optional<int> axis = std::nullopt) {
   return llvm::any_of(slice, [&](Operation *op) {
     auto id = dyn_cast<gpu::BlockIdOp>(op);
@@ -59,7 +57,7 @@ private:
   }
 
   bool checkKernel() {
-    const Extent3 &block = state.threads.blockSize();
+    const Extent3 &block = state.blockSize;
     if (block[1] * block[2] != 1 || block[0] % kWarpgroup || block[0] > kMostConsumers)
       return refuse(kernel, "its block is not one to four warpgroups along x");
     auto check = [&](Operation *op) {
@@ -112,7 +110,7 @@ private:
     return argument && argument.getOwner() == &kernel.front() &&
            argument.getArgNumber() < kernel.getNumArguments() && !isWorkgroupMemory(type) &&
            type.getRank() <= 5 && bytes <= 4 &&
-           (indices.empty() || BoundsAnalysis::multipleOf(indices.back()) * bytes % 16 == 0);
+           (indices.empty() || state.values.multipleOf(indices.back()) * bytes % 16 == 0);
   }
 
   const char *obstacle(CopyOp copy) {
@@ -131,18 +129,15 @@ private:
     return nullptr;
   }
 
+  /// The ops that the producer, one thread, has to repeat in order to know the values.
   bool gather(ValueRange values, Slice &slice) {
-    return llvm::all_of(values, [&](Value value) {
-      if (auto argument = dyn_cast<BlockArgument>(value))
-        return argument.getOwner() == &kernel.front() || scf::getForInductionVarOwner(value);
-      Operation *op = value.getDefiningOp();
-      auto isStable = [&](const Access &access) { return !overlaps(writes, access.memory); };
-      bool isRepeatable = isMemoryEffectFree(op) || (hasSingleEffect<MemoryEffects::Read>(op) &&
-                                                     llvm::all_of(accessesOf(op), isStable));
-      if (!isRepeatable || op->getNumRegions() ||
-          isa<TileOp, gpu::ThreadIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp>(op))
-        return false;
-      return !slice.insert(op).second || gather(op->getOperands(), slice);
+    auto isAvailable = [&](Value value) {
+      return llvm::is_contained(kernel.front().getArguments(), value) ||
+             scf::getForInductionVarOwner(value);
+    };
+    return gatherSlice(values, slice, isAvailable, [&](Operation *op) {
+      return isRepeatable(op, writes) &&
+             !isa<gpu::ThreadIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp>(op);
     });
   }
 
@@ -185,14 +180,13 @@ private:
 
   bool suitsTma(StoreOp store) {
     RankedTensorType type = store.getValue().getType();
-    DispatchContext context(state, store);
     return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
            isMappable(store.getTarget(), store.getIndices()) &&
            overlaps(writes, store.getTarget()) == 1 && !overlaps(reads, store.getTarget()) &&
            !isPadded(type) && boxOfWarp(*layoutOf(type), type.getElementType()) &&
            // Unlike a load, a store may not start outside.
            llvm::all_of(store.getIndices(),
-                        [&](Value index) { return context.rangeOf(index).low >= 0; });
+                        [&](Value index) { return state.values.rangeOf(index).low >= 0; });
   }
 
   int64_t bytesNeeded() const {
@@ -205,10 +199,10 @@ private:
         fed[buffer] = 0;
       }
     for (StoreOp store : plan.stores) {
-      MemRefType staging = stagingType(store, state.threads.teamSize(Scope::Cta) / 32);
+      MemRefType staging = stagingType(store, state.values.teamSize(Scope::Cta) / 32);
       bytes += staging.getNumElements() * elementBytes(staging.getElementType());
     }
-    return bytes + llvm::alignTo(packBuffers(kernel, state.threads, fed).bytes, 1024);
+    return bytes + llvm::alignTo(packBuffers(kernel, state.values, fed).bytes, 1024);
   }
 
   /// Gives up what matters least first.
@@ -259,7 +253,7 @@ private:
       return;
     int64_t mostBytes = 0;
     for (int axis : {0, 1}) {
-      Slice alike;
+      DenseSet<Operation *> alike;
       int64_t bytes = 0;
       for (const Feed &feed : plan.feeds)
         for (CopyOp copy : feed.copies)

@@ -5,6 +5,7 @@
 #include "lowering/tile/hopper/Hardware.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "values/Slice.h"
 
 namespace heddle::tile {
 
@@ -23,7 +24,7 @@ struct SpecializationPlan {
   /// Those that TMA takes over.
   llvm::SmallVector<StoreOp> stores;
   /// The copies, the loops and branches around them, and what computes the operands of all those.
-  llvm::DenseSet<mlir::Operation *> producerOps;
+  Slice producerOps;
 
   /// For each copy, the grid axes along which all blocks copy the same.
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<int, 3>> alikeAlong;

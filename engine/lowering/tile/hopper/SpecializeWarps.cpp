@@ -48,7 +48,7 @@ class Specializer {
 public:
   Specializer(KernelState &state, SpecializationPlan plan)
       : state(state), kernel(state.kernel), plan(std::move(plan)),
-        consumers(state.threads.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()) {}
+        consumers(state.values.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()) {}
 
   void run() {
     grid = makePersistent(kernel, plan);
@@ -83,7 +83,7 @@ private:
       if (auto buffer = dyn_cast<AllocOp>(op))
         sharesByHand |= !isPrivateToTiles(buffer);
       if (auto size = dyn_cast<gpu::BlockDimOp>(op)) {
-        Value known = b.value(state.threads.blockSize()[int(size.getDimension())]);
+        Value known = b.value(state.blockSize[int(size.getDimension())]);
         plan.producerOps.insert(known.getDefiningOp());
         size.replaceAllUsesWith(known);
       } else if (isa<gpu::BarrierOp>(op)) {
@@ -229,7 +229,7 @@ struct SpecializeWarps : TilePass<SpecializeWarps> {
 
   static bool isCandidate(KernelState &state) {
     // The copy has a unit to itself, which fewer warps keep busy only with wgmma.
-    bool fillsUnit = state.threads.teamSize(Scope::Cta) >= 2 * kWarpgroup;
+    bool fillsUnit = state.values.teamSize(Scope::Cta) >= 2 * kWarpgroup;
     auto isStagedProduct = [&](Operation *op) {
       auto loop = isa<MmaOp>(op) ? op->getParentOfType<scf::ForOp>() : nullptr;
       while (loop && stagesOf(loop) == 1)

@@ -154,7 +154,7 @@ private:
       DispatchContext context(state, witness);
       return {context.lanes(), context.warps()};
     }
-    int64_t threads = state.threads.teamSize(Scope::Cta);
+    int64_t threads = state.values.teamSize(Scope::Cta);
     int64_t lanes = std::min<int64_t>(threads, state.target.subgroupSize);
     return {lanes, threads / lanes};
   }

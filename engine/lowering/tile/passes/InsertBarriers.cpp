@@ -91,7 +91,7 @@ struct History {
 
 class BarrierPlacement {
 public:
-  explicit BarrierPlacement(KernelState &state) : threads(state.threads) {
+  explicit BarrierPlacement(KernelState &state) : values(state.values) {
     state.kernel.walk([&](MmaOp product) {
       if (isWarpgroupProduct(product, state))
         for (const Access &access : accessesOf(product))
@@ -100,7 +100,7 @@ public:
   }
 
   void visit(Block &block, History &history) {
-    Scope together = threads.convergence(&block);
+    Scope together = convergence(values, &block);
     for (Operation &op : block) {
       if (needsBarrier(&op, history, together)) {
         OpBuilder builder(&op);
@@ -163,7 +163,7 @@ private:
     }
   }
 
-  const ThreadAnalysis &threads;
+  ValueAnalysis &values;
   DenseSet<Value> readByWgmma;
 };
 

@@ -24,7 +24,7 @@ struct PackBuffers : TilePass<PackBuffers> {
       "Place tile buffers in workgroup memory, sharing it where lifetimes allow";
 
   static LogicalResult runOnKernel(KernelState &state) {
-    Packing packing = hasUntypedMemory(state.target) ? packBuffers(state.kernel, state.threads)
+    Packing packing = hasUntypedMemory(state.target) ? packBuffers(state.kernel, state.values)
                                                      : placeApart(state.kernel);
     if (int64_t room = sharedBytesAvailable(state.kernel, state.target); packing.bytes > room) {
       auto error = emitError(state.kernel.getLoc(), Code::SharedMemoryLimit)

@@ -94,12 +94,12 @@ private:
 };
 
 /// As many of the stages as there is room for.
-int64_t stagesThatFit(const StagedLoop &staged, const KernelState &state) {
+int64_t stagesThatFit(const StagedLoop &staged, KernelState &state) {
   auto bytesWith = [&](int64_t stages) {
     DenseMap<Operation *, int64_t> copies;
     for (CopyOp copy : staged.copies)
       copies[copy.getTarget().getDefiningOp()] = stages;
-    return packBuffers(state.kernel, state.threads, copies).bytes;
+    return packBuffers(state.kernel, state.values, copies).bytes;
   };
   int64_t wanted = stagesOf(staged.loop), stages = wanted;
   int64_t room = sharedBytesAvailable(state.kernel, state.target);

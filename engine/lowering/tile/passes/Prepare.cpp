@@ -158,10 +158,10 @@ LogicalResult checkTileValues(Operation *op) {
                << "are; tile, arith, math and scf ops do";
 }
 
-LogicalResult checkTeam(TileOp op, const KernelState &state) {
-  const ThreadAnalysis &threads = state.threads;
+LogicalResult checkTeam(TileOp op, KernelState &state) {
+  ValueAnalysis &values = state.values;
   Scope scope = std::min(op.getScope(), Scope::Cta);
-  int64_t block = threads.teamSize(Scope::Cta), team = threads.teamSize(scope);
+  int64_t block = values.teamSize(Scope::Cta), team = values.teamSize(scope);
   int64_t unit =
       scope == Scope::Cta && block > state.target.subgroupSize ? state.target.subgroupSize : team;
   if (block % unit != 0)
@@ -169,8 +169,8 @@ LogicalResult checkTeam(TileOp op, const KernelState &state) {
            << "a block of " << block << " threads does not divide into "
            << (scope == Scope::Warpgroup ? "warpgroups" : "warps") << " of " << unit << " on "
            << state.target.name;
-  llvm::BitVector active = threads.reaching(op->getBlock());
-  if (threads.grain(active) < scope)
+  llvm::BitVector active = values.reach(op->getBlock()).threads;
+  if (values.grain(active) < scope)
     return emitError(op.getLoc(), Code::DivergentBarrier)
            << op->getName() << " needs all " << team << " threads of its " << stringifyScope(scope)
            << ", but the conditions around it let through " << active.count() << " of the block's "

@@ -69,7 +69,7 @@ struct ReserveScratch : TilePass<ReserveScratch> {
   static LogicalResult runOnKernel(KernelState &state) {
     if (failed(requireLayouts(state.kernel)) || failed(reserve(state)))
       return failure();
-    if (!hasUntypedMemory(state.target) || packBuffers(state.kernel, state.threads).bytes <=
+    if (!hasUntypedMemory(state.target) || packBuffers(state.kernel, state.values).bytes <=
                                                sharedBytesAvailable(state.kernel, state.target))
       return success();
     SmallVector<CopyOp> copies;

@@ -2,7 +2,7 @@
 // Where the source and the target may overlap, the whole tile is loaded before any of it is stored.
 #include "lowering/tile/passes/TilePass.h"
 
-#include "dialects/Aliasing.h"
+#include "values/Aliasing.h"
 
 using namespace mlir;
 
@@ -33,7 +33,7 @@ struct SplitOverlappingCopies : TilePass<SplitOverlappingCopies> {
     state.kernel.walk([&](CopyOp copy) {
       if (!mayOverlap(copy.getSource(), copy.getTarget()))
         return;
-      int64_t threads = state.threads.teamSize(std::min(copy.getScope(), Scope::Cta));
+      int64_t threads = state.values.teamSize(std::min(copy.getScope(), Scope::Cta));
       bool isCheap = llvm::product_of(copy.getTileShape()) <= kLargestShare * threads &&
                      !copy->hasAttr(TileDialect::kVariant);
       if (isCheap || !overlapIfArgumentsDo(copy.getSource(), copy.getTarget()))

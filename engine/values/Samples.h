@@ -33,6 +33,8 @@ struct Samples {
 
   /// Keeps one value if all are the same.
   void compress();
+
+  bool operator==(const Samples &) const = default;
 };
 
 /// The functions that a shift passes through. They wrap around at 64 bits.

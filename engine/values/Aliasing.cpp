@@ -1,4 +1,4 @@
-#include "dialects/Aliasing.h"
+#include "values/Aliasing.h"
 
 #include "dialects/tile/Tile.h"
 

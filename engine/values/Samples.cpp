@@ -1,4 +1,4 @@
-#include "analysis/kernels/Samples.h"
+#include "values/Samples.h"
 
 #include "llvm/ADT/STLExtras.h"
 
