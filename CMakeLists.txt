@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Heddle VERSION 0.1.0 DESCRIPTION "A workbench for GPU kernels in MLIR" LANGUAGES C CXX)
+project(Heddle VERSION 0.2.0 DESCRIPTION "A workbench for GPU kernels in MLIR" LANGUAGES C CXX)
 
 option(HEDDLE_BUILD_TESTS "Define the test programs" ${PROJECT_IS_TOP_LEVEL})
 

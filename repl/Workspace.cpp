@@ -97,6 +97,15 @@ std::vector<std::string> Workspace::functionNames() {
   return names;
 }
 
+bool Workspace::hasFunction(const std::string &name) {
+  if (history.empty())
+    return false;
+  Text found;
+  check(heddle_module_find(module(), name.c_str(), found.out()));
+  return std::ranges::any_of(toJson(found),
+                             [](const Json &symbol) { return symbol.at("kind") != "other"; });
+}
+
 void Workspace::assign(const std::string &name, Variable variable) {
   if (const auto *array = std::get_if<Array>(&variable.value))
     check(heddle_array_set_name(*array, name.c_str()));

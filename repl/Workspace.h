@@ -68,6 +68,8 @@ public:
   Json symbols();
   /// What can be called. A kernel is there both with its module's name and without.
   std::vector<std::string> functionNames();
+  /// Whether it is one of those. This does not take longer in a larger module.
+  bool hasFunction(const std::string &name);
 
   void assign(const std::string &name, Variable variable);
   /// Makes a variable of each, and none takes the place of a tensor of another name. Returns them.

@@ -46,6 +46,16 @@ def test_a_layer_includes_only_earlier_ones(layer):
     assert [pair for pair in includes(f"engine/{layer}") if pair[1] in banned] == []
 
 
+@pytest.mark.parametrize(
+    "side, banned", [("protocol", "caller|worker"), ("caller", "worker"), ("worker", "caller")]
+)
+def test_the_sides_of_a_session_share_only_the_protocol(side, banned):
+    crossing = re.compile(f'#include "session/({banned})/')
+    found = [each.name for each in sources(f"engine/session/{side}") if crossing.search(each.read_text())]
+    # A relay is the caller of the worker behind it.
+    assert found == ["Relay.cpp"] * (side == "worker")
+
+
 @pytest.mark.parametrize("client", ["repl", "lsp"])
 def test_clients_see_only_the_c_abi(client):
     own = {path.name for path in (ROOT / client).iterdir()}

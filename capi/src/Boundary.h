@@ -51,7 +51,7 @@ inline std::string_view textOf(const char *text, size_t size, const char *parame
   return size ? std::string_view(&required(text, parameter), size) : "";
 }
 
-inline std::string_view orEmpty(const char *name) { return name ? name : ""; }
+inline std::string orEmpty(const char *name) { return name ? name : ""; }
 
 inline std::string fileName(const char *file) { return file && *file ? file : "<text>"; }
 

@@ -1,7 +1,6 @@
 #include "Boundary.h"
 #include "analysis/reference/Reference.h"
-#include "session/documents/OpenDocument.h"
-#include "session/documents/PackedItems.h"
+#include "session/caller/OpenDocument.h"
 
 using namespace heddle;
 using namespace heddle::capi;
@@ -18,20 +17,19 @@ struct heddle_document : OpenDocument {
 };
 
 struct heddle_items {
-  heddle_items(std::string fileName, std::string packed)
-      : file(std::move(fileName)), bytes(std::move(packed)) {
+  heddle_items(std::string fileName, Items given) : file(std::move(fileName)), items(std::move(given)) {
     auto wrapped = [&](ItemRange range) {
       return heddle_range{file.c_str(), range.begin.line, range.begin.column, range.end.line,
                           range.end.column};
     };
-    unpack(bytes,
-           [&](const PackedItem &head, const char *label, const char *detail, const char *text) {
-             all.push_back({heddle_item_kind(head.kind), uint32_t(head.flags), head.parent,
-                            wrapped(head.range), wrapped(head.extent), label, detail, text});
-           });
+    for (const Item &item : items)
+      all.push_back({heddle_item_kind(item.kind), item.flags, item.parent, wrapped(item.range),
+                     wrapped(item.extent), item.label.c_str(), item.detail.c_str(),
+                     item.documentation.c_str()});
   }
 
-  const std::string file, bytes;
+  const std::string file;
+  const Items items;
   std::vector<heddle_item> all;
 };
 
@@ -41,24 +39,17 @@ bool isMarkdown(heddle_markup markup) {
   return checkedEnum(markup, HEDDLE_MARKUP_MARKDOWN, "heddle_markup") == HEDDLE_MARKUP_MARKDOWN;
 }
 
-OpenDocument::Options unwrap(const heddle_document_options *given) {
+request::DocumentSettings unwrap(const heddle_document_options *given) {
   heddle_document_options options = withDefaults(given);
   return {options.target ? options.target : "", options.override_target != 0,
           isMarkdown(options.markup)};
 }
 
-std::string askFor(heddle_document *document, const char *question, Json arguments) {
-  Json answer = required(document, "document").ask(question, std::move(arguments));
-  return std::move(answer.get_ref<std::string &>());
-}
-
-/// Most questions take two numbers: a line and a column, or two lines.
-heddle_error *askForItems(heddle_document *document, const char *question, int32_t first,
-                          int32_t second, heddle_items **items, const char *word = "") {
+heddle_error *askForItems(heddle_document *document, const auto &question, heddle_items **items) {
   return guarded([&] {
     heddle_items *&answer = result(items, "items");
-    std::string packed = askFor(document, question, {first, second, &required(word, "name")});
-    answer = new heddle_items(document->name(), std::move(packed));
+    Items found = required(document, "document").ask(question);
+    answer = new heddle_items(document->name(), std::move(found));
   });
 }
 
@@ -118,7 +109,7 @@ heddle_error *heddle_document_format(heddle_document *document, const char *inde
     std::string level = indent ? indent : "  ";
     if (level.find_first_not_of(" \t") != std::string::npos)
       throw Error(Code::Argument, "'indent' may hold only spaces and tabs");
-    formatted = new heddle_text{askFor(document, "format", level)};
+    formatted = new heddle_text{required(document, "document").ask(request::FormatText{level})};
   });
 }
 
@@ -132,52 +123,57 @@ void heddle_items_destroy(heddle_items *items) { delete items; }
 
 heddle_error *heddle_document_hover(heddle_document *document, int32_t line, int32_t column,
                                     heddle_items **items) {
-  return askForItems(document, "hover", line, column, items);
+  return askForItems(document, request::Hover{{line, column}}, items);
 }
 
 heddle_error *heddle_document_complete(heddle_document *document, int32_t line, int32_t column,
                                        heddle_items **items) {
-  return askForItems(document, "complete", line, column, items);
+  return askForItems(document, request::Complete{{line, column}}, items);
 }
 
 heddle_error *heddle_document_signature(heddle_document *document, int32_t line, int32_t column,
                                         heddle_items **items) {
-  return askForItems(document, "signature", line, column, items);
+  return askForItems(document, request::SignatureHelp{{line, column}}, items);
 }
 
 heddle_error *heddle_document_references(heddle_document *document, int32_t line, int32_t column,
                                          heddle_items **items) {
-  return askForItems(document, "references", line, column, items);
+  return askForItems(document, request::References{{line, column}}, items);
 }
 
 heddle_error *heddle_document_rename(heddle_document *document, int32_t line, int32_t column,
                                      const char *name, heddle_items **items) {
-  return askForItems(document, "rename", line, column, items, name);
+  return guarded([&] {
+    heddle_items *&answer = result(items, "items");
+    request::Rename question{{line, column}, &required(name, "name")};
+    Items found = required(document, "document").ask(question);
+    answer = new heddle_items(document->name(), std::move(found));
+  });
 }
 
 heddle_error *heddle_document_symbols(heddle_document *document, heddle_items **items) {
-  return askForItems(document, "symbols", 0, 0, items);
+  return askForItems(document, request::Symbols(), items);
 }
 
 heddle_error *heddle_document_folds(heddle_document *document, heddle_items **items) {
-  return askForItems(document, "folds", 0, 0, items);
+  return askForItems(document, request::Folds(), items);
 }
 
 heddle_error *heddle_document_tokens(heddle_document *document, int32_t first_line,
                                      int32_t last_line, heddle_items **items) {
-  return askForItems(document, "tokens", first_line, last_line, items);
+  return askForItems(document, request::Tokens{first_line, last_line}, items);
 }
 
 heddle_error *heddle_document_hints(heddle_document *document, int32_t first_line,
                                     int32_t last_line, heddle_items **items) {
-  return askForItems(document, "hints", first_line, last_line, items);
+  return askForItems(document, request::Hints{first_line, last_line}, items);
 }
 
 heddle_error *heddle_document_target(heddle_document *document, int32_t line, int32_t column,
                                      heddle_text **name) {
   return guarded([&] {
     heddle_text *&answer = result(name, "name");
-    answer = new heddle_text{askFor(document, "target", {line, column})};
+    answer = new heddle_text{required(document, "document").ask(request::TargetAt{{line, column}})};
   });
 }
 
@@ -185,6 +181,6 @@ heddle_error *heddle_reference_find(const char *name, heddle_markup markup, hedd
   return guarded([&] {
     heddle_items *&found = result(items, "items");
     found =
-        new heddle_items("", pack(findInReference(&required(name, "name"), isMarkdown(markup))));
+        new heddle_items("", findInReference(&required(name, "name"), isMarkdown(markup)));
   });
 }

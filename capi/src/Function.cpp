@@ -1,6 +1,7 @@
-#include "session/Function.h"
+#include "session/caller/Function.h"
 
 #include "Handles.h"
+#include "Reports.h"
 #include "strings/Text.h"
 
 using namespace heddle;
@@ -138,8 +139,7 @@ heddle_error *heddle_results_get(const heddle_results *results, size_t index, he
 heddle_error *heddle_results_profile(const heddle_results *results, heddle_text **json) {
   return guarded([&] {
     heddle_text *&out = result(json, "json");
-    const Json &profile = required(results, "results").outcome.profile;
-    out = jsonText(profile.is_null() ? Json::array() : profile);
+    out = jsonText(required(results, "results").outcome.profiles);
   });
 }
 

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "Boundary.h"
-#include "session/Module.h"
+#include "session/caller/Module.h"
+#include "session/protocol/ModuleRequests.h"
 
 struct heddle_session {
   std::shared_ptr<heddle::Session> session;
+  /// By the numbers of the session's variants. Only their callbacks are still valid.
+  std::vector<heddle_variant> callbacks;
 };
 
 struct heddle_module {
@@ -50,7 +53,5 @@ Session &enter(Handle *handle, const char *parameter) {
   session.begin();
   return session;
 }
-
-heddle_text *jsonText(const Json &json);
 
 } // namespace heddle::capi

@@ -43,8 +43,8 @@ heddle_error *heddle_iree_explain_attribute(heddle_session *session, const char 
                                             heddle_text **text) {
   return guarded([&] {
     auto &explanation = result(text, "text");
-    Json request{{"text", &required(attribute, "attribute")}, {"format", proseFormat(options)}};
-    explanation = new heddle_text{enter(session, "session").compile("explain-attribute", request)};
+    request::ExplainAttribute request{&required(attribute, "attribute"), proseFormat(options)};
+    explanation = new heddle_text{enter(session, "session").compile(request)};
   });
 }
 
@@ -55,8 +55,6 @@ heddle_error *heddle_iree_explain_schedules(heddle_module *module, const char *s
     auto &explanation = result(text, "text");
     Session &session = enter(module, "module");
     explanation =
-        new heddle_text{session.compile("explain-schedules", {{"program", module->module.program()},
-                                                              {"symbol", orEmpty(symbol)},
-                                                              {"format", proseFormat(options)}})};
+        new heddle_text{session.compile(request::ExplainSchedules{module->module.program(), orEmpty(symbol), proseFormat(options)})};
   });
 }

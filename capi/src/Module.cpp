@@ -1,31 +1,34 @@
 #include "Handles.h"
-#include "strings/Text.h"
+#include "Reports.h"
+#include "backends/Formats.h"
 
 using namespace heddle;
 using namespace heddle::capi;
 
 namespace {
 
-/// In the order of EmitFormat.
-const std::vector<std::string> kFormats{"tiles", "threads", "llvm",  "ptx",
-                                        "cubin", "isa",     "hsaco", "spirv"};
-
-enum class Needs : uint8_t { Nothing, Target };
-
-Json ask(heddle_module *module, const char *request, Json arguments, Needs needs = Needs::Nothing) {
+/// Sends a request of the module's program and these further fields.
+template <typename Asked>
+Asked::Reply ask(heddle_module *module, auto... fields) {
   Session &session = enter(module, "module");
-  arguments["program"] = module->module.program();
-  return needs == Needs::Target ? session.compileForTarget(request, std::move(arguments))
-                                : session.compile(request, std::move(arguments));
+  return session.compile(Asked{module->module.program(), std::move(fields)...});
 }
 
-heddle_module *derive(const heddle_module *module, Json reply) {
-  return new heddle_module{module->session, module->module.derive(std::move(reply))};
+template <typename Asked>
+Asked::Reply askForTarget(heddle_module *module, auto... fields) {
+  Session &session = enter(module, "module");
+  return session.compileForTarget(Asked{module->module.program(), std::move(fields)...});
 }
 
-Json levelArgument(heddle_level level) {
-  return {{"level", int(checkedEnum(level, HEDDLE_LEVEL_THREADS, "heddle_level"))}};
+heddle_module *derive(const heddle_module *module, request::Changed changed) {
+  return new heddle_module{module->session, module->module.derive(std::move(changed.definitions))};
 }
+
+Level unwrap(heddle_level level) {
+  return Level(checkedEnum(level, HEDDLE_LEVEL_THREADS, "heddle_level"));
+}
+
+static_assert(int(OutputFormat::Kind::Binary) == HEDDLE_EMIT_BINARY);
 
 } // namespace
 
@@ -56,9 +59,9 @@ heddle_error *heddle_module_run_passes(heddle_module *module, const char *pipeli
                                        heddle_module **transformed) {
   return guarded([&] {
     heddle_module *&out = result(transformed, "result");
-    Json reply = ask(module, "transform", {{"pipeline", &required(pipeline, "pipeline")}});
+    request::Changed reply = ask<request::RunPasses>(module, &required(pipeline, "pipeline"));
     if (seconds)
-      *seconds = reply.at("seconds");
+      *seconds = reply.seconds;
     out = derive(module, std::move(reply));
   });
 }
@@ -67,8 +70,7 @@ heddle_error *heddle_module_run_script(heddle_module *module, const char *script
                                        const char *file, heddle_module **transformed) {
   return guarded([&] {
     heddle_module *&out = result(transformed, "result");
-    out = derive(module, ask(module, "script",
-                             {{"text", textOf(script, size, "script")}, {"file", fileName(file)}}));
+    out = derive(module, ask<request::RunScript>(module, std::string(textOf(script, size, "script")), fileName(file)));
   });
 }
 
@@ -76,7 +78,7 @@ heddle_error *heddle_module_lower(heddle_module *module, heddle_level level,
                                   heddle_module **lowered) {
   return guarded([&] {
     heddle_module *&out = result(lowered, "result");
-    out = derive(module, ask(module, "lower", levelArgument(level), Needs::Target));
+    out = derive(module, askForTarget<request::Lower>(module, unwrap(level)));
   });
 }
 
@@ -85,7 +87,7 @@ heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_k
   return guarded([&] {
     heddle_module *&out = result(dispatched, "result");
     out =
-        derive(module, ask(module, "dispatch", {{"kind", &required(target_kind, "target_kind")}}));
+        derive(module, ask<request::Dispatch>(module, &required(target_kind, "target_kind")));
   });
 }
 
@@ -93,14 +95,14 @@ heddle_error *heddle_module_pipeline(heddle_module *module, heddle_level level,
                                      heddle_text **steps) {
   return guarded([&] {
     heddle_text *&out = result(steps, "steps");
-    out = new heddle_text{ask(module, "pipeline", levelArgument(level), Needs::Target)};
+    out = new heddle_text{askForTarget<request::ListPipeline>(module, unwrap(level))};
   });
 }
 
 heddle_error *heddle_module_target(heddle_module *module, heddle_text **name) {
   return guarded([&] {
     heddle_text *&out = result(name, "name");
-    out = new heddle_text{ask(module, "target", Json::object(), Needs::Target)};
+    out = new heddle_text{askForTarget<request::NameTarget>(module)};
   });
 }
 
@@ -111,10 +113,17 @@ heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **j
   });
 }
 
+heddle_error *heddle_module_find(const heddle_module *module, const char *name, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    out = jsonText(required(module, "module").module.symbols(&required(name, "name")));
+  });
+}
+
 heddle_error *heddle_module_tile_report(heddle_module *module, heddle_text **json) {
   return guarded([&] {
     heddle_text *&out = result(json, "json");
-    out = jsonText(ask(module, "tileReport", Json::object(), Needs::Target));
+    out = jsonText(askForTarget<request::ReportTiles>(module));
   });
 }
 
@@ -123,8 +132,7 @@ heddle_error *heddle_module_print(heddle_module *module, const heddle_print_opti
   return guarded([&] {
     heddle_text *&out = result(text, "text");
     heddle_print_options given = withDefaults(options);
-    out = new heddle_text{ask(
-        module, "print", {{"symbol", orEmpty(given.symbol)}, {"locations", given.locations != 0}})};
+    out = new heddle_text{ask<request::Print>(module, orEmpty(given.symbol), given.locations != 0)};
   });
 }
 
@@ -135,24 +143,23 @@ heddle_error *heddle_module_annotate(heddle_module *module, const heddle_annotat
     heddle_annotate_options given = withDefaults(options);
     if (given.indent < 0 || given.indent > 16 || given.context_lines < 0)
       throw Error(Code::Argument, "the indent is from 1 to 16, and the context is not negative");
-    Json marks = Json::array();
+    std::vector<request::Annotate::Mark> marks;
     for (size_t index = 0; index < given.mark_count; ++index) {
       heddle_mark mark =
           withDefaults(&required((&required(given.marks, "marks"))[index], "a mark"));
-      marks.push_back({{"op", orEmpty(mark.op)},
-                       {"line", mark.line},
-                       {"path", orEmpty(mark.path)},
-                       {"note", orEmpty(mark.note)}});
+      marks.push_back({orEmpty(mark.op), orEmpty(mark.path), orEmpty(mark.note), mark.line});
     }
-    Json request{{"symbol", orEmpty(given.symbol)},
-                 {"colour", given.color != 0},
-                 {"lineNumbers", given.line_numbers != 0},
-                 {"locations", given.locations != 0},
-                 {"generic", given.generic != 0},
-                 {"indent", given.indent ? given.indent : 2},
-                 {"context", given.only_marks ? given.context_lines : -1},
-                 {"marks", marks}};
-    out = new heddle_text{ask(module, "annotate", std::move(request))};
+    Session &session = enter(module, "module");
+    out = new heddle_text{session.compile(request::Annotate{
+        .program = module->module.program(),
+        .symbol = orEmpty(given.symbol),
+        .colour = given.color != 0,
+        .lineNumbers = given.line_numbers != 0,
+        .locations = given.locations != 0,
+        .generic = given.generic != 0,
+        .indent = given.indent ? given.indent : 2,
+        .context = given.only_marks ? given.context_lines : -1,
+        .marks = marks})};
   });
 }
 
@@ -160,12 +167,15 @@ heddle_error *heddle_module_emit(heddle_module *module, const char *format,
                                  const heddle_emit_options *options, heddle_text **output) {
   return guarded([&] {
     heddle_text *&out = result(output, "output");
-    auto found = std::ranges::find(kFormats, toLower(&required(format, "format")));
-    if (found == kFormats.end())
-      throw Error(Code::UnknownName,
-                  concat("there is no format '", format, "'; there are ", join(kFormats, ", ")));
-    Json arguments{{"format", found - kFormats.begin()},
-                   {"lineMarkers", withDefaults(options).line_markers != 0}};
-    out = new heddle_text{ask(module, "emit", arguments, Needs::Target).at("code")};
+    out = new heddle_text{askForTarget<request::Emit>(
+        module, findFormat(&required(format, "format")).name, withDefaults(options).line_markers != 0)};
   });
+}
+
+const char *heddle_emit_format_get(size_t index, heddle_emit_kind *kind) {
+  if (index >= std::size(kOutputFormats))
+    return nullptr;
+  if (kind)
+    *kind = heddle_emit_kind(kOutputFormats[index].kind);
+  return kOutputFormats[index].name;
 }

@@ -1,4 +1,5 @@
 #include "Handles.h"
+#include "Reports.h"
 #include "session/worker/Handler.h"
 
 using namespace heddle;
@@ -41,10 +42,6 @@ void Callback::forbid(const Session &session) {
       throw Error(Code::Argument, "a callback cannot use the session that called it");
 }
 
-heddle_text *capi::jsonText(const Json &json) {
-  return new heddle_text{json.dump(-1, ' ', false, Json::error_handler_t::replace)};
-}
-
 heddle_error *heddle_session_create(const heddle_session_options *options,
                                     heddle_session **session) {
   return guarded([&] {
@@ -63,9 +60,9 @@ void heddle_session_destroy(heddle_session *session) {
   // Other handles may keep it going, but the callbacks' context is no longer to be trusted.
   Session &rest = *session->session;
   rest.listener = listenerFor(&rest, {});
-  rest.onQuestion = [](const Json &) -> Json {
+  rest.questions.add([](const request::AttemptVariant &) -> tile::VariantAttempt {
     throw Error(Code::Argument, "this op has a variant of yours, whose session has been destroyed");
-  };
+  });
   delete session;
 }
 
@@ -86,9 +83,11 @@ heddle_error *heddle_session_list(heddle_session *session, const char *kind, hed
     heddle_text *&text = result(json, "json");
     std::string wanted = &required(kind, "kind");
     if (wanted == "devices")
-      text = jsonText(enter(session, "session").run("devices", Json::object()));
-    else if (wanted == "passes" || wanted == "variants")
-      text = jsonText(enter(session, "session").compile(wanted, Json::object()));
+      text = jsonText(enter(session, "session").run(request::ListDevices()));
+    else if (wanted == "passes")
+      text = jsonText(enter(session, "session").compile(request::ListPasses()));
+    else if (wanted == "variants")
+      text = jsonText(enter(session, "session").compile(request::ListVariants()));
     else
       throw Error(Code::UnknownName,
                   "a session lists devices, passes and variants, not '" + wanted + "'");
@@ -100,7 +99,7 @@ heddle_error *heddle_session_split_pipeline(heddle_session *session, const char 
   return guarded([&] {
     heddle_text *&text = result(steps, "steps");
     text = new heddle_text{enter(session, "session")
-                               .compile("split", {{"pipeline", &required(pipeline, "pipeline")}})};
+                               .compile(request::SplitPipeline{&required(pipeline, "pipeline")})};
   });
 }
 
@@ -118,12 +117,10 @@ heddle_error *heddle_session_opt(heddle_session *session, const char *text, size
     std::vector<std::string> words;
     while (words.size() < flag_count)
       words.emplace_back(&required((&required(flags, "flags"))[words.size()], "flags[i]"));
-    Json reply = enter(session, "session")
-                     .compileAlone("opt", {{"text", textOf(text, size, "text")},
-                                           {"file", fileName(file)},
-                                           {"flags", words}});
-    found = new heddle_diagnostics{reply.at("diagnostics")};
-    printed = new heddle_text{reply.at("text")};
+    request::Opt request{std::string(textOf(text, size, "text")), fileName(file), words};
+    request::Opt::Reply reply = enter(session, "session").compileAlone(request);
+    found = new heddle_diagnostics{std::move(reply.diagnostics)};
+    printed = new heddle_text{std::move(reply.text)};
   });
 }
 

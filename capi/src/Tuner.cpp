@@ -1,7 +1,8 @@
-#include "session/tuner/Tuner.h"
+#include "session/caller/Tuner.h"
 #include "source/text/Encoding.h"
 
 #include "Handles.h"
+#include "Reports.h"
 
 using namespace heddle;
 using namespace heddle::capi;
@@ -16,7 +17,7 @@ constexpr int kMostJobs = 256;
 tuner::Problem problemOf(const char *text, size_t size, const char *file,
                          const heddle_tune_options *options) {
   heddle_tune_options given = withDefaults(options);
-  tuner::Problem problem{decodeSource(textOf(text, size, "text"), fileName(file)), fileName(file)};
+  tuner::Problem problem{programOfSource(decodeSource(textOf(text, size, "text"), fileName(file)), fileName(file))};
   if (given.extent_count)
     problem.extents.assign(&required(given.extents, "extents"), given.extents + given.extent_count);
   for (int64_t extent : problem.extents)
@@ -55,7 +56,7 @@ heddle_error *heddle_tune(heddle_session *session, const char *text, size_t size
     tuner::Outcome outcome =
         tuner::tune(enter(session, "session"), problemOf(text, size, file, options),
                     limitsOf(given), onProgress);
-    json = jsonText(outcome.report);
+    json = jsonText(outcome);
     changed = new heddle_text{std::move(outcome.text)};
   });
 }
@@ -66,7 +67,7 @@ heddle_error *heddle_tune_candidates(heddle_session *session, const char *text, 
   return guarded([&] {
     heddle_text *&listing = result(json, "json");
     listing = jsonText(
-        tuner::listCandidates(enter(session, "session"), problemOf(text, size, file, options)));
+        enter(session, "session").run(tuner::ListCandidates{problemOf(text, size, file, options)}));
   });
 }
 
@@ -86,8 +87,6 @@ heddle_error *heddle_tune_apply(heddle_session *session, const char *text, size_
                                 heddle_text **tuned) {
   return guarded([&] {
     heddle_text *&changed = result(tuned, "tuned");
-    changed = new heddle_text{tuner::applyWinners(enter(session, "session"),
-                                                  problemOf(text, size, file, nullptr),
-                                                  {{id, &required(candidate, "candidate")}})};
+    changed = new heddle_text{enter(session, "session").compile(tuner::ApplyWinners{problemOf(text, size, file, nullptr), {{id, &required(candidate, "candidate")}}})};
   });
 }

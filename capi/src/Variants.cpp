@@ -2,6 +2,7 @@
 // for every attempt.
 
 #include "Handles.h"
+#include "Reports.h"
 #include "strings/Text.h"
 
 #include <list>
@@ -25,28 +26,22 @@ struct heddle_dispatch {
 
 namespace {
 
-/// Answers a session's questions. Only the callbacks of its entries are still valid.
-struct Attempts {
-  const Session *session;
-  std::vector<heddle_variant> variants;
-
-  Json operator()(const Json &question) const {
-    const heddle_variant &variant = variants.at(question.at("variant"));
-    heddle_dispatch dispatch{Json::parse(question.at("facts").get<std::string>())};
-    Callback callback(session);
-    if (variant.check)
-      variant.check(variant.context, &dispatch);
-    if (dispatch.unmet.empty() && !dispatch.refusal && !dispatch.failure)
-      variant.generate(variant.context, &dispatch);
-    if (dispatch.failure)
-      throw Error(Code::Argument, "a variant of yours failed: " + *dispatch.failure);
-    if (!dispatch.unmet.empty())
-      return {{"objection", "needs that " + join(dispatch.unmet, ", and that ")}};
-    if (dispatch.refusal)
-      return {{"objection", "declined: " + *dispatch.refusal}};
-    return {{"code", dispatch.code}};
-  }
-};
+tile::VariantAttempt attempt(const heddle_session &owner, const request::AttemptVariant &question) {
+  const heddle_variant &variant = owner.callbacks.at(question.number);
+  heddle_dispatch dispatch{Json::parse(question.facts)};
+  Callback callback(owner.session.get());
+  if (variant.check)
+    variant.check(variant.context, &dispatch);
+  if (dispatch.unmet.empty() && !dispatch.refusal && !dispatch.failure)
+    variant.generate(variant.context, &dispatch);
+  if (dispatch.failure)
+    throw Error(Code::Argument, "a variant of yours failed: " + *dispatch.failure);
+  if (!dispatch.unmet.empty())
+    return {"needs that " + join(dispatch.unmet, ", and that ")};
+  if (dispatch.refusal)
+    return {"declined: " + *dispatch.refusal};
+  return {.code = dispatch.code};
+}
 
 /// For the functions that cannot report a failure: a bad argument gives `fallback`.
 template <typename Result, typename Body>
@@ -64,23 +59,21 @@ heddle_error *heddle_session_add_variant(heddle_session *session, const heddle_v
     if (!given.generate || orEmpty(given.name).empty())
       throw Error(Code::Argument, "a variant needs a name and a generate function");
     std::vector<std::string> ops;
-    for (const Json &known : owner.compile("variants", Json::object()))
-      ops.push_back(known.at("op"));
+    for (const tile::VariantListing &known : owner.compile(request::ListVariants()))
+      ops.push_back(known.op);
     if (std::string op(orEmpty(given.op)); !std::ranges::count(ops, op))
       throw Error(Code::UnknownName,
                   concat("'", op, "' is not a tile op that has variants", didYouMean(op, ops)));
 
-    if (!owner.onQuestion)
-      owner.onQuestion = Attempts{&owner};
-    std::vector<heddle_variant> &callbacks = owner.onQuestion.target<Attempts>()->variants;
-    Json entry{{"op", given.op},
-               {"name", given.name},
-               {"kind", orEmpty(given.target_kind)},
-               {"priority", given.priority},
-               {"number", callbacks.size()}};
-    callbacks.push_back(given);
-    owner.extensions["variants"][concat(given.op, " ", entry["kind"].dump(), " ", given.name)] =
-        entry;
+    CallerVariant added{given.op, given.name, orEmpty(given.target_kind), given.priority,
+                        session->callbacks.size()};
+    session->callbacks.push_back(given);
+    std::erase_if(owner.variants, [&](const CallerVariant &old) {
+      return old.op == added.op && old.name == added.name && old.targetKind == added.targetKind;
+    });
+    owner.variants.push_back(added);
+    owner.questions.add(
+        [session](const request::AttemptVariant &question) { return attempt(*session, question); });
   });
 }
 

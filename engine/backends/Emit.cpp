@@ -1,13 +1,7 @@
 #include "backends/Emit.h"
 
-#include "backends/amd/Amd.h"
-#include "backends/nvidia/Nvidia.h"
-#include "backends/vulkan/Vulkan.h"
-#include "backends/xe/Xe.h"
-#include "dialects/Diagnostics.h"
-#include "hardware/Target.h"
+#include "backends/Backend.h"
 #include "lowering/Pipeline.h"
-#include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
 
 using namespace mlir;
@@ -15,25 +9,16 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-const char *formatName(EmitFormat format) {
-  constexpr std::array names = {"tiles", "threads", "llvm",  "ptx",
-                                "cubin", "isa",     "hsaco", "spirv"};
-  return names.at(size_t(format));
+auto &backends() {
+  static std::map<TargetKind, const Backend *> all;
+  return all;
 }
 
-std::vector<EmitFormat> formatsOf(TargetKind kind) {
-  using enum EmitFormat;
-  switch (kind) {
-  case TargetKind::Nvidia:
-    return {Tiles, Threads, Llvm, Ptx, Cubin};
-  case TargetKind::Amd:
-    return {Tiles, Threads, Llvm, Isa, Hsaco};
-  case TargetKind::Vulkan:
-    return {Tiles, Threads, Spirv};
-  case TargetKind::Xe:
-    return {Tiles, Threads, Llvm, Spirv};
-  }
-  llvm_unreachable("unknown kind of target");
+std::vector<StringRef> formatsOf(const Target &target) {
+  std::vector<StringRef> formats{"tiles", "threads"};
+  if (const Backend *backend = Backend::of(target))
+    llvm::append_range(formats, backend->formats);
+  return formats;
 }
 
 /// One file holds one module, so all go into the first. A name that is taken gets its module's
@@ -63,76 +48,43 @@ gpu::GPUModuleOp mergeKernels(ModuleOp program) {
   return modules.front();
 }
 
-/// SPIR-V fixes a kernel's block size and workgroup memory. Its first launch with constants says
-/// what they are, unless the kernel does.
-void fixLaunchShape(ModuleOp program, gpu::GPUFuncOp kernel) {
-  std::optional<Extent3> block = promisedSize(kernel, "known_block_size");
-  int64_t dynamicBytes = 0;
-  program.walk([&](gpu::LaunchFuncOp launch) {
-    if (SymbolTable::lookupSymbolIn(program, launch.getKernel()) != kernel)
-      return;
-    auto sizes = getConstantIntValues(
-        {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()});
-    if (sizes && !block)
-      block = {(*sizes)[0], (*sizes)[1], (*sizes)[2]};
-    if (Value bytes = launch.getDynamicSharedMemorySize())
-      dynamicBytes = std::max(dynamicBytes, getConstantIntValue(bytes).value_or(0));
-  });
-  if (!block)
-    throw Error(
-        Code::Unsupported,
-        "target vulkan needs the kernel's known_block_size, or a launch with a constant block",
-        sourceRange(kernel.getLoc()));
-  kernel.setKnownBlockSize(llvm::to_vector_of<int32_t>(*block));
-  auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr);
-  kernel->setAttr(reservedSharedBytesAttr, Builder(kernel).getI64IntegerAttr(
-                                               dynamicBytes + (reserved ? reserved.getInt() : 0)));
-}
-
-std::string emitKernels(gpu::GPUModuleOp kernels, const Target &target, EmitFormat format,
-                        bool keepLines) {
-  if (target.isNvidia()) {
-    GpuCode code = compileForNvidia(kernels, target, keepLines && format == EmitFormat::Ptx);
-    return format == EmitFormat::Llvm  ? code.llvmText()
-           : format == EmitFormat::Ptx ? ptxOf(code)
-                                       : assembleCubin(ptxOf(code), target.name);
-  }
-  if (target.isAmd()) {
-    GpuCode code = compileForAmd(kernels, target, keepLines && format == EmitFormat::Isa).code;
-    return format == EmitFormat::Llvm  ? code.llvmText()
-           : format == EmitFormat::Isa ? code.assembly()
-                                       : linkHsaco(code.object());
-  }
-  if (target.kind == TargetKind::Xe) {
-    GpuCode code = compileForXe(kernels, target);
-    return format == EmitFormat::Llvm ? code.llvmText() : code.object();
-  }
-  std::vector<uint32_t> words = compileForVulkan(kernels, target).words;
-  return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
-}
-
 } // namespace
 
-std::string emit(ModuleOp program, const Target &target, EmitFormat format,
-                 const EmitOptions &options) {
-  std::vector<EmitFormat> formats = formatsOf(target.kind);
-  if (!llvm::is_contained(formats, format))
+Backend::Backend(TargetKind kind, std::vector<StringRef> formats) : formats(std::move(formats)) {
+  backends()[kind] = this;
+}
+
+const Backend *Backend::of(const Target &target) {
+  auto found = backends().find(target.kind);
+  return found == backends().end() ? nullptr : found->second;
+}
+
+const OutputFormat &findFormat(std::string_view name) {
+  auto names = llvm::map_range(kOutputFormats, [](auto &each) { return StringRef(each.name); });
+  for (const OutputFormat &format : kOutputFormats)
+    if (toLower(name) == format.name)
+      return format;
+  throw Error(Code::UnknownName,
+              concat("there is no format '", name, "'; there are ", llvm::join(names, ", ")));
+}
+
+bool canEmit(const Target &target, const OutputFormat &format) {
+  return llvm::is_contained(formatsOf(target), format.name);
+}
+
+Emitted emit(ModuleOp program, const Target &target, const OutputFormat &format, bool lineMarkers) {
+  if (!canEmit(target, format))
     throw Error(Code::Argument,
-                concat("target ", target.name, " compiles to ",
-                       heddle::join(llvm::map_range(formats, formatName), ", "), ", but not to ",
-                       formatName(format), "; choose another --target"));
-  Diagnostics warnings =
-      lower(program, target, format == EmitFormat::Tiles ? Level::Tiles : Level::Threads);
-  if (options.warnings)
-    *options.warnings = std::move(warnings);
-  if (format == EmitFormat::Tiles || format == EmitFormat::Threads)
-    return StringRef(llvm::formatv("{0}", *program).str()).rtrim().str() + "\n";
-  if (target.kind == TargetKind::Vulkan)
-    for (auto module : program.getOps<gpu::GPUModuleOp>())
-      for (auto kernel : module.getOps<gpu::GPUFuncOp>())
-        if (kernel.isKernel())
-          fixLaunchShape(program, kernel);
-  return emitKernels(mergeKernels(program), target, format, options.lineMarkers);
+                concat("target ", target.name, " compiles to ", llvm::join(formatsOf(target), ", "),
+                       ", but not to ", format.name, "; choose another --target"));
+  StringRef name = format.name;
+  Diagnostics warnings = lower(program, target, name == "tiles" ? Level::Tiles : Level::Threads);
+  if (name == "tiles" || name == "threads")
+    return {StringRef(llvm::formatv("{0}", *program).str()).rtrim().str() + "\n", warnings};
+  const Backend &backend = *Backend::of(target);
+  backend.readLaunches(program);
+  lineMarkers &= format.kind == OutputFormat::Kind::Assembly;
+  return {backend.emit(mergeKernels(program), target, name, lineMarkers), warnings};
 }
 
 } // namespace heddle

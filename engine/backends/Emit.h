@@ -1,27 +1,23 @@
-// A program in one of the forms that `heddle compile --emit` offers.
+// A program in one of the output formats.
 #pragma once
 
-#include "support/Diagnostic.h"
+#include "backends/Formats.h"
+#include "hardware/Target.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
-#include <string>
-
 namespace heddle {
 
-struct Target;
+bool canEmit(const Target &target, const OutputFormat &format);
 
-enum class EmitFormat : uint8_t { Tiles, Threads, Llvm, Ptx, Cubin, Isa, Hsaco, Spirv };
-
-struct EmitOptions {
-  /// Puts each line of the user's source, as file and line, before the assembly that it became.
-  bool lineMarkers = false;
-  /// If given, gets the warnings and remarks of the lowering.
-  Diagnostics *warnings = nullptr;
+struct Emitted {
+  std::string code;
+  /// Of the lowering.
+  Diagnostics warnings;
 };
 
-/// Lowers `program`, in place, and returns the text or bytes. Throws its errors.
-std::string emit(mlir::ModuleOp program, const Target &target, EmitFormat format,
-                 const EmitOptions &options = {});
+/// Lowers `program`, in place. Throws its errors.
+Emitted emit(mlir::ModuleOp program, const Target &target, const OutputFormat &format,
+             bool lineMarkers);
 
 } // namespace heddle

@@ -1,7 +1,7 @@
 // What runs kernels: a GPU behind its driver, or the CPU playing one. Every method throws Error.
 #pragma once
 
-#include "devices/cpu/Profile.h"
+#include "devices/Reports.h"
 #include "support/Diagnostic.h"
 #include "support/ElementType.h"
 
@@ -12,10 +12,6 @@
 #include <string>
 
 namespace heddle {
-
-struct Target;
-
-using Extent3 = std::array<int64_t, 3>;
 
 /// A device's own handles. The null stream is the default one.
 using Stream = struct OpaqueStream *;
@@ -29,12 +25,6 @@ struct Launch {
   Stream stream = nullptr;
   /// Where the user wrote the launch.
   SourceRange site;
-};
-
-struct KernelResources {
-  /// For each thread; 0 where the device cannot tell.
-  int registers = 0;
-  int64_t sharedBytes = 0;
 };
 
 class Kernel {
@@ -75,14 +65,6 @@ struct TensorMapSpec {
   int outOfBoundsFill = 0;
 };
 using TensorMap = std::array<std::byte, 128>;
-
-struct Writer {
-  std::string kernel;
-  Extent3 block;
-  int subgroup = 0;
-  int lane = 0;
-  SourceRange site;
-};
 
 class Device {
 public:
@@ -171,12 +153,6 @@ struct DeviceOptions {
   const Target *target = nullptr;
   bool sanitize = false;
   bool profile = false;
-};
-
-struct DeviceListing {
-  std::string name;
-  std::string description;
-  std::string target;
 };
 
 /// Opens "auto", "cpu", "cuda[:N]", "vulkan[:N]" or "hip[:N]".

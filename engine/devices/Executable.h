@@ -31,11 +31,8 @@ struct Scalar {
 
 using Argument = std::variant<Scalar, Buffer>;
 
-struct Signature {
-  bool isKernel = false;
-  std::vector<Parameter> parameters;
-  SourceRange site;
-};
+/// A buffer's elements become dense.
+Result copyOut(const Argument &result);
 
 using LaunchListener = std::function<void(std::string_view kernel, const SourceRange &site)>;
 

@@ -1,6 +1,7 @@
 // What a caller has to know about the parameters of a function, and the variables that it uses.
 #pragma once
 
+#include "support/Diagnostic.h"
 #include "support/ElementType.h"
 
 #include <optional>
@@ -28,6 +29,12 @@ struct Parameter {
   bool usedOnHost = false;
   bool usedOnDevice = false;
   bool mayBeWritten = false;
+};
+
+struct Signature {
+  bool isKernel = false;
+  std::vector<Parameter> parameters;
+  SourceRange site;
 };
 
 /// A mutable global. See lowering/host/Variables.h.

@@ -12,6 +12,8 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+int crashes = 0;
+
 /// The innermost op, from `root` down, whose verification crashes.
 Operation *culpritIn(Operation *root) {
   ScopedDiagnosticHandler ignore(root->getContext(), [](mlir::Diagnostic &) {});
@@ -50,12 +52,16 @@ WalkResult checkBeforehand(Operation *op) {
 
 void enableGuards() { llvm::CrashRecoveryContext::Enable(); }
 
+int caughtCrashes() { return crashes; }
+
 std::optional<LogicalResult> runGuarded(function_ref<LogicalResult()> work) {
   std::optional<LogicalResult> result;
   // The parser links entries on its stack into a list of LLVM's.
   const void *trace = llvm::SavePrettyStackState();
-  if (!llvm::CrashRecoveryContext().RunSafely([&] { result = work(); }))
+  if (!llvm::CrashRecoveryContext().RunSafely([&] { result = work(); })) {
     llvm::RestorePrettyStackState(trace);
+    ++crashes;
+  }
   return result;
 }
 

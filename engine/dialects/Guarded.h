@@ -1,6 +1,6 @@
 // MLIR 22's parsers and verifiers crash on some ops that people pass through as they type, such as
-// `permutation = [1,`. The known ones are bad reads and divisions, so a worker goes on after one,
-// at the price of leaking the half-built IR, and the op gets an ordinary error.
+// `permutation = [1,`. The known ones are bad reads and divisions, so a worker finishes its request
+// after one, and the op gets an ordinary error. Its memory may be damaged, so it then retires.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
@@ -13,6 +13,9 @@ namespace heddle {
 /// Takes over the process's fatal signals, so it is for workers alone. Until it is called, and
 /// after a stack overflow, a crash ends the process.
 void enableGuards();
+
+/// How many crashes this process has caught.
+int caughtCrashes();
 
 /// Runs a parser of MLIR's. Nothing if it crashed.
 std::optional<mlir::LogicalResult> runGuarded(llvm::function_ref<mlir::LogicalResult()> work);

@@ -1,6 +1,7 @@
 // The way down from any mix of levels to thread-level IR.
 #pragma once
 
+#include "lowering/Level.h"
 #include "support/Diagnostic.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,13 +11,6 @@
 namespace heddle {
 
 struct Target;
-
-enum class Level : uint8_t {
-  /// Every kernel is a gpu.func in a gpu.module, and every tile has its layout.
-  Tiles,
-  /// No tile op or register tile is left. This is what each back end and the CPU device receive.
-  Threads,
-};
 
 /// Makes upstream's passes and Heddle's known by name. May be called again.
 void registerPasses();

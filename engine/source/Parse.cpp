@@ -5,6 +5,7 @@
 #include "source/SourceFile.h"
 #include "source/text/Encoding.h"
 
+#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
@@ -54,6 +55,22 @@ OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view bytes,
     if (Diagnostics all = allErrors(context, text, file); hasErrors(all))
       throw Error(std::move(all));
   throw Error(std::move(first));
+}
+
+std::string printStored(ModuleOp module) {
+  // Only the generic form is sure to parse back to the same IR.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags().printGenericOpForm().enableDebugInfo());
+  return text;
+}
+
+OwningOpRef<ModuleOp> parseStored(MLIRContext &context, const std::string &text) {
+  DiagnosticCollector diagnostics(&context, Code::Internal);
+  auto module =
+      parseSourceString<ModuleOp>(text, ParserConfig(&context, /*verifyAfterParse=*/false));
+  diagnostics.require(success(bool(module)));
+  return module;
 }
 
 } // namespace heddle

@@ -13,4 +13,8 @@ namespace heddle {
 mlir::OwningOpRef<mlir::ModuleOp> parseProgram(mlir::MLIRContext &context, std::string_view bytes,
                                                std::string_view file);
 
+/// Valid IR as text that only Heddle reads, with each op's location, and back.
+std::string printStored(mlir::ModuleOp module);
+mlir::OwningOpRef<mlir::ModuleOp> parseStored(mlir::MLIRContext &context, const std::string &text);
+
 } // namespace heddle

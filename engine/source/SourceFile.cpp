@@ -176,6 +176,12 @@ void SourceFile::announce(const Unit &unit) const {
     guard.announce(rangeOf(unit.span));
 }
 
+void SourceFile::forgetFatalUnits() {
+  for (const std::unique_ptr<Unit> &unit : allUnits)
+    if (unit->fatal)
+      unit->key = 0;
+}
+
 void SourceFile::parse(Unit &unit) {
   if (!guard.fatalUnits.empty())
     if (auto entry = guard.fatalUnits.find(rangeOf(unit.span).begin);

@@ -35,6 +35,8 @@ public:
 
   CrashGuard guard;
   void announce(const Unit &unit) const;
+  /// Has the next update parse the units that the guard left out.
+  void forgetFatalUnits();
 
   const std::string &name() const { return fileName; }
   const std::string &text() const { return contents; }

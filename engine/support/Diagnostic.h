@@ -1,8 +1,6 @@
 // What went wrong and where, as plain data. Every layer reports in these terms.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -74,11 +72,6 @@ struct Diagnostic {
 using Diagnostics = std::vector<Diagnostic>;
 
 bool hasErrors(const Diagnostics &diagnostics);
-
-void to_json(nlohmann::json &json, const SourceRange &range);
-void from_json(const nlohmann::json &json, SourceRange &range);
-void to_json(nlohmann::json &json, const Diagnostic &diagnostic);
-void from_json(const nlohmann::json &json, Diagnostic &diagnostic);
 
 /// The engine's one exception. MLIR and compiled kernels cannot unwind, so it is never thrown
 /// from a pass, a pattern, a verifier or a function that generated code calls.

@@ -24,6 +24,8 @@ std::optional<ElementType> findElementType(std::string_view name);
 
 /// The width in a register. A tf32 takes 32 bits, as an f32 whose low 13 are zero.
 int bitWidth(ElementType type);
+/// In an array, where types narrower than a byte take a byte each.
+inline size_t storageBytes(ElementType type) { return (bitWidth(type) + 7) / 8; }
 bool isFloat(ElementType type);
 /// The gap between 1 and the next larger value; 0 for integers.
 double epsilon(ElementType type);

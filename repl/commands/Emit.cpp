@@ -2,6 +2,7 @@
 
 #include "commands/Operands.h"
 #include "support/Files.h"
+#include "support/Formats.h"
 #include "support/Highlight.h"
 #include "support/Report.h"
 #include "support/Strings.h"
@@ -35,9 +36,10 @@ std::string withSourceLines(std::string_view assembly) {
 void emit(Workspace &workspace, std::string_view text) {
   Operands operands(workspace, text, {"--source", "-o="});
   std::string format = toLower(operands.words(1, 1)[0]);
-  if ((format == "cubin" || format == "hsaco" || format == "spirv") && !operands.has("-o"))
+  heddle_emit_kind kind = kindOfFormat(format, ":emit");
+  if (kind == HEDDLE_EMIT_BINARY && !operands.has("-o"))
     throw UsageError{format + " is a binary format; name a file with -o"};
-  if (operands.has("--source") && format != "ptx" && format != "isa")
+  if (operands.has("--source") && kind != HEDDLE_EMIT_ASSEMBLY)
     throw UsageError{"--source goes with ptx and isa"};
   heddle_emit_options options{sizeof options, operands.has("--source")};
   Text output;
@@ -60,6 +62,9 @@ const CommandRegistration irCommand({
     .keywords = "--locations",
 });
 
+const std::string kKeywords = formatNames(" ") + " --source";
+const std::string kDetails = "FORMAT is one of " + formatNames(", ") + ".\n--source puts each source line above the PTX or ISA that it became.";
+
 const CommandRegistration emitCommand({
     .name = "emit",
     .operands = "FORMAT [--source] [-o FILE]",
@@ -67,10 +72,8 @@ const CommandRegistration emitCommand({
     .example = ":emit ptx --source",
     .section = Section::Transforming,
     .run = emit,
-    .keywords = "tiles threads llvm ptx cubin isa hsaco spirv --source",
-    .details =
-        "FORMAT is tiles, threads, llvm, ptx, cubin, isa, hsaco or spirv. --source puts each\n"
-        "source line above the PTX or ISA that it became.",
+    .keywords = kKeywords.c_str(),
+    .details = kDetails.c_str(),
 });
 
 } // namespace

@@ -183,7 +183,7 @@ void watch(Workspace &workspace, std::string_view text) {
     try {
       loadFile(workspace, path);
       if (text.empty() && !toLower(path).ends_with(".hd"))
-        action.text = std::ranges::count(workspace.functionNames(), "main") ? "main()" : "";
+        action.text = workspace.hasFunction("main") ? "main()" : "";
       rememberSource({action.file, action.text});
       if (!action.text.empty())
         execute(workspace, action);

@@ -48,7 +48,7 @@ Value lookUp(Workspace &workspace, const Expression &expression) {
   if (looksLikeElementType(name))
     return ArrayType{{}, name};
   std::string hint = didYouMean(name, workspace.variableNames());
-  if (std::ranges::count(workspace.functionNames(), name))
+  if (workspace.hasFunction(name))
     hint = concat("; call the function as ", name, "(...), or see it with :ir ", name);
   else if (allCommands().contains(name))
     hint = "; did you mean ':" + name + "'?";
@@ -159,7 +159,7 @@ Array callBuiltin(Workspace &workspace, const Builtin &builtin, const Expression
 const Builtin *findBuiltin(Workspace &workspace, const Expression &call) {
   auto found = std::ranges::find(allBuiltins(), call.text, &Builtin::name);
   if (call.kind != Kind::Call || found == allBuiltins().end() || !call.launch.empty() ||
-      std::ranges::count(workspace.functionNames(), call.text))
+      workspace.hasFunction(call.text))
     return nullptr;
   return &*found;
 }
@@ -234,8 +234,8 @@ Call prepareCall(Workspace &workspace, const Expression &expression) {
   if (expression.kind != Kind::Call || findBuiltin(workspace, expression))
     throw Failure("argument", "expected a call of one of your functions, such as f(a, b)",
                   expression.range);
-  if (std::vector<std::string> names = workspace.functionNames();
-      !std::ranges::count(names, name)) {
+  if (!workspace.hasFunction(name)) {
+    std::vector<std::string> names = workspace.functionNames();
     for (const Builtin &builtin : allBuiltins())
       names.emplace_back(builtin.name);
     throw Failure("unknown-name",

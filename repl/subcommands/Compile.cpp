@@ -1,5 +1,6 @@
 #include "Subcommand.h"
 #include "support/Files.h"
+#include "support/Formats.h"
 #include "support/Report.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
@@ -9,16 +10,12 @@
 namespace repl {
 namespace {
 
-const std::vector<std::string> kTextFormats{"tiles", "threads", "llvm", "ptx", "isa"};
-const std::vector<std::string> kBinaryFormats{"cubin", "hsaco", "spirv"};
+const std::string kFormats = "one of " + formatNames(", ");
 
 void compile(Invocation &invocation) {
   const std::string &path = invocation.onlyOperand("FILE");
   std::string format = toLower(invocation.value("--emit")), out = invocation.value("-o", "-");
-  bool isBinary = std::ranges::count(kBinaryFormats, format);
-  if (!isBinary && !std::ranges::count(kTextFormats, format))
-    throw UsageError{
-        concat("--emit takes one of ", join(kTextFormats, ", "), ", ", join(kBinaryFormats, ", "))};
+  bool isBinary = kindOfFormat(format, "--emit") == HEDDLE_EMIT_BINARY;
   if (isBinary && out == "-" && (invocation.wantsJson() || isatty(STDOUT_FILENO)))
     throw UsageError{format + " is a binary format; name a file with -o"};
 
@@ -36,7 +33,7 @@ const SubcommandRegistration registration({
     .name = "compile",
     .operands = "FILE --emit F",
     .summary = "compile for a target",
-    .flags = {{"--emit", "F", "tiles, threads, llvm, ptx, cubin, isa, hsaco or spirv"},
+    .flags = {{"--emit", "F", kFormats.c_str()},
               {"-o", "OUT", "where to write; by default standard output"},
               {"--line-markers", nullptr, "mark the source line of each run of instructions"}},
     .run = compile,

@@ -46,9 +46,9 @@ endfunction()
 heddle_add_instrumented(common standard common strings/*.cpp)
 heddle_add_instrumented(lsp standard lsp protocol/Framing.cpp protocol/Uri.cpp Text.cpp)
 heddle_add_instrumented(repl standard repl *.cpp data/*.cpp language/*.cpp support/*.cpp)
-heddle_add_instrumented(worker standard engine support/Diagnostic.cpp
-                        session/worker/Descriptor.cpp session/worker/Protocol.cpp
-                        session/worker/Worker.cpp)
+heddle_add_instrumented(worker standard engine support/*.cpp
+                        session/protocol/Descriptor.cpp session/protocol/Frames.cpp
+                        session/caller/Worker.cpp)
 heddle_add_instrumented(source mlir engine source/Link.cpp source/SourceFile.cpp source/*/*.cpp)
 heddle_add_instrumented(dialects mlir engine dialects/*.cpp dialects/*/*.cpp dialects/*/*/*.cpp)
 

@@ -2,9 +2,9 @@
 // write can make a real one do that.
 #include "Fuzzer.h"
 
-#include "session/documents/PackedItems.h"
-#include "session/worker/Worker.h"
-#include "support/Diagnostic.h"
+#include "session/caller/Worker.h"
+#include "session/protocol/CallRequests.h"
+#include "session/protocol/DocumentRequests.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -38,29 +38,17 @@ namespace {
 void listenTo(std::string said) {
   speech = std::string(greeting()) + "\n" + said;
   Worker worker({.onOutput = [](Channel, std::string_view) {},
-                 .onQuestion = [](const Json &question) { return question; }});
+                 .onQuestion = [](const Message &question) { return question.bytes; }});
   try {
-    if (Json reply = worker.request("anything", nullptr); reply.is_string())
-      unpack(reply.get<std::string>(), [](auto...) {});
+    std::string reply = worker.ask({}).unwrap();
+    if (reply.size() % 2)
+      wire::decode<request::Call::Reply>(reply);
+    else
+      wire::decode<Items>(reply);
   } catch (const Error &error) {
     for (const Diagnostic &diagnostic : error.diagnostics())
       require(findCode(codeInfo(diagnostic.code).name).has_value(), "an error has a known code");
   }
-}
-
-/// Mutation seldom keeps sizes right, so each line of JSON is also sent as a sound frame.
-std::string framesOfLines(std::string_view input) {
-  std::string frames;
-  std::istringstream lines{std::string(input)};
-  for (std::string line; std::getline(lines, line);) {
-    Json body = Json::parse(line.substr(!line.empty()), nullptr, /*allow_exceptions=*/false);
-    if (body.is_discarded() || std::ranges::count(line, '[') > 500)
-      continue;
-    std::string frame = encodeFrame(FrameKind(line[0] & 7), body);
-    frames += frame;
-    require(takeFrame(frame)->body == body && frame.empty(), "a frame gives its body back");
-  }
-  return frames;
 }
 
 } // namespace
@@ -68,5 +56,6 @@ std::string framesOfLines(std::string_view input) {
 
 static void fuzz(std::string_view input) {
   heddle::listenTo(std::string(input));
-  heddle::listenTo(heddle::framesOfLines(input));
+  // Mutation seldom keeps a length right.
+  heddle::listenTo(heddle::wire::encode(std::string(input)));
 }

@@ -95,30 +95,22 @@ def framing():
     yield from strings_in_tests("lsp")
 
 
-def encoded(value):
-    """A value as engine/session/worker/Protocol.cpp writes it."""
-    if isinstance(value, dict):
-        items = (encoded(key)[1:] + encoded(item) for key, item in value.items())
-        return struct.pack("<BQ", 1, len(value)) + b"".join(items)
-    if isinstance(value, list):
-        return struct.pack("<BQ", 2, len(value)) + b"".join(map(encoded, value))
-    if isinstance(value, str):
-        return struct.pack("<BQ", 3, len(value)) + value.encode()
-    return struct.pack("<BQ", {type(None): 0, bool: 4, int: 5}[type(value)], value or 0)
-
-
 def protocol():
-    report = heddle(
-        "check", "-", "--format=json", stdin="func.func @f() {\n  arith.adi\n", status=1
-    )
-    diagnostics = json.loads(report.stdout)["diagnostics"]
-    activity = (3, {"what": "pass 'cse'", "site": diagnostics[0]["range"], "code": "fault"})
+    """Frames as engine/session/protocol writes them."""
+
+    def sized(contents):
+        return struct.pack("<Q", len(contents)) + contents
+
+    none, one = struct.pack("<Q", 0), struct.pack("<Q", 1)
+    site = sized(b"a.mlir") + struct.pack("<4i", 2, 3, 2, 9)
+    diagnostic = b"\0\1" + sized(b"wrong") + site + one + sized(b"note") + site + none
+    item = bytes(17) + sized(b"label") + sized(b"detail") + none + bytes(21)
+    blame = b"\2" + sized(b"pass 'cse'") + site + b"\1"
+    question = b"\0" + sized(b"type") + sized(b"bytes") + 4 * none + b"\0" + 2 * none
     for frames in [
-        [activity],
-        [activity, (3, None), (4, {"channel": 1, "text": "hello"}), (1, [1, True, {}])],
-        [(6, {"variant": 1}), (2, {"diagnostics": diagnostics, "spent": True})],
-        [(1, "\1" * 44 + "label\0detail\0documentation\0")],
+        [blame],
+        [blame, b"\3\1" + sized(b"hello"), b"\1\1" + sized(one + item) + none + b"\0"],
+        [question, b"\1\0" + one + diagnostic + b"\1"],
     ]:
-        bodies = [bytes([kind]) + encoded(body) for kind, body in frames]
-        yield b"".join(struct.pack("<Q", len(body)) + body for body in bodies)
-        yield "\n".join(f"{kind}{json.dumps(body)}" for kind, body in frames)
+        yield b"".join(map(sized, frames))
+        yield frames[-1]

@@ -175,27 +175,30 @@ def test_a_far_end_that_is_no_use(body, expected, tmp_path, monkeypatch):
     assert expected in heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
 
 
-@pytest.mark.parametrize("kind", [2, 4], ids=["failure", "output"])
-def test_a_frame_of_the_wrong_shape(kind, tmp_path, monkeypatch):
+def far_end_says(body, tmp_path, monkeypatch, then=""):
     greeting = f"heddle-worker {heddle('--version').stdout.split()[1]}\n"
-    number = 5
-    body = struct.pack("<BBq", kind, number, 7)
     (tmp_path / "speech").write_bytes(greeting.encode() + struct.pack("<Q", len(body)) + body)
-    put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech; cat >/dev/null")
-    errors = heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1).stderr
-    assert "a worker's message is malformed" in errors
+    put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech; {then}")
+    return heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=1)
+
+
+WRONG_FRAMES = {
+    "no_such_kind": b"\x09",
+    "a_text_past_the_end": struct.pack("<BBQ", 3, 0, 7),
+    "endless_diagnostics": struct.pack("<BBQ", 1, 0, 2**63),
+    "no_such_code": struct.pack("<BQQ4iB", 2, 0, 0, 1, 1, 1, 1, 255),
+    "bytes_left_over": struct.pack("<BBQB", 3, 0, 0, 0),
+    "a_reply_of_another_type": struct.pack("<BBQBQB", 1, 1, 1, 7, 0, 0),
+}
+
+
+@pytest.mark.parametrize("name", WRONG_FRAMES)
+def test_a_frame_of_the_wrong_shape(name, tmp_path, monkeypatch):
+    done = far_end_says(WRONG_FRAMES[name], tmp_path, monkeypatch, then="cat >/dev/null")
+    assert "a worker's message is malformed" in done.stderr
 
 
 def test_output_on_a_channel_that_does_not_exist(tmp_path, monkeypatch):
-    def word(number):
-        return struct.pack("<Q", number)
-
-    greeting = f"heddle-worker {heddle('--version').stdout.split()[1]}\n"
-    output, dictionary, text, real = (bytes([tag]) for tag in (4, 1, 3, 7))
-    body = output + dictionary + word(2) + word(7) + b"channel" + real + struct.pack("<d", 3e45)
-    body += word(4) + b"text" + text + word(5) + b"stray"
-    (tmp_path / "speech").write_bytes(greeting.encode() + word(len(body)) + body)
-    put_ssh_on_path(tmp_path, monkeypatch, f"cat {tmp_path}/speech")
-    done = heddle("run", "-", "--device", "ssh://lab", stdin=EMPTY, status=None)
+    done = far_end_says(struct.pack("<BBQ", 3, 77, 5) + b"stray", tmp_path, monkeypatch)
     assert "stray" in done.stderr
     assert "stray" not in done.stdout

@@ -45,7 +45,7 @@ extern "C" {
 #endif
 
 #define HEDDLE_VERSION_MAJOR 0
-#define HEDDLE_VERSION_MINOR 1
+#define HEDDLE_VERSION_MINOR 2
 
 /* The library's version, as major << 16 | minor. */
 HEDDLE_API uint32_t heddle_version(void);
@@ -236,6 +236,9 @@ HEDDLE_API heddle_error *heddle_module_target(heddle_module *module, heddle_text
 /* A JSON array of {name, kind, op, type, range}. The kind is "function", "kernel" or "other", and
  * a kernel's name is "module::kernel". */
 HEDDLE_API heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **json);
+/* The same, of those with this name, which for a kernel may leave out its module. Since 0.2. */
+HEDDLE_API heddle_error *heddle_module_find(const heddle_module *module, const char *name,
+                                            heddle_text **json);
 
 /* What the tile compiler decides for each op, as a JSON array of {op, range, layouts, variants}.
  * `layouts` has the text of each result's layout, or null. `variants` has {name, priority, chosen,
@@ -292,6 +295,15 @@ typedef struct heddle_emit_options {
   /* Nonzero marks in PTX and ISA which source line each run of instructions came from. */
   int line_markers;
 } heddle_emit_options;
+
+typedef enum heddle_emit_kind HEDDLE_ENUM_BASE {
+  HEDDLE_EMIT_IR = 0,
+  HEDDLE_EMIT_ASSEMBLY = 1,
+  HEDDLE_EMIT_BINARY = 2
+} heddle_emit_kind;
+
+/* The name of each format in turn, then NULL. `kind` may be NULL. Since 0.2. */
+HEDDLE_API const char *heddle_emit_format_get(size_t index, heddle_emit_kind *kind);
 
 /* Compiles to "tiles", "threads", "llvm", "ptx", "cubin", "isa", "hsaco" or "spirv". If the session
  * names no target, one is taken that has the format. `options` may be NULL. */

@@ -1,5 +1,6 @@
 #include "backends/amd/Amd.h"
 
+#include "backends/Backend.h"
 #include "backends/amd/GpuOps.h"
 #include "backends/amd/PromoteAlloca.h"
 #include "backends/llvm/Lowering.h"
@@ -84,6 +85,15 @@ void scalarizeUnitVectors(llvm::Module &module) {
       },
       "scalarizer<min-bits=32>");
 }
+
+const struct AmdBackend : Backend {
+  AmdBackend() : Backend(TargetKind::Amd, {"llvm", "isa", "hsaco"}) {}
+
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
+GpuCode code = compileForAmd(kernels, target, lineMarkers).code;
+return format == "llvm" ? code.llvmText() : format == "isa" ? code.assembly() : linkHsaco(code.object());
+  }
+} backend;
 
 } // namespace
 

@@ -1,5 +1,6 @@
 #include "backends/nvidia/Nvidia.h"
 
+#include "backends/Backend.h"
 #include "backends/llvm/Atomics.h"
 #include "backends/nvidia/FuseLogic.h"
 #include "backends/nvidia/SkipPasses.h"
@@ -154,6 +155,15 @@ void checkKernelNames(gpu::GPUModuleOp kernels) {
                   sourceRange(function.getLoc()));
   }
 }
+
+const struct NvidiaBackend : Backend {
+  NvidiaBackend() : Backend(TargetKind::Nvidia, {"llvm", "ptx", "cubin"}) {}
+
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
+GpuCode code = compileForNvidia(kernels, target, lineMarkers);
+return format == "llvm" ? code.llvmText() : format == "ptx" ? ptxOf(code) : assembleCubin(ptxOf(code), target.name);
+  }
+} backend;
 
 } // namespace
 

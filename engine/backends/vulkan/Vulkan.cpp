@@ -1,5 +1,6 @@
 #include "backends/vulkan/Vulkan.h"
 
+#include "backends/Backend.h"
 #include "backends/llvm/GpuCode.h"
 #include "backends/vulkan/NarrowIntegers.h"
 #include "backends/vulkan/Prepare.h"
@@ -123,6 +124,48 @@ void addEntryPoint(spirv::FuncOp function, const Extent3 &block) {
   spirv::ExecutionModeOp::create(b, function, spirv::ExecutionMode::LocalSize,
                                  llvm::to_vector_of<int32_t>(block));
 }
+
+/// SPIR-V fixes a kernel's block size and workgroup memory. Its first launch with constants says
+/// what they are, unless the kernel does.
+void fixLaunchShape(ModuleOp program, gpu::GPUFuncOp kernel) {
+  std::optional<Extent3> block = promisedSize(kernel, "known_block_size");
+  int64_t dynamicBytes = 0;
+  program.walk([&](gpu::LaunchFuncOp launch) {
+    if (SymbolTable::lookupSymbolIn(program, launch.getKernel()) != kernel)
+      return;
+    auto sizes = getConstantIntValues(
+        {launch.getBlockSizeX(), launch.getBlockSizeY(), launch.getBlockSizeZ()});
+    if (sizes && !block)
+      block = {(*sizes)[0], (*sizes)[1], (*sizes)[2]};
+    if (Value bytes = launch.getDynamicSharedMemorySize())
+      dynamicBytes = std::max(dynamicBytes, getConstantIntValue(bytes).value_or(0));
+  });
+  if (!block)
+    throw Error(
+        Code::Unsupported,
+        "target vulkan needs the kernel's known_block_size, or a launch with a constant block",
+        sourceRange(kernel.getLoc()));
+  kernel.setKnownBlockSize(llvm::to_vector_of<int32_t>(*block));
+  auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr);
+  kernel->setAttr(reservedSharedBytesAttr, Builder(kernel).getI64IntegerAttr(
+                                               dynamicBytes + (reserved ? reserved.getInt() : 0)));
+}
+
+const struct VulkanBackend : Backend {
+  VulkanBackend() : Backend(TargetKind::Vulkan, {"spirv"}) {}
+
+  void readLaunches(ModuleOp program) const override {
+    for (auto module : program.getOps<gpu::GPUModuleOp>())
+      for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+        if (kernel.isKernel())
+          fixLaunchShape(program, kernel);
+  }
+
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
+std::vector<uint32_t> words = compileForVulkan(kernels, target).words;
+return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
+  }
+} backend;
 
 } // namespace
 

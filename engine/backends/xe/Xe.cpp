@@ -1,5 +1,6 @@
 #include "backends/xe/Xe.h"
 
+#include "backends/Backend.h"
 #include "backends/xe/Narrow.h"
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
@@ -150,6 +151,15 @@ void followCallingConvention(llvm::Module &module) {
     }
   }
 }
+
+const struct XeBackend : Backend {
+  XeBackend() : Backend(TargetKind::Xe, {"llvm", "spirv"}) {}
+
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
+GpuCode code = compileForXe(kernels, target);
+return format == "llvm" ? code.llvmText() : code.object();
+  }
+} backend;
 
 } // namespace
 

@@ -27,16 +27,6 @@ bool becomesLaunch(Operation *op) {
 
 bool isConfigured(Operation *op) { return iree::configOf(op) || iree::translationOf(op); }
 
-bool hasOwnKernels(ModuleOp program) {
-  return holds(program, [](Operation *op) {
-    // A script may well make kernels, and has to find the ops that it expects.
-    return op->hasAttr(kHasOwnKernels) || becomesLaunch(op) ||
-           isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
-           op->getName().getDialectNamespace() == "transform" ||
-           (op->getNumRegions() && isConfigured(op));
-  });
-}
-
 bool usesDeviceMemory(Operation *op) {
   return llvm::any_of(op->getOperands(), [](Value operand) {
     while (auto view = operand.getDefiningOp<ViewLikeOpInterface>())
@@ -179,6 +169,16 @@ private:
 };
 
 } // namespace
+
+bool hasOwnKernels(Operation *root) {
+  return holds(root, [](Operation *op) {
+    // A script may well make kernels, and has to find the ops that it expects.
+    return op->hasAttr(kHasOwnKernels) || becomesLaunch(op) ||
+           isa<gpu::GPUModuleOp, gpu::BinaryOp>(op) ||
+           op->getName().getDialectNamespace() == "transform" ||
+           (op->getNumRegions() && isConfigured(op));
+  });
+}
 
 void rememberOwnKernels(ModuleOp program) {
   if (hasOwnKernels(program))

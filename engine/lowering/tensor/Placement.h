@@ -18,6 +18,8 @@ namespace heddle::tensors {
 
 constexpr llvm::StringLiteral kRunOn = "heddle.run_on";
 
+/// Whether anything in the op makes rule 3 hold.
+bool hasOwnKernels(mlir::Operation *root);
 /// Lets rule 3 hold even after the functions with the program's kernels have been dropped.
 void rememberOwnKernels(mlir::ModuleOp program);
 

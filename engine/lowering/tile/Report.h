@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layout/Layout.h"
+#include "lowering/tile/VariantReport.h"
 #include "support/Diagnostic.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -11,14 +12,6 @@ struct Target;
 } // namespace heddle
 
 namespace heddle::tile {
-
-struct VariantReport {
-  std::string name;
-  int priority = 0;
-  bool chosen = false;
-  /// For the chosen one, what it does, which may be empty. For the others, why not.
-  std::string reason;
-};
 
 /// One op after inference and scheduling. Several may share a location: a pipelined copy appears
 /// once for each stage, and a conversion or barrier has the location of the op that needs it.
@@ -50,12 +43,6 @@ std::string describe(const std::vector<VariantReport> &variants);
 /// The same as an error, for an op that no variant fits.
 mlir::LogicalResult reportNoVariant(mlir::Operation *op, llvm::StringRef target,
                                     const std::vector<VariantReport> &rejected);
-
-struct VariantListing {
-  std::string op;
-  std::string name;
-  int priority = 0;
-};
 
 std::vector<VariantListing> listVariants();
 

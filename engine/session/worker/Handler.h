@@ -1,46 +1,25 @@
-// The worker's own side: what it can be asked, and how it says what it is doing.
+// The worker's own side: what it can be asked, and what a request may do besides replying.
 #pragma once
 
-#include "session/worker/Protocol.h"
-#include "support/Diagnostic.h"
-
-namespace mlir {
-class MLIRContext;
-} // namespace mlir
+#include "session/protocol/Frames.h"
 
 namespace heddle {
 
-/// Defined at namespace scope, answers Worker::request(name, arguments). Handlers run one at a
-/// time on the worker's main thread, and an Error that one throws is thrown again in the caller.
-struct RequestHandler {
-  RequestHandler(const char *name, Json (*answer)(const Json &arguments));
+Handlers<> &requestHandlers();
+
+/// Defined at namespace scope, answers the type of request that its function takes. Handlers run
+/// one at a time on the main thread, and an Error that one throws is thrown again in the caller.
+struct Handler {
+  explicit Handler(auto answer) { requestHandlers().add(answer); }
 };
 
-/// While it lives, the worker's death or interruption is blamed on `what`, as in "pass 'cse'".
-/// Activities nest. A death gets `code`.
-class Activity {
-public:
-  explicit Activity(std::string what, const SourceRange &site = {}, Code code = Code::Crash);
-  Activity(const Activity &) = delete;
-  ~Activity();
+/// Those of the current request.
+const Settings &settings();
 
-  /// Puts another culprit in the place of this one.
-  void change(std::string what, const SourceRange &site, Code code);
+/// They reach the caller if the current request succeeds.
+void warn(const Diagnostics &diagnostics);
 
-private:
-  Json outer;
-};
-
-/// Makes each pass that runs in the context an Activity, and mends those of upstream's that need
-/// it.
-void reportPasses(mlir::MLIRContext &context);
-
-/// Waits for the caller's onQuestion, and returns what it returned or throws what it threw.
-Json askCaller(const Json &question);
-/// What came with the current request as Worker::extensions. Null if nothing did.
-const Json &callerExtensions();
-
-/// Has the worker replaced if the current request fails, as it must be after a GPU fault.
+/// Has the worker replaced once it has answered, as it must be after a GPU fault.
 void retireWorker();
 
 /// The main function of heddle-worker.

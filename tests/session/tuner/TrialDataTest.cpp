@@ -1,6 +1,6 @@
-#include "session/tuner/TrialData.h"
+#include "session/worker/tuner/TrialData.h"
 
-#include "session/Array.h"
+#include "session/caller/Array.h"
 
 #include <gmock/gmock.h>
 

@@ -29,7 +29,7 @@ from ._session import Module, Session, Symbol, compile, default_session, load
 from ._tuner import Trial, TunedOp, Tuning, tune
 from ._variants import Dispatch
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Array",

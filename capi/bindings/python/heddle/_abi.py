@@ -1,313 +1,605 @@
-"""heddle.h for ctypes. tests/capi/bindings/python/test_abi.py holds it to the header."""
+"""heddle.h for ctypes. tools/python_abi.py writes this file."""
 
-from ctypes import (
-    CFUNCTYPE,
-    Structure,
-    c_char_p,
-    c_double,
-    c_int,
-    c_int32,
-    c_int64,
-    c_size_t,
-    c_uint32,
-    c_void_p,
-    sizeof,
-)
+import ctypes as c
 from typing import Any
 
-VERSION = (0, 1)
 
-Pointer, String, Size, Error = c_void_p, c_char_p, c_size_t, c_void_p
-OnOutput = CFUNCTYPE(None, Pointer, c_int, Pointer, Size)
-OnDiagnostic = OnDispatch = CFUNCTYPE(None, Pointer, Pointer)
-
-
-def _fields(**types: Any) -> list[tuple[str, Any]]:
-    return list(types.items())
-
-
-class Sized(Structure):
+class Sized(c.Structure):
     """A struct that starts with its own size."""
 
     def __init__(self, **values: Any) -> None:
-        super().__init__(size=sizeof(self), **values)
+        super().__init__(size=c.sizeof(self), **values)
 
 
-class Range(Structure):
-    _fields_ = _fields(
-        file=String, line=c_int32, column=c_int32, end_line=c_int32, end_column=c_int32
+VERSION = (0, 2)
+Severity = c.c_int
+SEVERITY_ERROR = 0
+SEVERITY_WARNING = 1
+SEVERITY_REMARK = 2
+
+
+class Range(c.Structure):
+    _fields_ = (
+        ("file", c.c_char_p),
+        ("line", c.c_int32),
+        ("column", c.c_int32),
+        ("end_line", c.c_int32),
+        ("end_column", c.c_int32),
     )
+
+
+Output = c.c_int
+OUTPUT_STDOUT = 0
+OUTPUT_STDERR = 1
+OnOutput = c.CFUNCTYPE(None, c.c_void_p, Output, c.c_void_p, c.c_size_t)
+OnDiagnostic = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
 
 
 class SessionOptions(Sized):
-    _fields_ = _fields(
-        size=Size,
-        device=String,
-        target=String,
-        on_output=OnOutput,
-        on_diagnostic=OnDiagnostic,
-        context=Pointer,
-        cache_folder=String,
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("device", c.c_char_p),
+        ("target", c.c_char_p),
+        ("on_output", OnOutput),
+        ("on_diagnostic", OnDiagnostic),
+        ("context", c.c_void_p),
+        ("cache_folder", c.c_char_p),
     )
+
+
+Level = c.c_int
+LEVEL_TILES = 0
+LEVEL_THREADS = 1
 
 
 class PrintOptions(Sized):
-    _fields_ = _fields(size=Size, symbol=String, locations=c_int)
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("symbol", c.c_char_p),
+        ("locations", c.c_int),
+    )
+
+
+class Mark(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("op", c.c_char_p),
+        ("line", c.c_int32),
+        ("path", c.c_char_p),
+        ("note", c.c_char_p),
+    )
+
+
+class AnnotateOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("symbol", c.c_char_p),
+        ("color", c.c_int),
+        ("line_numbers", c.c_int),
+        ("locations", c.c_int),
+        ("generic", c.c_int),
+        ("indent", c.c_int),
+        ("marks", c.c_void_p),
+        ("mark_count", c.c_size_t),
+        ("only_marks", c.c_int),
+        ("context_lines", c.c_int),
+    )
 
 
 class EmitOptions(Sized):
-    _fields_ = _fields(size=Size, line_markers=c_int)
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("line_markers", c.c_int),
+    )
+
+
+EmitKind = c.c_int
+EMIT_IR = 0
+EMIT_ASSEMBLY = 1
+EMIT_BINARY = 2
 
 
 class Memory(Sized):
-    _fields_ = _fields(
-        size=Size,
-        data=Pointer,
-        type=String,
-        rank=Size,
-        shape=Pointer,
-        strides=Pointer,
-        read_only=c_int64,
-    )
-
-
-class FunctionOptions(Sized):
-    _fields_ = _fields(size=Size, sanitize=c_int, profile=c_int, private_globals=c_int64)
-
-
-class Value(Structure):
-    INTEGER, REAL, ARRAY = range(3)
-    _fields_ = _fields(kind=c_int, integer=c_int64, real=c_double, array=Pointer)
-
-
-class Call(Sized):
-    _fields_ = _fields(
-        size=Size,
-        arguments=Pointer,
-        argument_count=Size,
-        grid=c_int64 * 3,
-        block=c_int64 * 3,
-        cluster=c_int64 * 3,
-        dynamic_shared_bytes=c_int64,
-        timeout_seconds=c_double,
-        stream=Pointer,
-    )
-
-
-class TimingOptions(Sized):
-    _fields_ = _fields(size=Size, repeats=c_int64, flush_cache=c_int)
-
-
-class ExplainOptions(Sized):
-    _fields_ = _fields(
-        size=Size,
-        format=c_int,
-        color=c_int,
-        width=c_int,
-        col_major=c_int,
-        operand=String,
-        lane=Pointer,
-        element=Pointer,
-        element_rank=Size,
-    )
-
-
-class TargetInfo(Sized):
-    _fields_ = _fields(
-        size=Size,
-        name=String,
-        vendor=String,
-        architecture=String,
-        subgroup_sizes=c_int32 * 4,
-        max_workgroup_threads=c_int64,
-        max_workgroup_sizes=c_int64 * 3,
-        max_workgroup_counts=c_int64 * 3,
-        max_cluster_size=c_int64,
-        max_workgroup_memory_bytes=c_int64,
-        memory_banks=c_int32,
-        simds_per_unit=c_int32,
-        threads_per_unit=c_int32,
-        registers_per_unit=c_int32,
-        memory_bytes_per_unit=c_int64,
-        compute_flags=c_uint32,
-        storage_flags=c_uint32,
-        subgroup_flags=c_uint32,
-        dot_product_flags=c_uint32,
-    )
-
-
-class Place(Structure):
-    _fields_ = _fields(element=c_int64, lane=c_int64, warp=c_int64)
-
-
-class BankConflicts(Sized):
-    _fields_ = _fields(
-        size=Size, access_bits=c_int64, ways=c_int64, passes=c_int64, ideal_passes=c_int64
-    )
-
-
-class IntrinsicInfo(Sized):
-    _fields_ = _fields(
-        size=Size,
-        name=String,
-        family=String,
-        mnemonic=String,
-        m=c_int32,
-        n=c_int32,
-        k=c_int32,
-        subgroup_size=c_int32,
-        subgroups=c_int32,
-        iree_value=c_int32,
-        operand_count=Size,
-        base=Pointer,
-    )
-
-
-class OperandInfo(Sized):
-    _fields_ = _fields(
-        size=Size,
-        name=String,
-        type=String,
-        vector_length=c_int64,
-        rank=Size,
-        outer=c_int64 * 3,
-        thread=c_int64 * 3,
-        tstrides=c_int64 * 3,
-        element=c_int64 * 3,
-    )
-
-
-class TuneOptions(Sized):
-    _fields_ = _fields(
-        size=Size,
-        budget_seconds=c_double,
-        max_trials=c_int64,
-        jobs=c_int,
-        extents=Pointer,
-        extent_count=Size,
-    )
-
-
-class Variant(Sized):
-    _fields_ = _fields(
-        size=Size,
-        op=String,
-        name=String,
-        priority=c_int,
-        target_kind=String,
-        check=OnDispatch,
-        generate=OnDispatch,
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("data", c.c_void_p),
+        ("type", c.c_char_p),
+        ("rank", c.c_size_t),
+        ("shape", c.c_void_p),
+        ("strides", c.c_void_p),
+        ("read_only", c.c_int64),
     )
 
 
 class LadderOptions(Sized):
-    _fields_ = _fields(
-        size=Size, kind=c_int, is_a=c_int, operand_bits=c_int, packed_bits=c_int, interleave=c_int
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("kind", c.c_int),
+        ("is_a", c.c_int),
+        ("operand_bits", c.c_int),
+        ("packed_bits", c.c_int),
+        ("interleave", c.c_int),
+    )
+
+
+class FunctionOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("sanitize", c.c_int),
+        ("profile", c.c_int),
+        ("private_globals", c.c_int64),
+    )
+
+
+ValueKind = c.c_int
+VALUE_INTEGER = 0
+VALUE_REAL = 1
+VALUE_ARRAY = 2
+
+
+class Value(c.Structure):
+    _fields_ = (
+        ("kind", ValueKind),
+        ("integer", c.c_int64),
+        ("real", c.c_double),
+        ("array", c.c_void_p),
+    )
+
+
+class Call(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("arguments", c.c_void_p),
+        ("argument_count", c.c_size_t),
+        ("grid", c.c_int64 * 3),
+        ("block", c.c_int64 * 3),
+        ("cluster", c.c_int64 * 3),
+        ("dynamic_shared_bytes", c.c_int64),
+        ("timeout_seconds", c.c_double),
+        ("stream", c.c_void_p),
+    )
+
+
+class TimingOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("repeats", c.c_int64),
+        ("flush_cache", c.c_int),
+    )
+
+
+Markup = c.c_int
+MARKUP_PLAIN = 0
+MARKUP_MARKDOWN = 1
+
+
+class DocumentOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("target", c.c_char_p),
+        ("override_target", c.c_int),
+        ("markup", Markup),
+    )
+
+
+ItemKind = c.c_int
+ITEM_TEXT = 0
+ITEM_DIALECT = 1
+ITEM_OP = 2
+ITEM_VALUE = 3
+ITEM_ARGUMENT = 4
+ITEM_BLOCK = 5
+ITEM_MODULE = 6
+ITEM_FUNCTION = 7
+ITEM_KERNEL = 8
+ITEM_SYMBOL = 9
+ITEM_TYPE = 10
+ITEM_ATTRIBUTE = 11
+ITEM_KEY = 12
+ITEM_ENUM_CASE = 13
+ITEM_INTRINSIC = 14
+ITEM_KEYWORD = 15
+ITEM_NUMBER = 16
+ITEM_STRING = 17
+ITEM_COMMENT = 18
+ITEM_REGION = 19
+ITEM_PASS = 20
+ItemFlag = c.c_int
+ITEM_DEFINITION = 1
+ITEM_ACTIVE = 2
+ITEM_RUNNABLE = 4
+ITEM_DEVICE_CODE = 8
+
+
+class Item(c.Structure):
+    _fields_ = (
+        ("kind", ItemKind),
+        ("flags", c.c_uint32),
+        ("parent", c.c_int32),
+        ("range", Range),
+        ("extent", Range),
+        ("label", c.c_char_p),
+        ("detail", c.c_char_p),
+        ("documentation", c.c_char_p),
+    )
+
+
+Format = c.c_int
+FORMAT_TEXT = 0
+FORMAT_MARKDOWN = 1
+FORMAT_JSON = 2
+FORMAT_SVG = 3
+
+
+class ExplainOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("format", Format),
+        ("color", c.c_int),
+        ("width", c.c_int),
+        ("col_major", c.c_int),
+        ("operand", c.c_char_p),
+        ("lane", c.c_void_p),
+        ("element", c.c_void_p),
+        ("element_rank", c.c_size_t),
+    )
+
+
+class TargetInfo(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("vendor", c.c_char_p),
+        ("architecture", c.c_char_p),
+        ("subgroup_sizes", c.c_int32 * 4),
+        ("max_workgroup_threads", c.c_int64),
+        ("max_workgroup_sizes", c.c_int64 * 3),
+        ("max_workgroup_counts", c.c_int64 * 3),
+        ("max_cluster_size", c.c_int64),
+        ("max_workgroup_memory_bytes", c.c_int64),
+        ("memory_banks", c.c_int32),
+        ("simds_per_unit", c.c_int32),
+        ("threads_per_unit", c.c_int32),
+        ("registers_per_unit", c.c_int32),
+        ("memory_bytes_per_unit", c.c_int64),
+        ("compute_flags", c.c_uint32),
+        ("storage_flags", c.c_uint32),
+        ("subgroup_flags", c.c_uint32),
+        ("dot_product_flags", c.c_uint32),
+    )
+
+
+Axis = c.c_int
+AXIS_REGISTER = 0
+AXIS_LANE = 1
+AXIS_WARP = 2
+AXIS_OFFSET = 3
+
+
+class Place(c.Structure):
+    _fields_ = (
+        ("element", c.c_int64),
+        ("lane", c.c_int64),
+        ("warp", c.c_int64),
+    )
+
+
+Conversion = c.c_int
+CONVERSION_FREE = 0
+CONVERSION_WITHIN_SUBGROUP = 1
+CONVERSION_THROUGH_SHARED_MEMORY = 2
+
+
+class BankConflicts(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("access_bits", c.c_int64),
+        ("ways", c.c_int64),
+        ("passes", c.c_int64),
+        ("ideal_passes", c.c_int64),
+    )
+
+
+class IntrinsicInfo(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("family", c.c_char_p),
+        ("mnemonic", c.c_char_p),
+        ("m", c.c_int32),
+        ("n", c.c_int32),
+        ("k", c.c_int32),
+        ("subgroup_size", c.c_int32),
+        ("subgroups", c.c_int32),
+        ("iree_value", c.c_int32),
+        ("operand_count", c.c_size_t),
+        ("base", c.c_void_p),
+    )
+
+
+class OperandInfo(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("type", c.c_char_p),
+        ("vector_length", c.c_int64),
+        ("rank", c.c_size_t),
+        ("outer", c.c_int64 * 3),
+        ("thread", c.c_int64 * 3),
+        ("tstrides", c.c_int64 * 3),
+        ("element", c.c_int64 * 3),
+    )
+
+
+class TuneProgress(c.Structure):
+    _fields_ = (
+        ("op", c.c_size_t),
+        ("op_count", c.c_size_t),
+        ("tried", c.c_size_t),
+        ("candidate_count", c.c_size_t),
+        ("baseline_seconds", c.c_double),
+        ("best_seconds", c.c_double),
+        ("fraction", c.c_double),
+    )
+
+
+OnProgress = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
+
+
+class TuneOptions(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("budget_seconds", c.c_double),
+        ("max_trials", c.c_int64),
+        ("jobs", c.c_int),
+        ("extents", c.c_void_p),
+        ("extent_count", c.c_size_t),
+        ("on_progress", OnProgress),
+        ("context", c.c_void_p),
+    )
+
+
+Check = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
+Generate = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
+
+
+class Variant(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("op", c.c_char_p),
+        ("name", c.c_char_p),
+        ("priority", c.c_int),
+        ("target_kind", c.c_char_p),
+        ("check", Check),
+        ("generate", Generate),
+        ("context", c.c_void_p),
     )
 
 
 # The result, then the parameters.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
-    "version": (c_uint32,),
-    "text_data": (Pointer, Pointer),
-    "text_size": (Size, Pointer),
-    "text_destroy": (None, Pointer),
-    "diagnostic_severity": (c_int, Pointer),
-    "diagnostic_code": (String, Pointer),
-    "diagnostic_message": (String, Pointer),
-    "diagnostic_range": (Range, Pointer),
-    "diagnostic_note": (String, Pointer, Size, Pointer),
-    "diagnostic_fix": (String, Pointer, Size, Pointer, Pointer),
-    "diagnostics_get": (Pointer, Pointer, Size),
-    "error_diagnostics": (Pointer, Pointer),
-    "error_destroy": (None, Pointer),
-    "session_create": (Error, Pointer, Pointer),
-    "session_destroy": (None, Pointer),
-    "session_select": (Error, Pointer, String, String),
-    "session_device": (Error, Pointer, Pointer),
-    "session_list": (Error, Pointer, String, Pointer),
-    "session_interrupt": (None, Pointer),
-    "session_add_variant": (Error, Pointer, Pointer),
-    "dispatch_fact": (String, Pointer, String),
-    "dispatch_require": (c_int, Pointer, String, c_int),
-    "dispatch_emit": (None, Pointer, String),
-    "dispatch_decline": (None, Pointer, String),
-    "dispatch_fail": (None, Pointer, String),
-    "module_parse": (Error, Pointer, String, Size, String, Pointer),
-    "module_destroy": (None, Pointer),
-    "module_define": (Error, Pointer, String, Size, String, Pointer),
-    "module_run_passes": (Error, Pointer, String, Pointer, Pointer),
-    "module_run_script": (Error, Pointer, String, Size, String, Pointer),
-    "module_lower": (Error, Pointer, c_int, Pointer),
-    "module_target": (Error, Pointer, Pointer),
-    "module_symbols": (Error, Pointer, Pointer),
-    "module_dispatch": (Error, Pointer, String, Pointer),
-    "module_tile_report": (Error, Pointer, Pointer),
-    "module_print": (Error, Pointer, Pointer, Pointer),
-    "module_emit": (Error, Pointer, String, Pointer, Pointer),
-    "array_create": (Error, Pointer, String, Size, Pointer, Pointer),
-    "array_borrow": (Error, Pointer, Pointer, Pointer),
-    "array_destroy": (None, Pointer),
-    "array_type": (String, Pointer),
-    "array_rank": (Size, Pointer),
-    "array_shape": (Pointer, Pointer),
-    "array_read": (Error, Pointer, Pointer),
-    "array_write": (Error, Pointer, Pointer),
-    "array_from_dlpack": (Error, Pointer, Pointer, Pointer),
-    "array_to_dlpack": (Error, Pointer, Pointer),
-    "array_from_dlpack_versioned": (Error, Pointer, Pointer, Pointer),
-    "array_to_dlpack_versioned": (Error, Pointer, Pointer),
-    "array_ladder": (Error, Pointer, Pointer, Pointer),
-    "function_create": (Error, Pointer, String, Pointer, Pointer),
-    "function_destroy": (None, Pointer),
-    "function_call": (Error, Pointer, Pointer, Pointer),
-    "function_time": (Error, Pointer, Pointer, Pointer, Pointer),
-    "results_count": (Size, Pointer),
-    "results_type": (String, Pointer, Size),
-    "results_get": (Error, Pointer, Size, Pointer),
-    "results_profile": (Error, Pointer, Pointer),
-    "results_destroy": (None, Pointer),
-    "target_get": (Pointer, Size),
-    "target_find": (Error, String, Pointer),
-    "target_describe": (Error, Pointer, Pointer),
-    "target_product": (String, Pointer, Size, Pointer),
-    "target_explain": (Error, String, Pointer, Pointer),
-    "layout_parse": (Error, String, Pointer, Pointer),
-    "layout_destroy": (None, Pointer),
-    "layout_text": (String, Pointer),
-    "layout_rank": (Size, Pointer),
-    "layout_shape": (Pointer, Pointer),
-    "layout_size": (c_int64, Pointer, c_int),
-    "layout_equal": (c_int, Pointer, Pointer),
-    "layout_element_bits": (c_int32, Pointer),
-    "layout_apply": (Error, Pointer, Place, Pointer),
-    "layout_owners": (Error, Pointer, Pointer, Pointer, Size, Pointer),
-    "layout_offset": (Error, Pointer, Pointer, Pointer),
-    "layout_repeat": (Error, Pointer, c_int, c_int64, c_int64, Pointer),
-    "layout_replicate": (Error, Pointer, c_int, c_int64, Pointer),
-    "layout_slice": (Error, Pointer, c_int64, Pointer),
-    "layout_permute": (Error, Pointer, Pointer, Pointer),
-    "layout_reshape": (Error, Pointer, Pointer, Size, Pointer),
-    "layout_invert": (Error, Pointer, Pointer),
-    "layout_compose": (Error, Pointer, Pointer, Pointer),
-    "layout_conversion": (Error, Pointer, Pointer, Pointer),
-    "layout_bank_conflicts": (Error, Pointer, Pointer, c_int32, Pointer, Pointer),
-    "layout_remove_conflicts": (Error, Pointer, Size, Pointer, c_int32, Pointer, Pointer, Pointer),
-    "layout_explain": (Error, Pointer, Pointer, Pointer),
-    "intrinsic_get": (Pointer, Size),
-    "intrinsic_find": (Error, String, Pointer, Pointer),
-    "intrinsic_describe": (Error, Pointer, Pointer),
-    "intrinsic_runs_on": (c_int, Pointer, Pointer),
-    "intrinsic_virtual_form": (Pointer, Pointer, Size),
-    "intrinsic_describe_operand": (Error, Pointer, Size, c_int, Pointer),
-    "intrinsic_layout": (Error, Pointer, Size, c_int, Pointer),
-    "intrinsic_explain": (Error, Pointer, Pointer, Pointer),
-    "iree_enum_get": (String, Size, Pointer),
-    "iree_enum_case": (String, String, Size, Pointer, Pointer),
-    "iree_explain_attribute": (Error, Pointer, String, Pointer, Pointer),
-    "iree_explain_schedules": (Error, Pointer, String, Pointer, Pointer),
-    "tune": (Error, Pointer, String, Size, String, Pointer, Pointer, Pointer),
-    "tune_candidates": (Error, Pointer, String, Size, String, Pointer, Pointer),
-    "tune_measure": (Error, Pointer, String, Size, String, Pointer, Size, String, Pointer),
-    "tune_apply": (Error, Pointer, String, Size, String, Size, String, Pointer),
+    "version": (c.c_uint32,),
+    "text_data": (c.c_void_p, c.c_void_p),
+    "text_size": (c.c_size_t, c.c_void_p),
+    "text_destroy": (None, c.c_void_p),
+    "diagnostic_severity": (Severity, c.c_void_p),
+    "diagnostic_code": (c.c_char_p, c.c_void_p),
+    "diagnostic_message": (c.c_char_p, c.c_void_p),
+    "diagnostic_range": (Range, c.c_void_p),
+    "diagnostic_note_count": (c.c_size_t, c.c_void_p),
+    "diagnostic_note": (c.c_char_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "diagnostic_fix_count": (c.c_size_t, c.c_void_p),
+    "diagnostic_fix": (c.c_char_p, c.c_void_p, c.c_size_t, c.c_void_p, c.c_void_p),
+    "diagnostics_count": (c.c_size_t, c.c_void_p),
+    "diagnostics_get": (c.c_void_p, c.c_void_p, c.c_size_t),
+    "diagnostics_destroy": (None, c.c_void_p),
+    "error_message": (c.c_char_p, c.c_void_p),
+    "error_code": (c.c_char_p, c.c_void_p),
+    "error_diagnostics": (c.c_void_p, c.c_void_p),
+    "error_destroy": (None, c.c_void_p),
+    "code_get": (c.c_char_p, c.c_size_t, c.c_void_p),
+    "session_create": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "session_destroy": (None, c.c_void_p),
+    "session_select": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_char_p),
+    "session_device": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "session_list": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
+    "session_split_pipeline": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
+    "session_interrupt": (None, c.c_void_p),
+    "session_opt": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "worker_main": (c.c_int, c.c_int, c.c_void_p),
+    "module_parse": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_size_t, c.c_char_p, c.c_void_p),
+    "module_destroy": (None, c.c_void_p),
+    "module_define": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_size_t, c.c_char_p, c.c_void_p),
+    "module_run_passes": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "module_run_script": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_size_t, c.c_char_p, c.c_void_p),
+    "module_lower": (c.c_void_p, c.c_void_p, Level, c.c_void_p),
+    "module_pipeline": (c.c_void_p, c.c_void_p, Level, c.c_void_p),
+    "module_target": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "module_symbols": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "module_find": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
+    "module_tile_report": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "module_print": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "module_annotate": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "emit_format_get": (c.c_char_p, c.c_size_t, c.c_void_p),
+    "module_emit": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "array_create": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_size_t, c.c_void_p, c.c_void_p),
+    "array_destroy": (None, c.c_void_p),
+    "array_set_name": (c.c_void_p, c.c_void_p, c.c_char_p),
+    "array_type": (c.c_char_p, c.c_void_p),
+    "array_rank": (c.c_size_t, c.c_void_p),
+    "array_shape": (c.c_void_p, c.c_void_p),
+    "array_count": (c.c_size_t, c.c_void_p),
+    "array_element_size": (c.c_size_t, c.c_void_p),
+    "array_read": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_write": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_get": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t, c.c_void_p),
+    "array_set": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t, c.c_void_p),
+    "array_borrow": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_from_dlpack": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_to_dlpack": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_from_dlpack_versioned": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_to_dlpack_versioned": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "array_ladder": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "function_create": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "function_destroy": (None, c.c_void_p),
+    "function_call": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "results_count": (c.c_size_t, c.c_void_p),
+    "results_type": (c.c_char_p, c.c_void_p, c.c_size_t),
+    "results_get": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "results_profile": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "results_destroy": (None, c.c_void_p),
+    "function_time": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "function_find_writers": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_void_p,
+    ),
+    "workspace_create": (c.c_void_p, c.c_void_p),
+    "workspace_destroy": (None, c.c_void_p),
+    "workspace_interrupt": (None, c.c_void_p),
+    "document_create": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "document_destroy": (None, c.c_void_p),
+    "document_configure": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "document_edit": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t, c.c_char_p, c.c_size_t),
+    "document_check": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "document_format": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
+    "items_count": (c.c_size_t, c.c_void_p),
+    "items_get": (c.c_void_p, c.c_void_p, c.c_size_t),
+    "items_destroy": (None, c.c_void_p),
+    "document_hover": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_complete": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_signature": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_references": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_rename": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_char_p, c.c_void_p),
+    "document_symbols": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "document_folds": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "document_tokens": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_hints": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "document_target": (c.c_void_p, c.c_void_p, c.c_int32, c.c_int32, c.c_void_p),
+    "reference_find": (c.c_void_p, c.c_char_p, Markup, c.c_void_p),
+    "target_get": (c.c_void_p, c.c_size_t),
+    "target_find": (c.c_void_p, c.c_char_p, c.c_void_p),
+    "target_describe": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "target_product": (c.c_char_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "target_explain": (c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "layout_parse": (c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "layout_destroy": (None, c.c_void_p),
+    "layout_text": (c.c_char_p, c.c_void_p),
+    "layout_rank": (c.c_size_t, c.c_void_p),
+    "layout_shape": (c.c_void_p, c.c_void_p),
+    "layout_size": (c.c_int64, c.c_void_p, Axis),
+    "layout_equal": (c.c_int, c.c_void_p, c.c_void_p),
+    "layout_element_bits": (c.c_int32, c.c_void_p),
+    "layout_apply": (c.c_void_p, c.c_void_p, Place, c.c_void_p),
+    "layout_owners": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "layout_offset": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "layout_repeat": (c.c_void_p, c.c_void_p, Axis, c.c_int64, c.c_int64, c.c_void_p),
+    "layout_replicate": (c.c_void_p, c.c_void_p, Axis, c.c_int64, c.c_void_p),
+    "layout_slice": (c.c_void_p, c.c_void_p, c.c_int64, c.c_void_p),
+    "layout_permute": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "layout_reshape": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "layout_invert": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "layout_compose": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "layout_conversion": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "layout_bank_conflicts": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_void_p,
+        c.c_int32,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "layout_remove_conflicts": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_void_p,
+        c.c_int32,
+        c.c_void_p,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "layout_explain": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "intrinsic_get": (c.c_void_p, c.c_size_t),
+    "intrinsic_find": (c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "intrinsic_describe": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "intrinsic_runs_on": (c.c_int, c.c_void_p, c.c_void_p),
+    "intrinsic_virtual_form": (c.c_void_p, c.c_void_p, c.c_size_t),
+    "intrinsic_describe_operand": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_int, c.c_void_p),
+    "intrinsic_layout": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_int, c.c_void_p),
+    "intrinsic_explain": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
+    "iree_enum_get": (c.c_char_p, c.c_size_t, c.c_void_p),
+    "iree_enum_case": (c.c_char_p, c.c_char_p, c.c_size_t, c.c_void_p, c.c_void_p),
+    "iree_explain_attribute": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "iree_explain_schedules": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "tune": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "tune_candidates": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+        c.c_void_p,
+    ),
+    "tune_measure": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+    ),
+    "tune_apply": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_size_t,
+        c.c_char_p,
+        c.c_void_p,
+    ),
+    "session_add_variant": (c.c_void_p, c.c_void_p, c.c_void_p),
+    "dispatch_fact": (c.c_char_p, c.c_void_p, c.c_char_p),
+    "dispatch_number": (c.c_int64, c.c_void_p, c.c_char_p, c.c_int64),
+    "dispatch_require": (c.c_int, c.c_void_p, c.c_char_p, c.c_int),
+    "dispatch_emit": (None, c.c_void_p, c.c_char_p),
+    "dispatch_decline": (None, c.c_void_p, c.c_char_p),
+    "dispatch_fail": (None, c.c_void_p, c.c_char_p),
+    "module_dispatch": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
 }

@@ -65,17 +65,17 @@ class _Arguments:
         elif isinstance(value, numbers.Integral | numpy.bool_):
             # MLIR's integers have no sign, so the upper half of 64 bits is as good as the lower.
             bits = int(value) - 2**64 if 2**63 <= int(value) < 2**64 else int(value)
-            return _abi.Value(kind=_abi.Value.INTEGER, integer=int64(bits))
+            return _abi.Value(kind=_abi.VALUE_INTEGER, integer=int64(bits))
         elif isinstance(value, numbers.Real) or (
             isinstance(value, numpy.generic) and "float" in value.dtype.name
         ):
-            return _abi.Value(kind=_abi.Value.REAL, real=float(value))
+            return _abi.Value(kind=_abi.VALUE_REAL, real=float(value))
         elif hasattr(value, "__dlpack__"):
             handle = self._borrow(value)
         else:
             kind = type(value).__name__
             raise TypeError(f"argument {index + 1} must be a number or an array, not {kind}")
-        return _abi.Value(kind=_abi.Value.ARRAY, array=handle)
+        return _abi.Value(kind=_abi.VALUE_ARRAY, array=handle)
 
     def _borrow(self, tensor: _dlpack.Tensor) -> int:
         if id(tensor) not in self._borrowed:
@@ -236,9 +236,9 @@ class Function:
 def _result(results: Owned, index: int) -> Any:
     value = _abi.Value()
     results.channel.call(lib.results_get, results.handle, index, ctypes.byref(value), brief=True)
-    if value.kind == _abi.Value.ARRAY:
+    if value.kind == _abi.VALUE_ARRAY:
         return Array(results.channel, value.array).numpy()
-    if value.kind == _abi.Value.REAL:
+    if value.kind == _abi.VALUE_REAL:
         return value.real
     type = lib.results_type(results.handle, index)
     if type == b"i1":

@@ -62,7 +62,7 @@ def add(
         name=c_string(name),
         priority=int32(priority),
         target_kind=c_string(kind),
-        generate=_abi.OnDispatch(callback),
+        generate=_abi.Generate(callback),
     )
     channel.callbacks.append(variant)
     channel.call(lib.session_add_variant, channel.handle, ctypes.byref(variant))

@@ -5,7 +5,7 @@
 // gather.
 #pragma once
 
-#include "devices/cpu/Profile.h"
+#include "devices/Reports.h"
 #include "devices/cpu/runtime/Collective.h"
 
 #include <mutex>

@@ -1,8 +1,10 @@
-"""The binding's copy of heddle.h against the header itself, as the C compiler reads it."""
+"""The binding's generated copy of heddle.h against the header itself, as the C compiler reads it."""
 
 import ctypes
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import heddle
 from harness import ROOT
@@ -60,6 +62,12 @@ def test_structs_have_the_layouts_of_the_header():
             lines.append(f'_Static_assert(sizeof({name}) == {ctypes.sizeof(struct)}, "");')
     command = ["clang-22", "-fsyntax-only", "-I", INCLUDE, "-x", "c", "-"]
     subprocess.run(command, input="\n".join(lines), text=True, check=True)
+
+
+def test_the_declarations_are_current():
+    script = "import python_abi; print(python_abi.generate(), end='')"
+    generated = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "tools", text=True)
+    assert generated == Path(_abi.__file__).read_text(), "run tools/python_abi.py"
 
 
 def test_the_version_is_the_projects():
