@@ -1,6 +1,6 @@
 # One object library a folder. A folder may include only those before it; a test holds that.
 set(plain_folders support layout hardware)
-set(mlir_folders dialects source values lowering analysis backends devices session)
+set(mlir_folders workarounds dialects source values lowering analysis backends devices session)
 
 add_custom_target(heddle-generated)
 add_library(heddle-engine-headers INTERFACE)

@@ -9,6 +9,7 @@ LAYERS = [
     "support",
     "layout",
     "hardware",
+    "workarounds",
     "dialects",
     "source",
     "values",
@@ -43,7 +44,20 @@ def test_a_layer_includes_only_earlier_ones(layer):
     banned = {*LAYERS[LAYERS.index(layer) + 1 :], "heddle", "capi", "lsp", "repl"}
     if layer in FREE_OF_MLIR:
         banned |= {"mlir", "llvm"}
-    assert [pair for pair in includes(f"engine/{layer}") if pair[1] in banned] == []
+    # Upstream calls the hooks, so they stand on top of the engine.
+    found = [pair for pair in includes(f"engine/{layer}") if pair[0].parent.name != "hooks"]
+    assert [pair for pair in found if pair[1] in banned] == []
+
+
+def test_each_workaround_says_when_it_can_go():
+    folder = ROOT / "engine/workarounds"
+    hooks = ["GpuSyntax.cpp", "Mend.h", "RocdlPipeline.cpp", "XevmPipeline.cpp"]
+    for path in [*folder.glob("*.h"), *(folder / "hooks" / name for name in hooks)]:
+        assert "can go" in path.read_text().lower(), path
+    reaches = re.compile(r"__wrap_|struct \w+ : (mlir::)?(Pass|Dialect) \{\s+using")
+    assert all(
+        folder in path.parents for path in sources("engine") if reaches.search(path.read_text())
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +65,9 @@ def test_a_layer_includes_only_earlier_ones(layer):
 )
 def test_the_sides_of_a_session_share_only_the_protocol(side, banned):
     crossing = re.compile(f'#include "session/({banned})/')
-    found = [each.name for each in sources(f"engine/session/{side}") if crossing.search(each.read_text())]
+    found = [
+        each.name for each in sources(f"engine/session/{side}") if crossing.search(each.read_text())
+    ]
     # A relay is the caller of the worker behind it.
     assert found == ["Relay.cpp"] * (side == "worker")
 

@@ -49,16 +49,24 @@ def struct(name: str, body: str) -> list[str]:
             callbacks.append(f"{class_name(pointer[2])} = c.CFUNCTYPE({types})")
             fields.append(f'("{pointer[2]}", {class_name(pointer[2])})')
             continue
-        base, names = re.split(r" (?=[*\w\[\] ]*(?:,|$))(?=\*|[\w\[\]]+(?:,|$))", member, maxsplit=1)
+        base, names = re.split(
+            r" (?=[*\w\[\] ]*(?:,|$))(?=\*|[\w\[\]]+(?:,|$))", member, maxsplit=1
+        )
         for prefix, field, length in re.findall(r"((?:\*|const )*)(\w+)(?:\[(\d+)\])?", names):
             fields.append(f'("{field}", {ctype(base + prefix)}{length and " * " + length})')
     parent = "Sized" if fields[0].startswith('("size",') else "c.Structure"
-    return [*callbacks, f"class {class_name(name)}({parent}):", f"    _fields_ = ({', '.join(fields)},)"]
+    return [
+        *callbacks,
+        f"class {class_name(name)}({parent}):",
+        f"    _fields_ = ({', '.join(fields)},)",
+    ]
 
 
 def generate() -> str:
     header = " ".join(preprocessed(INCLUDE).split())
-    version = re.findall(r"#define HEDDLE_VERSION_\w+ (\d+)", (INCLUDE / "heddle/heddle.h").read_text())
+    version = re.findall(
+        r"#define HEDDLE_VERSION_\w+ (\d+)", (INCLUDE / "heddle/heddle.h").read_text()
+    )
     lines = [OPENING, f"VERSION = ({', '.join(version)})"]
     for kind, name, body in re.findall(r"typedef (enum|struct) (heddle_\w+) ?\{(.*?)\}", header):
         if kind == "struct":

@@ -26,7 +26,8 @@ IntrinsicOperand operandOf(const Intrinsic &intrinsic, size_t index, bool column
   if (index >= intrinsic.operands.size())
     throw Error(Code::Argument, concat(intrinsic.name, " has ", intrinsic.operands.size(),
                                        " operands, so none has index ", index));
-  return columnMajor ? withColumnMajorSum(intrinsic).operands[index] : intrinsic.operands[index];
+  return columnMajor ? withColumnMajorAccumulator(intrinsic).operands[index]
+                     : intrinsic.operands[index];
 }
 
 } // namespace
@@ -68,10 +69,10 @@ heddle_error *heddle_target_describe(const heddle_target *handle, heddle_target_
                            .max_cluster_size = target.maxClusterSize,
                            .max_workgroup_memory_bytes = target.maxSharedBytes,
                            .memory_banks = target.sharedBanks,
-                           .simds_per_unit = target.simdsPerUnit,
-                           .threads_per_unit = target.maxThreadsPerUnit,
-                           .registers_per_unit = target.registersPerUnit,
-                           .memory_bytes_per_unit = target.sharedBytesPerUnit,
+                           .simds_per_unit = target.simdsPerSm,
+                           .threads_per_unit = target.maxThreadsPerSm,
+                           .registers_per_unit = target.registersPerSm,
+                           .memory_bytes_per_unit = target.sharedBytesPerSm,
                            .compute_flags = target.iree.compute,
                            .storage_flags = target.iree.storage,
                            .subgroup_flags = target.iree.subgroup,
@@ -88,7 +89,7 @@ const char *heddle_target_product(const heddle_target *target, size_t index, int
     return nullptr;
   const Product &product = unwrap(target)->products[index];
   if (units)
-    *units = product.units;
+    *units = product.smCount;
   return product.name.c_str();
 }
 

@@ -17,7 +17,8 @@ struct heddle_document : OpenDocument {
 };
 
 struct heddle_items {
-  heddle_items(std::string fileName, Items given) : file(std::move(fileName)), items(std::move(given)) {
+  heddle_items(std::string fileName, Items given)
+      : file(std::move(fileName)), items(std::move(given)) {
     auto wrapped = [&](ItemRange range) {
       return heddle_range{file.c_str(), range.begin.line, range.begin.column, range.end.line,
                           range.end.column};
@@ -180,7 +181,6 @@ heddle_error *heddle_document_target(heddle_document *document, int32_t line, in
 heddle_error *heddle_reference_find(const char *name, heddle_markup markup, heddle_items **items) {
   return guarded([&] {
     heddle_items *&found = result(items, "items");
-    found =
-        new heddle_items("", findInReference(&required(name, "name"), isMarkdown(markup)));
+    found = new heddle_items("", findInReference(&required(name, "name"), isMarkdown(markup)));
   });
 }

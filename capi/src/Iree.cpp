@@ -54,7 +54,7 @@ heddle_error *heddle_iree_explain_schedules(heddle_module *module, const char *s
   return guarded([&] {
     auto &explanation = result(text, "text");
     Session &session = enter(module, "module");
-    explanation =
-        new heddle_text{session.compile(request::ExplainSchedules{module->module.program(), orEmpty(symbol), proseFormat(options)})};
+    explanation = new heddle_text{session.compile(request::ExplainSchedules{
+        module->module.program(), orEmpty(symbol), proseFormat(options)})};
   });
 }

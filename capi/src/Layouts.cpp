@@ -74,7 +74,7 @@ const int64_t *heddle_layout_shape(const heddle_layout *layout) {
 }
 
 int64_t heddle_layout_size(const heddle_layout *layout, heddle_axis axis) {
-  if (!layout || unsigned(axis) >= allAxes.size())
+  if (!layout || unsigned(axis) >= kAllAxes.size())
     return 0;
   return axis == HEDDLE_AXIS_OFFSET ? layout->layout.footprint() : layout->layout.size(Axis(axis));
 }

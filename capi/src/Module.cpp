@@ -70,7 +70,8 @@ heddle_error *heddle_module_run_script(heddle_module *module, const char *script
                                        const char *file, heddle_module **transformed) {
   return guarded([&] {
     heddle_module *&out = result(transformed, "result");
-    out = derive(module, ask<request::RunScript>(module, std::string(textOf(script, size, "script")), fileName(file)));
+    out = derive(module, ask<request::RunScript>(
+                             module, std::string(textOf(script, size, "script")), fileName(file)));
   });
 }
 
@@ -86,8 +87,11 @@ heddle_error *heddle_module_dispatch(heddle_module *module, const char *target_k
                                      heddle_module **dispatched) {
   return guarded([&] {
     heddle_module *&out = result(dispatched, "result");
-    out =
-        derive(module, ask<request::Dispatch>(module, &required(target_kind, "target_kind")));
+    const auto &kinds = sessionOf(module, "module").targetKinds;
+    std::string name = &required(target_kind, "target_kind");
+    out = derive(module,
+                 ask<request::Dispatch>(module, kinds.contains(name) ? kinds.at(name)
+                                                                     : ExternalKind::named(name)));
   });
 }
 
@@ -113,7 +117,8 @@ heddle_error *heddle_module_symbols(const heddle_module *module, heddle_text **j
   });
 }
 
-heddle_error *heddle_module_find(const heddle_module *module, const char *name, heddle_text **json) {
+heddle_error *heddle_module_find(const heddle_module *module, const char *name,
+                                 heddle_text **json) {
   return guarded([&] {
     heddle_text *&out = result(json, "json");
     out = jsonText(required(module, "module").module.symbols(&required(name, "name")));
@@ -150,16 +155,16 @@ heddle_error *heddle_module_annotate(heddle_module *module, const heddle_annotat
       marks.push_back({orEmpty(mark.op), orEmpty(mark.path), orEmpty(mark.note), mark.line});
     }
     Session &session = enter(module, "module");
-    out = new heddle_text{session.compile(request::Annotate{
-        .program = module->module.program(),
-        .symbol = orEmpty(given.symbol),
-        .colour = given.color != 0,
-        .lineNumbers = given.line_numbers != 0,
-        .locations = given.locations != 0,
-        .generic = given.generic != 0,
-        .indent = given.indent ? given.indent : 2,
-        .context = given.only_marks ? given.context_lines : -1,
-        .marks = marks})};
+    out = new heddle_text{
+        session.compile(request::Annotate{.program = module->module.program(),
+                                          .symbol = orEmpty(given.symbol),
+                                          .colour = given.color != 0,
+                                          .lineNumbers = given.line_numbers != 0,
+                                          .locations = given.locations != 0,
+                                          .generic = given.generic != 0,
+                                          .indent = given.indent ? given.indent : 2,
+                                          .context = given.only_marks ? given.context_lines : -1,
+                                          .marks = marks})};
   });
 }
 
@@ -167,8 +172,9 @@ heddle_error *heddle_module_emit(heddle_module *module, const char *format,
                                  const heddle_emit_options *options, heddle_text **output) {
   return guarded([&] {
     heddle_text *&out = result(output, "output");
-    out = new heddle_text{askForTarget<request::Emit>(
-        module, findFormat(&required(format, "format")).name, withDefaults(options).line_markers != 0)};
+    out = new heddle_text{askForTarget<request::Emit>(module,
+                                                      findFormat(&required(format, "format")).name,
+                                                      withDefaults(options).line_markers != 0)};
   });
 }
 

@@ -54,8 +54,9 @@ void to_json(Json &json, const KernelProfile &profile) {
 void to_json(Json &json, const Timing &timing) {
   Json kernels = Json::array();
   for (const auto &[name, resources] : timing.kernels)
-    kernels.push_back(
-        {{"name", name}, {"registers", resources.registers}, {"shared_bytes", resources.sharedBytes}});
+    kernels.push_back({{"name", name},
+                       {"registers", resources.registers},
+                       {"shared_bytes", resources.sharedBytes}});
   auto [least, lower, median, upper, most] = timing.quartiles;
   json = {{"device", timing.device},
           {"target", timing.target},
@@ -87,7 +88,7 @@ void request::to_json(Json &json, const ReportTiles::Op &op) {
   json = {{"op", op.name}, {"range", op.range}, {"layouts", layouts}, {"variants", variants}};
 }
 
-void request::to_json(Json &json, const ListPasses::Pass &pass) {
+void to_json(Json &json, const PassListing &pass) {
   Json options = Json::array();
   for (const auto &[name, summary, values] : pass.options)
     options.push_back({{"name", name}, {"summary", summary}, {"values", values}});

@@ -15,12 +15,12 @@ void to_json(Json &json, const SourceRange &range);
 void to_json(Json &json, const Symbol &symbol);
 void to_json(Json &json, const DeviceListing &device);
 void to_json(Json &json, const KernelProfile &profile);
+void to_json(Json &json, const PassListing &pass);
 void to_json(Json &json, const Timing &timing);
 void to_json(Json &json, const std::optional<Writer> &writer);
 
 namespace request {
 void to_json(Json &json, const ReportTiles::Op &op);
-void to_json(Json &json, const ListPasses::Pass &pass);
 } // namespace request
 
 namespace tile {

@@ -98,8 +98,8 @@ heddle_error *heddle_session_split_pipeline(heddle_session *session, const char 
                                             heddle_text **steps) {
   return guarded([&] {
     heddle_text *&text = result(steps, "steps");
-    text = new heddle_text{enter(session, "session")
-                               .compile(request::SplitPipeline{&required(pipeline, "pipeline")})};
+    text = new heddle_text{
+        enter(session, "session").compile(request::SplitPipeline{&required(pipeline, "pipeline")})};
   });
 }
 

@@ -17,7 +17,8 @@ constexpr int kMostJobs = 256;
 tuner::Problem problemOf(const char *text, size_t size, const char *file,
                          const heddle_tune_options *options) {
   heddle_tune_options given = withDefaults(options);
-  tuner::Problem problem{programOfSource(decodeSource(textOf(text, size, "text"), fileName(file)), fileName(file))};
+  tuner::Problem problem{
+      programOfSource(decodeSource(textOf(text, size, "text"), fileName(file)), fileName(file))};
   if (given.extent_count)
     problem.extents.assign(&required(given.extents, "extents"), given.extents + given.extent_count);
   for (int64_t extent : problem.extents)
@@ -87,6 +88,9 @@ heddle_error *heddle_tune_apply(heddle_session *session, const char *text, size_
                                 heddle_text **tuned) {
   return guarded([&] {
     heddle_text *&changed = result(tuned, "tuned");
-    changed = new heddle_text{enter(session, "session").compile(tuner::ApplyWinners{problemOf(text, size, file, nullptr), {{id, &required(candidate, "candidate")}}})};
+    changed = new heddle_text{
+        enter(session, "session")
+            .compile(tuner::ApplyWinners{problemOf(text, size, file, nullptr),
+                                         {{id, &required(candidate, "candidate")}}})};
   });
 }

@@ -77,6 +77,32 @@ heddle_error *heddle_session_add_variant(heddle_session *session, const heddle_v
   });
 }
 
+heddle_error *heddle_session_add_target_kind(heddle_session *session,
+                                             const heddle_target_kind *kind) {
+  return guarded([&] {
+    Session &owner = enter(session, "session");
+    heddle_target_kind given = withDefaults(&required(kind, "kind"));
+    if (orEmpty(given.name).empty() || given.lanes < 0 || given.lanes > 1024)
+      throw Error(Code::Argument, "a target kind needs a name, and has at most 1024 lanes");
+    ExternalKind added = ExternalKind::named("");
+    std::vector<std::string> known = added.scopes;
+    if (std::istringstream words(orEmpty(given.scopes)); given.scopes)
+      added.scopes.assign(std::istream_iterator<std::string>(words), {});
+    for (const std::string &scope : added.scopes)
+      if (!std::ranges::count(known, scope))
+        throw Error(Code::UnknownName,
+                    concat("there is no scope '", scope, "'; there are ", join(known, ", ")));
+    for (size_t index = 0; index < given.memory_count; ++index) {
+      const heddle_target_memory &memory = (&required(given.memories, "memories"))[index];
+      added.memories.push_back({&required(memory.name, "a memory's name"), orEmpty(memory.space),
+                                std::max<int64_t>(memory.bytes, 0)});
+    }
+    added.name = given.name;
+    added.lanes = std::max<int>(given.lanes, 1);
+    owner.targetKinds[added.name] = added;
+  });
+}
+
 const char *heddle_dispatch_fact(heddle_dispatch *dispatch, const char *pointer) {
   return orElse<const char *>(nullptr, [&]() -> const char * {
     const Json *fact = required(dispatch, "dispatch").find(pointer);

@@ -13,11 +13,11 @@ struct Decoded {
   const char *problem = nullptr;
 };
 
-/// Reads UTF-16 of either order, marked or not. Other bytes pass through, so Latin-1 in a comment
-/// is harmless.
+/// Reads UTF-16 by its byte order mark. Other bytes pass through, so Latin-1 in a comment is
+/// harmless.
 Decoded decodeText(std::string_view bytes);
 
-/// Whether a text that starts so has more than one byte in each of its line ends.
+/// Whether it has UTF-16's byte order mark, and so two bytes in each line end.
 bool startsWide(std::string_view bytes);
 
 } // namespace heddle

@@ -2,13 +2,13 @@
 
 #include "analysis/Check.h"
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "hardware/Target.h"
 #include "source/DeclaredTarget.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "source/text/Expectations.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

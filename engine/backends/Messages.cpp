@@ -38,7 +38,7 @@ void append(ImplicitLocOpBuilder &b, memref::GlobalOp array, int site, ValueRang
                                               buffer, index(0));
   Value start = arith::IndexCastUIOp::create(b, b.getIndexType(), claimed);
   Value fits = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, start,
-                                     index(messageWords - words.size()));
+                                     index(kMessageWords - words.size()));
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(scf::IfOp::create(b, fits).thenBlock());
   for (auto [position, word] : llvm::enumerate(words))
@@ -82,9 +82,9 @@ Messages Messages::extract(gpu::GPUModuleOp kernels,
 
   kernels.getContext()->loadDialect<memref::MemRefDialect, scf::SCFDialect>();
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernels.getLoc(), kernels.getBody());
-  auto type = MemRefType::get({messageWords}, b.getI32Type(), AffineMap(),
+  auto type = MemRefType::get({kMessageWords}, b.getI32Type(), AffineMap(),
                               b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Global));
-  auto array = memref::GlobalOp::create(b, messageArray, StringAttr(), type, b.getUnitAttr(),
+  auto array = memref::GlobalOp::create(b, kMessageArray, StringAttr(), type, b.getUnitAttr(),
                                         /*constant=*/false, IntegerAttr());
   for (auto [site, op] : llvm::enumerate(ops)) {
     b.setLoc(op->getLoc());
@@ -127,7 +127,7 @@ void Messages::replay(std::span<const uint32_t> words) const {
   std::fflush(stdout);
   if (failure)
     throw Error(Diagnostics{*failure});
-  if (words[0] >= messageWords)
+  if (words[0] >= kMessageWords)
     std::fputs("heddle: the kernel printed more than the 4 MiB that are kept\n", stderr);
 }
 

@@ -11,8 +11,8 @@
 
 namespace heddle {
 
-constexpr llvm::StringLiteral messageArray = "heddle_messages";
-constexpr int64_t messageWords = 1 << 20;
+constexpr llvm::StringLiteral kMessageArray = "heddle_messages";
+constexpr int64_t kMessageWords = 1 << 20;
 
 class Messages {
 public:

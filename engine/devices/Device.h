@@ -73,13 +73,13 @@ public:
   /// As --device spells it, such as "cuda:0".
   virtual std::string name() const = 0;
   virtual const Target &target() const = 0;
-  /// How many blocks can run side by side with a unit each: SMs, or compute units.
-  virtual int units() const { return 8; }
+  /// How many blocks can run side by side with an SM each.
+  virtual int smCount() const { return 8; }
   /// Whether host code may touch Memory::Device, so that nothing needs to be copied.
   virtual bool sharesHostMemory() const { return false; }
   /// Whether host code should take its buffers from allocate(), for the device to check their use.
   virtual bool watchesHostMemory() const { return false; }
-  /// Tells such a device of a store that may have left unwrittenWord, perhaps copied `from` there.
+  /// Tells such a device of a store that may have left kUnwrittenWord, perhaps copied `from` there.
   virtual void noteHostStore(const void *to, size_t bytes, const void *from) {}
   /// What kind of memory an address lies in. Nothing if kernels cannot reach it.
   virtual std::optional<Memory> memoryAt(const void *address) { return Memory::HostShared; }

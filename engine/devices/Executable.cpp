@@ -22,7 +22,7 @@ namespace heddle {
 namespace {
 
 /// A host function with all that it uses. For a kernel, only its variables.
-struct HostUnit {
+struct CompiledFunction {
   HostCode code;
   std::vector<RuntimeCall> calls;
   std::vector<Variable> variables;
@@ -36,14 +36,14 @@ struct HostUnit {
   void link() {
     jit = std::make_shared<Jit>();
     entry = nullptr;
-    jit->define(runtimeSymbol, Runtime::dispatch);
-    jit->define(storedSymbol, Runtime::stored);
-    jit->define(callsSymbol, calls.data());
+    jit->define(kRuntimeSymbol, Runtime::dispatch);
+    jit->define(kStoredSymbol, Runtime::stored);
+    jit->define(kCallsSymbol, calls.data());
     // For the descriptor of an unranked result.
     jit->define("malloc", std::malloc);
     jit->define("free", std::free);
     for (auto [variable, address] : llvm::zip(variables, addresses))
-      jit->define(variablePrefix.str() + variable.name, address);
+      jit->define(kVariablePrefix.str() + variable.name, address);
     jit->addObject(code.object.bytes);
   }
 };
@@ -66,7 +66,7 @@ public:
       : program(std::move(lowered)), makers(std::move(given)), heap(std::move(shared)),
         runtime(*program, device, *heap, onLaunch, makers) {
     if (device.watchesHostMemory())
-      (*program)->setAttr(watchedStoresAttr, UnitAttr::get(program->getContext()));
+      (*program)->setAttr(kWatchedStoresAttr, UnitAttr::get(program->getContext()));
   }
 
   const Signature &signature(std::string_view name) override {
@@ -82,9 +82,9 @@ public:
   void prepare(std::string_view name, bool withKernels) override {
     FunctionOpInterface function = find(name);
     if (!gpu::GPUDialect::isKernel(function)) {
-      HostUnit &unit = compile(function);
+      CompiledFunction &host = compile(function);
       if (withKernels)
-        loadKernels(unit);
+        loadKernels(host);
     } else if (withKernels) {
       runtime.kernels.load(symbolOf(function));
     }
@@ -96,17 +96,17 @@ public:
 
   std::shared_ptr<void> bind(std::string_view name,
                              function_ref<void *(const Variable &)> addressOf) override {
-    HostUnit &unit = compile(find(name));
-    if (SmallVector<void *> addresses = llvm::map_to_vector(unit.variables, addressOf);
-        addresses != unit.addresses) {
-      unit.addresses = std::move(addresses);
-      unit.link();
+    CompiledFunction &host = compile(find(name));
+    if (SmallVector<void *> addresses = llvm::map_to_vector(host.variables, addressOf);
+        addresses != host.addresses) {
+      host.addresses = std::move(addresses);
+      host.link();
     }
-    return unit.jit;
+    return host.jit;
   }
 
   const void *initialValue(std::string_view name, const Variable &variable) override {
-    return compile(find(name)).jit->lookup(initialPrefix.str() + variable.name);
+    return compile(find(name)).jit->lookup(kInitialPrefix.str() + variable.name);
   }
 
   std::vector<Argument> call(std::string_view name, std::span<const Argument> arguments) override {
@@ -132,14 +132,14 @@ public:
       resultSlots += slotCount(type);
     SmallVector<int64_t> outputs(resultSlots);
 
-    HostUnit &unit = compile(function);
-    loadKernels(unit);
-    if (!unit.entry)
-      unit.entry = unit.jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
+    CompiledFunction &host = compile(function);
+    loadKernels(host);
+    if (!host.entry)
+      host.entry = host.jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
     runtime.kernels.launched.clear();
     uint64_t start = heap->now();
     llvm::scope_exit release([&] { heap->endCall(); });
-    runtime.run(unit.entry, inputs.data(), outputs.data());
+    runtime.run(host.entry, inputs.data(), outputs.data());
     std::vector<Argument> results = readResults(function.getResultTypes(), outputs.data());
     // Freeing would wait too, but would hide a fault.
     if (heap->hasLeftovers(start))
@@ -160,9 +160,9 @@ public:
       else
         passed.emplace_back(&std::get<uint64_t>(argument));
     }
-    HostUnit &unit = compile(function);
+    CompiledFunction &host = compile(function);
     for (auto [address, type] :
-         llvm::zip(unit.addresses, function.getArgumentTypes().drop_front(passed.size()))) {
+         llvm::zip(host.addresses, function.getArgumentTypes().drop_front(passed.size()))) {
       if (auto memref = dyn_cast<MemRefType>(type)) {
         MemrefView view = MemrefView::dense(memref.getElementType(), memref.getShape());
         view.allocated = view.aligned = static_cast<std::byte *>(address);
@@ -216,33 +216,33 @@ private:
     return matches.begin()->second;
   }
 
-  HostUnit &compile(FunctionOpInterface function) {
-    if (auto known = units.find(function); known != units.end())
+  CompiledFunction &compile(FunctionOpInterface function) {
+    if (auto known = functions.find(function); known != functions.end())
       return *known->second;
-    auto unit = std::make_unique<HostUnit>();
+    auto host = std::make_unique<CompiledFunction>();
     bool isKernel = gpu::GPUDialect::isKernel(function);
     std::vector<std::string> entries =
         isKernel ? variablesOf(function) : std::vector{function.getName().str()};
     if (!entries.empty()) {
-      unit->code = makers.hostCode(*program, entries);
-      unit->calls = runtimeCallsOf(unit->code);
-      for (const std::string &name : isKernel ? entries : variablesOf(*unit->code.prepared))
-        unit->variables.push_back(describeVariable(name));
+      host->code = makers.hostCode(*program, entries);
+      host->calls = runtimeCallsOf(host->code);
+      for (const std::string &name : isKernel ? entries : variablesOf(*host->code.prepared))
+        host->variables.push_back(describeVariable(name));
       // Until they are bound, any address will do to ask the code for their sizes.
-      unit->addresses.assign(unit->variables.size(), unit.get());
-      unit->link();
-      for (Variable &variable : unit->variables)
-        variable.bytes = *unit->jit->lookup<int64_t>(sizePrefix.str() + variable.name);
+      host->addresses.assign(host->variables.size(), host.get());
+      host->link();
+      for (Variable &variable : host->variables)
+        variable.bytes = *host->jit->lookup<int64_t>(kSizePrefix.str() + variable.name);
       if (!isKernel)
-        unit->entry = unit->jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
+        host->entry = host->jit->lookup<Runtime::Entry>(entrySymbol(function.getName()));
     }
-    return *(units[function] = std::move(unit));
+    return *(functions[function] = std::move(host));
   }
 
   Variable describeVariable(const std::string &name) {
     Operation *global = program->lookupSymbol(name);
     Variable variable{.name = name,
-                      .isOnDevice = global->hasAttr(onDeviceAttr),
+                      .isOnDevice = global->hasAttr(kOnDeviceAttr),
                       .holdsPointers = holdsPointers(storedType(global)),
                       .mayHoldAddresses = mayHoldAddresses(storedType(global))};
     if (!variable.isOnDevice || !isa<memref::GlobalOp>(global))
@@ -257,13 +257,13 @@ private:
   }
 
   /// So that a kernel which does not compile is reported before the program has done anything.
-  void loadKernels(HostUnit &unit) {
-    if (unit.hasKernels)
+  void loadKernels(CompiledFunction &host) {
+    if (host.hasKernels)
       return;
-    for (const RuntimeCall &call : unit.calls)
+    for (const RuntimeCall &call : host.calls)
       if (auto launch = dyn_cast<gpu::LaunchFuncOp>(call.op))
         runtime.kernels.load(launch.getKernel());
-    unit.hasKernels = true;
+    host.hasKernels = true;
   }
 
   static size_t slotCount(Type type) {
@@ -319,7 +319,7 @@ private:
   Runtime runtime;
   llvm::StringMap<FunctionOpInterface> byName;
   std::map<Operation *, Signature> signatures;
-  std::map<Operation *, std::unique_ptr<HostUnit>> units;
+  std::map<Operation *, std::unique_ptr<CompiledFunction>> functions;
 };
 
 } // namespace

@@ -59,7 +59,7 @@ DiagnosticCollector::DiagnosticCollector(MLIRContext *context, Code fallback)
                               sourceRange(reported.getLocation())};
         for (mlir::Diagnostic &note : reported.getNotes())
           diagnostic.notes.push_back({note.str(), sourceRange(note.getLocation())});
-        // A kernel and its specialised ones give rise to the same.
+        // A kernel and its specialised kernels report the same diagnostics.
         if (!llvm::is_contained(gathered, diagnostic))
           gathered.push_back(std::move(diagnostic));
         return success();

@@ -9,10 +9,10 @@
 
 namespace heddle {
 
-inline constexpr int narrowFractionBits = 13;
+inline constexpr int kNarrowFractionBits = 13;
 
 /// cuBLASLt adds a narrow accumulator to a real f32 after this many products.
-inline constexpr int promotionInterval = 128;
+inline constexpr int kPromotionInterval = 128;
 
 /// Elsewhere mma.sync widens fp8 to f16, or has a wider accumulator.
 inline bool accumulatesNarrowly(const Intrinsic &mma, const Target &target) {

@@ -22,8 +22,9 @@ enum Chips : uint8_t {
   Rdna4 = 32,
   Gfx1250 = 64
 };
-constexpr int fromCdna3 = Cdna3 | Cdna4, fromCdna2 = Cdna2 | fromCdna3, allCdna = Cdna1 | fromCdna2;
-constexpr int notInIree = -1;
+constexpr int kFromCdna3 = Cdna3 | Cdna4, kFromCdna2 = Cdna2 | kFromCdna3,
+              kAllCdna = Cdna1 | kFromCdna2;
+constexpr int kNotInIree = -1;
 
 struct Row {
   Family family;
@@ -39,23 +40,23 @@ std::vector<Row> rows() {
   const InputTypes fnuz = mixed(F8E5M2FNUZ, F8E4M3FNUZ);
   const InputTypes fp8 = mixed(F8E5M2, F8E4M3FN), fp8E4First = mixed(F8E4M3FN, F8E5M2);
   return {
-      {Mfma, 16, 4, both(F32), F32, 0x1010, allCdna},
-      {Mfma, 32, 2, both(F32), F32, notInIree, allCdna},
-      {Mfma, 16, 16, both(F16), F32, 0x1020, allCdna},
-      {Mfma, 32, 8, both(F16), F32, 0x1021, allCdna},
+      {Mfma, 16, 4, both(F32), F32, 0x1010, kAllCdna},
+      {Mfma, 32, 2, both(F32), F32, kNotInIree, kAllCdna},
+      {Mfma, 16, 16, both(F16), F32, 0x1020, kAllCdna},
+      {Mfma, 32, 8, both(F16), F32, 0x1021, kAllCdna},
       {Mfma, 16, 16, both(I8), I32, 0x10C0, Cdna1 | Cdna2},
       {Mfma, 32, 8, both(I8), I32, 0x10C1, Cdna1 | Cdna2},
       {Mfma, 16, 8, both(BF16), F32, 0x1120, Cdna1 | Cdna2},
       {Mfma, 32, 4, both(BF16), F32, 0x1121, Cdna1 | Cdna2},
-      {Mfma, 16, 4, both(F64), F64, 0x1100, fromCdna2},
-      {Mfma, 16, 16, both(BF16), F32, 0x1220, fromCdna2},
-      {Mfma, 32, 8, both(BF16), F32, 0x1221, fromCdna2},
-      {Mfma, 16, 8, both(TF32), F32, notInIree, Cdna3},
-      {Mfma, 32, 4, both(TF32), F32, notInIree, Cdna3},
+      {Mfma, 16, 4, both(F64), F64, 0x1100, kFromCdna2},
+      {Mfma, 16, 16, both(BF16), F32, 0x1220, kFromCdna2},
+      {Mfma, 32, 8, both(BF16), F32, 0x1221, kFromCdna2},
+      {Mfma, 16, 8, both(TF32), F32, kNotInIree, Cdna3},
+      {Mfma, 32, 4, both(TF32), F32, kNotInIree, Cdna3},
       {Mfma, 16, 32, fnuz, F32, 0x1230, Cdna3},
       {Mfma, 32, 16, fnuz, F32, 0x1234, Cdna3},
-      {Mfma, 16, 32, both(I8), I32, 0x12C0, fromCdna3},
-      {Mfma, 32, 16, both(I8), I32, 0x12C1, fromCdna3},
+      {Mfma, 16, 32, both(I8), I32, 0x12C0, kFromCdna3},
+      {Mfma, 32, 16, both(I8), I32, 0x12C1, kFromCdna3},
       {Mfma, 16, 32, both(F16), F32, 0x1320, Cdna4},
       {Mfma, 32, 16, both(F16), F32, 0x1321, Cdna4},
       {Mfma, 16, 32, both(BF16), F32, 0x1322, Cdna4},
@@ -72,7 +73,7 @@ std::vector<Row> rows() {
       {WmmaRdna3, 16, 16, both(BF16), F32, 0x1822, Rdna3},
       {WmmaRdna3, 16, 16, both(BF16), BF16, 0x1823, Rdna3},
       {WmmaRdna3, 16, 16, both(I8), I32, 0x18C0, Rdna3},
-      {WmmaRdna3, 16, 16, both(I4), I32, notInIree, Rdna3},
+      {WmmaRdna3, 16, 16, both(I4), I32, kNotInIree, Rdna3},
 
       {WmmaRdna4, 16, 16, both(F16), F32, 0x1920, Rdna4},
       {WmmaRdna4, 16, 16, both(F16), F16, 0x1921, Rdna4},
@@ -80,8 +81,8 @@ std::vector<Row> rows() {
       {WmmaRdna4, 16, 16, both(BF16), BF16, 0x1923, Rdna4},
       {WmmaRdna4, 16, 16, fp8, F32, 0x1930, Rdna4},
       {WmmaRdna4, 16, 16, both(I8), I32, 0x19C0, Rdna4},
-      {WmmaRdna4, 16, 16, both(I4), I32, notInIree, Rdna4},
-      {WmmaRdna4, 16, 32, both(I4), I32, notInIree, Rdna4},
+      {WmmaRdna4, 16, 16, both(I4), I32, kNotInIree, Rdna4},
+      {WmmaRdna4, 16, 32, both(I4), I32, kNotInIree, Rdna4},
 
       {WmmaGfx1250, 16, 4, both(F32), F32, 0x1A10, Gfx1250},
       {WmmaGfx1250, 16, 32, both(F16), F32, 0x1A20, Gfx1250},
@@ -94,20 +95,20 @@ std::vector<Row> rows() {
       {WmmaGfx1250, 16, 128, fp8, F32, 0x1A38, Gfx1250},
       {WmmaGfx1250, 16, 128, fp8, F16, 0x1A3C, Gfx1250},
 
-      {VirtualMfma, 16, 32, both(F16), F32, 0, allCdna},
-      {VirtualMfma, 32, 16, both(F16), F32, 1, allCdna},
+      {VirtualMfma, 16, 32, both(F16), F32, 0, kAllCdna},
+      {VirtualMfma, 32, 16, both(F16), F32, 1, kAllCdna},
       {VirtualMfma, 16, 32, both(F8E4M3FNUZ), F32, 2, Cdna3},
       {VirtualMfma, 32, 16, both(F8E4M3FNUZ), F32, 3, Cdna3},
   };
 }
 
 std::vector<const Target *> targetsIn(int chips) {
-  constexpr std::array architectures = {"CDNA1", "CDNA2", "CDNA3",  "CDNA4",
-                                        "RDNA3", "RDNA4", "gfx1250"};
+  constexpr std::array kArchitectures = {"CDNA1", "CDNA2", "CDNA3",  "CDNA4",
+                                         "RDNA3", "RDNA4", "gfx1250"};
   std::vector<const Target *> targets;
-  for (size_t bit = 0; bit < architectures.size(); ++bit)
+  for (size_t bit = 0; bit < kArchitectures.size(); ++bit)
     for (const Target &target : allTargets())
-      if (chips >> bit & 1 && target.architecture == architectures[bit])
+      if (chips >> bit & 1 && target.architecture == kArchitectures[bit])
         targets.push_back(&target);
   return targets;
 }
@@ -185,7 +186,7 @@ const char *noteOn(const Intrinsic &entry) {
   return "";
 }
 
-Intrinsic make(Family family, const ProductSignature &signature, int chips) {
+Intrinsic make(Family family, const MmaSignature &signature, int chips) {
   const char *prefix =
       std::array{"MFMA", "VMFMA", "MFMA_SCALE", "WMMAR3", "WMMAR4", "WMMA"}[size_t(family)];
   Intrinsic entry = makeProduct(family, prefix, signature);
@@ -202,15 +203,15 @@ Intrinsic make(Family family, const ProductSignature &signature, int chips) {
 
 Intrinsic makeScaled(int side, ElementType a, ElementType b) {
   int blocks = 64 / side;
-  Intrinsic entry = make(ScaledMfma, {side, side, blocks * scaleBlock, a, b, F32}, Cdna4);
+  Intrinsic entry = make(ScaledMfma, {side, side, blocks * kScaleBlock, a, b, F32}, Cdna4);
   // A lane has its fp8 in two runs of 16, and so from two blocks, neither of which it need scale.
-  NestedLayout inTwoRuns{{1, 2}, {side, blocks}, {1, side}, {1, scaleBlock / 2}};
+  NestedLayout inTwoRuns{{1, 2}, {side, blocks}, {1, side}, {1, kScaleBlock / 2}};
   if (isFp8(a))
     entry.operands[0].layout = inTwoRuns.toLayout(64);
   if (isFp8(b))
     entry.operands[1].layout = inTwoRuns.transposed().toLayout(64);
-  entry.operands[0].nested = {{1, 1, 1}, {side, blocks, 1}, {1, side, 1}, {1, 1, scaleBlock}};
-  entry.operands[1].nested = {{1, 1, 1}, {blocks, 1, side}, {side, 1, 1}, {1, scaleBlock, 1}};
+  entry.operands[0].nested = {{1, 1, 1}, {side, blocks, 1}, {1, side, 1}, {1, 1, kScaleBlock}};
+  entry.operands[1].nested = {{1, 1, 1}, {blocks, 1, side}, {side, 1, 1}, {1, kScaleBlock, 1}};
   NestedLayout scale{{1, 1}, {side, blocks}, {1, side}, {1, 1}};
   setLayout(entry.operands.emplace_back(IntrinsicOperand{"A_scale", F8E8M0FNU}), scale, 64);
   setLayout(entry.operands.emplace_back(IntrinsicOperand{"B_scale", F8E8M0FNU}), scale.transposed(),
@@ -225,7 +226,7 @@ void addAmdIntrinsics(std::vector<Intrinsic> &catalogue) {
     int value = row.value;
     for (auto [a, b] : row.inputs) {
       Intrinsic entry = make(row.family, {row.side, row.side, row.k, a, b, row.c}, row.chips);
-      if (value != notInIree) {
+      if (value != kNotInIree) {
         entry.ireeValue = value++;
         if (row.family != VirtualMfma && row.chips != Cdna4 && row.chips != Gfx1250)
           entry.evidence = Evidence::AmdCalculator;
@@ -234,11 +235,11 @@ void addAmdIntrinsics(std::vector<Intrinsic> &catalogue) {
     }
   }
 
-  constexpr std::array scaledInputs = {F4E2M1FN, F6E2M3FN, F6E3M2FN, F8E4M3FN, F8E5M2};
+  constexpr std::array kScaledInputs = {F4E2M1FN, F6E2M3FN, F6E3M2FN, F8E4M3FN, F8E5M2};
   for (int side : {16, 32}) {
     size_t first = catalogue.size();
-    for (ElementType a : scaledInputs)
-      for (ElementType b : scaledInputs)
+    for (ElementType a : kScaledInputs)
+      for (ElementType b : kScaledInputs)
         catalogue.push_back(makeScaled(side, a, b));
     Intrinsic &named = catalogue[first];
     named.name = concat("MFMA_SCALE_F32_", side, "x", side, "x", named.k, "_B32");

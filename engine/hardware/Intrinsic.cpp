@@ -36,7 +36,7 @@ std::string nameInIntrinsic(ElementType type) {
   return name;
 }
 
-Intrinsic makeProduct(Family family, std::string_view prefix, const ProductSignature &signature) {
+Intrinsic makeProduct(Family family, std::string_view prefix, const MmaSignature &signature) {
   const auto &[m, n, k, a, b, c] = signature;
   std::string name = std::string(prefix) + "_" + nameInIntrinsic(c) + "_" + std::to_string(m) +
                      "x" + std::to_string(n) + "x" + std::to_string(k) + "_" + nameInIntrinsic(a);
@@ -72,19 +72,19 @@ const Intrinsic *intrinsicNamed(std::string_view name) {
   return nullptr;
 }
 
-ProductSignature signatureOf(const Intrinsic &product) {
+MmaSignature signatureOf(const Intrinsic &product) {
   return {product.m, product.n, product.k, product.a().type, product.b().type, product.c().type};
 }
 
-const Intrinsic *lookUpIntrinsic(Family family, const ProductSignature &signature) {
+const Intrinsic *lookUpIntrinsic(Family family, const MmaSignature &signature) {
   for (const Intrinsic &entry : allIntrinsics())
     if (entry.family == family && entry.isProduct() && signatureOf(entry) == signature)
       return &entry;
   return nullptr;
 }
 
-std::vector<const Intrinsic *> productsFor(const Target &target, ElementType a, ElementType b,
-                                           ElementType c) {
+std::vector<const Intrinsic *> mmasFor(const Target &target, ElementType a, ElementType b,
+                                       ElementType c) {
   std::vector<const Intrinsic *> found;
   for (const Intrinsic &entry : allIntrinsics())
     if (entry.isProduct() && entry.family != Family::NvWmma && entry.a().type == a &&
@@ -116,9 +116,9 @@ std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target) {
   return listed;
 }
 
-Intrinsic withColumnMajorSum(const Intrinsic &intrinsic) {
+Intrinsic withColumnMajorAccumulator(const Intrinsic &intrinsic) {
   if (!intrinsic.isProduct() || intrinsic.m != intrinsic.n || !intrinsic.c().nested)
-    throw Error(Code::Argument, intrinsic.name + " has no col_major form; only AMD's products do");
+    throw Error(Code::Argument, intrinsic.name + " has no col_major form; only AMD's MMAs do");
   Intrinsic copy = intrinsic;
   IntrinsicOperand &sum = copy.operands[2];
   sum.nested = sum.nested->transposed();

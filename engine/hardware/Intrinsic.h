@@ -84,7 +84,7 @@ struct Intrinsic {
 };
 
 /// The elements along k that share one scale.
-inline constexpr int scaleBlock = 32;
+inline constexpr int kScaleBlock = 32;
 
 /// They live for ever, so intrinsics can be compared by address, and compiled code may hold one.
 std::span<const Intrinsic> allIntrinsics();
@@ -93,20 +93,20 @@ std::span<const Intrinsic> allIntrinsics();
 const Intrinsic *intrinsicNamed(std::string_view name);
 
 /// What one instruction does, apart from who makes it.
-struct ProductSignature {
+struct MmaSignature {
   int m = 0, n = 0, k = 0;
   ElementType a = ElementType::F16, b = ElementType::F16, c = ElementType::F32;
-  bool operator==(const ProductSignature &) const = default;
+  bool operator==(const MmaSignature &) const = default;
 };
-ProductSignature signatureOf(const Intrinsic &product);
+MmaSignature signatureOf(const Intrinsic &product);
 
 /// Null if the family has no such instruction.
-const Intrinsic *lookUpIntrinsic(Family family, const ProductSignature &signature);
+const Intrinsic *lookUpIntrinsic(Family family, const MmaSignature &signature);
 
-/// The products that a target has for these types, in the catalogue's order, but not the opaque
+/// The MMAs that a target has for these types, in the catalogue's order, but not the opaque
 /// ones. TF32 inputs are kept in f32 registers; ask for TF32 to get those.
-std::vector<const Intrinsic *> productsFor(const Target &target, ElementType a, ElementType b,
-                                           ElementType c);
+std::vector<const Intrinsic *> mmasFor(const Target &target, ElementType a, ElementType b,
+                                       ElementType c);
 
 std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic);
 
@@ -116,6 +116,6 @@ std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target);
 
 /// IREE's col_major: a copy with C transposed, which exchanging A and B in the instruction gives.
 /// Throws unless C is square and has a layout.
-Intrinsic withColumnMajorSum(const Intrinsic &intrinsic);
+Intrinsic withColumnMajorAccumulator(const Intrinsic &intrinsic);
 
 } // namespace heddle

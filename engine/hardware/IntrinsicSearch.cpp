@@ -10,13 +10,13 @@ namespace {
 
 /// The words of a name that tell instructions apart, run together.
 std::string essence(std::string_view name) {
-  static constexpr std::string_view fixedWords[] = {"v",   "sync",   "async", "aligned", "row",
-                                                    "col", "shared", "m8n8",  "b16",     "1k"};
+  static constexpr std::string_view kFixedWords[] = {"v",   "sync",   "async", "aligned", "row",
+                                                     "col", "shared", "m8n8",  "b16",     "1k"};
   std::string lower = toLower(name), result;
   for (size_t begin = 0, end; begin < lower.size(); begin = end + 1) {
     end = std::min(lower.find_first_of("._- ", begin), lower.size());
     std::string_view word(&lower[begin], end - begin);
-    if (!std::ranges::count(fixedWords, word))
+    if (!std::ranges::count(kFixedWords, word))
       result += word;
   }
   return result;
@@ -31,7 +31,7 @@ double typeDistance(ElementType x, ElementType y) {
   return 2 + 4 * (isFloat(x) != isFloat(y)) + std::abs(std::log2(1.0 * bitWidth(x) / bitWidth(y)));
 }
 
-double distance(const ProductSignature &x, const ProductSignature &y) {
+double distance(const MmaSignature &x, const MmaSignature &y) {
   auto ratio = [](int a, int b) { return std::abs(std::log2(std::max(a, 1) / double(b))); };
   return 100 * (typeDistance(x.a, y.a) + typeDistance(x.b, y.b)) + 20 * typeDistance(x.c, y.c) +
          ratio(x.m, y.m) + ratio(x.n, y.n) + ratio(x.k, y.k);
@@ -90,8 +90,7 @@ std::string suggestIntrinsic(std::string_view query, std::optional<Family> famil
   return didYouMean(query, names);
 }
 
-std::vector<const Intrinsic *> nearestProducts(const Target &target,
-                                               const ProductSignature &wanted) {
+std::vector<const Intrinsic *> nearestMmas(const Target &target, const MmaSignature &wanted) {
   std::vector<std::pair<double, const Intrinsic *>> ranked;
   for (const Intrinsic &entry : allIntrinsics())
     if (entry.isProduct() && entry.family != Family::NvWmma && !entry.base && entry.runsOn(target))
@@ -104,8 +103,8 @@ std::vector<const Intrinsic *> nearestProducts(const Target &target,
   return nearest;
 }
 
-std::string suggestProducts(const Target &target, const ProductSignature &wanted) {
-  std::vector<const Intrinsic *> nearest = nearestProducts(target, wanted);
+std::string suggestMmas(const Target &target, const MmaSignature &wanted) {
+  std::vector<const Intrinsic *> nearest = nearestMmas(target, wanted);
   if (nearest.empty())
     return concat("; Heddle knows no matrix instructions of ", target.name);
   return concat("; the nearest on ", target.name, nearest.size() == 1 ? " is " : " are ",
@@ -115,7 +114,7 @@ std::string suggestProducts(const Target &target, const ProductSignature &wanted
 std::string explainMissingIntrinsic(const Intrinsic &intrinsic, const Target &target) {
   return concat(target.name, " does not have ", intrinsic.name, ", which is on ",
                 listNames(intrinsic.targets),
-                intrinsic.isProduct() ? suggestProducts(target, signatureOf(intrinsic)) : "");
+                intrinsic.isProduct() ? suggestMmas(target, signatureOf(intrinsic)) : "");
 }
 
 } // namespace heddle

@@ -16,12 +16,11 @@ const Intrinsic &findIntrinsic(std::string_view query, const Target *target = nu
 /// "; did you mean 'x'?", or nothing.
 std::string suggestIntrinsic(std::string_view query, std::optional<Family> family = std::nullopt);
 
-/// Up to three products of `target` that are most like `wanted`: types count first, then shape.
-std::vector<const Intrinsic *> nearestProducts(const Target &target,
-                                               const ProductSignature &wanted);
+/// Up to three MMAs of `target` that are most like `wanted`: types count first, then shape.
+std::vector<const Intrinsic *> nearestMmas(const Target &target, const MmaSignature &wanted);
 
 /// "; the nearest there are x and y", or that the target has no matrix instructions.
-std::string suggestProducts(const Target &target, const ProductSignature &wanted);
+std::string suggestMmas(const Target &target, const MmaSignature &wanted);
 
 /// The message of an [intrinsic-target] error: who has it, and what to use instead.
 std::string explainMissingIntrinsic(const Intrinsic &intrinsic, const Target &target);

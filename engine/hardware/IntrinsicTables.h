@@ -11,8 +11,8 @@ void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue);
 /// NVIDIA's bricks of 8 rows, in which a lane holds `run` neighbours, going down the rows first.
 Layout nvidiaFragment(int rows, int columns, int run);
 
-/// A product with its name, shape and operand types, and nothing else yet.
-Intrinsic makeProduct(Family family, std::string_view prefix, const ProductSignature &signature);
+/// An MMA with its name, shape and operand types, and nothing else yet.
+Intrinsic makeProduct(Family family, std::string_view prefix, const MmaSignature &signature);
 
 /// A type as it appears in a name, such as "F8E4M3FN" or "U8".
 std::string nameInIntrinsic(ElementType type);

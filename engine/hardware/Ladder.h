@@ -7,7 +7,7 @@
 //   2  Its t-th 16 bytes are those that lane t points to in an ldmatrix, so the addresses are
 //      linear and need no swizzle.
 //   3  They are what lane t gets from that ldmatrix, so one plain load does the same. Only then
-//      can values be packed more tightly than the product takes them.
+//      can values be packed more tightly than the MMA takes them.
 //
 // The orders come from NVIDIA's mma.sync. They hold on any target, at the cost of narrower loads.
 #pragma once
@@ -20,7 +20,7 @@ struct LadderOrder {
   /// 0 is row-major.
   int kind = 0;
   bool isB = true;
-  /// The width of an operand as the product takes it: 4, 8, 16 or 32.
+  /// The width of an operand as the MMA takes it: 4, 8, 16 or 32.
   int operandBits = 16;
 
   int64_t microDepth() const { return 256 / operandBits; }

@@ -31,7 +31,7 @@ int64_t toNumber(std::string_view word) {
 int64_t toDim(std::string_view word) { return toNumber(word.substr(word.starts_with('d'))); }
 
 Axis toAxis(std::string_view word) {
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     if (word == axisName(axis))
       return axis;
   throw Error(Code::Syntax,

@@ -1,4 +1,4 @@
-// What fits on a target: a launch, and blocks on a unit.
+// What fits on a target: a launch, and blocks on an SM.
 #include "hardware/Limits.h"
 
 #include "strings/Text.h"
@@ -78,28 +78,28 @@ std::optional<LimitViolation> checkLaunch(const Target &target, const LaunchShap
 
 std::optional<Occupancy> occupancy(const Target &target, int64_t threadsPerBlock,
                                    int registersPerThread, int64_t sharedBytes) {
-  if (!target.maxThreadsPerUnit || threadsPerBlock < 1)
+  if (!target.maxThreadsPerSm || threadsPerBlock < 1)
     return std::nullopt;
   int64_t subgroups = roundUp(threadsPerBlock, target.subgroupSize) / target.subgroupSize;
-  int64_t maxSubgroups = target.maxThreadsPerUnit / target.subgroupSize;
+  int64_t maxSubgroups = target.maxThreadsPerSm / target.subgroupSize;
 
-  Occupancy result{.blocksPerUnit = int(maxSubgroups / subgroups), .limitedBy = "threads"};
+  Occupancy result{.blocksPerSm = int(maxSubgroups / subgroups), .limitedBy = "threads"};
   auto limit = [&](int64_t blocks, const char *reason) {
-    if (blocks < result.blocksPerUnit)
-      result = {.blocksPerUnit = int(blocks), .limitedBy = reason};
+    if (blocks < result.blocksPerSm)
+      result = {.blocksPerSm = int(blocks), .limitedBy = reason};
   };
   // On AMD the limit is the number of barriers, and a block of one subgroup needs none.
   if (target.isNvidia() || subgroups > 1)
-    limit(target.maxBlocksPerUnit, "blocks");
+    limit(target.maxBlocksPerSm, "blocks");
   if (registersPerThread > 0) {
     // Each SIMD has its own register file, and a subgroup cannot straddle two.
     int64_t perSubgroup = roundUp(registersPerThread, target.registerGranule) * target.subgroupSize;
-    int64_t perSimd = target.registersPerUnit / target.simdsPerUnit / perSubgroup;
-    limit(perSimd * target.simdsPerUnit / subgroups, "registers");
+    int64_t perSimd = target.registersPerSm / target.simdsPerSm / perSubgroup;
+    limit(perSimd * target.simdsPerSm / subgroups, "registers");
   }
   if (int64_t bytes = roundUp(sharedBytes + target.reservedSharedBytes, 128); bytes > 0)
-    limit(target.sharedBytesPerUnit / bytes, "shared memory");
-  result.fraction = double(result.blocksPerUnit * subgroups) / maxSubgroups;
+    limit(target.sharedBytesPerSm / bytes, "shared memory");
+  result.fraction = double(result.blocksPerSm * subgroups) / maxSubgroups;
   return result;
 }
 

@@ -68,7 +68,7 @@ NestedLayout bricks(int rows, int columns, int run) {
 
 int elementsPerWord(ElementType type) { return std::max(32 / bitWidth(type), 1); }
 
-Intrinsic makeMmaSync(const ProductSignature &signature, int sinceGeneration) {
+Intrinsic makeMmaSync(const MmaSignature &signature, int sinceGeneration) {
   const auto &[m, n, k, a, b, c] = signature;
   Intrinsic entry = makeProduct(Family::MmaSync, "NV_MMA_SYNC", signature);
   entry.mnemonic =

@@ -7,16 +7,16 @@
 namespace heddle {
 namespace {
 
-constexpr int64_t KiB = 1024;
-constexpr int64_t maxInt32 = 2147483647;
+constexpr int64_t kKiB = 1024;
+constexpr int64_t kMaxInt32 = 2147483647;
 
 /// fp64 to int8, every storage width, shuffles and arithmetic, and the four-way int8 dot product.
 const IreeCapabilities usualCapabilities{.compute = 127, .storage = 15, .subgroup = 3, .dot = 1};
 
-Target nvidia(std::string name, int generation, std::string architecture, int sharedKiBPerUnit,
-              int threadsPerUnit, int blocksPerUnit, std::vector<Product> products) {
+Target nvidia(std::string name, int generation, std::string architecture, int sharedKiBPerSm,
+              int threadsPerSm, int blocksPerSm, std::vector<Product> products) {
   bool isHopperOnly = name == "sm_90a";
-  int reserved = generation >= 80 ? KiB : 0;
+  int reserved = generation >= 80 ? kKiB : 0;
   return {.name = std::move(name),
           .kind = TargetKind::Nvidia,
           .architecture = std::move(architecture),
@@ -24,15 +24,15 @@ Target nvidia(std::string name, int generation, std::string architecture, int sh
           .ptxVersion = generation >= 89 ? 87 : 80,
           .products = std::move(products),
           .maxBlock = {1024, 1024, 64},
-          .maxGrid = {maxInt32, 65535, 65535},
+          .maxGrid = {kMaxInt32, 65535, 65535},
           .maxClusterSize = generation >= 90 ? 8 : 1,
-          .maxSharedBytes = sharedKiBPerUnit * KiB - reserved,
-          .maxThreadsPerUnit = threadsPerUnit,
-          .maxBlocksPerUnit = blocksPerUnit,
-          .simdsPerUnit = 4,
-          .sharedBytesPerUnit = sharedKiBPerUnit * KiB,
+          .maxSharedBytes = sharedKiBPerSm * kKiB - reserved,
+          .maxThreadsPerSm = threadsPerSm,
+          .maxBlocksPerSm = blocksPerSm,
+          .simdsPerSm = 4,
+          .sharedBytesPerSm = sharedKiBPerSm * kKiB,
           .reservedSharedBytes = reserved,
-          .registersPerUnit = 65536,
+          .registersPerSm = 65536,
           .maxRegistersPerThread = 255,
           .features = {.cpAsync = generation >= 80,
                        .ldmatrix = true,
@@ -46,12 +46,12 @@ Target nvidia(std::string name, int generation, std::string architecture, int sh
           .iree = usualCapabilities};
 }
 
-struct AmdUnit {
+struct ComputeUnit {
   int sharedKiB, banks, wavesPerSimd, registersPerLane, registerGranule, vgprSpaceBits;
   std::vector<int> dmaBits;
 };
 
-Target amd(std::string name, std::string architecture, const AmdUnit &unit,
+Target amd(std::string name, std::string architecture, const ComputeUnit &cu,
            std::vector<Product> products) {
   int generation = std::stoi(name.substr(3), nullptr, 16);
   bool isCdna = generation < 0x1000;
@@ -65,21 +65,21 @@ Target amd(std::string name, std::string architecture, const AmdUnit &unit,
                 .products = std::move(products),
                 .subgroupSize = lanes,
                 .subgroupSizeChoices = isRdna ? std::vector{32, 64} : std::vector{lanes},
-                .maxGrid = {maxInt32, maxInt32, maxInt32},
-                .maxSharedBytes = unit.sharedKiB * KiB,
-                .sharedBanks = unit.banks,
-                .maxThreadsPerUnit = 4 * unit.wavesPerSimd * lanes,
-                .maxBlocksPerUnit = isCdna ? 16 : 32,
-                .simdsPerUnit = 4,
-                .sharedBytesPerUnit = unit.sharedKiB * KiB * (isRdna ? 2 : 1),
-                .registersPerUnit = 4 * unit.registersPerLane * lanes,
-                .maxRegistersPerThread = isRdna ? 256 : unit.registersPerLane,
-                .registerGranule = unit.registerGranule,
+                .maxGrid = {kMaxInt32, kMaxInt32, kMaxInt32},
+                .maxSharedBytes = cu.sharedKiB * kKiB,
+                .sharedBanks = cu.banks,
+                .maxThreadsPerSm = 4 * cu.wavesPerSimd * lanes,
+                .maxBlocksPerSm = isCdna ? 16 : 32,
+                .simdsPerSm = 4,
+                .sharedBytesPerSm = cu.sharedKiB * kKiB * (isRdna ? 2 : 1),
+                .registersPerSm = 4 * cu.registersPerLane * lanes,
+                .maxRegistersPerThread = isRdna ? 256 : cu.registersPerLane,
+                .registerGranule = cu.registerGranule,
                 .features = {.namedBarriers = generation >= 0x1250},
                 .iree = usualCapabilities};
   target.iree.maxLoadBits = 128;
-  target.iree.vgprSpaceBits = unit.vgprSpaceBits;
-  target.iree.dmaBits = unit.dmaBits;
+  target.iree.vgprSpaceBits = cu.vgprSpaceBits;
+  target.iree.dmaBits = cu.dmaBits;
   target.iree.dot = generation != 0x1250;
   return target;
 }
@@ -104,9 +104,9 @@ std::vector<Target> makeTargets() {
       amd("gfx1250", "gfx1250", {320, 64, 16, 1024, 16, 8192}, {}),
       // What desktop drivers offer. A Vulkan device checks its own limits as well.
       {.name = "vulkan", .kind = TargetKind::Vulkan, .architecture = "SPIR-V", .maxBlock = {1024, 1024, 64},
-       .maxSharedBytes = 32 * KiB, .iree = usualCapabilities},
+       .maxSharedBytes = 32 * kKiB, .iree = usualCapabilities},
       {.name = "xe", .kind = TargetKind::Xe, .architecture = "Xe", .subgroupSize = 16, .subgroupSizeChoices = {16, 32},
-       .maxGrid = {maxInt32, maxInt32, maxInt32}, .maxSharedBytes = 128 * KiB, .iree = usualCapabilities},
+       .maxGrid = {kMaxInt32, kMaxInt32, kMaxInt32}, .maxSharedBytes = 128 * kKiB, .iree = usualCapabilities},
   };
   // clang-format on
 }
@@ -119,8 +119,20 @@ std::string squeezed(std::string_view name) {
 
 } // namespace
 
+ExternalKind ExternalKind::named(const std::string &name) {
+  if (name != "trn")
+    return {name, {"thread", "warp", "warpgroup", "cta", "cluster"}};
+  // A NeuronCore-v2 runs one stream of instructions, each on whole tiles.
+  return {.name = name,
+          .scopes = {"thread", "cta"},
+          .memories = {{"hbm", ""},
+                       {"hbm", "#gpu.address_space<global>"},
+                       {"sbuf", "#gpu.address_space<workgroup>", 24 << 20},
+                       {"psum", "#gpu.address_space<private>", 2 << 20}}};
+}
+
 const char *vendorName(TargetKind kind) {
-  return std::array{"NVIDIA", "AMD", "Khronos", "Intel"}[size_t(kind)];
+  return std::array{"NVIDIA", "AMD", "Khronos", "Intel", "external"}[size_t(kind)];
 }
 
 std::span<const Target> allTargets() {
@@ -140,7 +152,7 @@ const Target *lookUpTarget(std::string_view name) {
   return nullptr;
 }
 
-const Product *lookUpProduct(std::string_view name) {
+const Product *lookUpMma(std::string_view name) {
   if (const Target *target = lookUpTarget(name))
     for (const Product &product : target->products)
       if (product.name == squeezed(name))

@@ -1,6 +1,7 @@
 // The GPU architectures that Heddle compiles for, and that the CPU device can play.
 //
-// A "unit" is what runs whole blocks: NVIDIA's SM, CDNA's compute unit, RDNA's workgroup processor.
+// An SM is what runs whole blocks. On AMD that is CDNA's compute unit or RDNA's workgroup
+// processor.
 #pragma once
 
 #include "support/Diagnostic.h"
@@ -16,13 +17,13 @@ namespace heddle {
 
 using Extent3 = std::array<int64_t, 3>;
 
-enum class TargetKind : uint8_t { Nvidia, Amd, Vulkan, Xe };
+enum class TargetKind : uint8_t { Nvidia, Amd, Vulkan, Xe, External };
 const char *vendorName(TargetKind kind);
 
 /// A card, by the name that it is sold under.
 struct Product {
   std::string name;
-  int units = 0;
+  int smCount = 0;
 };
 
 struct TargetFeatures {
@@ -49,6 +50,25 @@ struct IreeCapabilities {
   int vgprSpaceBits = 0;
   /// The widths of a direct copy from global to shared memory.
   std::vector<int> dmaBits;
+};
+
+/// A kind of target that Heddle has no back end for, and that the caller's variants serve.
+struct ExternalKind {
+  struct Memory {
+    /// The space is as a memref's type spells it. 0 bytes is no limit.
+    std::string name, space;
+    int64_t bytes = 0;
+  };
+
+  /// What Heddle knows of "trn". Of any other name, that it may have anything.
+  static ExternalKind named(const std::string &name);
+
+  std::string name;
+  /// The teams that its tile ops may have, such as "thread".
+  std::vector<std::string> scopes;
+  int lanes = 1;
+  /// If there are any, its tile ops can reach no others.
+  std::vector<Memory> memories;
 };
 
 struct Target {
@@ -79,19 +99,20 @@ struct Target {
   int bankBytes = 4;
 
   /// 0 where the target stands for many kinds of hardware.
-  int maxThreadsPerUnit = 0;
-  int maxBlocksPerUnit = 0;
-  int simdsPerUnit = 0;
-  int64_t sharedBytesPerUnit = 0;
+  int maxThreadsPerSm = 0;
+  int maxBlocksPerSm = 0;
+  int simdsPerSm = 0;
+  int64_t sharedBytesPerSm = 0;
   /// What the driver takes for itself in each block.
   int reservedSharedBytes = 0;
   /// Of 32 bits. A thread gets its registers in multiples of the granule.
-  int registersPerUnit = 0;
+  int registersPerSm = 0;
   int maxRegistersPerThread = 0;
   int registerGranule = 8;
 
   TargetFeatures features;
   IreeCapabilities iree;
+  ExternalKind external;
 
   bool isNvidia() const { return kind == TargetKind::Nvidia; }
   bool isAmd() const { return kind == TargetKind::Amd; }
@@ -105,7 +126,7 @@ const Target *lookUpTarget(std::string_view name);
 /// The same, but throws with a suggestion.
 const Target &findTarget(std::string_view name);
 /// Null unless the name is that of a card.
-const Product *lookUpProduct(std::string_view name);
+const Product *lookUpMma(std::string_view name);
 /// Every name that `lookUpTarget` knows.
 std::vector<std::string> targetNames();
 
@@ -130,14 +151,14 @@ struct LimitViolation {
 std::optional<LimitViolation> checkLaunch(const Target &target, const LaunchShape &launch);
 
 struct Occupancy {
-  int blocksPerUnit = 0;
-  /// Resident subgroups, as a share of the most that a unit can hold.
+  int blocksPerSm = 0;
+  /// Resident subgroups, as a share of the most that an SM can hold.
   double fraction = 0;
   /// "threads", "blocks", "registers" or "shared memory".
   const char *limitedBy = "";
 };
 
-/// Pass 0 registers if they are not known. Nothing for a target whose units are not known.
+/// Pass 0 registers if they are not known. Nothing for a target whose SMs are not known.
 std::optional<Occupancy> occupancy(const Target &target, int64_t threadsPerBlock,
                                    int registersPerThread, int64_t sharedBytes);
 

@@ -7,7 +7,7 @@
 namespace heddle {
 namespace {
 
-constexpr int widestAccessBits = 128;
+constexpr int kWidestAccessBits = 128;
 
 void accumulate(BankConflicts &total, const BankConflicts &part) {
   total.ways = std::max(total.ways, part.ways);
@@ -21,13 +21,13 @@ int64_t vectorLength(const Layout &fragment, const Layout &shared, int elementBi
     return 1;
   int dim = shared.digits(Axis::Offset).front().dim;
   return std::gcd(std::gcd(fragment.contiguousRun(dim), shared.contiguousRun(dim)),
-                  int64_t(std::bit_floor(unsigned(std::max(widestAccessBits / elementBits, 1)))));
+                  int64_t(std::bit_floor(unsigned(std::max(kWidestAccessBits / elementBits, 1)))));
 }
 
 /// An access with its offsets worked out once, so that many rearrangements can be tried.
-class Access {
+class WarpAccess {
 public:
-  Access(const Layout &fragment, const Layout &plain, int64_t length, int elementBits)
+  WarpAccess(const Layout &fragment, const Layout &plain, int64_t length, int elementBits)
       : lanes(fragment.size(Axis::Lane)), length(length), elementBits(elementBits) {
     for (int64_t warp = 0; warp < fragment.size(Axis::Warp); ++warp)
       for (int64_t reg = 0; reg < fragment.size(Axis::Register); reg += length)
@@ -83,15 +83,15 @@ BankConflicts conflictsOfInstruction(std::span<const int64_t> addresses, int acc
 
 BankConflicts conflictsOfAccess(const Layout &fragment, const Layout &shared, int elementBits,
                                 BankModel model) {
-  return Access(fragment, *shared.with({}), vectorLength(fragment, shared, elementBits),
-                elementBits)
+  return WarpAccess(fragment, *shared.with({}), vectorLength(fragment, shared, elementBits),
+                    elementBits)
       .conflicts(shared, model);
 }
 
 ConflictRemedies findRemedies(std::span<const Layout> fragments, const Layout &shared,
                               int elementBits, BankModel model) {
   Layout plain = *shared.with({});
-  std::vector<Access> accesses;
+  std::vector<WarpAccess> accesses;
   int64_t run = 1;
   for (const Layout &fragment : fragments) {
     int64_t length = vectorLength(fragment, plain, elementBits);
@@ -99,7 +99,7 @@ ConflictRemedies findRemedies(std::span<const Layout> fragments, const Layout &s
     run = std::max(run, length);
   }
   auto cures = [&](const std::optional<Layout> &candidate) {
-    return candidate && std::ranges::all_of(accesses, [&](const Access &access) {
+    return candidate && std::ranges::all_of(accesses, [&](const WarpAccess &access) {
              return access.conflicts(*candidate, model, /*stopAtFirst=*/true).ways == 1;
            });
   };

@@ -29,10 +29,6 @@ bool staysInWarps(const Layout &from, const Layout &to) {
 
 } // namespace
 
-const char *conversionName(Conversion conversion) {
-  return std::array{"free", "within a subgroup", "through shared memory"}[size_t(conversion)];
-}
-
 Conversion classifyConversion(const Layout &from, const Layout &to) {
   if (from.shape() != to.shape() || from.size(Axis::Warp) < to.size(Axis::Warp) ||
       !staysInWarps(from, to))

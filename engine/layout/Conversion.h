@@ -14,9 +14,6 @@ enum class Conversion : uint8_t {
   ThroughSharedMemory,
 };
 
-/// "free", "within a subgroup" or "through shared memory".
-const char *conversionName(Conversion conversion);
-
 /// Both are fragments of one tile, which they may pad to different shapes.
 Conversion classifyConversion(const Layout &from, const Layout &to);
 

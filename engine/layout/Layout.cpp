@@ -11,8 +11,8 @@ namespace heddle {
 namespace {
 
 /// Keeps every product and offset far from overflow.
-constexpr int maxPlaceBits = 31;
-constexpr int64_t maxPlaces = int64_t(1) << maxPlaceBits;
+constexpr int kMaxPlaceBits = 31;
+constexpr int64_t kMaxPlaces = int64_t(1) << kMaxPlaceBits;
 
 int64_t productOf(const Digits &digits) {
   int64_t product = 1;
@@ -73,16 +73,16 @@ Digits simplified(const Digits &digits) {
 
 std::string digitProblem(const LayoutParts &parts) {
   int64_t places = 1;
-  for (Axis axis : allAxes) {
+  for (Axis axis : kAllAxes) {
     for (const Digit &digit : parts.digits(axis)) {
       if (digit.extent < 1)
         return concat("a digit of '", axisName(axis), "' has extent ", digit.extent);
-      if (digit.extent > maxPlaces / places)
-        return concat("a layout may have at most ", maxPlaces, " places");
+      if (digit.extent > kMaxPlaces / places)
+        return concat("a layout may have at most ", kMaxPlaces, " places");
       places *= digit.extent;
       if (digit.replicates() && axis == Axis::Offset && digit.extent > 1)
         return "shared memory cannot hold copies of an element";
-      if (digit.dim < Digit::noDim || digit.dim >= std::ssize(parts.shape))
+      if (digit.dim < Digit::kNoDim || digit.dim >= std::ssize(parts.shape))
         return concat("a digit of '", axisName(axis), "' moves along d", digit.dim,
                       ", but the shape has rank ", parts.shape.size());
     }
@@ -92,7 +92,7 @@ std::string digitProblem(const LayoutParts &parts) {
 
 std::string coverageProblem(const LayoutParts &parts, int dim) {
   Digits along;
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     for (const Digit &digit : parts.digits(axis))
       if (digit.dim == dim && digit.extent > 1)
         along.push_back(digit);
@@ -118,16 +118,16 @@ std::string sharedProblem(const LayoutParts &parts) {
   if (isFragment && (offsets > 1 || parts.swizzle || parts.padding))
     return "a layout has either registers, lanes and warps, or offsets, swizzle and padding";
   if (parts.swizzle) {
-    if (bits < 0 || base < 0 || shift < bits || int64_t(bits) + base + shift > maxPlaceBits)
+    if (bits < 0 || base < 0 || shift < bits || int64_t(bits) + base + shift > kMaxPlaceBits)
       return concat("a swizzle needs 0 <= bits <= shift and base >= 0, and their sum at most ",
-                    maxPlaceBits);
+                    kMaxPlaceBits);
     if (int64_t block = int64_t(1) << (base + bits); offsets % block)
       return concat("the swizzle permutes blocks of ", block, " elements, which does not divide ",
                     offsets);
   }
   const auto &[every, amount] = parts.padding;
-  if (parts.padding && (every < 1 || amount < 0 || every > maxPlaces || amount > maxPlaces))
-    return concat("padding needs a period and an amount from 1 to ", maxPlaces);
+  if (parts.padding && (every < 1 || amount < 0 || every > kMaxPlaces || amount > kMaxPlaces))
+    return concat("padding needs a period and an amount from 1 to ", kMaxPlaces);
   return "";
 }
 
@@ -140,7 +140,7 @@ std::string problemOf(const LayoutParts &parts) {
 
 template <typename Function>
 void forEachDigit(LayoutParts &parts, Function function) {
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     for (Digit &digit : parts.digits(axis))
       if (!digit.replicates())
         function(digit);
@@ -163,7 +163,7 @@ struct Stretch {
 /// Cuts each digit where one stretch ends and the next begins.
 std::optional<Layout> remapped(LayoutParts parts, Shape shape, std::span<const Stretch> stretches) {
   parts.shape = std::move(shape);
-  for (Axis axis : allAxes) {
+  for (Axis axis : kAllAxes) {
     Digits pieces;
     for (Digit digit : simplified(parts.digits(axis))) {
       if (digit.replicates())
@@ -218,7 +218,7 @@ std::optional<Layout> Layout::create(LayoutParts parts, std::string *problem) {
 }
 
 Layout Layout::canonical(LayoutParts parts) {
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     parts.digits(axis) = simplified(parts.digits(axis));
   if (!parts.swizzle)
     parts.swizzle = {};
@@ -244,7 +244,7 @@ int64_t Layout::elementCount() const {
 
 int64_t Layout::copies() const {
   int64_t places = 1;
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     places *= size(axis);
   return places / elementCount();
 }
@@ -328,7 +328,7 @@ Layout Layout::slice(int dim) const {
   parts.shape.erase(parts.shape.begin() + dim);
   std::erase_if(parts.registers, [&](const Digit &digit) { return digit.dim == dim; });
   forEachDigit(parts, [&](Digit &digit) {
-    digit.dim = digit.dim == dim ? Digit::noDim : digit.dim - (digit.dim > dim);
+    digit.dim = digit.dim == dim ? Digit::kNoDim : digit.dim - (digit.dim > dim);
   });
   return canonical(std::move(parts));
 }
@@ -383,7 +383,7 @@ std::optional<Layout> Layout::reshape(const Shape &newShape) const {
   int64_t count = 1;
   std::vector<Stretch> stretches;
   for (int dim = newShape.size(); dim--;) {
-    if (newShape[dim] < 1 || newShape[dim] > maxPlaces / count)
+    if (newShape[dim] < 1 || newShape[dim] > kMaxPlaces / count)
       return std::nullopt;
     stretches.push_back({{newShape[dim], 0, count}, dim, 1});
     count *= newShape[dim];
@@ -407,9 +407,9 @@ std::optional<Layout> Layout::with(Swizzle newSwizzle, Padding newPadding) const
 }
 
 void requireListable(const Layout &layout) {
-  constexpr int64_t limit = 1 << 20;
-  if (int64_t places = layout.elementCount() * layout.copies(); places > limit)
-    throw Error(Code::InputLimit, concat("the layout has ", places, " places, and at most ", limit,
+  constexpr int64_t kLimit = 1 << 20;
+  if (int64_t places = layout.elementCount() * layout.copies(); places > kLimit)
+    throw Error(Code::InputLimit, concat("the layout has ", places, " places, and at most ", kLimit,
                                          " can be listed"));
 }
 

@@ -37,19 +37,19 @@ using Shape = std::vector<int64_t>;
 using Coordinates = std::vector<int64_t>;
 
 enum class Axis : uint8_t { Register, Lane, Warp, Offset };
-inline constexpr std::array allAxes = {Axis::Register, Axis::Lane, Axis::Warp, Axis::Offset};
+inline constexpr std::array kAllAxes = {Axis::Register, Axis::Lane, Axis::Warp, Axis::Offset};
 const char *axisName(Axis axis);
 
 /// Counts from 0 to `extent`, and adds `stride` to coordinate `dim` at each step.
 struct Digit {
-  static constexpr int noDim = -1;
+  static constexpr int kNoDim = -1;
 
   int64_t extent = 1;
-  int dim = noDim;
+  int dim = kNoDim;
   int64_t stride = 1;
 
-  static Digit copies(int64_t extent) { return {extent, noDim, 0}; }
-  bool replicates() const { return dim == noDim; }
+  static Digit copies(int64_t extent) { return {extent, kNoDim, 0}; }
+  bool replicates() const { return dim == kNoDim; }
   bool operator==(const Digit &) const = default;
 };
 /// Fastest first.

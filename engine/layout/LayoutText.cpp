@@ -37,7 +37,7 @@ public:
     }
     while (skipSpace(), !rest.empty())
       readPart(parts);
-    if (std::ranges::all_of(allAxes, [&](Axis axis) { return parts.digits(axis).empty(); }))
+    if (std::ranges::all_of(kAllAxes, [&](Axis axis) { return parts.digits(axis).empty(); }))
       for (int dim = parts.shape.size(); dim--;)
         parts.offsets.push_back({parts.shape[dim], dim, 1});
     return parts;
@@ -53,7 +53,7 @@ private:
       parts.padding = {numberAfter("("), numberAfter(",")};
       return expect(")");
     }
-    for (Axis axis : allAxes) {
+    for (Axis axis : kAllAxes) {
       if (!take(axisName(axis)))
         continue;
       expect("[");
@@ -119,7 +119,7 @@ Layout Layout::parse(std::string_view text) { return Layout(LayoutReader(text).r
 
 std::string Layout::toString() const {
   std::string text = rank() ? join(shape(), "x") : "scalar";
-  for (Axis axis : allAxes) {
+  for (Axis axis : kAllAxes) {
     std::vector<std::string> words;
     for (const Digit &digit : digits(axis))
       words.push_back(digitText(digit));

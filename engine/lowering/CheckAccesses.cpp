@@ -1,6 +1,7 @@
 #include "lowering/CheckAccesses.h"
 
-#include "lowering/gpu/NamedPass.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -27,13 +28,6 @@ LogicalResult checkAlignment(Operation *op, std::optional<uint64_t> bytes) {
          << "an alignment is a power of two, up to 2^32, not " << int64_t(*bytes);
 }
 
-struct CheckAccesses : CheckPass<CheckAccesses> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckAccesses)
-  static constexpr StringLiteral argument = "check-accesses";
-  static constexpr StringLiteral summary = "Refuse wrong numbers of indices, and bad alignments";
-  static constexpr auto check = checkAccess;
-};
-
 } // namespace
 
 LogicalResult checkAccess(Operation *op) {
@@ -59,6 +53,8 @@ LogicalResult checkAccess(Operation *op) {
       .Default(success());
 }
 
-std::unique_ptr<Pass> createCheckAccessesPass() { return std::make_unique<CheckAccesses>(); }
+const NamedPass kCheckAccesses("check-accesses",
+                               "Refuse wrong numbers of indices, and bad alignments",
+                               onEachOp<checkAccess>, NamedPass::kOnlyChecks);
 
 } // namespace heddle

@@ -2,13 +2,11 @@
 // are not part of reading a file, so that `heddle opt` takes whatever mlir-opt does.
 #pragma once
 
-#include "mlir/Pass/Pass.h"
+#include "mlir/IR/Operation.h"
 
 namespace heddle {
 
 /// Emits an error if the op has a wrong number of indices, or an impossible alignment.
 mlir::LogicalResult checkAccess(mlir::Operation *op);
-
-std::unique_ptr<mlir::Pass> createCheckAccessesPass();
 
 } // namespace heddle

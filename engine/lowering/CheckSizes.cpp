@@ -1,6 +1,7 @@
-#include "lowering/CheckSizes.h"
-
-#include "lowering/gpu/NamedPass.h"
+// The [input-limit] on what a back end writes out element by element. A few digits in a type could
+// otherwise take it hours, or all memory.
+#include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 
 using namespace mlir;
 
@@ -44,15 +45,9 @@ LogicalResult checkOp(Operation *op) {
   return success();
 }
 
-struct CheckSizes : CheckPass<CheckSizes> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckSizes)
-  static constexpr StringLiteral argument = "check-sizes";
-  static constexpr StringLiteral summary = "Refuse vectors and constants that are too large";
-  static constexpr auto check = checkOp;
-};
-
 } // namespace
 
-std::unique_ptr<Pass> createCheckSizesPass() { return std::make_unique<CheckSizes>(); }
+const NamedPass kCheckSizes("check-sizes", "Refuse vectors and constants that are too large",
+                            onEachOp<checkOp>, NamedPass::kOnlyChecks);
 
 } // namespace heddle

@@ -2,55 +2,85 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
-#include "lowering/CheckAccesses.h"
-#include "lowering/CheckSizes.h"
-#include "lowering/gpu/Passes.h"
+#include "hardware/Target.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/Specialization.h"
-#include "lowering/iree/CheckConfigs.h"
-#include "lowering/iree/LowerIreeOps.h"
-#include "lowering/matrix/CheckIntrinsics.h"
-#include "lowering/tensor/Passes.h"
-#include "lowering/tile/Passes.h"
 
+#include "mlir/Conversion/SCFToGPU/SCFToGPUPass.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/InitAllPasses.h"
 
 using namespace mlir;
 
 namespace heddle {
+
+void buildKernelOutlining(OpPassManager &passes) {
+  passes.addPass(kSinkIntoLaunches.create());
+  passes.addPass(createGpuKernelOutliningPass());
+  passes.addPass(kMarkDisjointArguments.create());
+}
+
+void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const Target &target) {
+  auto passesTo = [&](Checkpoint point) { return from < point && point <= to; };
+  auto add = [&](const NamedPass &pass) { passes.addPass(pass.create(&target)); };
+  if (passesTo(Checkpoint::Outlined)) {
+    add(kCheckSizes);
+    add(kCheckAccesses);
+    add(iree::kCheckConfigs);
+    add(iree::kLowerIreeOps);
+    add(tensors::kSubstituteUkernels);
+    add(tensors::kApplyCodegenSpecs);
+    add(tensors::kMakeKernels);
+    add(kApplyEmbeddedTransform);
+    add(kMapParallel);
+    passes.addPass(createConvertParallelLoopToGpuPass());
+    add(kMapForall);
+    add(kCheckLaunches);
+    // Again, since a transform script may have vectorized.
+    add(kCheckSizes);
+    // After the scripts, which have to find the ops as they were written.
+    add(tensors::kGuardHostOps);
+    // Before the tile passes, so that no constant tile becomes a kernel's argument.
+    buildKernelOutlining(passes);
+  }
+  if (passesTo(Checkpoint::Tiles)) {
+    add(tile::kPrepare);
+    add(tile::kSplitOverlappingCopies);
+    add(tile::kInferLayouts);
+  }
+  if (passesTo(Checkpoint::Specialized)) {
+    // Before pipelining, which takes as many stages as the scratch leaves room for.
+    add(tile::kReserveScratch);
+    if (target.features.tma && target.features.wgmma)
+      add(tile::kSpecializeWarps);
+    // Last, so that its kernel comes between the general one and the one that uses TMA.
+    add(tile::kSpecializeDisjoint);
+  }
+  if (passesTo(Checkpoint::Scheduled)) {
+    add(tile::kPipelineLoops);
+    // Before barriers, since buffers that share memory need one between them.
+    add(tile::kPackBuffers);
+    add(tile::kInsertBarriers);
+  }
+  if (passesTo(Checkpoint::Threads)) {
+    add(tile::kDispatch);
+    add(kCheckIntrinsics);
+    // Leaves only the gpu ops that every back end has: ids and sizes, lane_id, barriers, 32-bit
+    // shuffles, ballot, printf and dynamic_shared_memory.
+    add(kExpandGpuOps);
+  }
+}
+
 namespace {
 
-constexpr StringLiteral unfinishedAttr = "heddle.unfinished";
-
-void buildWayToTiles(OpPassManager &passes, const Target &target) {
-  passes.addPass(createCheckSizesPass());
-  passes.addPass(createCheckAccessesPass());
-  passes.addPass(iree::createCheckConfigsPass(target));
-  passes.addPass(iree::createLowerIreeOpsPass(target));
-  buildTensorLowering(passes, target);
-  buildKernelMapping(passes, target);
-  // Again, since a transform script may have vectorized.
-  passes.addPass(createCheckSizesPass());
-  // After the scripts, which have to find the ops as they were written.
-  passes.addPass(tensors::createGuardHostOps());
-  // First, so that no constant tile is shared with the host or becomes a kernel's argument.
-  buildKernelOutlining(passes);
-  tile::buildInference(passes, target);
-}
-
-/// These look at one gpu.module at a time.
-void buildWayToThreads(OpPassManager &passes, const Target &target) {
-  tile::buildScheduling(passes, target);
-  tile::buildDispatch(passes, target);
-  passes.addPass(createCheckIntrinsicsPass(target));
-  buildThreadExpansion(passes, target);
-}
+constexpr StringLiteral kUnfinishedAttr = "heddle.unfinished";
 
 /// The program may launch kernels that it does not hold, so only the kernels are verified.
 LogicalResult lowerKernels(ModuleOp program, const Target &target) {
   PassManager passes(program.getContext());
   passes.enableVerifier(false);
-  buildWayToThreads(passes, target);
+  buildBetween(Checkpoint::Specialized, Checkpoint::Threads, passes, target);
   return success(succeeded(passes.run(program)) &&
                  llvm::all_of(program.getOps<gpu::GPUModuleOp>(),
                               [](Operation *kernels) { return succeeded(verify(kernels)); }));
@@ -60,7 +90,7 @@ bool holdsOnlyFallbacks(gpu::GPUModuleOp kernels) {
   auto all =
       llvm::make_filter_range(kernels.getOps<FunctionOpInterface>(), gpu::GPUDialect::isKernel);
   return !all.empty() &&
-         llvm::all_of(all, [](Operation *kernel) { return kernel->hasAttr(specializedAttr); });
+         llvm::all_of(all, [](Operation *kernel) { return kernel->hasAttr(kSpecializedAttr); });
 }
 
 /// Those that host code launches only when it finds that its arrays overlap.
@@ -68,7 +98,7 @@ DenseSet<Operation *> modulesForOverlap(ModuleOp program) {
   SmallVector<Operation *> rare;
   for (auto function : program.getOps<func::FuncOp>())
     function.walk([&](scf::IfOp branch) {
-      if (branch->hasAttr(forOverlapAttr))
+      if (branch->hasAttr(kForOverlapAttr))
         llvm::append_range(rare, llvm::make_pointer_range(branch.getElseRegion().getOps()));
     });
   return {llvm::from_range, reachableFrom(rare, program)};
@@ -80,20 +110,14 @@ void registerPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
-    registerPass(createCheckSizesPass);
-    registerPass(createCheckAccessesPass);
-    registerGpuPasses();
-    registerTensorPasses();
-    tile::registerTilePasses();
+    for (const NamedPass *pass : NamedPass::all())
+      registerPass([pass] { return pass->create(); });
   });
 }
 
 void buildPipeline(OpPassManager &passes, const Target &target, Level level) {
-  buildWayToTiles(passes, target);
-  if (level == Level::Tiles)
-    return;
-  tile::buildSpecialization(passes, target);
-  buildWayToThreads(passes, target);
+  buildBetween(Checkpoint::Source, level == Level::Tiles ? Checkpoint::Tiles : Checkpoint::Threads,
+               passes, target);
 }
 
 Diagnostics lower(ModuleOp program, const Target &target, Level level) {
@@ -107,15 +131,14 @@ Diagnostics lower(ModuleOp program, const Target &target, Level level) {
 Diagnostics lowerForRunning(ModuleOp program, const Target &target) {
   DiagnosticCollector diagnostics(program.getContext(), Code::Unsupported);
   PassManager passes(program.getContext());
-  buildWayToTiles(passes, target);
-  tile::buildSpecialization(passes, target);
+  buildBetween(Checkpoint::Source, Checkpoint::Specialized, passes, target);
   diagnostics.require(passes.run(program));
 
   DenseSet<Operation *> rare = modulesForOverlap(program);
   OwningOpRef<ModuleOp> aside = ModuleOp::create(program.getLoc());
   for (auto kernels : llvm::make_early_inc_range(program.getOps<gpu::GPUModuleOp>()))
     if (holdsOnlyFallbacks(kernels) || rare.contains(kernels)) {
-      kernels->setAttr(unfinishedAttr, UnitAttr::get(program.getContext()));
+      kernels->setAttr(kUnfinishedAttr, UnitAttr::get(program.getContext()));
       kernels->moveBefore(aside->getBody(), aside->end());
     }
   diagnostics.require(lowerKernels(program, target));
@@ -123,12 +146,12 @@ Diagnostics lowerForRunning(ModuleOp program, const Target &target) {
   return diagnostics.take();
 }
 
-bool isUnfinished(gpu::GPUModuleOp kernels) { return kernels->hasAttr(unfinishedAttr); }
+bool isUnfinished(gpu::GPUModuleOp kernels) { return kernels->hasAttr(kUnfinishedAttr); }
 
 OwningOpRef<ModuleOp> finishLowering(gpu::GPUModuleOp kernels, const Target &target) {
   OwningOpRef<ModuleOp> holder = ModuleOp::create(kernels.getLoc());
   holder->push_back(kernels->clone());
-  holder->getBody()->front().removeAttr(unfinishedAttr);
+  holder->getBody()->front().removeAttr(kUnfinishedAttr);
   DiagnosticCollector diagnostics(kernels.getContext(), Code::Unsupported);
   diagnostics.require(lowerKernels(*holder, target));
   return holder;

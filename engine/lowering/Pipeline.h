@@ -15,6 +15,14 @@ struct Target;
 /// Makes upstream's passes and Heddle's known by name. May be called again.
 void registerPasses();
 
+/// Where lowering can pause. The passes after Specialized look at one gpu.module at a time.
+enum class Checkpoint : uint8_t { Source, Outlined, Tiles, Specialized, Scheduled, Threads };
+void buildBetween(Checkpoint from, Checkpoint to, mlir::OpPassManager &passes,
+                  const Target &target);
+
+/// Turns each gpu.launch into a gpu.func that has its own constants and knows its block size.
+void buildKernelOutlining(mlir::OpPassManager &passes);
+
 /// Adds the passes that take a builtin.module down to `level`. Each has a name and prints its
 /// options, so the pipeline can be shown and replayed step by step.
 void buildPipeline(mlir::OpPassManager &passes, const Target &target, Level level);

@@ -1,9 +1,9 @@
 #include "source/Parse.h"
 
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "source/SourceFile.h"
 #include "source/text/Encoding.h"
+#include "workarounds/Guarded.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"

@@ -3,6 +3,7 @@
 #include "source/units/Advice.h"
 #include "source/units/Limits.h"
 #include "strings/Text.h"
+#include "workarounds/Messages.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -276,7 +277,7 @@ Diagnostics SourceFile::diagnostics() const {
   for (const std::unique_ptr<Unit> &unit : allUnits) {
     for (const Diagnostic &error : unit->syntaxErrors) {
       all.push_back(error);
-      if (error.message.starts_with("undefined symbol alias") &&
+      if (StringRef(error.message).starts_with(messages::kUndefinedAlias) &&
           suggested++ < kAliasSuggestionLimit)
         suggestAlias(*unit, all.back());
     }

@@ -39,7 +39,7 @@ struct Format {
 };
 
 // In the order of ElementType.
-constexpr Format formats[] = {
+constexpr Format kFormats[] = {
     {"i1", 1, Kind::Unsigned},
     {"i4", 4, Kind::Signed},
     {"i8", 8, Kind::Signed},
@@ -65,11 +65,11 @@ constexpr Format formats[] = {
     {"f6E3M2FN", 6, Kind::Finite, 3, 2, 3},
     {"f4E2M1FN", 4, Kind::Finite, 2, 1, 1},
 };
-static_assert(std::size(formats) == size_t(ElementType::F4E2M1FN) + 1);
+static_assert(std::size(kFormats) == size_t(ElementType::F4E2M1FN) + 1);
 
-constexpr double notANumber = std::numeric_limits<double>::quiet_NaN();
+constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-const Format &formatOf(ElementType type) { return formats[size_t(type)]; }
+const Format &formatOf(ElementType type) { return kFormats[size_t(type)]; }
 
 uint64_t ones(int count) { return count == 64 ? ~uint64_t(0) : (uint64_t(1) << count) - 1; }
 
@@ -85,10 +85,10 @@ double decodeFloat(const Format &format, uint64_t bits) {
 
   double value;
   if (format.kind == Kind::Ieee && exponent == ones(format.exponentBits))
-    value = fraction ? notANumber : std::numeric_limits<double>::infinity();
+    value = fraction ? kNotANumber : std::numeric_limits<double>::infinity();
   else if ((format.kind == Kind::AllOnesNan && magnitude == ones(format.magnitudeBits())) ||
            (format.kind == Kind::NegativeZeroNan && negative && magnitude == 0))
-    value = notANumber;
+    value = kNotANumber;
   else
     value = double(fraction | uint64_t(exponent != 0) << format.fractionBits) *
             powerOfTwo(std::max(exponent, 1) - format.bias - format.fractionBits);
@@ -148,13 +148,13 @@ uint64_t encodeInteger(const Format &format, double value) {
 } // namespace
 
 std::span<const ElementType> allElementTypes() {
-  static constexpr auto all = [] {
-    std::array<ElementType, std::size(formats)> types{};
+  static constexpr auto kAll = [] {
+    std::array<ElementType, std::size(kFormats)> types{};
     for (size_t i = 0; i < types.size(); ++i)
       types[i] = ElementType(i);
     return types;
   }();
-  return all;
+  return kAll;
 }
 
 const char *typeName(ElementType type) { return formatOf(type).name; }
@@ -187,7 +187,7 @@ double decode(ElementType type, uint64_t bits) {
   case Kind::Unsigned:
     return double(bits);
   case Kind::PowerOfTwo:
-    return bits == ones(format.width) ? notANumber : powerOfTwo(int(bits) - format.bias);
+    return bits == ones(format.width) ? kNotANumber : powerOfTwo(int(bits) - format.bias);
   default:
     return decodeFloat(format, bits);
   }

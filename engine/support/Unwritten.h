@@ -8,6 +8,6 @@
 
 namespace heddle {
 
-constexpr uint32_t unwrittenWord = 0xFFD7FFB3;
+constexpr uint32_t kUnwrittenWord = 0xFFD7FFB3;
 
 } // namespace heddle

@@ -77,7 +77,7 @@ bool isExclusive(Value root) {
   if (FunctionOpInterface function = functionOf(root)) {
     unsigned position = cast<BlockArgument>(root).getArgNumber();
     return position >= function.getNumArguments() ||
-           (isa<gpu::GPUFuncOp>(*function) && function.getArgAttr(position, disjointAttr));
+           (isa<gpu::GPUFuncOp>(*function) && function.getArgAttr(position, kDisjointAttr));
   }
   return isa_and_nonnull<tile::AllocOp, memref::AllocOp, memref::AllocaOp, gpu::AllocOp>(
       root.getDefiningOp());

@@ -13,7 +13,7 @@
 namespace heddle {
 
 /// On a kernel's memref argument: it shares no byte with any other. Each launch tests that.
-constexpr llvm::StringLiteral disjointAttr = "heddle.disjoint";
+constexpr llvm::StringLiteral kDisjointAttr = "heddle.disjoint";
 
 /// The bytes that a strided array covers.
 struct Footprint {

@@ -9,23 +9,23 @@ namespace {
 constexpr std::string_view kLength = "Content-Length:";
 constexpr size_t kLongestHeader = 4096, kLongestBody = size_t(512) << 20;
 constexpr int kDeepestJson = 256;
-constexpr size_t npos = std::string_view::npos;
+constexpr size_t kNpos = std::string_view::npos;
 
 size_t findLengthField(std::string_view text) {
-  for (size_t colon = text.find(':', kLength.size() - 1); colon != npos;
+  for (size_t colon = text.find(':', kLength.size() - 1); colon != kNpos;
        colon = text.find(':', colon + 1))
     if (strncasecmp(&text[colon + 1 - kLength.size()], kLength.data(), kLength.size()) == 0)
       return colon + 1 - kLength.size();
-  return npos;
+  return kNpos;
 }
 
 /// Where a header starts in what should be a body.
 size_t findHeaderInBody(std::string_view body, size_t from) {
-  for (size_t at = body.find(kLength, from); at != npos; at = body.find(kLength, at + 1))
+  for (size_t at = body.find(kLength, from); at != kNpos; at = body.find(kLength, at + 1))
     if (size_t end = body.find_first_not_of(" 0123456789", at + kLength.size());
-        end != npos && body[end] == '\r')
+        end != kNpos && body[end] == '\r')
       return at;
-  return npos;
+  return kNpos;
 }
 
 /// Editors can hold half of a surrogate pair, and escape it. U+FFFD takes the same one column.
@@ -33,7 +33,7 @@ size_t findHeaderInBody(std::string_view body, size_t from) {
 int mendAndMeasure(std::span<char> json) {
   auto surrogate = [&](size_t at, std::string_view digits) {
     return at + 6 <= json.size() && json[at] == '\\' && json[at + 1] == 'u' &&
-           (json[at + 2] | 0x20) == 'd' && digits.find(json[at + 3] | 0x20) != npos;
+           (json[at + 2] | 0x20) == 'd' && digits.find(json[at + 3] | 0x20) != kNpos;
   };
   int depth = 0, deepest = 0;
   bool inString = false;
@@ -79,11 +79,11 @@ std::optional<Frame> FrameReader::readHeader() {
     discard(first - start);
   std::string_view rest = std::string_view(buffer).substr(start);
   if (!isResyncing)
-    isHttp |= rest.substr(0, rest.find('\n')).find(" HTTP/") != npos;
+    isHttp |= rest.substr(0, rest.find('\n')).find(" HTTP/") != kNpos;
   size_t field = findLengthField(rest);
   if (isResyncing) {
-    discard(field == npos ? rest.size() - std::min(rest.size(), kLength.size()) : field);
-    isResyncing = field == npos;
+    discard(field == kNpos ? rest.size() - std::min(rest.size(), kLength.size()) : field);
+    isResyncing = field == kNpos;
     return isResyncing ? std::nullopt : readHeader();
   }
   auto fail = [&](size_t skip, std::string problem) {
@@ -94,20 +94,20 @@ std::optional<Frame> FrameReader::readHeader() {
 
   std::string_view head = rest.substr(0, kLongestHeader);
   size_t blank = std::min(head.find("\n\r\n"), head.find("\n\n"));
-  if (blank == npos && rest.size() < kLongestHeader)
+  if (blank == kNpos && rest.size() < kLongestHeader)
     return std::nullopt;
   // Only a real header may come first: the body of an HTTP request must never be reached.
-  isHttp |= blank == npos && (rest.starts_with("POST ") || rest.starts_with("GET "));
-  if (blank == npos || field > blank)
-    return fail(blank == npos ? 1 : blank, "a message has no Content-Length header");
+  isHttp |= blank == kNpos && (rest.starts_with("POST ") || rest.starts_with("GET "));
+  if (blank == kNpos || field > blank)
+    return fail(blank == kNpos ? 1 : blank, "a message has no Content-Length header");
   if (field > 0 && rest[field - 1] != '\n')
     return fail(field, "there is text between two messages");
-  if (findLengthField(rest.substr(field + 1, blank - field)) != npos)
+  if (findLengthField(rest.substr(field + 1, blank - field)) != kNpos)
     return fail(field + 1, "a header is cut short");
 
   size_t length = 0, digits = rest.find_first_not_of(" \t", field + kLength.size());
   auto [end, error] = std::from_chars(&rest[digits], rest.end(), length);
-  if (error != std::errc() || std::string_view("\r\n ").find(*end) == npos)
+  if (error != std::errc() || std::string_view("\r\n ").find(*end) == kNpos)
     return fail(digits, "a Content-Length is not a number of bytes");
   if (length > kLongestBody)
     return fail(digits, "a message is longer than the limit of 512 MiB [input-limit]");

@@ -121,11 +121,11 @@ private:
                                                  : path.ends_with(".md")   ? "markdown"
                                                  : path.ends_with(".json") ? "json"
                                                                            : "text");
-    constexpr std::string_view names[] = {"text", "markdown", "json", "svg"};
-    auto found = std::ranges::find(names, name);
-    if (found == std::end(names))
+    constexpr std::string_view kNames[] = {"text", "markdown", "json", "svg"};
+    auto found = std::ranges::find(kNames, name);
+    if (found == std::end(kNames))
       throw UsageError{concat("--format is text, markdown, json or svg, not '", name, "'")};
-    return heddle_format(found - names);
+    return heddle_format(found - kNames);
   }
 
   bool wantsJson() const { return options.format == HEDDLE_FORMAT_JSON; }
@@ -237,17 +237,18 @@ private:
     refuseSvg();
     heddle_conversion conversion{};
     check(heddle_layout_conversion(from, to, &conversion));
-    constexpr const char *names[] = {"free", "within-subgroup", "through-shared-memory"};
-    constexpr const char *sentences[] = {
+    constexpr const char *kNames[] = {"free", "within-subgroup", "through-shared-memory"};
+    constexpr const char *kSentences[] = {
         "The conversion is free: every lane only renames its registers.",
         "The conversion stays within a subgroup: it needs shuffles or selects, and no memory.",
         "The conversion goes through shared memory: elements move between subgroups."};
     bool isEqual = heddle_layout_equal(from, to);
     if (wantsJson())
-      return dump({{"kind", "conversion"}, {"conversion", names[conversion]}, {"equal", isEqual}}) +
+      return dump(
+                 {{"kind", "conversion"}, {"conversion", kNames[conversion]}, {"equal", isEqual}}) +
              "\n";
     return concat(
-        isEqual ? "The conversion is free: the layouts are equal." : sentences[conversion], "\n");
+        isEqual ? "The conversion is free: the layouts are equal." : kSentences[conversion], "\n");
   }
 
   int elementBits(const heddle_layout *fragment) const {

@@ -62,8 +62,10 @@ const CommandRegistration irCommand({
     .keywords = "--locations",
 });
 
-const std::string kKeywords = formatNames(" ") + " --source";
-const std::string kDetails = "FORMAT is one of " + formatNames(", ") + ".\n--source puts each source line above the PTX or ISA that it became.";
+const std::string kKeywords = formatNames(" ", " ") + " --source";
+const std::string kDetails =
+    "FORMAT is " + formatNames(", ", " or ") +
+    ".\n--source puts each source line above the PTX or ISA that it became.";
 
 const CommandRegistration emitCommand({
     .name = "emit",

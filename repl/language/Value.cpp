@@ -34,8 +34,8 @@ std::string formatValue(const Value &value) {
 std::string describe(const Value &value) {
   if (const auto *array = std::get_if<Array>(&value))
     return "an array of " + array->typeText();
-  constexpr const char *nouns[] = {"the number ", "the number ", "the string ", "the type "};
-  return nouns[value.index()] + formatValue(value);
+  constexpr const char *kNouns[] = {"the number ", "the number ", "the string ", "the type "};
+  return kNouns[value.index()] + formatValue(value);
 }
 
 int64_t asInteger(const Value &value, const Range &range) {

@@ -120,8 +120,8 @@ Completions Completer::inPipeline(std::string_view text) {
     check(heddle_session_list(workspace.session(), "passes", all.out()));
     passes = toJson(all);
   }
-  constexpr std::string_view separators = " \t,({=";
-  std::string_view word = lastWord(text, separators);
+  constexpr std::string_view kSeparators = " \t,({=";
+  std::string_view word = lastWord(text, kSeparators);
   size_t brace = text.find_last_of("{}");
   bool isInOptions = brace != std::string_view::npos && text[brace] == '{';
   std::string_view before = text.substr(0, text.size() - word.size());
@@ -131,7 +131,7 @@ Completions Completer::inPipeline(std::string_view text) {
   for (const Json &pass : passes) {
     if (!isInOptions)
       names.push_back(pass.at("name"));
-    else if (pass.at("name") == lastWord(text.substr(0, brace), separators))
+    else if (pass.at("name") == lastWord(text.substr(0, brace), kSeparators))
       for (const Json &option : pass.at("options")) {
         std::string name = option.at("name").get<std::string>() + "=";
         if (!before.ends_with('='))

@@ -95,13 +95,13 @@ public:
     for (const char *key : {"\033[B", "\033OB"})
       addKey(key, "heddle-down",
              [](EditLine *editor, int) { return of(editor).moveVertically(false); });
-    constexpr std::pair<const char *, const char *> bindings[] = {
+    constexpr std::pair<const char *, const char *> kBindings[] = {
         {"^R", "em-inc-search-prev"},       {"^W", "ed-delete-prev-word"},
         {"\033[3~", "ed-delete-next-char"}, {"\033[1~", "ed-move-to-beg"},
         {"\033[4~", "ed-move-to-end"},      {"\033[1;5C", "em-next-word"},
         {"\033[1;5D", "ed-prev-word"},      {"\033[90~", "ed-prev-line"},
         {"\033[91~", "ed-next-line"}};
-    for (auto [key, action] : bindings)
+    for (auto [key, action] : kBindings)
       el_set(editor, EL_BIND, key, action, nullptr);
     el_source(editor, nullptr);
   }

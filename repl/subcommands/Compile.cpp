@@ -10,7 +10,7 @@
 namespace repl {
 namespace {
 
-const std::string kFormats = "one of " + formatNames(", ");
+const std::string kFormats = formatNames(", ", " or ");
 
 void compile(Invocation &invocation) {
   const std::string &path = invocation.onlyOperand("FILE");

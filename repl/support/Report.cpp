@@ -94,9 +94,9 @@ std::optional<std::string_view> sourceLine(const std::string &file, int line) {
 }
 
 void report(const Diagnostic &diagnostic) {
-  constexpr Style styles[] = {Style::Red, Style::Magenta, Style::Blue};
+  constexpr Style kStyles[] = {Style::Red, Style::Magenta, Style::Blue};
   std::string text =
-      entry(diagnostic.range, styles[diagnostic.severity], kSeverityNames[diagnostic.severity],
+      entry(diagnostic.range, kStyles[diagnostic.severity], kSeverityNames[diagnostic.severity],
             concat(diagnostic.message, " [", diagnostic.code, "]"));
   for (const Note &note : diagnostic.notes)
     text += entry(note.range, Style::Cyan, "note", note.message);

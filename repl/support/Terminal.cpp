@@ -43,10 +43,10 @@ bool hasColour(std::FILE *stream) {
 }
 
 std::string styled(Style style, std::string_view text, std::FILE *stream) {
-  constexpr const char *codes[] = {"1", "2", "31", "32", "33", "34", "35", "36"};
+  constexpr const char *kCodes[] = {"1", "2", "31", "32", "33", "34", "35", "36"};
   if (!hasColour(stream) || text.empty())
     return std::string(text);
-  return std::string("\033[").append(codes[int(style)]).append("m").append(text).append("\033[0m");
+  return std::string("\033[").append(kCodes[int(style)]).append("m").append(text).append("\033[0m");
 }
 
 TerminalSize terminalSize() {

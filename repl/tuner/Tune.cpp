@@ -87,7 +87,7 @@ const SubcommandRegistration subcommand({
 const CommandRegistration command({
     .name = "tune",
     .operands = "[FILE]",
-    .summary = "find the fastest configs of linalg products",
+    .summary = "find the fastest configs of linalg matmuls",
     .example = ":tune --budget 10",
     .section = Section::Running,
     .run = tuneWorkspace,

@@ -58,10 +58,10 @@ std::string after(std::string_view candidate, std::string_view key, std::string_
 std::string summarize(const std::string &candidate) {
   if (candidate.empty())
     return "as written";
-  std::string unit = after(candidate, "mma_layout<", ">");
+  std::string instruction = after(candidate, "mma_layout<", ">");
   return concat("workgroup [", after(candidate, "workgroup = [", "]"), "], reduction [",
                 after(candidate, "reduction = [", "]"), "], ",
-                unit.empty() ? "multiply-adds" : unit, ", ",
+                instruction.empty() ? "multiply-adds" : instruction, ", ",
                 after(candidate, "workgroup_size = [", ","), " threads, prefetch ",
                 after(candidate, "prefetch_num_stages = ", ",>"),
                 candidate.find("<Transpose>") == std::string::npos ? "" : ", transposed");

@@ -3,7 +3,7 @@
 #include "Fuzzer.h"
 
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
+#include "workarounds/Guarded.h"
 
 using namespace heddle;
 

@@ -49,8 +49,10 @@ heddle_add_instrumented(repl standard repl *.cpp data/*.cpp language/*.cpp suppo
 heddle_add_instrumented(worker standard engine support/*.cpp
                         session/protocol/Descriptor.cpp session/protocol/Frames.cpp
                         session/caller/Worker.cpp)
-heddle_add_instrumented(source mlir engine source/Link.cpp source/SourceFile.cpp source/*/*.cpp)
-heddle_add_instrumented(dialects mlir engine dialects/*.cpp dialects/*/*.cpp dialects/*/*/*.cpp)
+heddle_add_instrumented(source mlir engine source/Link.cpp source/SourceFile.cpp source/*/*.cpp
+                        workarounds/Guarded.cpp workarounds/hooks/GpuSyntax.cpp)
+heddle_add_instrumented(dialects mlir engine dialects/*.cpp dialects/*/*.cpp dialects/*/*/*.cpp
+                        workarounds/Guarded.cpp workarounds/hooks/GpuSyntax.cpp)
 
 function(heddle_add_fuzzer name file pch instrumented)
   cmake_parse_arguments(PARSE_ARGV 4 arg "" "" "ENGINE;LINK")
@@ -65,7 +67,8 @@ function(heddle_add_fuzzer name file pch instrumented)
   target_link_libraries(fuzz-${name} PRIVATE ${arg_LINK})
   target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
   if(pch STREQUAL mlir)
-    target_link_options(fuzz-${name} PRIVATE $<TARGET_PROPERTY:heddle-engine,INTERFACE_LINK_OPTIONS>)
+    get_property(wraps GLOBAL PROPERTY HEDDLE_WRAPS_GpuSyntax)
+    target_link_options(fuzz-${name} PRIVATE ${wraps})
   endif()
   set_target_properties(fuzz-${name} PROPERTIES LINKER_LANGUAGE CXX
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)

@@ -46,7 +46,7 @@ TEST(Target, ChecksEachLimitOfALaunch) {
 TEST(Target, OccupancyNamesItsLimit) {
   auto summary = [](const char *target, int threads, int registers, int bytes) {
     Occupancy found = *occupancy(findTarget(target), threads, registers, bytes);
-    return std::to_string(found.blocksPerUnit) + " " + found.limitedBy;
+    return std::to_string(found.blocksPerSm) + " " + found.limitedBy;
   };
   EXPECT_EQ(summary("sm_80", 256, 32, 0), "8 threads");
   EXPECT_EQ(summary("sm_80", 256, 33, 0), "6 registers");

@@ -67,7 +67,7 @@ TEST(Layout, CanonicalFormPlacesElementsAsItsPartsDo) {
     for (Place place : placesOf(layout)) {
       Coordinates expected(parts.shape.size());
       int64_t number = place.reg + layout.size(Axis::Register) * (place.lane + 4 * place.warp);
-      for (Axis axis : allAxes) {
+      for (Axis axis : kAllAxes) {
         for (const Digit &digit : parts.digits(axis)) {
           if (!digit.replicates())
             expected[digit.dim] += number % digit.extent * digit.stride;

@@ -30,10 +30,10 @@ inline Digits primeDigits(const Shape &shape, std::mt19937 &random) {
 }
 
 inline Shape randomShape(std::mt19937 &random) {
-  constexpr int64_t extents[] = {1, 2, 3, 4, 6, 8};
+  constexpr int64_t kExtents[] = {1, 2, 3, 4, 6, 8};
   Shape shape(1 + random() % 3);
   for (int64_t &extent : shape)
-    extent = extents[random() % std::size(extents)];
+    extent = kExtents[random() % std::size(kExtents)];
   return shape;
 }
 

@@ -325,12 +325,11 @@ def test_save_rebuilds_the_session(tmp_path):
     assert "r = randn(3xbf16)" in (moved / "today.hd").read_text()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_scripts_as_windows_saves_them(encoding, tmp_path):
     path = tmp_path / "caf\u00e9 au lait.hd"
-    path.write_bytes(
-        (constant("f", 7) + "// \u00e9\nf()\n[1.5]").replace("\n", "\r\n").encode(encoding)
-    )
+    text = "\ufeff" + constant("f", 7) + "// \u00e9\nf()\n[1.5]"
+    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert heddle(path, "--device", "CPU").stdout == "7\n[1.5] : 1xf32\n"
     assert (
         heddle(
@@ -344,6 +343,8 @@ def test_scripts_as_windows_saves_them(encoding, tmp_path):
     ("contents", "cause"),
     [
         ("1 + 1\n".encode("utf-32"), "is UTF-32"),
+        ("1 + 1\n".encode("utf-16-le"), "without a byte order mark"),
+        ("1 + 1\n".encode("utf-16-be"), "without a byte order mark"),
         ("1 + 1\n".encode("utf-16")[:-1], "not valid UTF-16"),
         ("1 + 1 // \ud800\n".encode("utf-16", "surrogatepass"), "not valid UTF-16"),
     ],

@@ -1,5 +1,9 @@
 """Ops that crash MLIR 22's own parsers and verifiers get an ordinary error, on their line."""
 
+import threading
+from pathlib import Path
+
+import heddle as package
 import pytest
 from editing import Document, expect, start
 from harness import ROOT, heddle
@@ -16,6 +20,18 @@ FATAL = {
 }
 
 
+CRASHING = list(FATAL)[:4]
+COUNTER = """memref.global "private" @n : memref<i32> = dense<0>
+func.func @count() -> i32 {
+  %n = memref.get_global @n : memref<i32>
+  %old = memref.load %n[] : memref<i32>
+  %one = arith.constant 1 : i32
+  %new = arith.addi %old, %one : i32
+  memref.store %new, %n[] : memref<i32>
+  return %new : i32
+}"""
+
+
 def function_around(op):
     return f"""func.func @f({ARGUMENTS}, %c: i1) {{
       %before = arith.addf %x, %x : f32
@@ -28,14 +44,50 @@ def function_around(op):
 
 
 @pytest.mark.parametrize("op", FATAL)
-def test_the_rest_of_the_function_is_checked_by_the_same_worker(op):
+def test_the_rest_of_the_function_is_checked(op):
+    found = Document(function_around(op)).diagnostics
+    assert [each["range"]["start"]["line"] for each in found] == [3, 4]
+    assert FATAL[op] in found[0]["message"]
+
+
+@pytest.mark.parametrize("op", CRASHING)
+def test_one_worker_retires_and_the_next_lasts_through_the_typing(op):
+    uri, sound = "untitled:typed", "gpu.barrier"
+    others = "".join(
+        f"\nfunc.func @g{n}() {{ func.call @missing() : () -> () return }}" for n in (1, 2)
+    )
+
+    def lines_with_errors():
+        return [each["range"]["start"]["line"] for each in client.wait_for_diagnostics(uri)]
+
     with start() as client:
-        Document("func.func private @f()", client)
-        workers = client.workers()
-        found = Document(function_around(op), client).diagnostics
-        assert [each["range"]["start"]["line"] for each in found] == [3, 4]
-        assert FATAL[op] in found[0]["message"]
-        assert client.workers() == workers
+        client.open(uri, function_around(sound) + others)
+        assert lines_with_errors() == [4, 8, 9]
+        first, current, seen = client.workers(), sound, []
+        for text in [op, op + " ", sound, op, op + "  ", sound]:
+            client.change(uri, text, (3, 8), (3, 8 + len(current)))
+            current = text
+            assert lines_with_errors() == [3] * (text != sound) + [4, 8, 9]
+            seen.append(client.workers())
+        assert first[0] not in seen[0]
+        assert seen[2] and seen[2:] == [seen[2]] * 4
+
+
+@pytest.mark.parametrize("op", CRASHING)
+def test_a_session_goes_on_in_a_new_worker(op):
+    def children():
+        return set(
+            Path(f"/proc/self/task/{threading.get_native_id()}/children").read_text().split()
+        )
+
+    others = children()
+    module = package.Session("cpu").compile(COUNTER)
+    assert module.function("count")() == 1
+    (worker,) = children() - others
+    with pytest.raises(package.Error, match=FATAL[op]):
+        module.define(function_around(op))
+    assert module.function("count")() == 2
+    assert worker not in children()
 
 
 @pytest.mark.parametrize("op", FATAL)

@@ -14,7 +14,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "latin-1": lambda text: text.encode("latin-1"),
 }
 

@@ -1080,7 +1080,8 @@ HEDDLE_API heddle_error *heddle_session_add_variant(heddle_session *session,
  *
  *   op, text, attributes    its name, the op as MLIR, and each attribute as MLIR by its name
  *   operands, results       each {type, element, shape}, where a dynamic extent is -1. A memref
- *                           adds workgroup, true or false, and an index {low, high, multiple}
+ *                           adds workgroup, true or false, and on a kind of your own its memory.
+ *                           An index adds {low, high, multiple}
  *   target, target_kind     such as "sm_90a" and "nvidia"
  *   scope                   "thread", "warp", "warpgroup", "cta" or "cluster"
  *   threads, lanes, warps   of one team
@@ -1112,6 +1113,33 @@ HEDDLE_API void heddle_dispatch_emit(heddle_dispatch *dispatch, const char *text
 HEDDLE_API void heddle_dispatch_decline(heddle_dispatch *dispatch, const char *reason);
 /* Makes the call that is compiling fail with this message. No other variant is tried. */
 HEDDLE_API void heddle_dispatch_fail(heddle_dispatch *dispatch, const char *message);
+
+typedef struct heddle_target_memory {
+  /* What the fact `memory` of a memref in it says. */
+  const char *name;
+  /* As a memref's type spells it, such as "5" or "#gpu.address_space<workgroup>". NULL for none. */
+  const char *space;
+  /* The largest memref that it holds. 0 is no limit. */
+  int64_t bytes;
+} heddle_target_memory;
+
+typedef struct heddle_target_kind {
+  size_t size;
+  const char *name;
+  /* The teams that its tile ops may have, with spaces between them. NULL for all five. */
+  const char *scopes;
+  /* Of a warp. 0 is 1. */
+  int64_t lanes;
+  /* If there are any, its tile ops can reach no others. */
+  const heddle_target_memory *memories;
+  size_t memory_count;
+} heddle_target_kind;
+
+/* Describes a kind of your own, or replaces its description. One that is not described has all the
+ * defaults, except for "trn": the scopes thread and cta, and the memories hbm (global), sbuf
+ * (workgroup, 24 MiB) and psum (private, 2 MiB). Since 0.2. */
+HEDDLE_API heddle_error *heddle_session_add_target_kind(heddle_session *session,
+                                                        const heddle_target_kind *kind);
 
 /* Outlines the kernels, and replaces their tile ops through your variants for a target kind of your
  * own. If none fits an op, the error lists why. Buffers and tiles are left for you to place. */

@@ -47,7 +47,7 @@ std::optional<Diagnostic> judge(Operation *barrier, const KnownLaunch &launch,
         error.notes.push_back({"launched here", sourceRange(launch.site->getLoc())});
       return error;
     }
-    // Where the grid and the loops are known, the other two moments settle the matter.
+    // Divergence is certain only at a moment whose block and iteration are known.
     if (moment != Moment::Any)
       suspicion = finding(Severity::Warning, barrier,
                           "this barrier may be reached by only some of the block's threads", cause);

@@ -1,8 +1,8 @@
 #include "analysis/editing/Surroundings.h"
 
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/CodeComplete.h"

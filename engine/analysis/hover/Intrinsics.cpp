@@ -13,7 +13,7 @@ namespace heddle {
 namespace {
 
 /// gpu.subgroup_mma ops name no instruction, so the target's own of that shape stands in.
-void describeSubgroupProduct(gpu::SubgroupMmaComputeOp op, const Target &target, Prose &page) {
+void describeSubgroupMma(gpu::SubgroupMmaComputeOp op, const Target &target, Prose &page) {
   auto a = cast<gpu::MMAMatrixType>(op.getOpA().getType()),
        b = cast<gpu::MMAMatrixType>(op.getOpB().getType());
   auto c = cast<gpu::MMAMatrixType>(op.getOpC().getType());
@@ -25,7 +25,7 @@ void describeSubgroupProduct(gpu::SubgroupMmaComputeOp op, const Target &target,
                              sum = toElementType(c.getElementType());
   if (!input || !sum)
     return;
-  ProductSignature wanted{
+  MmaSignature wanted{
       int(c.getShape()[0]), int(c.getShape()[1]), int(a.getShape()[1]), *input, *input, *sum};
   for (const Intrinsic &intrinsic : allIntrinsics())
     if (intrinsic.isProduct() && !intrinsic.base && intrinsic.runsOn(target) &&
@@ -49,17 +49,17 @@ void describeIntrinsic(const HoverSubject &subject, Prose &page) {
   const Target *target = subject.document.namedTarget(subject.enclosingOp);
   const Intrinsic *intrinsic =
       subject.word.empty() ? intrinsicIn(subject.attribute) : intrinsicNamed(subject.word);
-  if (auto product = dyn_cast_or_null<gpu::SubgroupMmaComputeOp>(subject.op))
-    return describeSubgroupProduct(product, subject.target, page);
+  if (auto mma = dyn_cast_or_null<gpu::SubgroupMmaComputeOp>(subject.op))
+    return describeSubgroupMma(mma, subject.target, page);
   if (subject.op)
     intrinsic = recognizeIntrinsic(subject.op, target);
   if (intrinsic)
     writeIntrinsic(*intrinsic, target, page);
   if (auto matrix = dyn_cast_or_null<gpu::MMAMatrixType>(subject.type))
-    page.paragraph(concat("Operand ", matrix.getOperand().front(), " of a subgroup's product: ",
-                          llvm::product_of(matrix.getShape()) / subject.target.subgroupSize,
-                          " or more elements a lane on ", subject.target.name,
-                          ", in a layout that is opaque."));
+    page.paragraph(concat(
+        "Operand ", matrix.getOperand().front(),
+        " of a subgroup's MMA: ", llvm::product_of(matrix.getShape()) / subject.target.subgroupSize,
+        " or more elements a lane on ", subject.target.name, ", in a layout that is opaque."));
 }
 
 void describeTarget(const HoverSubject &subject, Prose &page) {

@@ -48,7 +48,7 @@ void describeLaunch(const HoverSubject &subject, Prose &page) {
   if (std::optional<Occupancy> share =
           threads ? occupancy(target, *threads, 0, bytes) : std::nullopt)
     page.bullet(concat("occupancy: at most ", std::lround(100 * share->fraction), "%, with ",
-                       share->blocksPerUnit, " of these blocks on a unit, limited by ",
+                       share->blocksPerSm, " of these blocks on a unit, limited by ",
                        share->limitedBy, "; registers may lower it"));
 }
 

@@ -12,25 +12,26 @@ using namespace mlir;
 namespace heddle::iree {
 namespace {
 
-constexpr int64_t dynamic = ShapedType::kDynamic;
+constexpr int64_t kDynamic = ShapedType::kDynamic;
 
-std::string sizeText(int64_t size) { return size == dynamic ? "?" : std::to_string(size); }
+std::string sizeText(int64_t size) { return size == kDynamic ? "?" : std::to_string(size); }
 
 std::string shapeText(ArrayRef<int64_t> shape) {
   return shape.empty() ? "1" : llvm::join(llvm::map_range(shape, sizeText), "×");
 }
 
 std::string counted(int64_t count, std::string_view noun) {
-  return count == dynamic ? concat("? ", noun, "s") : heddle::counted(count, noun);
+  return count == kDynamic ? concat("? ", noun, "s") : heddle::counted(count, noun);
 }
 
 int64_t stepsOf(int64_t whole, int64_t step) {
-  return whole == dynamic || step == dynamic ? dynamic
-                                             : llvm::divideCeil(whole, std::max<int64_t>(step, 1));
+  return whole == kDynamic || step == kDynamic
+             ? kDynamic
+             : llvm::divideCeil(whole, std::max<int64_t>(step, 1));
 }
 
 int64_t totalOf(ArrayRef<int64_t> factors) {
-  return ShapedType::isDynamicShape(factors) ? dynamic : productOf(factors);
+  return ShapedType::isDynamicShape(factors) ? kDynamic : productOf(factors);
 }
 
 void listRoles(Prose &page, std::string_view kind,
@@ -103,7 +104,7 @@ private:
         "Each workgroup", threads ? " of " + counted(threads, "thread") : "", " computes ",
         shapeText(parallel(tile)), " of the result's ", shapeText(parallel(bound)),
         " elements. The grid is ", shapeText(grid),
-        totalOf(grid) == dynamic || grid.size() < 2 ? "" : concat(" = ", totalOf(grid)), "."));
+        totalOf(grid) == kDynamic || grid.size() < 2 ? "" : concat(" = ", totalOf(grid)), "."));
   }
 
   void promotions() {
@@ -137,8 +138,9 @@ private:
         shapeText(parallel([&](size_t index) { return schedule.loops[index].subgroups; })),
         " subgroups computes ", shapeText(parallel(share)), " of those, and at each step issues ",
         shapeText(all), " = ", sizeText(totalOf(all)), " ", intrinsic.name, "."));
-    if (int64_t sums = totalOf(parallel(issues)); sums != dynamic && intrinsic.b().layout)
-      page.bullet(concat("Each lane holds ", counted(times(sums, intrinsic.c().length()), "sum"),
+    if (int64_t sums = totalOf(parallel(issues)); sums != kDynamic && intrinsic.b().layout)
+      page.bullet(concat("Each lane holds ",
+                         counted(times(sums, intrinsic.c().length()), "accumulator"),
                          ", and gives each instruction ", intrinsic.a().length(), " of A and ",
                          intrinsic.b().length(), " of B."));
   }
@@ -158,8 +160,8 @@ private:
   Prose &page;
 };
 
-void describeProduct(Operation *attention, StringRef key, std::string_view product, Prose &page) {
-  std::optional<LoweringConfig> config = productConfig(attention, key);
+void describeMma(Operation *attention, StringRef key, std::string_view product, Prose &page) {
+  std::optional<LoweringConfig> config = matmulConfig(attention, key);
   if (config && config->kind)
     page.bullet(concat(product, " uses ", config->kind.name().str(), ", by ",
                        counted(productOf(config->subgroupCounts), "subgroup"), "."));
@@ -224,8 +226,8 @@ void describeSchedule(Operation *op, Prose &page) {
                shapeText({kind.instructions('m'), kind.instructions('n'), kind.instructions('k')}),
                " ", kind.name().str(), "."));
   if (schedule->isAttention) {
-    describeProduct(op, "qk_attrs", "Q times K", page);
-    describeProduct(op, "pv_attrs", "Scores times V", page);
+    describeMma(op, "qk_attrs", "Q times K", page);
+    describeMma(op, "pv_attrs", "Scores times V", page);
   }
 }
 

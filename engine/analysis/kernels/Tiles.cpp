@@ -1,10 +1,10 @@
 #include "analysis/kernels/Tiles.h"
 
 #include "analysis/kernels/Launches.h"
-#include "dialects/Guarded.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
 
 using namespace mlir;
 

@@ -2,18 +2,17 @@
 
 #include "backends/Backend.h"
 #include "backends/amd/GpuOps.h"
-#include "backends/amd/PromoteAlloca.h"
 #include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
+#include "workarounds/AmdCodegen.h"
 
 #include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -22,7 +21,7 @@ namespace heddle {
 namespace {
 
 /// ROCm 5.3 and later load it.
-constexpr int codeObjectVersion = 500;
+constexpr int kCodeObjectVersion = 500;
 
 void refuseHeapMemory(gpu::GPUModuleOp kernels, const Target &target) {
   kernels.walk([&](memref::AllocOp alloc) {
@@ -72,26 +71,15 @@ void describeBlocks(gpu::GPUModuleOp source, llvm::Module &module, const Target 
   }
 }
 
-/// On RDNA, LLVM's DAG combiner never finishes with some extensions of a vector of one element.
-void scalarizeUnitVectors(llvm::Module &module) {
-  auto extendsOne = [](const llvm::Instruction &instruction) {
-    auto *type = dyn_cast<llvm::FixedVectorType>(instruction.getType());
-    return type && type->getNumElements() == 1 && isa<llvm::ZExtInst, llvm::SExtInst>(instruction);
-  };
-  runFunctionPasses(
-      module,
-      [&](const llvm::Function &each) {
-        return llvm::any_of(llvm::instructions(each), extendsOne);
-      },
-      "scalarizer<min-bits=32>");
-}
-
 const struct AmdBackend : Backend {
   AmdBackend() : Backend(TargetKind::Amd, {"llvm", "isa", "hsaco"}) {}
 
-  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
-GpuCode code = compileForAmd(kernels, target, lineMarkers).code;
-return format == "llvm" ? code.llvmText() : format == "isa" ? code.assembly() : linkHsaco(code.object());
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format,
+                   bool lineMarkers) const override {
+    GpuCode code = compileForAmd(kernels, target, lineMarkers).code;
+    return format == "llvm"  ? code.llvmText()
+           : format == "isa" ? code.assembly()
+                             : linkHsaco(code.object());
   }
 } backend;
 
@@ -120,7 +108,7 @@ AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLi
   GpuCode code("amdgcn-amd-amdhsa", target.name, concat("+wavefrontsize", target.subgroupSize));
   code.translate(kernels, keepLines);
   llvm::Module &module = code.module();
-  module.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", codeObjectVersion);
+  module.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", kCodeObjectVersion);
   describeBlocks(source, module, target);
   aliasDynamicSharedMemory(module, 16);
   // LLVM refines the hardware's approximations of these to about 1 ulp.
@@ -134,8 +122,7 @@ AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLi
   llvm::PassInstrumentationCallbacks callbacks;
   postponeAllocaPromotion(callbacks);
   code.finish(&callbacks);
-  scalarizeUnitVectors(module);
-  shieldAllocaLoads(module);
+  shieldFromAmdCodegen(module);
   return {std::move(code), std::move(messages)};
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 /// The hidden arguments begin with three i32 block counts and three i16 block sizes. The one at 72
 /// points to the printf buffer: the bytes in use, the bytes in all, and then the records.
-constexpr const char *library = R"(
+constexpr const char *kLibrary = R"(
 define linkonce_odr hidden i64 @__ockl_get_num_groups(i32 %axis) {
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %at = getelementptr i32, ptr addrspace(4) %hidden, i32 %axis
@@ -79,7 +79,7 @@ void defineAmdDeviceLibrary(llvm::Module &module) {
   bufferPrintfCalls(module);
   llvm::SMDiagnostic problem;
   std::unique_ptr<llvm::Module> functions =
-      llvm::parseAssemblyString(library, problem, module.getContext());
+      llvm::parseAssemblyString(kLibrary, problem, module.getContext());
   functions->setTargetTriple(module.getTargetTriple());
   functions->setDataLayout(module.getDataLayout());
   llvm::Linker::linkModules(module, std::move(functions), llvm::Linker::LinkOnlyNeeded);

@@ -10,23 +10,23 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned workgroupSpace = AddressSpaces().workgroup;
-constexpr unsigned constantSpace = 4;
+constexpr unsigned kWorkgroupSpace = AddressSpaces().workgroup;
+constexpr unsigned kConstantSpace = 4;
 
 /// Where the run time puts launch sizes behind a kernel's arguments, from code object 5 on.
-constexpr int blockCountOffset = 0;
-constexpr int groupSizeOffset = 12;
+constexpr int kBlockCountOffset = 0;
+constexpr int kGroupSizeOffset = 12;
 
 class Lowering {
 public:
   Lowering(Operation *op, const Target &target) : b(op, target), target(target) {}
 
   SmallVector<Value> lower(gpu::GridDimOp op) {
-    return {hiddenArgument(blockCountOffset, op.getDimension(), 32)};
+    return {hiddenArgument(kBlockCountOffset, op.getDimension(), 32)};
   }
 
   SmallVector<Value> lower(gpu::BlockDimOp op) {
-    return {hiddenArgument(groupSizeOffset, op.getDimension(), 16)};
+    return {hiddenArgument(kGroupSizeOffset, op.getDimension(), 16)};
   }
 
   SmallVector<Value> lower(gpu::ShuffleOp op) {
@@ -54,7 +54,7 @@ public:
     auto type = LLVM::LLVMTargetExtType::get(b.getContext(), "amdgcn.named.barrier", {}, {0});
     auto barrier = LLVM::GlobalOp::create(detached, b.getLoc(), type, /*isConstant=*/false,
                                           LLVM::Linkage::Internal, "named_barrier", Attribute(),
-                                          /*alignment=*/0, workgroupSpace);
+                                          /*alignment=*/0, kWorkgroupSpace);
     SymbolTable(kernels).insert(barrier, kernels.getBody()->begin());
     Value address = LLVM::AddressOfOp::create(b, barrier);
     call("llvm.amdgcn.s.barrier.init", {address, op.getMemberCount()});
@@ -67,7 +67,7 @@ public:
       if (!op.getNamedBarrier())
         return call(isSubgroup ? "llvm.amdgcn.wave.barrier" : "llvm.amdgcn.s.barrier");
       Value address =
-          LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), workgroupSpace),
+          LLVM::IntToPtrOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), kWorkgroupSpace),
                                    b.reinterpret(op.getNamedBarrier(), b.getI32Type()));
       call("llvm.amdgcn.s.barrier.join", {address});
       // A count of 0 keeps the one that the barrier was given.
@@ -88,7 +88,7 @@ public:
 
 private:
   Value hiddenArgument(int offset, gpu::Dimension axis, int bits) {
-    Type pointer = LLVM::LLVMPointerType::get(b.getContext(), constantSpace);
+    Type pointer = LLVM::LLVMPointerType::get(b.getContext(), kConstantSpace);
     Value base = LLVM::CallIntrinsicOp::create(
                      b, pointer, b.getStringAttr("llvm.amdgcn.implicitarg.ptr"), ValueRange())
                      .getResult(0);

@@ -76,10 +76,10 @@ void guardAssertions(ModuleOp host) {
 
 /// Kernels count on a whole buffer being aligned for any instruction, wherever it lies.
 void alignBuffers(ModuleOp host) {
-  static constexpr uint64_t alignment = 64;
+  static constexpr uint64_t kAlignment = 64;
   host.walk([](Operation *op) {
     TypeSwitch<Operation *>(op).Case<memref::AllocaOp, memref::GlobalOp>([&](auto buffer) {
-      buffer.setAlignment(std::max(buffer.getAlignment().value_or(1), alignment));
+      buffer.setAlignment(std::max(buffer.getAlignment().value_or(1), kAlignment));
     });
   });
 }
@@ -110,11 +110,11 @@ public:
       : converter(converter), b(host.getLoc(), host.getBodyRegion()),
         pointer(LLVM::LLVMPointerType::get(host.getContext())) {
     runtime = LLVM::LLVMFuncOp::create(
-        b, runtimeSymbol,
+        b, kRuntimeSymbol,
         LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
                                     {pointer, b.getI64Type(), pointer}));
     calls = LLVM::GlobalOp::create(b, b.getI8Type(), /*isConstant=*/true, LLVM::Linkage::External,
-                                   callsSymbol, Attribute());
+                                   kCallsSymbol, Attribute());
   }
 
   /// Replaces `op` by call number `index`, and returns where its values lie.
@@ -124,14 +124,14 @@ public:
     for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                         llvm::to_vector(op->getResultTypes()))) {
       // A kernel may read a vector argument with all its alignment.
-      end = isa<VectorType>(type) ? llvm::alignTo(end, alignment / 8) : end;
+      end = isa<VectorType>(type) ? llvm::alignTo(end, kAlignment / 8) : end;
       slots.push_back(end);
       end += llvm::divideCeil(sizeOf(type, op), 8);
     }
 
     b.setLoc(op->getLoc());
     b.setInsertionPointToStart(&op->getParentOfType<FunctionOpInterface>().front());
-    Value frame = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), number(end), alignment);
+    Value frame = LLVM::AllocaOp::create(b, pointer, b.getI64Type(), number(end), kAlignment);
     b.setInsertionPoint(op);
     auto address = [&](int position) -> Value {
       return LLVM::GEPOp::create(b, pointer, b.getI64Type(), frame, LLVM::GEPArg(slots[position]));
@@ -154,7 +154,7 @@ public:
   }
 
 private:
-  static constexpr int alignment = 64;
+  static constexpr int kAlignment = 64;
 
   int64_t sizeOf(Type type, Operation *op) const {
     Type converted = converter.convertType(type);
@@ -217,13 +217,13 @@ void externalize(llvm::GlobalVariable &global, const std::string &name) {
   llvm::Module &module = *global.getParent();
   auto *outside = new llvm::GlobalVariable(
       module, global.getValueType(), /*isConstant=*/false, llvm::GlobalValue::ExternalLinkage,
-      nullptr, variablePrefix + name, nullptr, {}, global.getAddressSpace());
+      nullptr, kVariablePrefix + name, nullptr, {}, global.getAddressSpace());
   outside->setAlignment(global.getAlign());
   global.replaceAllUsesWith(outside);
-  global.setName(initialPrefix + name);
+  global.setName(kInitialPrefix + name);
   global.setLinkage(llvm::GlobalValue::ExternalLinkage);
   llvm::Constant *size = llvm::ConstantExpr::getSizeOf(global.getValueType());
-  cast<llvm::GlobalVariable>(module.getOrInsertGlobal((sizePrefix + name).str(), size->getType()))
+  cast<llvm::GlobalVariable>(module.getOrInsertGlobal((kSizePrefix + name).str(), size->getType()))
       ->setInitializer(size);
 }
 
@@ -257,9 +257,9 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
   checkExternals(*host, helpers);
   SmallVector<Attribute> variables;
   for (Operation &op : *host->getBody())
-    if (Attribute name = op.getAttr(variableAttr))
+    if (Attribute name = op.getAttr(kVariableAttr))
       variables.push_back(name);
-  host.get()->setAttr(variablesAttr, ArrayAttr::get(program.getContext(), variables));
+  host.get()->setAttr(kVariablesAttr, ArrayAttr::get(program.getContext(), variables));
   serializeAsync(*host, HostTypeConverter(program.getContext()));
   bufferizeHostCode(*host);
   freeTemporaries(*host);
@@ -270,8 +270,8 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
   alignBuffers(*host);
   expandCoreOps(*host, Math::Libm);
   guardAssertions(*host);
-  if (Attribute watched = program->getAttr(watchedStoresAttr))
-    (*host)->setAttr(watchedStoresAttr, watched);
+  if (Attribute watched = program->getAttr(kWatchedStoresAttr))
+    (*host)->setAttr(kWatchedStoresAttr, watched);
   return host;
 }
 
@@ -290,7 +290,7 @@ HostObject compileHostCode(ModuleOp prepared, ArrayRef<std::string> entries) {
   convertToLlvm(*host, converter, [](auto &, auto &) {}, "host code");
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateToLlvm(*host, context, Math::Libm);
-  if (prepared->hasAttr(watchedStoresAttr))
+  if (prepared->hasAttr(kWatchedStoresAttr))
     watchStores(*module);
   seal(*module, entries, variablesOf(prepared));
   object.bytes = compileForHost(*module);

@@ -16,13 +16,13 @@
 
 namespace heddle {
 
-constexpr llvm::StringLiteral runtimeSymbol = "heddle.runtime";
-constexpr llvm::StringLiteral callsSymbol = "heddle.calls";
+constexpr llvm::StringLiteral kRuntimeSymbol = "heddle.runtime";
+constexpr llvm::StringLiteral kCallsSymbol = "heddle.calls";
 
 /// Followed by a variable's name. Whoever loads the code defines the first; the code defines its
 /// initial value, and its size in bytes as an int64_t.
-constexpr llvm::StringLiteral variablePrefix = "variable.", initialPrefix = "initial.",
-                              sizePrefix = "size.";
+constexpr llvm::StringLiteral kVariablePrefix = "variable.", kInitialPrefix = "initial.",
+                              kSizePrefix = "size.";
 
 /// The symbol of `void (const int64_t *arguments, int64_t *results)`, which calls a host function.
 std::string entrySymbol(llvm::StringRef function);

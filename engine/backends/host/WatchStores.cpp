@@ -20,14 +20,15 @@ void watch(StoreInst &store, FunctionCallee stored) {
     return;
   IRBuilder<> b(store.getNextNode());
   // Where it is known which words it touches, the call is made only if one of them matters.
-  if (store.getAlign() >= std::min(bytes, sizeof unwrittenWord)) {
-    auto *type = FixedVectorType::get(b.getInt32Ty(), divideCeil(bytes, sizeof unwrittenWord));
+  if (store.getAlign() >= std::min(bytes, sizeof kUnwrittenWord)) {
+    auto *type = FixedVectorType::get(b.getInt32Ty(), divideCeil(bytes, sizeof kUnwrittenWord));
     // Not llvm.ptrmask, whose result LLVM's alias analysis takes for the unmasked address.
     Value *first = b.CreateIntToPtr(
-        b.CreateAnd(b.CreatePtrToInt(address, b.getInt64Ty()), -sizeof unwrittenWord),
+        b.CreateAnd(b.CreatePtrToInt(address, b.getInt64Ty()), -sizeof kUnwrittenWord),
         b.getPtrTy());
     Value *words = b.CreateFreeze(b.CreateAlignedLoad(type, first, Align(1), /*isVolatile=*/true));
-    Value *matters = b.CreateOrReduce(b.CreateICmpEQ(words, ConstantInt::get(type, unwrittenWord)));
+    Value *matters =
+        b.CreateOrReduce(b.CreateICmpEQ(words, ConstantInt::get(type, kUnwrittenWord)));
     b.SetInsertPoint(SplitBlockAndInsertIfThen(matters, b.GetInsertPoint(), /*Unreachable=*/false));
   }
   auto *copied = dyn_cast<LoadInst>(store.getValueOperand());
@@ -41,7 +42,7 @@ void watch(StoreInst &store, FunctionCallee stored) {
 
 void watchStores(Module &module) {
   IRBuilder<> b(module.getContext());
-  FunctionCallee stored = module.getOrInsertFunction(storedSymbol, b.getVoidTy(), b.getPtrTy(),
+  FunctionCallee stored = module.getOrInsertFunction(kStoredSymbol, b.getVoidTy(), b.getPtrTy(),
                                                      b.getInt64Ty(), b.getPtrTy());
   for (Function &function : module)
     for (Instruction *instruction : to_vector(make_pointer_range(instructions(function))))

@@ -1,4 +1,4 @@
-// Under --sanitize, host code tells the device when it stores unwrittenWord as data.
+// Under --sanitize, host code tells the device when it stores kUnwrittenWord as data.
 #pragma once
 
 #include "llvm/IR/Module.h"
@@ -6,11 +6,11 @@
 namespace heddle {
 
 /// On a program, asks for that.
-constexpr llvm::StringLiteral watchedStoresAttr = "heddle.watched_stores";
+constexpr llvm::StringLiteral kWatchedStoresAttr = "heddle.watched_stores";
 
 /// `void (const void *to, size_t bytes, const void *from)`, called after the store. `from` is where
 /// the value was loaded, or null.
-constexpr llvm::StringLiteral storedSymbol = "heddle.stored";
+constexpr llvm::StringLiteral kStoredSymbol = "heddle.stored";
 
 void watchStores(llvm::Module &module);
 

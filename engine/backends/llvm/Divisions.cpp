@@ -67,7 +67,7 @@ void defineDivisions(Function &function, MarkDivision mark) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     if (!instruction.isIntDivRem())
       continue;
-    // It would hide a power of two from the optimiser.
+    // A freeze would hide from the optimiser that the divisor is a power of two.
     if (auto *frozen = dyn_cast<FreezeInst>(instruction.getOperand(1)))
       instruction.setOperand(1, frozen->getOperand(0));
     if (!isSafe(instruction))

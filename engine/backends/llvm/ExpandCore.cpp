@@ -81,7 +81,7 @@ void populateScalarAndVectorPatterns(RewritePatternSet &patterns, Math math) {
   vector::populateVectorBitCastLoweringPatterns(patterns);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorContractLoweringPatterns(patterns, vector::VectorContractLowering::Dot);
-  // Only this one takes a contraction that does not add.
+  // The fallback: only outer products can lower a contraction whose combiner is not an add.
   vector::populateVectorContractLoweringPatterns(
       patterns, vector::VectorContractLowering::OuterProduct, /*benefit=*/0);
   vector::populateVectorMaskOpLoweringPatterns(patterns);
@@ -128,10 +128,10 @@ void expandCoreOps(Operation *module, Math math) {
   tensors::lowerWideAccumulations(module);
   if (holdsAny<linalg::LinalgOp>(module))
     runPass(module, createConvertLinalgToLoopsPass());
-  // Its patterns need a parent to be rewritten before its terminator.
+  // As a pass, since affine.parallel has to be rewritten before its terminator.
   if (holdsAny<affine::AffineParallelOp>(module))
     runPass(module, createLowerAffinePass());
-  // Its patterns need the conversion driver.
+  // As a pass, since the patterns for complex need the conversion driver.
   if (holdsDialect(module, "complex"))
     runPass(module, createConvertComplexToStandardPass());
 

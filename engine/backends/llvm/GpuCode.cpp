@@ -21,7 +21,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned workgroupSpace = AddressSpaces().workgroup;
+constexpr unsigned kWorkgroupSpace = AddressSpaces().workgroup;
 
 /// Without a handler, LLVM ends the process at its first error.
 struct ErrorCollector : llvm::DiagnosticHandler {
@@ -212,7 +212,7 @@ void placePrivateMemory(gpu::GPUModuleOp kernels, unsigned space) {
 
 void aliasDynamicSharedMemory(llvm::Module &module, unsigned alignment) {
   for (llvm::GlobalVariable &global : module.globals()) {
-    if (global.getAddressSpace() != workgroupSpace || !global.getValueType()->isArrayTy() ||
+    if (global.getAddressSpace() != kWorkgroupSpace || !global.getValueType()->isArrayTy() ||
         module.getDataLayout().getTypeAllocSize(global.getValueType()) != 0)
       continue;
     global.setInitializer(nullptr);

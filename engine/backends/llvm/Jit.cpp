@@ -28,8 +28,8 @@ orc::ExecutorSymbolDef symbolAt(const void *address) {
   return {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
 }
 
-constexpr llvm::StringLiteral providedName = "provided";
-constexpr llvm::StringLiteral builtinsName = "builtins";
+constexpr llvm::StringLiteral kProvidedName = "provided";
+constexpr llvm::StringLiteral kBuiltinsName = "builtins";
 
 orc::JITTargetMachineBuilder describeHost() {
   static const orc::JITTargetMachineBuilder host = [] {
@@ -59,8 +59,8 @@ Jit::Jit() {
 
   // Libraries of their own, so that the code may use these names for something else.
   orc::ExecutionSession &session = jit->getExecutionSession();
-  jit->getMainJITDylib().addToLinkOrder(session.createBareJITDylib(providedName.str()));
-  orc::JITDylib &library = session.createBareJITDylib(builtinsName.str());
+  jit->getMainJITDylib().addToLinkOrder(session.createBareJITDylib(kProvidedName.str()));
+  orc::JITDylib &library = session.createBareJITDylib(kBuiltinsName.str());
   jit->getMainJITDylib().addToLinkOrder(library);
   orc::SymbolMap symbols;
   for (const Builtin &builtin : builtins())
@@ -71,7 +71,7 @@ Jit::Jit() {
 Jit::~Jit() = default;
 
 void Jit::define(std::string_view name, const void *address) {
-  check(jit->getJITDylibByName(providedName)
+  check(jit->getJITDylibByName(kProvidedName)
             ->define(orc::absoluteSymbols({{jit->mangleAndIntern(name), symbolAt(address)}})));
 }
 

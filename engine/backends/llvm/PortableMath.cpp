@@ -8,7 +8,7 @@ namespace heddle {
 namespace {
 
 // clang-format off
-alignas(4) constexpr unsigned char bitcode[] = {
+alignas(4) constexpr unsigned char kBitcode[] = {
 #embed <PortableMath.bc>
 };
 // clang-format on
@@ -23,7 +23,7 @@ void linkPortableMath(llvm::Module &module) {
   if (wanted.empty())
     return;
 
-  llvm::MemoryBufferRef buffer(llvm::toStringRef(llvm::ArrayRef(bitcode)), "libclc");
+  llvm::MemoryBufferRef buffer(llvm::toStringRef(llvm::ArrayRef(kBitcode)), "libclc");
   auto library = llvm::cantFail(llvm::getLazyBitcodeModule(buffer, module.getContext()));
   llvm::cantFail(library->materializeMetadata());
   library->setTargetTriple(module.getTargetTriple());

@@ -11,10 +11,10 @@ using arith::CmpIPredicate;
 namespace heddle {
 namespace {
 
-constexpr int f32Mantissa = 23;
-constexpr int f32Bias = 127;
-constexpr int64_t f32Infinity = 0x7f800000;
-constexpr int64_t f32NaN = 0x7fc00000;
+constexpr int kF32Mantissa = 23;
+constexpr int kF32Bias = 127;
+constexpr int64_t kF32Infinity = 0x7f800000;
+constexpr int64_t kF32NaN = 0x7fc00000;
 
 bool isSmallFloat(Type type) { return isa<FloatType>(type) && type.getIntOrFloatBitWidth() <= 8; }
 
@@ -37,7 +37,7 @@ struct Format {
   /// The FNUZ formats spend the code of -0 on NaN.
   bool hasNegativeZero() const { return nan != signBit(); }
   /// What to add to a shifted code to make it an f32's bits.
-  int64_t rebias() const { return int64_t(f32Bias - bias) << f32Mantissa; }
+  int64_t rebias() const { return int64_t(kF32Bias - bias) << kF32Mantissa; }
 
   int width, mantissa, bias;
   int64_t largest, nan;
@@ -87,16 +87,16 @@ private:
 Value decode(BitBuilder &b, const Format &format, Value code) {
   Value magnitude = b.with<arith::AndIOp>(code, format.signBit() - 1);
   Value normal = b.with<arith::AddIOp>(
-      b.with<arith::ShLIOp>(magnitude, f32Mantissa - format.mantissa), format.rebias());
+      b.with<arith::ShLIOp>(magnitude, kF32Mantissa - format.mantissa), format.rebias());
   Value subnormal = b.make<arith::MulFOp>(b.make<arith::SIToFPOp>(b.f32, magnitude),
                                           b.powerOfTwo(1 - format.bias - format.mantissa));
   Value bits = b.select(b.is(magnitude, CmpIPredicate::ult, 1 << format.mantissa),
                         b.make<arith::BitcastOp>(b.i32, subnormal), normal);
   Value isNaN = format.hasNegativeZero() ? b.is(magnitude, CmpIPredicate::ugt, format.largest)
                                          : b.is(code, CmpIPredicate::eq, format.nan);
-  bits = b.select(isNaN, b.integer(f32NaN), bits);
+  bits = b.select(isNaN, b.integer(kF32NaN), bits);
   if (format.hasInfinity)
-    bits = b.select(b.is(magnitude, CmpIPredicate::eq, format.largest + 1), b.integer(f32Infinity),
+    bits = b.select(b.is(magnitude, CmpIPredicate::eq, format.largest + 1), b.integer(kF32Infinity),
                     bits);
   Value sign =
       b.with<arith::ShLIOp>(b.with<arith::AndIOp>(code, format.signBit()), 32 - format.width);
@@ -105,7 +105,7 @@ Value decode(BitBuilder &b, const Format &format, Value code) {
 
 /// The code, in an i32, nearest to an f32. Ties go to even, and overflow is as in APFloat.
 Value encode(BitBuilder &b, const Format &format, Value value) {
-  int dropped = f32Mantissa - format.mantissa;
+  int dropped = kF32Mantissa - format.mantissa;
   Value bits = b.make<arith::BitcastOp>(b.i32, value);
   Value magnitude = b.with<arith::AndIOp>(bits, 0x7fffffff);
   Value lastKept = b.with<arith::AndIOp>(b.with<arith::ShRUIOp>(magnitude, dropped), 1);
@@ -116,11 +116,11 @@ Value encode(BitBuilder &b, const Format &format, Value value) {
   Value measured = b.make<arith::AddFOp>(b.make<arith::BitcastOp>(b.f32, magnitude), ruler);
   Value subnormal =
       b.with<arith::AndIOp>(b.make<arith::BitcastOp>(b.i32, measured), format.signBit() - 1);
-  Value code = b.select(b.is(magnitude, CmpIPredicate::ult, format.rebias() + (1 << f32Mantissa)),
+  Value code = b.select(b.is(magnitude, CmpIPredicate::ult, format.rebias() + (1 << kF32Mantissa)),
                         subnormal, b.with<arith::ShRUIOp>(nudged, dropped));
   code = b.select(b.is(code, CmpIPredicate::ugt, format.largest),
                   b.integer(format.hasInfinity ? format.largest + 1 : format.nan), code);
-  code = b.select(b.is(magnitude, CmpIPredicate::ugt, f32Infinity), b.integer(format.nan), code);
+  code = b.select(b.is(magnitude, CmpIPredicate::ugt, kF32Infinity), b.integer(format.nan), code);
   Value sign = b.with<arith::ShLIOp>(b.with<arith::ShRUIOp>(bits, 31), format.width - 1);
   if (!format.hasNegativeZero())
     sign = b.select(b.is(code, CmpIPredicate::eq, 0), b.integer(0), sign);

@@ -13,9 +13,9 @@ namespace heddle {
 namespace {
 
 /// Any of the vector dialect's loads and stores.
-struct Access {
+struct VectorAccess {
   template <typename Op>
-  explicit Access(Op op)
+  explicit VectorAccess(Op op)
       : op(op), type(op.getVectorType()), memory(op.getBase()), alignment(op.getAlignment()) {
     if constexpr (requires { op.getOffsets(); }) {
       indices = op.getOffsets();
@@ -45,10 +45,11 @@ struct Access {
   Value offsets;
 };
 
-/// Each of these accesses one part, given as an Access of its own, and returns what it loaded.
-using AccessPart = Value (*)(ImplicitLocOpBuilder &, const Access &);
+/// Each of these accesses one part, given as an VectorAccess of its own, and returns what it
+/// loaded.
+using AccessPart = Value (*)(ImplicitLocOpBuilder &, const VectorAccess &);
 
-Value accessRow(ImplicitLocOpBuilder &b, const Access &row) {
+Value accessRow(ImplicitLocOpBuilder &b, const VectorAccess &row) {
   llvm::MaybeAlign alignment(row.alignment.value_or(0));
   VectorType type = VectorType::Builder(row.type).dropDim(0);
   if (row.loads() && row.offsets)
@@ -69,7 +70,7 @@ Value accessRow(ImplicitLocOpBuilder &b, const Access &row) {
   return {};
 }
 
-Value accessElement(ImplicitLocOpBuilder &b, const Access &element) {
+Value accessElement(ImplicitLocOpBuilder &b, const VectorAccess &element) {
   OpBuilder::InsertionGuard guard(b);
   SmallVector<Value> indices = element.indices;
   if (element.offsets)
@@ -95,13 +96,14 @@ Value accessElement(ImplicitLocOpBuilder &b, const Access &element) {
   return branch.getResult(0);
 }
 
-void splitLeadingAxis(const Access &whole, AccessPart accessPart, PatternRewriter &rewriter) {
+void splitLeadingAxis(const VectorAccess &whole, AccessPart accessPart, PatternRewriter &rewriter) {
   ImplicitLocOpBuilder b(whole.op->getLoc(), rewriter);
   Value result = whole.loads() ? ub::PoisonOp::create(b, whole.type) : Value();
-  Access part = whole;
+  VectorAccess part = whole;
   Value one = arith::ConstantIndexOp::create(b, 1);
   for (int64_t position = 0; position < whole.type.getDimSize(0); ++position) {
-    for (Value Access::*operand : {&Access::mask, &Access::values, &Access::offsets})
+    for (Value VectorAccess::*operand :
+         {&VectorAccess::mask, &VectorAccess::values, &VectorAccess::offsets})
       if (whole.*operand)
         part.*operand = b.createOrFold<vector::ExtractOp>(whole.*operand, position);
     if (Value loaded = accessPart(b, part))
@@ -127,7 +129,7 @@ bool isPadded(Type element) {
 
 template <typename Op, bool isAlwaysByElement = false>
 LogicalResult splitAccess(Op op, PatternRewriter &rewriter) {
-  Access access(op);
+  VectorAccess access(op);
   Type element = getElementTypeOrSelf(access.memory);
   int64_t rank = access.type.getRank();
   if (!isa<MemRefType>(access.memory.getType()) || isa<VectorType>(element) ||

@@ -3,7 +3,6 @@
 #include "backends/Backend.h"
 #include "backends/llvm/Atomics.h"
 #include "backends/nvidia/FuseLogic.h"
-#include "backends/nvidia/SkipPasses.h"
 #include "backends/nvidia/SplitVectors.h"
 #include "backends/nvidia/SubgroupOps.h"
 #include "dialects/Diagnostics.h"
@@ -11,6 +10,8 @@
 #include "lowering/gpu/Specialization.h"
 #include "lowering/matrix/LowerMmaSync.h"
 #include "strings/Text.h"
+#include "workarounds/PtxasFaults.h"
+#include "workarounds/SkipPasses.h"
 
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
@@ -28,7 +29,7 @@ namespace heddle {
 namespace {
 
 /// A 128-byte swizzle repeats after this many bytes, and acts on the address.
-constexpr unsigned swizzleAlignment = 1024;
+constexpr unsigned kSwizzleAlignment = 1024;
 
 /// A pointer argument that stands for the bytes behind it. Upstream's lowering of gpu.func forgets
 /// that, and NVVM takes grid_constant only on the function that it becomes.
@@ -47,7 +48,7 @@ SmallVector<ByValue> findByValue(gpu::GPUModuleOp kernels) {
     for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
       if (Attribute bytes = function.getArgAttr(index, "llvm.byval"))
         found.push_back({function.getNameAttr(), position, bytes,
-                         bool(function.getArgAttr(index, tensorMapAttr))});
+                         bool(function.getArgAttr(index, kTensorMapAttr))});
       auto memref = dyn_cast<MemRefType>(type);
       position += memref ? 3 + 2 * memref.getRank() : 1;
     }
@@ -139,7 +140,7 @@ void alignSharedBuffers(llvm::Module &module) {
     uint64_t bytes = module.getDataLayout().getTypeAllocSize(global.getValueType());
     if (global.getAddressSpace() == unsigned(NVVM::NVVMMemorySpace::Shared) && bytes > 0)
       global.setAlignment(std::max(global.getAlign().valueOrOne(),
-                                   llvm::commonAlignment(llvm::Align(swizzleAlignment), bytes)));
+                                   llvm::commonAlignment(llvm::Align(kSwizzleAlignment), bytes)));
   }
 }
 
@@ -159,13 +160,18 @@ void checkKernelNames(gpu::GPUModuleOp kernels) {
 const struct NvidiaBackend : Backend {
   NvidiaBackend() : Backend(TargetKind::Nvidia, {"llvm", "ptx", "cubin"}) {}
 
-  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
-GpuCode code = compileForNvidia(kernels, target, lineMarkers);
-return format == "llvm" ? code.llvmText() : format == "ptx" ? ptxOf(code) : assembleCubin(ptxOf(code), target.name);
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format,
+                   bool lineMarkers) const override {
+    GpuCode code = compileForNvidia(kernels, target, lineMarkers);
+    return format == "llvm"  ? code.llvmText()
+           : format == "ptx" ? ptxOf(code)
+                             : assembleCubin(ptxOf(code), target.name);
   }
 } backend;
 
 } // namespace
+
+std::string ptxOf(GpuCode &code) { return avoidPtxasFaults(code.assembly()); }
 
 GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool keepLines) {
   static std::once_flag once;
@@ -182,7 +188,7 @@ GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool kee
 
   GpuCode code("nvptx64-nvidia-cuda", target.name, concat("+ptx", target.ptxVersion));
   code.translate(kernels, keepLines);
-  aliasDynamicSharedMemory(code.module(), swizzleAlignment);
+  aliasDynamicSharedMemory(code.module(), kSwizzleAlignment);
   alignSharedBuffers(code.module());
   useSpecialFunctionUnit(code);
   llvm::PassInstrumentationCallbacks callbacks;

@@ -11,9 +11,7 @@ struct Target;
 GpuCode compileForNvidia(mlir::gpu::GPUModuleOp kernels, const Target &target,
                          bool keepLines = false);
 
-/// Replaces the instructions that ptxas gets wrong.
-std::string avoidPtxasFaults(llvm::StringRef ptx);
-/// The code's assembly, after that.
+/// The code's assembly, without the instructions that ptxas gets wrong.
 std::string ptxOf(GpuCode &code);
 
 /// Runs the toolkit's ptxas, and throws if that is not installed.

@@ -107,7 +107,7 @@ void spreadOperands(CallInst &statement) {
                map_range(drop_begin(given, names.size()), std::mem_fn(&StringRef::str)));
 
   std::string text;
-  for (StringRef piece : split(whole->getAsmString().drop_front(takesVectors.size()), '$')) {
+  for (StringRef piece : split(whole->getAsmString().drop_front(kTakesVectors.size()), '$')) {
     size_t number = 0;
     text += piece.consumeInteger(10, number) ? "" : names[number];
     text += piece;
@@ -175,7 +175,7 @@ void splitVectors(Module &module) {
     narrowInPairs(*cast);
   SmallVector<CallInst *> statements = findAll<CallInst>(module, [](CallInst &call) {
     auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
-    return assembly && assembly->getAsmString().starts_with(takesVectors);
+    return assembly && assembly->getAsmString().starts_with(kTakesVectors);
   });
   if (statements.empty())
     return;

@@ -1,5 +1,6 @@
-// A wgmma's sums are up to 128 registers. Several of LLVM's passes take a time that grows with the
-// square of that if they see each one, so the sums stay one vector until those have run.
+// A wgmma's accumulators are up to 128 registers. Several of LLVM's passes take a time that grows
+// with the square of that if they see each one, so the accumulators stay one vector until those
+// have run.
 #pragma once
 
 #include "llvm/IR/Module.h"
@@ -8,7 +9,7 @@ namespace heddle {
 
 /// Starts an assembly statement whose operands may be vectors of 32-bit words. `$n` then stands for
 /// the list of an operand's registers, in braces. The result is such a vector too.
-constexpr llvm::StringLiteral takesVectors = "// takes vectors\n";
+constexpr llvm::StringLiteral kTakesVectors = "// takes vectors\n";
 
 /// Gives those statements an operand for each register, and takes apart the vectors that only
 /// carried them.

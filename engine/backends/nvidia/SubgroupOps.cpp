@@ -8,12 +8,12 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr int warpSize = 32;
+constexpr int kWarpSize = 32;
 
 /// Barrier 0 is gpu.barrier's. Named ones count down from here, away from hand-picked numbers.
-constexpr int lastBarrier = 15;
+constexpr int kLastBarrier = 15;
 /// A !gpu.named_barrier is an i32: the barrier's number, and above it the count of threads.
-constexpr int barrierBits = 4;
+constexpr int kBarrierBits = 4;
 
 class Lowering {
 public:
@@ -23,12 +23,12 @@ public:
   /// their own. Upstream also clamps `up` to the wrong end.
   SmallVector<Value> lower(gpu::ShuffleOp op) {
     Value mask = number(-1), takesPart;
-    if (op->hasAttr(activeLanesAttr)) {
+    if (op->hasAttr(kActiveLanesAttr)) {
       mask = activeMask();
-    } else if (getConstantIntValue(op.getWidth()) != warpSize) {
+    } else if (getConstantIntValue(op.getWidth()) != kWarpSize) {
       Value lane = NVVM::LaneIdOp::create(b, i32);
       takesPart = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, lane, op.getWidth());
-      Value idle = arith::SubIOp::create(b, number(warpSize), op.getWidth());
+      Value idle = arith::SubIOp::create(b, number(kWarpSize), op.getWidth());
       mask = arith::SelectOp::create(b, takesPart, arith::ShRUIOp::create(b, mask, idle),
                                      arith::ShLIOp::create(b, number(1), lane));
     }
@@ -53,22 +53,23 @@ public:
   }
 
   SmallVector<Value> lower(BallotOp op) {
-    Value lanes = op->hasAttr(activeLanesAttr) ? activeMask() : number(-1);
+    Value lanes = op->hasAttr(kActiveLanesAttr) ? activeMask() : number(-1);
     Value votes =
         NVVM::VoteSyncOp::create(b, i32, lanes, op.getPredicate(), NVVM::VoteSyncKind::ballot);
     return {op.getType() == i32 ? votes : arith::ExtUIOp::create(b, op.getType(), votes)};
   }
 
   SmallVector<Value> lower(InitializeNamedBarrierOp op, int barrier) {
-    Value threads = arith::MulIOp::create(b, op.getMemberCount(), number(warpSize << barrierBits));
+    Value threads =
+        arith::MulIOp::create(b, op.getMemberCount(), number(kWarpSize << kBarrierBits));
     return {castTo(op.getType(), arith::OrIOp::create(b, threads, number(barrier)))};
   }
 
   SmallVector<Value> lower(ScopedBarrierOp op) {
     if (op.getNamedBarrier()) {
       Value packed = castTo(i32, op.getNamedBarrier());
-      NVVM::BarrierOp::create(b, Type(), arith::AndIOp::create(b, packed, number(lastBarrier)),
-                              arith::ShRUIOp::create(b, packed, number(barrierBits)),
+      NVVM::BarrierOp::create(b, Type(), arith::AndIOp::create(b, packed, number(kLastBarrier)),
+                              arith::ShRUIOp::create(b, packed, number(kBarrierBits)),
                               NVVM::BarrierReductionAttr(), Value());
     } else if (op.getScope() == BarrierScope::Subgroup) {
       NVVM::SyncWarpOp::create(b, number(-1));
@@ -117,7 +118,7 @@ int lowerFunction(Operation *function, int barrier) {
 
 void lowerSubgroupOpsToNvvm(gpu::GPUModuleOp kernels) {
   // Any kernel may call any other function, but kernels never meet each other.
-  int barrier = lastBarrier;
+  int barrier = kLastBarrier;
   for (Operation &function : *kernels.getBody())
     if (!gpu::GPUDialect::isKernel(&function))
       barrier = lowerFunction(&function, barrier);

@@ -33,7 +33,7 @@ public:
   void tie(Value registers) { add(b.createOrFold<LLVM::BitcastOp>(words, registers), "0"); }
 
   Value emit(const std::string &text) {
-    auto statement = LLVM::InlineAsmOp::create(b, words, operands, takesVectors.str() + text,
+    auto statement = LLVM::InlineAsmOp::create(b, words, operands, kTakesVectors.str() + text,
                                                heddle::join(constraints, ",") + ",~{memory}",
                                                /*has_side_effects=*/true, /*is_align_stack=*/false,
                                                LLVM::TailCallKind::None, nullptr, nullptr);

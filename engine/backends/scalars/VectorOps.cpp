@@ -9,7 +9,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr unsigned wordBits = 64;
+constexpr unsigned kWordBits = 64;
 
 size_t lengthOf(Type type) {
   auto vector = dyn_cast<VectorType>(type);
@@ -17,7 +17,7 @@ size_t lengthOf(Type type) {
 }
 
 Value word(ImplicitLocOpBuilder &b, uint64_t value) {
-  return arith::ConstantIntOp::create(b, int64_t(value), wordBits);
+  return arith::ConstantIntOp::create(b, int64_t(value), kWordBits);
 }
 
 Value resize(ImplicitLocOpBuilder &b, Value value, unsigned bits) {
@@ -35,7 +35,7 @@ public:
         fixed += std::max<int64_t>(index, 0) * stride;
         continue;
       }
-      Value steps = resize(b, dynamicIndices.consume_front().front(), wordBits);
+      Value steps = resize(b, dynamicIndices.consume_front().front(), kWordBits);
       Value more = b.createOrFold<arith::MulIOp>(steps, word(b, stride));
       varying = varying ? b.createOrFold<arith::AddIOp>(varying, more) : more;
     }
@@ -64,7 +64,7 @@ Scalars reinterpretBits(ImplicitLocOpBuilder &b, vector::BitCastOp op, const Sca
     for (size_t at = start - start % fromBits; at < start + toBits; at += fromBits) {
       Value part = source[at / fromBits];
       part = b.createOrFold<arith::BitcastOp>(b.getIntegerType(widthOf(part.getType())), part);
-      part = resize(b, part, wordBits);
+      part = resize(b, part, kWordBits);
       part = at < start ? b.createOrFold<arith::ShRUIOp>(part, word(b, start - at))
                         : b.createOrFold<arith::ShLIOp>(part, word(b, at - start));
       bits = b.createOrFold<arith::OrIOp>(part, bits);
@@ -79,7 +79,7 @@ Scalars reinterpretBits(ImplicitLocOpBuilder &b, vector::BitCastOp op, const Sca
 
 unsigned widthOf(Type type) {
   Type element = getElementTypeOrSelf(type);
-  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : wordBits;
+  return element.isIntOrFloat() ? element.getIntOrFloatBitWidth() : kWordBits;
 }
 
 std::optional<Scalars> computeOnElements(ImplicitLocOpBuilder &b, Operation *op,
@@ -142,7 +142,7 @@ std::optional<Scalars> computeOnElements(ImplicitLocOpBuilder &b, Operation *op,
       .Case([&](vector::BitCastOp cast) -> std::optional<Scalars> {
         Type carrier = carrierOf(cast.getType().getElementType());
         for (Type type : {operands[0].front().getType(), carrier})
-          if (!type.isIntOrFloat() || widthOf(type) > wordBits)
+          if (!type.isIntOrFloat() || widthOf(type) > kWordBits)
             return std::nullopt;
         return reinterpretBits(b, cast, operands[0], carrier);
       })

@@ -15,9 +15,7 @@ class SubgroupLowering {
 public:
   SubgroupLowering(Operation *op, const Target &target) : b(op, target) {}
 
-  Value lane() {
-    return b.make<arith::RemUIOp>(b.linearThreadId(), b.index(b.target.subgroupSize));
-  }
+  Value lane() { return b.value(b.linearThreadId() % b.target.subgroupSize); }
 
   SmallVector<Value> shuffle(gpu::ShuffleOp op, Value scratch) {
     auto [source, valid] = b.shuffleSource(op);
@@ -33,8 +31,8 @@ public:
 
   Value ballot(BallotOp op, Value scratch) {
     publish(b.make<arith::ShLIOp>(b.resize(op.getPredicate(), b.getI32Type()), b.lane()), scratch);
-    auto loop = scf::ForOp::create(b, b.index(0), b.resize(b.laneCount(), b.getIndexType()),
-                                   b.index(1), b.i32(0));
+    auto loop = scf::ForOp::create(b, b.value(0), b.resize(b.laneCount(), b.getIndexType()),
+                                   b.value(1), b.i32(0));
     b.setInsertionPointToStart(loop.getBody());
     Value vote = memref::LoadOp::create(b, scratch, threadOf(loop.getInductionVar()));
     scf::YieldOp::create(b, b.make<arith::OrIOp>(Value(loop.getRegionIterArg(0)), vote));
@@ -45,12 +43,11 @@ public:
 
 private:
   void publish(Value word, Value scratch) {
-    memref::StoreOp::create(b, word, scratch, b.linearThreadId());
+    memref::StoreOp::create(b, word, scratch, b.value(b.linearThreadId()));
     gpu::BarrierOp::create(b);
   }
   Value threadOf(Value lane) {
-    return b.make<arith::AddIOp>(
-        b.make<arith::MulIOp>(b.subgroupId(), b.index(b.target.subgroupSize)), lane);
+    return b.make<arith::AddIOp>(b.value(b.subgroupId() * b.target.subgroupSize), lane);
   }
 
   ThreadBuilder b;

@@ -8,9 +8,9 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr int baseAt = 0, offsetAt = 1, sizesAt = 2;
-constexpr int64_t bufferAlignment = 16;
-constexpr auto relaxed = spirv::MemorySemantics::None;
+constexpr int kBaseAt = 0, kOffsetAt = 1, kSizesAt = 2;
+constexpr int64_t kBufferAlignment = 16;
+constexpr auto kRelaxed = spirv::MemorySemantics::None;
 
 spirv::PointerType wordArray(MLIRContext *context, int64_t bytes, spirv::StorageClass storage) {
   int64_t words = std::max<int64_t>(llvm::divideCeil(bytes, 4), 1);
@@ -35,7 +35,7 @@ void Scalarizer::bindArguments(gpu::GPUFuncOp kernel) {
     arrays[space] =
         UnrealizedConversionCastOp::create(b, wordArray(b.getContext(), 0, storage), ValueRange())
             .getResult(0);
-  if (auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr))
+  if (auto reserved = kernel->getAttrOfType<IntegerAttr>(kReservedSharedBytesAttr))
     dynamicSharedBytes = usedBytes[Space::Workgroup] = reserved.getInt();
 
   Value arguments = pushConstant(0);
@@ -104,19 +104,19 @@ Scalarizer::Parts Scalarizer::describe(MemRefType type, Address base, ValueRange
 Scalarizer::Parts Scalarizer::reserve(MemRefType type, Space space) {
   if (!type.hasStaticShape() || !type.getLayout().isIdentity())
     throw refusal(llvm::formatv("a new {0}, which needs constant sizes and no layout", type));
-  int64_t start = llvm::alignTo(usedBytes[space], bufferAlignment);
+  int64_t start = llvm::alignTo(usedBytes[space], kBufferAlignment);
   usedBytes[space] = start + type.getNumElements() * elementBytes(type.getElementType());
   return describe(type, {space, number(start)});
 }
 
 Scalarizer::Address Scalarizer::addressOf(Value memref, ValueRange indices) {
   Parts parts = values.lookup(memref);
-  Value element = parts.scalars[offsetAt];
+  Value element = parts.scalars[kOffsetAt];
   for (auto [index, stride] : llvm::zip(indices, ArrayRef(parts.scalars).take_back(indices.size())))
     element = make<arith::AddIOp>(make<arith::MulIOp>(scalar(index), stride), element);
   Value size = number(elementBytes(cast<MemRefType>(memref.getType()).getElementType()));
   return {parts.space,
-          make<arith::AddIOp>(make<arith::MulIOp>(element, size), parts.scalars[baseAt])};
+          make<arith::AddIOp>(make<arith::MulIOp>(element, size), parts.scalars[kBaseAt])};
 }
 
 /// Outside global memory this is the word that holds the byte.
@@ -172,7 +172,7 @@ void Scalarizer::storeScalar(Address address, Value value) {
   Value within = make<arith::AndIOp>(resize(address.byte, 32), number(3, 32));
   flips = make<arith::ShLIOp>(resize(flips, 32), make<arith::MulIOp>(within, number(8, 32)));
   if (address.space == Space::Workgroup)
-    spirv::AtomicXorOp::create(b, word, spirv::Scope::Workgroup, relaxed, flips);
+    spirv::AtomicXorOp::create(b, word, spirv::Scope::Workgroup, kRelaxed, flips);
   else
     spirv::StoreOp::create(b, word,
                            make<arith::XOrIOp>(Value(spirv::LoadOp::create(b, word)), flips));
@@ -213,7 +213,7 @@ Value Scalarizer::updateAtomically(Address address, Type type, function_ref<Valu
     Value expected = spirv::LoadOp::create(b, seen);
     Value wanted = bitsOf(update(expected));
     Value found = spirv::AtomicCompareExchangeOp::create(b, pointerTo(address, wanted.getType()),
-                                                         spirv::Scope::Device, relaxed, relaxed,
+                                                         spirv::Scope::Device, kRelaxed, kRelaxed,
                                                          wanted, bitsOf(expected));
     spirv::StoreOp::create(b, seen, make<arith::BitcastOp>(type, found));
     return make<arith::CmpIOp>(arith::CmpIPredicate::ne, found, bitsOf(expected));
@@ -229,7 +229,7 @@ Value Scalarizer::applyAtomic(memref::AtomicRMWOp op) {
     throw refusal(llvm::formatv("an atomic update of {0}", op.getType()));
   if (value.getType().isInteger(32) && address.space != Space::Private && op.getKind() == addi)
     return spirv::AtomicIAddOp::create(b, pointerTo(address, value.getType()), spirv::Scope::Device,
-                                       relaxed, value);
+                                       kRelaxed, value);
   return updateAtomically(address, value.getType(), [&](Value old) {
     return op.getKind() == assign ? value
                                   : arith::getReductionOp(op.getKind(), b, b.getLoc(), old, value);
@@ -272,7 +272,7 @@ bool Scalarizer::translateMemoryOp(Operation *op) {
         }
         auto [entry, isNew] = workgroupGlobals.try_emplace(global.getName(), 0);
         if (isNew && type.getNumElements() > 0)
-          entry->second = *getConstantIntValue(reserve(type, Space::Workgroup).scalars[baseAt]);
+          entry->second = *getConstantIntValue(reserve(type, Space::Workgroup).scalars[kBaseAt]);
         return yield(describe(type, {Space::Workgroup, number(entry->second)}));
       })
       .Case<memref::CastOp, memref::MemorySpaceCastOp, memref::AssumeAlignmentOp>([&](auto) {
@@ -288,7 +288,7 @@ bool Scalarizer::translateMemoryOp(Operation *op) {
       .Case([&](memref::TransposeOp view) {
         Parts source = values.lookup(view.getIn()), parts = source;
         unsigned rank = view.getPermutation().getNumResults();
-        for (unsigned start : {unsigned(sizesAt), sizesAt + rank})
+        for (unsigned start : {unsigned(kSizesAt), kSizesAt + rank})
           for (unsigned axis = 0; axis < rank; ++axis)
             parts.scalars[start + axis] =
                 source.scalars[start + view.getPermutation().getDimPosition(axis)];
@@ -303,7 +303,7 @@ bool Scalarizer::translateMemoryOp(Operation *op) {
       })
       .Case([&](memref::ReinterpretCastOp view) {
         Parts parts = values.lookup(view.getSource());
-        parts.scalars.truncate(offsetAt);
+        parts.scalars.truncate(kOffsetAt);
         for (const auto &group :
              {view.getMixedOffsets(), view.getMixedSizes(), view.getMixedStrides()})
           for (OpFoldResult entry : group)
@@ -314,14 +314,14 @@ bool Scalarizer::translateMemoryOp(Operation *op) {
         Parts parts = values.lookup(split.getSource());
         for (auto [old, value] : llvm::zip(op->getResults(), parts.scalars))
           set(old, {value});
-        return yield({{parts.scalars[baseAt], number(0)}, parts.space});
+        return yield({{parts.scalars[kBaseAt], number(0)}, parts.space});
       })
       .Case([&](memref::ExtractAlignedPointerAsIndexOp pointer) {
-        return yield({{get(pointer.getSource())[baseAt]}});
+        return yield({{get(pointer.getSource())[kBaseAt]}});
       })
       .Case([&](memref::DimOp dim) {
         std::optional<int64_t> axis = dim.getConstantIndex();
-        return axis && yield({{get(dim.getSource())[sizesAt + *axis]}});
+        return axis && yield({{get(dim.getSource())[kSizesAt + *axis]}});
       })
       .Default([](Operation *) { return false; });
 }

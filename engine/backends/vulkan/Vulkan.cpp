@@ -21,8 +21,8 @@ using spirv::Capability;
 namespace heddle {
 namespace {
 
-constexpr auto version = spirv::Version::V_1_3;
-constexpr int64_t globalAlignment = 256;
+constexpr auto kVersion = spirv::Version::V_1_3;
+constexpr int64_t kGlobalAlignment = 256;
 
 GlobalOffsets layOutGlobals(gpu::GPUModuleOp kernels, std::vector<std::byte> &image) {
   GlobalOffsets offsets;
@@ -30,7 +30,7 @@ GlobalOffsets layOutGlobals(gpu::GPUModuleOp kernels, std::vector<std::byte> &im
     MemRefType type = global.getType();
     if (isWorkgroupMemory(type))
       continue;
-    size_t start = offsets[global.getSymName()] = llvm::alignTo(image.size(), globalAlignment);
+    size_t start = offsets[global.getSymName()] = llvm::alignTo(image.size(), kGlobalAlignment);
     size_t size = elementBytes(type.getElementType());
     image.resize(start + type.getNumElements() * size);
     if (global.isExternal() || global.isUninitialized())
@@ -51,7 +51,7 @@ GlobalOffsets layOutGlobals(gpu::GPUModuleOp kernels, std::vector<std::byte> &im
 void convertArithmetic(spirv::ModuleOp module) {
   MLIRContext *context = module.getContext();
   auto all =
-      spirv::VerCapExtAttr::get(version,
+      spirv::VerCapExtAttr::get(kVersion,
                                 {Capability::Shader, Capability::Int8, Capability::Int16,
                                  Capability::Int64, Capability::Float16, Capability::Float64},
                                 ArrayRef<spirv::Extension>(), context);
@@ -146,9 +146,9 @@ void fixLaunchShape(ModuleOp program, gpu::GPUFuncOp kernel) {
         "target vulkan needs the kernel's known_block_size, or a launch with a constant block",
         sourceRange(kernel.getLoc()));
   kernel.setKnownBlockSize(llvm::to_vector_of<int32_t>(*block));
-  auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr);
-  kernel->setAttr(reservedSharedBytesAttr, Builder(kernel).getI64IntegerAttr(
-                                               dynamicBytes + (reserved ? reserved.getInt() : 0)));
+  auto reserved = kernel->getAttrOfType<IntegerAttr>(kReservedSharedBytesAttr);
+  kernel->setAttr(kReservedSharedBytesAttr, Builder(kernel).getI64IntegerAttr(
+                                                dynamicBytes + (reserved ? reserved.getInt() : 0)));
 }
 
 const struct VulkanBackend : Backend {
@@ -161,9 +161,10 @@ const struct VulkanBackend : Backend {
           fixLaunchShape(program, kernel);
   }
 
-  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
-std::vector<uint32_t> words = compileForVulkan(kernels, target).words;
-return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format,
+                   bool lineMarkers) const override {
+    std::vector<uint32_t> words = compileForVulkan(kernels, target).words;
+    return {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)};
   }
 } backend;
 
@@ -178,7 +179,8 @@ VulkanCode compileForVulkan(gpu::GPUModuleOp source, const Target &target,
   auto kernels = cast<gpu::GPUModuleOp>(holder->getBody()->front());
   VulkanCode code;
   GlobalOffsets globals = layOutGlobals(kernels, code.globals);
-  code.messagesOffset = globals[messageArray] = llvm::alignTo(code.globals.size(), globalAlignment);
+  code.messagesOffset = globals[kMessageArray] =
+      llvm::alignTo(code.globals.size(), kGlobalAlignment);
   code.messages = Messages::extract(kernels, nullptr);
   prepareSubgroupOps(kernels, target, options.emulateSubgroups);
   prepareArithmetic(kernels);
@@ -205,7 +207,7 @@ VulkanCode compileForVulkan(gpu::GPUModuleOp source, const Target &target,
   if (capabilities.contains(Capability::StorageBuffer8BitAccess))
     extensions.push_back(spirv::Extension::SPV_KHR_8bit_storage);
   module.setVceTripleAttr(
-      spirv::VerCapExtAttr::get(version, capabilities.getArrayRef(), extensions, context));
+      spirv::VerCapExtAttr::get(kVersion, capabilities.getArrayRef(), extensions, context));
   for (Capability capability : capabilities)
     code.capabilities.push_back(spirv::stringifyCapability(capability).str());
 

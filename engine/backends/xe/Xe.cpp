@@ -17,8 +17,8 @@ namespace heddle {
 namespace {
 
 // OpenCL's address spaces.
-constexpr unsigned privateSpace = 0, globalSpace = 1, constantSpace = 2, genericSpace = 4;
-constexpr int localAndGlobalFence = 3;
+constexpr unsigned kPrivateSpace = 0, kGlobalSpace = 1, kConstantSpace = 2, kGenericSpace = 4;
+constexpr int kLocalAndGlobalFence = 3;
 
 MemRefType inSpace(Type type, unsigned space) {
   return MemRefType::Builder(cast<MemRefType>(type))
@@ -28,11 +28,11 @@ MemRefType inSpace(Type type, unsigned space) {
 /// Gives a generic memref the space where it really is, and casts it back for its users.
 void placeInGlobalMemory(Value memref) {
   auto type = dyn_cast<MemRefType>(memref.getType());
-  if (!type || type != inSpace(type, genericSpace))
+  if (!type || type != inSpace(type, kGenericSpace))
     return;
   OpBuilder builder(memref.getContext());
   builder.setInsertionPointAfterValue(memref);
-  memref.setType(inSpace(type, globalSpace));
+  memref.setType(inSpace(type, kGlobalSpace));
   auto cast = memref::MemorySpaceCastOp::create(builder, memref.getLoc(), type, memref);
   memref.replaceAllUsesExcept(cast, cast);
 }
@@ -42,14 +42,14 @@ void assignAddressSpaces(gpu::GPUModuleOp kernels) {
   AttrTypeReplacer replacer;
   replacer.addReplacement([](MemRefType type) -> Type {
     auto number = dyn_cast_or_null<IntegerAttr>(type.getMemorySpace());
-    return !type.getMemorySpace() || (number && number.getInt() == 5) ? inSpace(type, genericSpace)
+    return !type.getMemorySpace() || (number && number.getInt() == 5) ? inSpace(type, kGenericSpace)
                                                                       : type;
   });
   replacer.recursivelyReplaceElementsIn(kernels, true, false, true);
   kernels.walk([](memref::GetGlobalOp use) { placeInGlobalMemory(use.getResult()); });
   for (auto global : kernels.getOps<memref::GlobalOp>())
-    if (global.getType() == inSpace(global.getType(), genericSpace))
-      global.setType(inSpace(global.getType(), globalSpace));
+    if (global.getType() == inSpace(global.getType(), kGenericSpace))
+      global.setType(inSpace(global.getType(), kGlobalSpace));
   for (auto kernel : kernels.getOps<gpu::GPUFuncOp>()) {
     if (!kernel.isKernel())
       continue;
@@ -57,7 +57,7 @@ void assignAddressSpaces(gpu::GPUModuleOp kernels) {
     llvm::for_each(arguments, placeInGlobalMemory);
     kernel.setFunctionType(FunctionType::get(kernel.getContext(), arguments.getTypes(), {}));
   }
-  placePrivateMemory(kernels, privateSpace);
+  placePrivateMemory(kernels, kPrivateSpace);
 }
 
 /// Upstream has no ballot, scoped barrier or printf, and only shuffles of a whole subgroup.
@@ -82,12 +82,12 @@ public:
 
   SmallVector<Value> lower(ScopedBarrierOp op) {
     call(op.getScope() == BarrierScope::Subgroup ? "_Z17sub_group_barrierj" : "_Z7barrierj", {},
-         {b.i32(localAndGlobalFence)});
+         {b.i32(kLocalAndGlobalFence)});
     return {};
   }
 
   SmallVector<Value> lower(gpu::BarrierOp) {
-    call("_Z7barrierj", {}, {b.i32(localAndGlobalFence)});
+    call("_Z7barrierj", {}, {b.i32(kLocalAndGlobalFence)});
     return {};
   }
 
@@ -97,7 +97,7 @@ public:
     auto text = LLVM::GlobalOp::create(detached, b.getLoc(),
                                        LLVM::LLVMArrayType::get(b.getI8Type(), format.size()),
                                        /*isConstant=*/true, LLVM::Linkage::Internal, "format",
-                                       b.getStringAttr(format), /*alignment=*/1, constantSpace);
+                                       b.getStringAttr(format), /*alignment=*/1, kConstantSpace);
     SymbolTable(kernels).insert(text, kernels.getBody()->begin());
     SmallVector<Value> operands = {LLVM::AddressOfOp::create(b, text)};
     llvm::append_range(operands, op.getArgs());
@@ -155,9 +155,10 @@ void followCallingConvention(llvm::Module &module) {
 const struct XeBackend : Backend {
   XeBackend() : Backend(TargetKind::Xe, {"llvm", "spirv"}) {}
 
-  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format, bool lineMarkers) const override {
-GpuCode code = compileForXe(kernels, target);
-return format == "llvm" ? code.llvmText() : code.object();
+  std::string emit(gpu::GPUModuleOp kernels, const Target &target, StringRef format,
+                   bool lineMarkers) const override {
+    GpuCode code = compileForXe(kernels, target);
+    return format == "llvm" ? code.llvmText() : code.object();
   }
 } backend;
 
@@ -194,7 +195,7 @@ void convertToXevm(gpu::GPUModuleOp kernels, const Target &target, bool takesBar
   LowerToLLVMOptions options(context);
   options.useBarePtrCallConv = takesBarePointers;
   CoreTypeConverter converter(options, context,
-                              {.global = globalSpace, .threadPrivate = privateSpace});
+                              {.global = kGlobalSpace, .threadPrivate = kPrivateSpace});
   carryBfloatAsBits(converter);
   auto addPatterns = [&](RewritePatternSet &patterns, ConversionTarget &legal) {
     populateGpuToLLVMSPVConversionPatterns(converter, patterns);

@@ -32,7 +32,7 @@ void requireValid(const TensorMapSpec &spec) {
       throw Error(Code::Argument, concat("a tensor map needs ", rule...));
   };
   size_t rank = spec.extents.size();
-  require(rank >= 1 && rank <= cpu::maxTensorRank, "1 to 5 axes, not ", rank);
+  require(rank >= 1 && rank <= cpu::kMaxTensorRank, "1 to 5 axes, not ", rank);
   require(spec.box.size() == rank && spec.byteStrides.size() + 1 == rank,
           "a box size for each axis");
   require(bitWidth(spec.elementType) % 8 == 0, "elements of whole bytes");

@@ -12,7 +12,7 @@ namespace heddle::cpu {
 namespace {
 
 /// A kernel that is launched with more block sizes than this is not compiled for each.
-constexpr size_t mostBlockSizes = 8;
+constexpr size_t kMostBlockSizes = 8;
 
 Coordinates narrow(const Extent3 &extent) {
   return {int32_t(extent[0]), int32_t(extent[1]), int32_t(extent[2])};
@@ -56,7 +56,7 @@ private:
     if (forAnyBlock)
       return forAnyBlock->program;
     CompileOptions options{launcher.target, launcher.sanitize, launcher.profile};
-    if (!launcher.sanitize && !launcher.profile && forBlockSize.size() < mostBlockSizes)
+    if (!launcher.sanitize && !launcher.profile && forBlockSize.size() < kMostBlockSizes)
       options.loopOver = block;
     std::unique_ptr<CompiledKernel> compiled = compileKernel(function, options, globals);
     const Program &program = compiled->program;

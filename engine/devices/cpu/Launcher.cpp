@@ -10,7 +10,7 @@ namespace heddle::cpu {
 struct Launcher::Running {
   Running(Launcher &launcher, const Job &given, Stream stream)
       : number(++launcher.launches), stream(stream), job(given) {
-    // It may outlive the caller's copy.
+    // The arguments are copied, since a launch that is set aside outlives the caller's.
     for (size_t bytes : job.program.argumentBytes) {
       auto &copy = values.emplace_back(bytes / sizeof(Word) + 1);
       arguments.push_back(std::memcpy(copy.data(), given.arguments[arguments.size()], bytes));

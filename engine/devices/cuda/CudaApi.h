@@ -7,7 +7,7 @@
 namespace heddle {
 
 struct CudaLaunchAttribute {
-  static constexpr int clusterDimension = 4;
+  static constexpr int kClusterDimension = 4;
   int id;
   alignas(8) unsigned value[16];
 };
@@ -41,17 +41,17 @@ struct CudaApi : DriverApi {
                          const uint64_t *strides, const uint32_t *box, const uint32_t *steps,
                          int interleave, int swizzle, int promotion, int fill);
 
-  static constexpr int unitsAttribute = 16;
-  static constexpr int majorVersionAttribute = 75;
-  static constexpr int minorVersionAttribute = 76;
-  static constexpr int printfBufferLimit = 1;
-  static constexpr int errorLogOption = 5;
-  static constexpr int errorLogSizeOption = 6;
-  static constexpr int maxDynamicSharedAttribute = 8;
-  static constexpr int memoryTypeAttribute = 2;
-  static constexpr int devicePointerAttribute = 3;
-  static constexpr unsigned hostMemoryType = 1;
-  static constexpr int unsupportedPtxVersion = 222;
+  static constexpr int kSmCountAttribute = 16;
+  static constexpr int kMajorVersionAttribute = 75;
+  static constexpr int kMinorVersionAttribute = 76;
+  static constexpr int kPrintfBufferLimit = 1;
+  static constexpr int kErrorLogOption = 5;
+  static constexpr int kErrorLogSizeOption = 6;
+  static constexpr int kMaxDynamicSharedAttribute = 8;
+  static constexpr int kMemoryTypeAttribute = 2;
+  static constexpr int kDevicePointerAttribute = 3;
+  static constexpr unsigned kHostMemoryType = 1;
+  static constexpr int kUnsupportedPtxVersion = 222;
 };
 
 /// Loads and initializes the driver. Throws if there is none.

@@ -11,7 +11,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr size_t printfBufferBytes = 32 << 20;
+constexpr size_t kPrintfBufferBytes = 32 << 20;
 
 struct Card {
   /// The driver's handle, which need not be the card's number.
@@ -20,7 +20,7 @@ struct Card {
   int generation = 0;
   /// Null if it is too old.
   const Target *target = nullptr;
-  int units = 0;
+  int smCount = 0;
 };
 
 int cardCount() {
@@ -32,13 +32,14 @@ int cardCount() {
 Card describeCard(int index) {
   const CudaApi &cuda = cudaApi();
   std::array<char, 256> name{};
-  int handle = 0, major = 0, minor = 0, units = 0;
+  int handle = 0, major = 0, minor = 0, smCount = 0;
   cuda.getDevice(&handle, index);
-  cuda.getDeviceAttribute(&units, cuda.unitsAttribute, handle);
+  cuda.getDeviceAttribute(&smCount, cuda.kSmCountAttribute, handle);
   cuda.getDeviceName(name.data(), name.size() - 1, handle);
-  cuda.getDeviceAttribute(&major, cuda.majorVersionAttribute, handle);
-  cuda.getDeviceAttribute(&minor, cuda.minorVersionAttribute, handle);
-  return {handle, name.data(), major * 10 + minor, targetOfComputeCapability(major, minor), units};
+  cuda.getDeviceAttribute(&major, cuda.kMajorVersionAttribute, handle);
+  cuda.getDeviceAttribute(&minor, cuda.kMinorVersionAttribute, handle);
+  return {handle, name.data(), major * 10 + minor, targetOfComputeCapability(major, minor),
+          smCount};
 }
 
 /// PTX runs on later cards, unless it is for one architecture, as sm_90a is, or for one family. A
@@ -75,14 +76,14 @@ public:
   void launch(const Launch &launch, void **arguments) override {
     const CudaApi &cuda = cudaApi();
     if (launch.dynamicSharedBytes > allowedDynamicBytes) {
-      setAttribute(cuda.maxDynamicSharedAttribute, launch.dynamicSharedBytes,
+      setAttribute(cuda.kMaxDynamicSharedAttribute, launch.dynamicSharedBytes,
                    concat(launch.dynamicSharedBytes, " bytes of dynamic workgroup memory"));
       allowedDynamicBytes = launch.dynamicSharedBytes;
     }
     if (llvm::product_of(launch.cluster) == 1)
       return DriverKernel::launch(launch, arguments);
 
-    CudaLaunchAttribute cluster{CudaLaunchAttribute::clusterDimension};
+    CudaLaunchAttribute cluster{CudaLaunchAttribute::kClusterDimension};
     CudaLaunchConfig config{.sharedBytes = unsigned(launch.dynamicSharedBytes),
                             .stream = device.actual(launch.stream),
                             .attributes = &cluster,
@@ -112,7 +113,7 @@ public:
       throw Error(Code::Device, concat("cannot open cuda:", index, ": ", errorText(status)));
   }
 
-  int units() const override { return card.units; }
+  int smCount() const override { return card.smCount; }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
     return loadImage(imageOf(kernels), kernels.getLoc());
@@ -182,30 +183,30 @@ private:
     // Unlike the call for one attribute, this one does not fail on plain host memory.
     unsigned type = 0;
     void *onDevice = nullptr;
-    std::array attributes = {cuda.memoryTypeAttribute, cuda.devicePointerAttribute};
+    std::array attributes = {cuda.kMemoryTypeAttribute, cuda.kDevicePointerAttribute};
     std::array<void *, 2> values = {&type, static_cast<void *>(&onDevice)};
     int status = attempt([&] {
       return cuda.getPointerAttributes(attributes.size(), attributes.data(), values.data(),
                                        address);
     });
     // Registered host memory may be mapped elsewhere, or not at all.
-    if (status != 0 || type == 0 || (type == cuda.hostMemoryType && onDevice != address))
+    if (status != 0 || type == 0 || (type == cuda.kHostMemoryType && onDevice != address))
       return std::nullopt;
-    return type == cuda.hostMemoryType ? Memory::HostShared : Memory::Device;
+    return type == cuda.kHostMemoryType ? Memory::HostShared : Memory::Device;
   }
 
   std::unique_ptr<KernelModule> loadImage(const std::string &image, Location place) {
     // This fails, harmlessly, once any kernel has printed.
     if (image.find("vprintf") != std::string::npos)
-      attempt([&] { return cuda.setLimit(cuda.printfBufferLimit, printfBufferBytes); });
+      attempt([&] { return cuda.setLimit(cuda.kPrintfBufferLimit, kPrintfBufferBytes); });
     std::array<char, 4096> log{};
-    std::array options = {cuda.errorLogOption, cuda.errorLogSizeOption};
+    std::array options = {cuda.kErrorLogOption, cuda.kErrorLogSizeOption};
     std::array<void *, 2> values = {log.data(), std::bit_cast<void *>(log.size() - 1)};
     void *module = nullptr;
     int status = attempt([&] {
       return cuda.loadModule(&module, image.c_str(), options.size(), options.data(), values.data());
     });
-    if (int version = 0; status == cuda.unsupportedPtxVersion && !cuda.getDriverVersion(&version))
+    if (int version = 0; status == cuda.kUnsupportedPtxVersion && !cuda.getDriverVersion(&version))
       throw Error(Code::Device,
                   concat("NVIDIA's driver is for CUDA ", version / 1000, ".", version % 1000 / 10,
                          ", which is too old for these kernels; update it, or try --target sm_80"),

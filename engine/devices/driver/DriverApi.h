@@ -40,9 +40,9 @@ struct DriverApi {
   int (*synchronizeEvent)(void *event);
   int (*elapsedMilliseconds)(float *time, void *start, void *stop);
 
-  static constexpr unsigned mappedHostMemory = 2;
-  static constexpr int sharedBytesAttribute = 1;
-  static constexpr int registersAttribute = 4;
+  static constexpr unsigned kMappedHostMemory = 2;
+  static constexpr int kSharedBytesAttribute = 1;
+  static constexpr int kRegistersAttribute = 4;
 };
 
 } // namespace heddle

@@ -5,9 +5,9 @@
 namespace heddle {
 namespace {
 
-constexpr int outOfMemory = 2;
-constexpr int tooManyResources = 701;
-constexpr int badClusterSize = 912;
+constexpr int kOutOfMemory = 2;
+constexpr int kTooManyResources = 701;
+constexpr int kBadClusterSize = 912;
 
 struct FaultKind {
   int status;
@@ -16,7 +16,7 @@ struct FaultKind {
 };
 
 /// After any of these the driver refuses all work until the process ends.
-constexpr FaultKind faultKinds[] = {
+constexpr FaultKind kFaultKinds[] = {
     {214, Code::Device, "met an uncorrectable memory error"},
     {220, Code::Device, "met an uncorrectable NVLink error"},
     {226, Code::Fault, "caused an exception that the card contained"},
@@ -34,7 +34,7 @@ constexpr FaultKind faultKinds[] = {
     {911, Code::Device, "was ended by an error in another device"},
 };
 
-constexpr size_t rememberedLaunches = 4;
+constexpr size_t kRememberedLaunches = 4;
 
 template <typename Word>
 Word wordOf(std::span<const std::byte> pattern) {
@@ -49,13 +49,13 @@ void DriverDevice::perform(std::string_view action, llvm::function_ref<int()> ca
   int status = attempt(call);
   if (status == 0)
     return;
-  for (const FaultKind &kind : faultKinds)
+  for (const FaultKind &kind : kFaultKinds)
     if (kind.status == status)
       throw fault(kind.code, kind.what);
-  bool isTooLarge = status == tooManyResources || status == badClusterSize;
-  throw Error(status == outOfMemory ? Code::OutOfMemory
-              : isTooLarge          ? Code::LaunchLimit
-                                    : Code::Device,
+  bool isTooLarge = status == kTooManyResources || status == kBadClusterSize;
+  throw Error(status == kOutOfMemory ? Code::OutOfMemory
+              : isTooLarge           ? Code::LaunchLimit
+                                     : Code::Device,
               concat(ownName, " could not ", action, ": ", describeError(status)));
 }
 
@@ -78,7 +78,7 @@ void DriverDevice::noteLaunch(const std::string &kernel, const SourceRange &site
   Note launch{kernel, site};
   std::erase(recentLaunches, launch);
   recentLaunches.push_back(std::move(launch));
-  if (recentLaunches.size() > rememberedLaunches)
+  if (recentLaunches.size() > kRememberedLaunches)
     recentLaunches.pop_front();
 }
 
@@ -95,7 +95,7 @@ void *DriverDevice::allocate(size_t bytes, Memory memory) {
   bytes = std::max<size_t>(bytes, 1);
   perform(concat("allocate ", bytes, " bytes"), [&] {
     return memory == Memory::Device ? api.allocate(&address, bytes)
-                                    : api.allocateOnHost(&address, bytes, api.mappedHostMemory);
+                                    : api.allocateOnHost(&address, bytes, api.kMappedHostMemory);
   });
   ranges[static_cast<std::byte *>(address)] = {bytes, memory};
   return address;
@@ -113,7 +113,7 @@ void DriverDevice::deallocate(void *address) {
 
 // Memory that the driver will not map at its own address stays unregistered. Launches then copy it.
 void DriverDevice::registerHostMemory(void *address, size_t bytes) {
-  if (attempt([&] { return api.registerHost(address, bytes, api.mappedHostMemory); }) != 0)
+  if (attempt([&] { return api.registerHost(address, bytes, api.kMappedHostMemory); }) != 0)
     return;
   void *onDevice = nullptr;
   attempt([&] { return api.getDevicePointer(&onDevice, address, 0); });
@@ -229,8 +229,8 @@ KernelResources DriverKernel::resources() const {
     device.attempt([&] { return device.api.getFunctionAttribute(&value, which, function); });
     return value;
   };
-  return {attribute(DriverApi::registersAttribute),
-          attribute(DriverApi::sharedBytesAttribute) + lastDynamicBytes};
+  return {attribute(DriverApi::kRegistersAttribute),
+          attribute(DriverApi::kSharedBytesAttribute) + lastDynamicBytes};
 }
 
 DriverModule::~DriverModule() {

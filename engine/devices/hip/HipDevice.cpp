@@ -23,8 +23,8 @@ struct HipApi : DriverApi {
   int (*copy)(void *to, const void *from, size_t bytes, int direction, void *stream);
   int (*getAddressRange)(void **base, size_t *bytes, const void *address);
 
-  static constexpr int inferDirection = 4;
-  static constexpr int unitsAttribute = 63;
+  static constexpr int kInferDirection = 4;
+  static constexpr int kSmCountAttribute = 63;
 };
 
 HipApi loadHip() {
@@ -107,18 +107,19 @@ public:
   PrintingKernel(DriverDevice &device, void *module, std::string name, Messages messages)
       : DriverKernel(device, module, std::move(name)), messages(std::move(messages)) {
     size_t bytes = 0;
-    device.perform("find the kernels' messages",
-                   [&] { return hipApi().getGlobal(&array, &bytes, module, messageArray.data()); });
+    device.perform("find the kernels' messages", [&] {
+      return hipApi().getGlobal(&array, &bytes, module, kMessageArray.data());
+    });
   }
 
   void launch(const Launch &launch, void **arguments) override {
     device.perform("clear the kernels' messages", [&] {
-      return device.api.fill32(array, 0, messageWords, device.actual(launch.stream));
+      return device.api.fill32(array, 0, kMessageWords, device.actual(launch.stream));
     });
     DriverKernel::launch(launch, arguments);
     std::vector<uint32_t> words(1);
     read(words, launch.stream);
-    words.resize(std::min<int64_t>(1 + int64_t(words[0]), messageWords));
+    words.resize(std::min<int64_t>(1 + int64_t(words[0]), kMessageWords));
     read(words, launch.stream);
     messages.replay(words);
   }
@@ -138,9 +139,9 @@ public:
   HipDevice(int index, const Target &target)
       : DriverDevice(hipApi(), concat("hip:", index), target), hip(hipApi()), index(index) {}
 
-  int units() const override {
+  int smCount() const override {
     int count = 1;
-    hip.getDeviceAttribute(&count, hip.unitsAttribute, index);
+    hip.getDeviceAttribute(&count, hip.kSmCountAttribute, index);
     return count;
   }
 
@@ -170,7 +171,7 @@ public:
 
   void copy(void *to, const void *from, size_t bytes, Stream stream) override {
     perform("copy memory",
-            [&] { return hip.copy(to, from, bytes, hip.inferDirection, actual(stream)); });
+            [&] { return hip.copy(to, from, bytes, hip.kInferDirection, actual(stream)); });
   }
 
   /// The caller's own current device stays what it was. HIP also remembers a failure, which

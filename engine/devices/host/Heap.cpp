@@ -5,11 +5,11 @@
 namespace heddle {
 namespace {
 
-constexpr size_t hostAlignment = 256;
+constexpr size_t kHostAlignment = 256;
 
 /// Freeing waits for the device. So dead temporaries are left until there are this many, or they
 /// are this large together, and a chain of small kernels still queues up.
-constexpr size_t deadCountLimit = 64, deadBytesLimit = 16 << 20;
+constexpr size_t kDeadCountLimit = 64, kDeadBytesLimit = 16 << 20;
 
 } // namespace
 
@@ -19,9 +19,9 @@ Heap::~Heap() {
 }
 
 std::byte *Heap::allocate(Device &device, Request request) {
-  if (!request.memory && device.watchesHostMemory() && request.alignment <= hostAlignment)
+  if (!request.memory && device.watchesHostMemory() && request.alignment <= kHostAlignment)
     request.memory = Memory::HostShared;
-  size_t bytes = request.bytes, alignment = std::max(request.alignment, hostAlignment);
+  size_t bytes = request.bytes, alignment = std::max(request.alignment, kHostAlignment);
   auto *address = static_cast<std::byte *>(
       request.memory ? device.allocate(std::max<size_t>(bytes, 1), *request.memory)
                      : std::aligned_alloc(alignment, llvm::alignTo(bytes + 1, alignment)));
@@ -145,7 +145,7 @@ void Heap::freeTemporaries(Device &device, uint64_t since,
       deadBytes += bytes;
     }
   }
-  if (dead.size() < deadCountLimit && deadBytes < deadBytesLimit)
+  if (dead.size() < kDeadCountLimit && deadBytes < kDeadBytesLimit)
     return;
   device.synchronize();
   for (std::byte *address : dead)

@@ -9,14 +9,14 @@ namespace heddle {
 namespace {
 
 /// Holds the fields in their order.
-constexpr StringLiteral summaryAttr = "heddle.summary";
+constexpr StringLiteral kSummaryAttr = "heddle.summary";
 
 Operation *withoutBody(FunctionOpInterface kernel) {
   KernelSummary summary = summarize(kernel);
   SmallVector<int64_t> fields{summary.staticSharedBytes, summary.speaks};
   llvm::append_range(fields, summary.mayWrite);
   Operation *copy = kernel->cloneWithoutRegions();
-  copy->setAttr(summaryAttr, DenseI64ArrayAttr::get(kernel.getContext(), fields));
+  copy->setAttr(kSummaryAttr, DenseI64ArrayAttr::get(kernel.getContext(), fields));
   Block &entry = copy->getRegion(0).emplaceBlock();
   for (BlockArgument argument : kernel.getArguments())
     entry.addArgument(argument.getType(), argument.getLoc());
@@ -26,7 +26,7 @@ Operation *withoutBody(FunctionOpInterface kernel) {
 } // namespace
 
 KernelSummary summarize(Operation *kernel) {
-  if (auto given = kernel->getAttrOfType<DenseI64ArrayAttr>(summaryAttr))
+  if (auto given = kernel->getAttrOfType<DenseI64ArrayAttr>(kSummaryAttr))
     return {given[0], bool(given[1]), llvm::to_vector_of<bool>(given.asArrayRef().drop_front(2))};
   KernelSummary summary{staticSharedBytes(kernel), /*speaks=*/false};
   walkWithCallees(kernel, [&](Operation *op) {

@@ -78,7 +78,7 @@ private:
   std::vector<MemrefView> written;
 };
 
-constexpr std::array promiseNames = {"known_block_size", "known_grid_size", "known_cluster_size"};
+constexpr std::array kPromiseNames = {"known_block_size", "known_grid_size", "known_cluster_size"};
 
 void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target &target) {
   LaunchShape shape{launch.grid, launch.block, launch.cluster,
@@ -87,7 +87,7 @@ void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target 
   if (std::optional<LimitViolation> violation = checkLaunch(target, shape))
     throw Error(violation->code, violation->message, launch.site);
   for (auto [name, promised, given] : llvm::zip(
-           promiseNames, kernel.promises, std::array{launch.block, launch.grid, launch.cluster}))
+           kPromiseNames, kernel.promises, std::array{launch.block, launch.grid, launch.cluster}))
     if (promised && *promised != given)
       throw Error(
           Diagnostics{{Severity::Error,
@@ -120,14 +120,14 @@ void findIn(Operation *container, LoadedKernel &kernel) {
     return;
   kernel.function = SymbolTable::lookupSymbolIn(container, kernel.name);
   kernel.summary = summarize(kernel.function);
-  if (auto reserved = kernel.function->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr))
+  if (auto reserved = kernel.function->getAttrOfType<IntegerAttr>(kReservedSharedBytesAttr))
     kernel.reservedSharedBytes = reserved.getInt();
-  for (auto [name, promised] : llvm::zip(promiseNames, kernel.promises))
+  for (auto [name, promised] : llvm::zip(kPromiseNames, kernel.promises))
     promised = promisedSize(kernel.function, name);
   auto signature = cast<FunctionOpInterface>(kernel.function);
   kernel.disjoint =
       llvm::filter_to_vector(llvm::seq(signature.getNumArguments()), [&](unsigned position) {
-        return signature.getArgAttr(position, disjointAttr) &&
+        return signature.getArgAttr(position, kDisjointAttr) &&
                isa<MemRefType>(signature.getArgumentTypes()[position]);
       });
 }
@@ -139,9 +139,10 @@ LoadedKernel &KernelTable::load(SymbolRefAttr name) {
     return *known->second;
   auto loaded = std::make_unique<LoadedKernel>(name.getLeafReference().str());
   findIn(program.lookupSymbol(name.getRootReference()), *loaded);
-  if (auto copy = loaded->function ? loaded->function->getAttrOfType<SymbolRefAttr>(specializedAttr)
-                                   : nullptr) {
-    loaded->specialized = &load(copy);
+  if (auto next = loaded->function
+                      ? loaded->function->getAttrOfType<SymbolRefAttr>(kSpecializedAttr)
+                      : nullptr) {
+    loaded->specialized = &load(next);
     if (isPersistent(loaded->specialized->function))
       loaded->specialized->specializer.emplace(loaded->specialized->function, device);
   } else if (!loaded->function || !isUnfinished(cast<gpu::GPUModuleOp>(loaded->container))) {
@@ -170,7 +171,7 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
   if (auto overlap = findOverlap(kernel, arguments))
     throw Error(Code::BrokenPromise,
                 concat("argument ", overlap->first + 1, " of @", kernel.name, " is marked ",
-                       disjointAttr.data(), ", but overlaps argument ", overlap->second + 1),
+                       kDisjointAttr.data(), ", but overlaps argument ", overlap->second + 1),
                 launch.site);
 
   bool isObservable = kernel.summary.speaks;

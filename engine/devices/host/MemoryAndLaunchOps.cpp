@@ -140,11 +140,11 @@ public:
   bool run(func::CallOp op) {
     StringRef name = op.getCallee();
     auto address = [&](Value operand) { return frame.get<const std::byte *>(operand); };
-    if (name == enterCall)
+    if (name == kEnterCall)
       frame.set(op.getResult(0), runtime.heap.now());
-    else if (name == adoptCall || name == pinCall)
-      runtime.heap.setTemporary(address(op.getOperand(0)), name == adoptCall);
-    else if (name.starts_with(keepCall))
+    else if (name == kAdoptCall || name == kPinCall)
+      runtime.heap.setTemporary(address(op.getOperand(0)), name == kAdoptCall);
+    else if (name.starts_with(kKeepCall))
       runtime.heap.freeTemporaries(device, frame.integer(op.getOperand(0)),
                                    llvm::map_to_vector(op.getOperands().drop_front(), address));
     else

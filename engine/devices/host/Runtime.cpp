@@ -21,7 +21,7 @@ struct ActiveCall {
 thread_local ActiveCall *active = nullptr;
 
 /// Tokens share these. Sharing a stream only adds order, and no token has to be freed.
-constexpr size_t streamCount = 16;
+constexpr size_t kStreamCount = 16;
 
 Error placedAt(const Error &error, Location place) {
   Diagnostics diagnostics = error.diagnostics();
@@ -79,7 +79,7 @@ void Runtime::execute(const Frame &frame) {
 }
 
 Stream Runtime::nextStream() {
-  if (streams.size() < streamCount)
+  if (streams.size() < kStreamCount)
     streams.push_back(device.createStream());
   return streams[streamsHandedOut++ % streams.size()];
 }

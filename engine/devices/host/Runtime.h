@@ -18,9 +18,9 @@ public:
   using Entry = void(const int64_t *arguments, int64_t *results);
   /// Calls compiled code. Throws the first error of a run-time call.
   void run(Entry *entry, const int64_t *arguments, int64_t *results);
-  /// The function that compiled code knows as runtimeSymbol.
+  /// The function that compiled code knows as kRuntimeSymbol.
   static void dispatch(const RuntimeCall *calls, int64_t index, int64_t *slots);
-  /// The one that it knows as storedSymbol.
+  /// The one that it knows as kStoredSymbol.
   static void stored(const void *to, size_t bytes, const void *from);
 
   /// The stream for an op of the gpu dialect, ordered after its dependencies. Sets its token.

@@ -11,21 +11,21 @@ namespace heddle {
 namespace {
 
 /// The kernel counts blocks in signed 32 bits. This leaves room to step past the last.
-constexpr int64_t largestCount = 1 << 30;
+constexpr int64_t kLargestCount = 1 << 30;
 /// Fetching 256 bytes at a time gains nothing, and costs a tenth where rows are not aligned to
 /// that.
-constexpr int l2Promotion128 = 2;
+constexpr int kL2Promotion128 = 2;
 
 std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleBytes,
                                       ArrayRef<int64_t> box) {
-  // A copy does not look at its elements.
-  constexpr ElementType bySize[] = {ElementType::U8, ElementType::U16, ElementType::U32};
+  // TMA only moves bytes, so any element type of this width serves.
+  constexpr ElementType kBySize[] = {ElementType::U8, ElementType::U16, ElementType::U32};
   TensorMapSpec spec{.base = view.data(),
-                     .elementType = bySize[std::countr_zero(uint64_t(view.elementSize))],
+                     .elementType = kBySize[std::countr_zero(uint64_t(view.elementSize))],
                      .extents = {view.sizes.rbegin(), view.sizes.rend()},
                      .box = std::vector<int64_t>(view.rank(), 1),
                      .swizzle = swizzleBytes ? std::countr_zero(uint64_t(swizzleBytes / 16)) : 0,
-                     .l2Promotion = l2Promotion128};
+                     .l2Promotion = kL2Promotion128};
   llvm::copy(llvm::reverse(box), spec.box.begin());
   for (int64_t stride : llvm::drop_begin(llvm::reverse(view.strides)))
     spec.byteStrides.push_back(stride * view.elementSize);
@@ -35,8 +35,9 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
               isAligned(view.sizes.back() * view.elementSize) &&
               llvm::all_of(spec.byteStrides,
                            [&](int64_t bytes) { return isAligned(bytes) && bytes < 1LL << 40; }) &&
-              llvm::all_of(spec.extents,
-                           [](int64_t extent) { return extent > 0 && extent <= largestTmaExtent; });
+              llvm::all_of(spec.extents, [](int64_t extent) {
+                return extent > 0 && extent <= kLargestTmaExtent;
+              });
   return fits ? std::optional(spec) : std::nullopt;
 }
 
@@ -45,17 +46,17 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleByt
 bool isPersistent(Operation *kernel) {
   auto function = cast<FunctionOpInterface>(kernel);
   return function.getNumArguments() &&
-         function.getArgAttr(function.getNumArguments() - 1, tensorMapAttr);
+         function.getArgAttr(function.getNumArguments() - 1, kTensorMapAttr);
 }
 
-LaunchSpecializer::LaunchSpecializer(Operation *copy, Device &device)
-    : device(device), block(*promisedSize(copy, "known_block_size")),
-      isUneven(copy->hasAttr(unevenAttr)) {
-  if (auto axis = copy->getAttrOfType<IntegerAttr>(pairedAxisAttr))
+LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
+    : device(device), block(*promisedSize(kernel, "known_block_size")),
+      isUneven(kernel->hasAttr(kUnevenAttr)) {
+  if (auto axis = kernel->getAttrOfType<IntegerAttr>(kPairedAxisAttr))
     pairedAxis = axis.getInt();
-  auto function = cast<FunctionOpInterface>(copy);
+  auto function = cast<FunctionOpInterface>(kernel);
   for (unsigned position = 0; position < function.getNumArguments(); ++position)
-    if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, tensorMapAttr))
+    if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, kTensorMapAttr))
       recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2)});
   last.maps.resize(recipes.size());
 }
@@ -63,14 +64,14 @@ LaunchSpecializer::LaunchSpecializer(Operation *copy, Device &device)
 /// A cluster takes longer to start, which pays over several rounds, or if it holds all the readers.
 bool LaunchSpecializer::runsInPairs(const Extent3 &grid) const {
   int64_t blocks = llvm::product_of(grid), alike = pairedAxis ? grid[*pairedAxis] : 1;
-  return blocks % 2 == 0 && (alike == 2 || (alike > 2 && blocks > device.units()));
+  return blocks % 2 == 0 && (alike == 2 || (alike > 2 && blocks > device.smCount()));
 }
 
 SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
                                                  ArrayRef<KernelArgument> arguments) {
   int64_t blocks = llvm::product_of(launch.grid);
   if (launch.cluster != Extent3{1, 1, 1} || launch.dynamicSharedBytes || blocks == 0 ||
-      blocks > largestCount)
+      blocks > kLargestCount)
     return nullptr;
   for (auto [recipe, map] : llvm::zip(recipes, last.maps)) {
     const auto &view = std::get<MemrefView>(arguments[recipe.argument]);
@@ -85,8 +86,8 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
   }
 
   int64_t pair = runsInPairs(launch.grid) ? 2 : 1;
-  int64_t workers = std::clamp<int64_t>(device.units() / pair, 1, blocks / pair);
-  // No more than the same number of rounds needs: each round then covers less of the operands.
+  int64_t workers = std::clamp<int64_t>(device.smCount() / pair, 1, blocks / pair);
+  // The fewest workers that finish in as many rounds: each round then has less to keep in L2.
   if (!isUneven)
     workers = llvm::divideCeil(blocks / pair, llvm::divideCeil(blocks / pair, workers));
   last.grid = std::exchange(launch.grid, {workers * pair, 1, 1});

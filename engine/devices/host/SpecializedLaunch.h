@@ -16,10 +16,10 @@ bool isPersistent(mlir::Operation *kernel);
 
 class LaunchSpecializer {
 public:
-  LaunchSpecializer(mlir::Operation *copy, Device &device);
+  LaunchSpecializer(mlir::Operation *kernel, Device &device);
 
-  /// Makes `launch` the copy's, and returns what is valid until the next call. Null if the copy
-  /// cannot stand in, so that the kernel itself has to run.
+  /// Makes `launch` that of the specialised kernel, and returns what is valid until the next call.
+  /// Null if the general kernel has to run.
   SpecializedLaunch *specialize(Launch &launch, llvm::ArrayRef<KernelArgument> arguments);
 
 private:

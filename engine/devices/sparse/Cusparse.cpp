@@ -11,8 +11,8 @@ using Format = SparseMatrix::Format;
 using Kind = SparseProduct::Kind;
 using Handle = std::shared_ptr<void>;
 
-constexpr int zeroBased = 0;
-constexpr int defaultAlgorithm = 0;
+constexpr int kZeroBased = 0;
+constexpr int kDefaultAlgorithm = 0;
 
 /// cusparseIndexType_t
 int indexType(const MemrefView &view) {
@@ -52,7 +52,7 @@ public:
                ? create("cusparseCreateDnVec", "cusparseDestroyDnVec", tensor.rows,
                         tensor.values.data(), type)
                : create("cusparseCreateDnMat", "cusparseDestroyDnMat", tensor.rows, tensor.columns,
-                        tensor.columns, tensor.values.data(), type, rowMajorOrder);
+                        tensor.columns, tensor.values.data(), type, kRowMajorOrder);
   }
 
   Handle describe(const SparseMatrix &m) const {
@@ -62,14 +62,14 @@ public:
       return describePairs(m);
     if (m.format == Format::Coo)
       return create("cusparseCreateCoo", destroy, m.rows, m.columns, m.entries, m.major.data(),
-                    m.minor.data(), m.values.data(), indexType(m.minor), zeroBased, type);
+                    m.minor.data(), m.values.data(), indexType(m.minor), kZeroBased, type);
     if (m.format == Format::Bsr)
       return create("cusparseCreateBsr", destroy, m.rows, m.columns, m.entries, m.blockRows,
                     m.blockColumns, m.major.data(), m.minor.data(), m.values.data(),
-                    indexType(m.major), indexType(m.minor), zeroBased, type, rowMajorOrder);
+                    indexType(m.major), indexType(m.minor), kZeroBased, type, kRowMajorOrder);
     return create(m.format == Format::Csr ? "cusparseCreateCsr" : "cusparseCreateCsc", destroy,
                   m.rows, m.columns, m.entries, m.major.data(), m.minor.data(), m.values.data(),
-                  indexType(m.major), indexType(m.minor), zeroBased, type);
+                  indexType(m.major), indexType(m.minor), kZeroBased, type);
   }
 
 private:
@@ -131,7 +131,7 @@ private:
     int type = cudaDataType(options.computeType);
     std::array<uint64_t, 2> one = oneOf(options.computeType), zero{};
     library.call(name, library.onStream(options.stream), int(options.left), int(options.right),
-                 &one, a.get(), b.get(), &zero, c.get(), type, defaultAlgorithm, state.get(),
+                 &one, a.get(), b.get(), &zero, c.get(), type, kDefaultAlgorithm, state.get(),
                  rest...);
   }
 
@@ -181,14 +181,14 @@ private:
     void *handle = library.onStream(options.stream);
     if (onVectors)
       return library.call(concat("cusparseSpMV", suffix).c_str(), handle, int(options.left), &one,
-                          sparse.get(), first.get(), &one, second.get(), type, defaultAlgorithm,
+                          sparse.get(), first.get(), &one, second.get(), type, kDefaultAlgorithm,
                           last);
     bool samples = product.kind == Kind::SDDMM;
     std::array in = samples ? std::array{first.get(), second.get(), sparse.get()}
                             : std::array{sparse.get(), first.get(), second.get()};
     library.call(concat(samples ? "cusparseSDDMM" : "cusparseSpMM", suffix).c_str(), handle,
                  int(options.left), int(options.right), &one, in[0], in[1], &one, in[2], type,
-                 defaultAlgorithm, last);
+                 kDefaultAlgorithm, last);
   }
 
   Cusparse library;
@@ -198,8 +198,8 @@ private:
 } // namespace
 
 void NvidiaLibrary::check(const char *name, int status) {
-  constexpr int invalidValue = 3, notSupported = 10;
-  if (status == invalidValue || status == notSupported)
+  constexpr int kInvalidValue = 3, kNotSupported = 10;
+  if (status == kInvalidValue || status == kNotSupported)
     throw Error(Code::Unsupported,
                 concat(name, " does not take this combination of formats, types and sizes"));
   if (status != 0)

@@ -32,7 +32,7 @@ private:
   SharedLibrary library;
 };
 
-constexpr int rowMajorOrder = 2;
+constexpr int kRowMajorOrder = 2;
 
 /// The cudaDataType. Throws if there is none.
 int cudaDataType(mlir::Type type);

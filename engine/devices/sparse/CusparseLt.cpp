@@ -7,9 +7,9 @@ namespace {
 
 using Opaque = TwoOfFourLibrary::Opaque;
 
-constexpr uint32_t alignment = 16;
-constexpr int halfSparse = 0, defaultAlgorithm = 0, pruneByStrips = 1;
-constexpr int computeInI32 = 0, computeInF32 = 2;
+constexpr uint32_t kAlignment = 16;
+constexpr int kHalfSparse = 0, kDefaultAlgorithm = 0, kPruneByStrips = 1;
+constexpr int kComputeInI32 = 0, kComputeInF32 = 2;
 
 /// The descriptors of one product.
 class Plan {
@@ -18,18 +18,18 @@ public:
       : library(library) {
     const SparseMatrix &sparse = product.sparse;
     library.call("cusparseLtStructuredDescriptorInit", &handle, &matrices[0], sparse.rows,
-                 sparse.columns, sparse.columns, alignment, cudaDataType(sparse.values.element),
-                 rowMajorOrder, halfSparse);
+                 sparse.columns, sparse.columns, kAlignment, cudaDataType(sparse.values.element),
+                 kRowMajorOrder, kHalfSparse);
     for (const DenseTensor *dense : {&product.first, &product.second})
       library.call("cusparseLtDenseDescriptorInit", &handle,
                    &matrices[dense == &product.first ? 1 : 2], dense->rows, dense->columns,
-                   dense->columns, alignment, cudaDataType(dense->values.element), rowMajorOrder);
+                   dense->columns, kAlignment, cudaDataType(dense->values.element), kRowMajorOrder);
     // Hopper sums 16-bit floats only in f32, and the others can too.
     library.call("cusparseLtMatmulDescriptorInit", &handle, &matmul, int(product.options.left),
                  int(product.options.right), &matrices[0], &matrices[1], &matrices[2], &matrices[2],
-                 sparse.values.element.isInteger() ? computeInI32 : computeInF32);
+                 sparse.values.element.isInteger() ? kComputeInI32 : kComputeInF32);
     library.call("cusparseLtMatmulAlgSelectionInit", &handle, &algorithm, &matmul,
-                 defaultAlgorithm);
+                 kDefaultAlgorithm);
     library.call("cusparseLtMatmulPlanInit", &handle, &plan, &matmul, &algorithm);
   }
 
@@ -76,7 +76,7 @@ void TwoOfFourLibrary::multiply(const SparseProduct &product, ArrayRef<void *> b
   void *workspace = buffers[0], *compressed = buffers[1], *scratch = buffers[2];
   // What pruning leaves is 2:4, so PRUNE_AND_CHECK has nothing more to find.
   if (product.sparse.pruning != gpu::Prune2To4SpMatFlag::NONE)
-    library.call("cusparseLtSpMMAPrune", &handle, &plan.matmul, values, values, pruneByStrips,
+    library.call("cusparseLtSpMMAPrune", &handle, &plan.matmul, values, values, kPruneByStrips,
                  stream);
   library.call("cusparseLtSpMMACompress", &handle, &plan.plan, values, compressed, scratch, stream);
   float one = 1;

@@ -72,10 +72,10 @@ VulkanContext::VulkanContext(VkPhysicalDevice card) : vk(vulkanApi()), card(card
   vk.GetPhysicalDeviceProperties2(card, &all);
   properties = all.properties;
   // Other vendors' drivers choose a size for each shader.
-  constexpr uint32_t nvidia = 0x10de;
-  constexpr VkSubgroupFeatureFlags used =
+  constexpr uint32_t kNvidia = 0x10de;
+  constexpr VkSubgroupFeatureFlags kUsed =
       VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-  if (properties.vendorID == nvidia && (more.subgroupSupportedOperations & used) == used)
+  if (properties.vendorID == kNvidia && (more.subgroupSupportedOperations & kUsed) == kUsed)
     subgroupSize = more.subgroupSize;
   largestAllocation = more.maxMemoryAllocationSize;
 
@@ -191,13 +191,13 @@ VulkanBuffer VulkanContext::createBuffer(size_t bytes, bool isMapped) {
   VkMemoryPropertyFlags preferred =
       isMapped ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   // These need features that are off.
-  constexpr VkMemoryPropertyFlags barred =
+  constexpr VkMemoryPropertyFlags kBarred =
       VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
   VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
   for (VkMemoryPropertyFlags wanted : {required | preferred, required})
     for (uint32_t kind = 0; kind < kinds.memoryTypeCount && result != VK_SUCCESS; ++kind)
       if ((needs.memoryTypeBits >> kind & 1) &&
-          (kinds.memoryTypes[kind].propertyFlags & (wanted | barred)) == wanted &&
+          (kinds.memoryTypes[kind].propertyFlags & (wanted | kBarred)) == wanted &&
           needs.size <= kinds.memoryHeaps[kinds.memoryTypes[kind].heapIndex].size) {
         allocation.memoryTypeIndex = kind;
         VkDeviceMemory memory = VK_NULL_HANDLE;

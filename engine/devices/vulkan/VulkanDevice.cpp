@@ -12,7 +12,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t alignment = 256;
+constexpr size_t kAlignment = 256;
 
 std::vector<DeviceListing> listCards() {
   std::vector<DeviceListing> cards;
@@ -68,9 +68,9 @@ VkDeviceAddress VulkanDevice::deviceAddress(const void *address) const {
 
 void *VulkanDevice::allocate(size_t bytes, Memory memory) {
   bytes = std::max<size_t>(bytes, 1);
-  VulkanBuffer buffer = context.createBuffer(bytes + alignment, memory == Memory::HostShared);
+  VulkanBuffer buffer = context.createBuffer(bytes + kAlignment, memory == Memory::HostShared);
   size_t offset =
-      -(buffer.mapped ? std::bit_cast<uintptr_t>(buffer.mapped) : buffer.address) % alignment;
+      -(buffer.mapped ? std::bit_cast<uintptr_t>(buffer.mapped) : buffer.address) % kAlignment;
   void *address = buffer.mapped ? buffer.mapped + offset
                                 : mmap(nullptr, bytes, PROT_NONE,
                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -58,7 +58,7 @@ public:
                                  : variants.emplace(key, compile(launch)).first->second;
     packArguments(arguments);
     std::byte *messages = module.globals + variant.code.messagesOffset;
-    std::vector<uint32_t> words(variant.code.messages.empty() ? 0 : messageWords);
+    std::vector<uint32_t> words(variant.code.messages.empty() ? 0 : kMessageWords);
     device.copy(messages, words.data(), words.size() * sizeof(uint32_t), nullptr);
     device.context.dispatch(variant.pipeline, device.deviceAddress(argumentBuffer),
                             device.deviceAddress(module.globals), launch.grid[0], launch.grid[1],
@@ -96,7 +96,7 @@ private:
     for (auto kernel : llvm::make_early_inc_range(kernels.getOps<gpu::GPUFuncOp>())) {
       if (kernel.getName() == function.getName()) {
         kernel.setKnownBlockSize(llvm::to_vector_of<int32_t>(launch.block));
-        kernel->setAttr(reservedSharedBytesAttr,
+        kernel->setAttr(kReservedSharedBytesAttr,
                         builder.getI64IntegerAttr(launch.dynamicSharedBytes));
       } else if (kernel.isKernel()) {
         kernel.erase();
@@ -120,7 +120,7 @@ private:
                   launch.site);
     if (!module.globals) {
       module.globals = static_cast<std::byte *>(
-          device.allocate(code.messagesOffset + messageWords * sizeof(uint32_t), Memory::Device));
+          device.allocate(code.messagesOffset + kMessageWords * sizeof(uint32_t), Memory::Device));
       device.copy(module.globals, code.globals.data(), code.globals.size(), nullptr);
     }
     VkPipeline pipeline = context.createPipeline(code.words, function.getName().str());

@@ -1,6 +1,7 @@
 #include "dialects/gpu/NewerOps.h"
 
 #include "dialects/Context.h"
+#include "workarounds/Protected.h"
 
 using namespace mlir;
 
@@ -10,14 +11,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr std::array<StringRef, 3> scopeNames = {"subgroup", "workgroup", "cluster"};
-
-/// Makes the members that only a dialect itself is meant to call reachable.
-struct OpenDialect : Dialect {
-  using Dialect::addAttributes;
-  using Dialect::addOperations;
-  using Dialect::addTypes;
-};
+constexpr std::array<StringRef, 3> kScopeNames = {"subgroup", "workgroup", "cluster"};
 
 void extend(MLIRContext *, gpu::GPUDialect *dialect) {
   (dialect->*&OpenDialect::addTypes<NamedBarrierType>)();
@@ -42,10 +36,10 @@ ParseResult parseScopeClause(OpAsmParser &parser, BarrierScope &scope) {
   SMLoc place = parser.getCurrentLocation();
   if (parser.parseLess() || parser.parseKeyword(&name) || parser.parseGreater())
     return failure();
-  const auto *found = llvm::find(scopeNames, name);
-  if (found == scopeNames.end())
+  const auto *found = llvm::find(kScopeNames, name);
+  if (found == kScopeNames.end())
     return parser.emitError(place, "expected scope <subgroup>, <workgroup> or <cluster>");
-  scope = BarrierScope(found - scopeNames.begin());
+  scope = BarrierScope(found - kScopeNames.begin());
   return success();
 }
 
@@ -81,7 +75,7 @@ void ScopedBarrierOp::print(OpAsmPrinter &printer) {
   if (ArrayAttr spaces = getAddressSpacesAttr())
     printer << " memfence " << spaces;
   if (getScope() != BarrierScope::Workgroup)
-    printer << " scope <" << scopeNames[getScopeKind()] << ">";
+    printer << " scope <" << kScopeNames[getScopeKind()] << ">";
   printer.printOptionalAttrDict((*this)->getAttrs(), getAttributeNames());
 }
 

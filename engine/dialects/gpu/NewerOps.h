@@ -26,7 +26,7 @@ enum class BarrierScope : uint8_t { Subgroup, Workgroup, Cluster };
 
 /// A unit attribute on a gpu.shuffle or gpu.ballot in code that may be divergent. Only the lanes
 /// that reach the op together take part, and they wait for no others.
-constexpr llvm::StringLiteral activeLanesAttr = "active_lanes";
+constexpr llvm::StringLiteral kActiveLanesAttr = "active_lanes";
 
 } // namespace heddle
 

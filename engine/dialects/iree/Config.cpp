@@ -169,7 +169,7 @@ std::optional<Translation> translationOf(Operation *op) {
   return readTranslation(own ? own : compilationInfo(op)["translation_info"]);
 }
 
-std::optional<LoweringConfig> productConfig(Operation *attention, StringRef key) {
+std::optional<LoweringConfig> matmulConfig(Operation *attention, StringRef key) {
   auto both = dyn_cast_if_present<DictionaryAttr>(
       attention->getInherentAttr("decomposition_config").value_or(nullptr));
   auto attributes = both ? both.getAs<DictionaryAttr>(key) : nullptr;

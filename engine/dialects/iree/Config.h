@@ -76,8 +76,8 @@ std::optional<Translation> readTranslation(mlir::Attribute attribute);
 std::optional<LoweringConfig> configOf(mlir::Operation *op);
 /// That of the function that `op` is, or is in; or else that of the op's `compilation_info`.
 std::optional<Translation> translationOf(mlir::Operation *op);
-/// The config of one of attention's products, by its key in `decomposition_config`.
-std::optional<LoweringConfig> productConfig(mlir::Operation *attention, llvm::StringRef key);
+/// The config of one of attention's matmuls, by its key in `decomposition_config`.
+std::optional<LoweringConfig> matmulConfig(mlir::Operation *attention, llvm::StringRef key);
 std::optional<Ukernel> ukernelOf(mlir::Operation *op);
 
 /// The #iree_gpu.target that this attribute is, or that this #hal.executable.target holds.

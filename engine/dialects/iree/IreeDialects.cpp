@@ -17,12 +17,12 @@ using namespace mlir;
 namespace heddle::iree {
 namespace {
 
-constexpr StringLiteral dialectNames[] = {
+constexpr StringLiteral kDialectNames[] = {
     "iree_codegen", "iree_gpu", "hal",           "util",     "iree_tensor_ext", "iree_linalg_ext",
     "flow",         "rocm",     "iree_encoding", "iree_cpu", "iree_vector_ext"};
 
 /// Ops that are read as another op, which has the same syntax and meaning.
-constexpr std::pair<StringLiteral, StringLiteral> renamedOps[] = {
+constexpr std::pair<StringLiteral, StringLiteral> kRenamedOps[] = {
     {"flow.dispatch.tensor.load", TensorLoadOp::getOperationName()},
     {"flow.dispatch.tensor.store", TensorStoreOp::getOperationName()},
     {"flow.dispatch.workload.ordinal", WorkloadOrdinalOp::getOperationName()},
@@ -135,7 +135,7 @@ public:
   }
 
   std::optional<ParseOpHook> getParseOperationHook(StringRef name) const override {
-    if (!llvm::is_contained(llvm::make_first_range(renamedOps), name))
+    if (!llvm::is_contained(llvm::make_first_range(kRenamedOps), name))
       return std::nullopt;
     return ParseOpHook(parseRenamed);
   }
@@ -144,7 +144,7 @@ private:
   static ParseResult parseRenamed(OpAsmParser &parser, OperationState &state) {
     StringRef written = state.name.getStringRef();
     StringRef name =
-        llvm::find_if(renamedOps, [&](auto &op) { return op.first == written; })->second;
+        llvm::find_if(kRenamedOps, [&](auto &op) { return op.first == written; })->second;
     parser.getContext()->getOrLoadDialect(name.split('.').first);
     state.name = OperationName(name, parser.getContext());
     if (written == "iree_gpu.multi_mma")
@@ -163,8 +163,8 @@ private:
 };
 
 const DialectRegistration registration([](DialectRegistry &registry) {
-  static SelfOwningTypeID ids[std::size(dialectNames)];
-  for (auto [name, owner] : llvm::zip(dialectNames, ids))
+  static SelfOwningTypeID ids[std::size(kDialectNames)];
+  for (auto [name, owner] : llvm::zip(kDialectNames, ids))
     registry.insert(owner, name,
                     [name = StringRef(name), id = TypeID(owner)](MLIRContext *context) {
                       return context->getOrLoadDialect(name, id, [&] {

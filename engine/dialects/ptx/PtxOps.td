@@ -41,7 +41,7 @@ def Ptx_WgmmaOp : Op<Ptx_Dialect, "wgmma", [OptionalTypesMatchWith<"the sum has 
   let summary = "Starts any wgmma instruction, by its name in the catalogue";
   let description = [{
     B is a shared-memory descriptor. A is one too, or a flat vector of registers, which
-    `nvvm.wgmma.mma_async` cannot take. Without C the product is added to nothing. A transposed
+    `nvvm.wgmma.mma_async` cannot take. Without C the MMA is added to nothing. A transposed
     operand has M or N contiguous rather than K, which only 16-bit types may. Use it with the
     `nvvm.wgmma` ops that fence, commit and wait.
 

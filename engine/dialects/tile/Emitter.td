@@ -9,7 +9,7 @@ defvar Flag = DefaultValuedParameter<"bool", "false">;
 
 def Tile_EmitterAttr : AttrDef<Tile_Dialect, "Emitter"> {
   let mnemonic = "emitter";
-  let summary = "How a block splits a product over its warps, for the tile.warp ops";
+  let summary = "How a block splits an MMA over its warps, for the tile.warp ops";
   let description = [{
     A grid of `block_row_warps` by `block_col_warps` warps each owns `warp_row_tiles` by
     `warp_col_tiles` elements of the result. A stage holds `chunk` elements along K for each of

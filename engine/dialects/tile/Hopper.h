@@ -13,8 +13,8 @@ struct SelfOrdering : mlir::OpTrait::TraitBase<Op, SelfOrdering> {};
 /// On a kernel: only its first so many threads make the block's team. The rest are producers.
 constexpr llvm::StringLiteral kTeamThreads = "heddle.team_threads";
 
-/// On a tile.mma: it only starts the product. A tile.await gives the result.
-constexpr llvm::StringLiteral kAsyncProduct = "async";
+/// On a tile.mma: it only starts the MMA. A tile.await gives the result.
+constexpr llvm::StringLiteral kAsyncMma = "async";
 
 } // namespace heddle::tile
 

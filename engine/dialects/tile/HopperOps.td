@@ -80,7 +80,7 @@ def Hopper_TmaStoreOp : Hopper_Op<"tma_store", "Cta"> {
 
 def Hopper_AwaitOp : Hopper_Op<"await", "Cta", [AllTypesMatch<["sum", "result"]>]> {
   let summary = "Waits for the result of a `tile.mma` that is `async`";
-  let description = "It returns once all but the `pending` newest products are complete.";
+  let description = "It returns once all but the `pending` newest MMAs are complete.";
   let arguments = (ins AnyRankedTensor:$sum, I32Attr:$pending);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$sum `leaving` $pending attr-dict `:` type($result)";

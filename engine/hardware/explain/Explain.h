@@ -16,7 +16,7 @@ struct ExplainOptions : PictureOptions {
 /// Throws if the options ask for what the intrinsic does not have.
 std::string explainIntrinsic(const Intrinsic &intrinsic, const ExplainOptions &options = {});
 
-/// `name` may be that of a product, which then gives the number of units.
+/// `name` may be that of a product, which then gives the number of SMs.
 std::string explainTarget(std::string_view name, const PictureOptions &options = {});
 
 std::string explainLayout(const Layout &layout, const PictureOptions &options = {});

@@ -193,7 +193,7 @@ const Layout &layoutOf(const Intrinsic &intrinsic, const IntrinsicOperand &opera
 }
 
 std::string explainIntrinsic(const Intrinsic &listed, const ExplainOptions &options) {
-  const Intrinsic intrinsic = options.columnMajor ? withColumnMajorSum(listed) : listed;
+  const Intrinsic intrinsic = options.columnMajor ? withColumnMajorAccumulator(listed) : listed;
   Operands operands = chosenOperands(intrinsic, options);
   if (options.format == Format::Json)
     return asJson(listed, intrinsic, operands, options).dump() + "\n";

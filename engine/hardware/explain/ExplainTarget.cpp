@@ -50,12 +50,12 @@ json asJson(const Target &target, const Product *product) {
                  {"max_cluster_size", target.maxClusterSize},
                  {"max_workgroup_memory_bytes", target.maxSharedBytes},
                  {"workgroup_memory_bank_count", target.sharedBanks},
-                 {"workgroup_count", product ? product->units : 0},
-                 {"simds_per_workgroup", target.simdsPerUnit},
-                 {"max_threads_per_unit", target.maxThreadsPerUnit},
-                 {"max_workgroups_per_unit", target.maxBlocksPerUnit},
-                 {"memory_bytes_per_unit", target.sharedBytesPerUnit},
-                 {"registers_per_unit", target.registersPerUnit},
+                 {"workgroup_count", product ? product->smCount : 0},
+                 {"simds_per_workgroup", target.simdsPerSm},
+                 {"max_threads_per_unit", target.maxThreadsPerSm},
+                 {"max_workgroups_per_unit", target.maxBlocksPerSm},
+                 {"memory_bytes_per_unit", target.sharedBytesPerSm},
+                 {"registers_per_unit", target.registersPerSm},
                  {"max_registers_per_thread", target.maxRegistersPerThread},
                  {"features", featureNames(target.features)},
                  {"compute", ireeEnum("ComputeBitwidths").spellingsIn(target.iree.compute)},
@@ -65,7 +65,7 @@ json asJson(const Target &target, const Product *product) {
                  {"dma_sizes", target.iree.dmaBits}};
   result["products"] = json::object();
   for (const Product &each : target.products)
-    result["products"][each.name] = each.units;
+    result["products"][each.name] = each.smCount;
   result["intrinsics"] = result["mma_intrinsics"] = json::array();
   for (const Intrinsic *intrinsic : intrinsicsOf(target))
     result["intrinsics"].push_back(intrinsic->name);
@@ -79,12 +79,12 @@ json asJson(const Target &target, const Product *product) {
 
 std::string asPage(const Target &target, const PictureOptions &options) {
   Page page(options);
-  const char *unit = target.isNvidia() ? "SM" : target.subgroupSize == 64 ? "CU" : "WGP";
+  const char *smName = target.isNvidia() ? "SM" : target.subgroupSize == 64 ? "CU" : "WGP";
   page.title(target.name, concat(vendorName(target.kind), " ", target.architecture));
   std::vector<std::string> products;
   products.reserve(target.products.size());
   for (const Product &product : target.products)
-    products.push_back(concat(product.name, " (", product.units, " ", unit, "s)"));
+    products.push_back(concat(product.name, " (", product.smCount, " ", smName, "s)"));
   page.fact("products", join(products, ", "));
   page.fact("subgroup", concat(join(target.subgroupSizeChoices, " or "), " lanes"));
   page.fact("block", concat("up to ", target.maxThreadsPerBlock, " threads, within ",
@@ -94,11 +94,11 @@ std::string asPage(const Target &target, const PictureOptions &options) {
     page.fact("cluster", concat("up to ", target.maxClusterSize, " blocks"));
   page.fact("shared memory", concat(target.maxSharedBytes, " bytes a block, in ",
                                     target.sharedBanks, " banks of ", target.bankBytes, " bytes"));
-  if (target.maxThreadsPerUnit) {
-    page.fact(concat("each ", unit),
-              concat(target.simdsPerUnit, " SIMDs, ", target.maxThreadsPerUnit, " threads, ",
-                     target.maxBlocksPerUnit, " blocks, ", target.sharedBytesPerUnit,
-                     " bytes of shared memory, ", target.registersPerUnit, " registers"));
+  if (target.maxThreadsPerSm) {
+    page.fact(concat("each ", smName),
+              concat(target.simdsPerSm, " SIMDs, ", target.maxThreadsPerSm, " threads, ",
+                     target.maxBlocksPerSm, " blocks, ", target.sharedBytesPerSm,
+                     " bytes of shared memory, ", target.registersPerSm, " registers"));
     page.fact("registers", concat("up to ", target.maxRegistersPerThread, " a thread"));
   }
   if (target.ptxVersion)
@@ -128,7 +128,7 @@ std::string explainTarget(std::string_view name, const PictureOptions &options) 
   const Target &target = findTarget(name);
   if (options.format == Format::Svg)
     throw Error(Code::Argument, "only intrinsics and layouts can be drawn as SVG");
-  return options.format == Format::Json ? asJson(target, lookUpProduct(name)).dump() + "\n"
+  return options.format == Format::Json ? asJson(target, lookUpMma(name)).dump() + "\n"
                                         : asPage(target, options);
 }
 

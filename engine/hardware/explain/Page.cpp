@@ -5,7 +5,7 @@
 namespace heddle {
 namespace {
 
-constexpr size_t labelWidth = 18;
+constexpr size_t kLabelWidth = 18;
 
 /// The next space that is not inside a pair of parentheses with only numbers in it.
 size_t nextBreak(std::string_view words, size_t from) {
@@ -61,8 +61,8 @@ void Page::fact(std::string_view label, std::string_view value) {
   if (!std::exchange(inFacts, true) && isMarkdown())
     written += "\n";
   std::string lead = isMarkdown() ? concat("- ", label, ": ") : concat("  ", label, " ");
-  if (!isMarkdown() && lead.size() < labelWidth)
-    lead.resize(labelWidth, ' ');
+  if (!isMarkdown() && lead.size() < kLabelWidth)
+    lead.resize(kLabelWidth, ' ');
   wrap(lead, value);
 }
 

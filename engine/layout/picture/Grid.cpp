@@ -36,21 +36,21 @@ const char *threadWord(const Layout &layout) {
 }
 
 /// Lists that would fill the screen end after this many items.
-constexpr int64_t longestList = 256;
+constexpr int64_t kLongestList = 256;
 
 std::string describeThread(const Layout &layout, int64_t thread) {
   int64_t lanes = layout.size(Axis::Lane), count = layout.size(Axis::Register);
   std::vector<std::string> held;
-  for (int64_t reg = 0; reg < std::min(count, longestList); ++reg)
+  for (int64_t reg = 0; reg < std::min(count, kLongestList); ++reg)
     held.push_back(tuple(layout.apply({reg, thread % lanes, thread / lanes})));
   return concat(threadWord(layout), " ", thread, " holds, in order: ", join(held, " "),
-                count > longestList ? " ..." : "");
+                count > kLongestList ? " ..." : "");
 }
 
 std::string describeElement(const Layout &layout, const Coordinates &element) {
   if (layout.isShared())
     return concat(tuple(element), " is at offset ", layout.offsetOf(element));
-  bool listsAll = layout.copies() <= longestList;
+  bool listsAll = layout.copies() <= kLongestList;
   std::vector<std::string> owners;
   for (Place place : listsAll ? layout.owners(element) : std::vector{layout.owner(element)})
     owners.push_back(concat("element ", place.reg, " of lane ", place.lane,

@@ -9,7 +9,7 @@
 namespace heddle {
 namespace {
 
-constexpr int64_t maxTextRows = 64, maxTextColumns = 32;
+constexpr int64_t kMaxTextRows = 64, kMaxTextColumns = 32;
 
 std::string alignedRight(const std::string &text, size_t width) {
   return std::string(width - std::min(width, text.size()), ' ') + text;
@@ -17,9 +17,9 @@ std::string alignedRight(const std::string &text, size_t width) {
 
 /// Pale colours of the 256-colour cube, once around the circle of hues.
 int paleColour(int hue) {
-  constexpr int wheel[] = {217, 216, 223, 222, 229, 193, 157, 121, 158,
-                           159, 153, 117, 147, 183, 189, 219, 218, 224};
-  return wheel[hue * std::size(wheel) / 360];
+  constexpr int kWheel[] = {217, 216, 223, 222, 229, 193, 157, 121, 158,
+                            159, 153, 117, 147, 183, 189, 219, 218, 224};
+  return kWheel[hue * std::size(kWheel) / 360];
 }
 
 /// Cells say `lane:elements` if the rows then fit the width. Otherwise they say only the lane, and
@@ -153,7 +153,7 @@ std::string drawLayout(const Layout &layout, const PictureOptions &options) {
     return layoutToJson(layout, options).dump() + "\n";
   if (options.format == Format::Svg)
     return drawSvg(layout.toString(), std::array{Figure{"", layout}}, options);
-  Grid grid(layout, options, maxTextRows, maxTextColumns);
+  Grid grid(layout, options, kMaxTextRows, kMaxTextColumns);
   return options.format == Format::Markdown ? drawMarkdown(grid)
                                             : TextPicture(grid, options).draw();
 }

@@ -8,9 +8,9 @@
 namespace heddle {
 namespace {
 
-constexpr int64_t maxCells = 128;
+constexpr int64_t kMaxCells = 128;
 /// In pixels. A character of the 11-pixel monospace font is at most 7 wide.
-constexpr int64_t characterWidth = 7, lineHeight = 18, margin = 20;
+constexpr int64_t kCharacterWidth = 7, kLineHeight = 18, kMargin = 20;
 
 std::string escaped(std::string_view text) {
   std::string result;
@@ -38,35 +38,35 @@ public:
     body +=
         concat("<text x=\"", at.x, "\" y=\"", at.y, "\" font-family=\"monospace\" text-anchor=\"",
                anchor, "\" ", style, ">", escaped(words), "</text>\n");
-    height = std::max(height, at.y + margin);
+    height = std::max(height, at.y + kMargin);
   }
 
   /// Returns where it ends on the right.
   int64_t line(Point at, std::string_view style, std::string_view words) {
     text(at, "start", style, words);
-    return widen(at.x + words.size() * characterWidth);
+    return widen(at.x + words.size() * kCharacterWidth);
   }
 
   /// Returns its bottom right corner.
   Point figure(Point corner, const Figure &figure, const PictureOptions &options) {
-    Grid grid(figure.layout, options, maxCells, maxCells);
+    Grid grid(figure.layout, options, kMaxCells, kMaxCells);
     size_t longest = grid.columnLabel(grid.columns() - 1).size();
     for (int64_t row = 0; row < grid.rows(); ++row)
       for (int64_t column = 0; column < grid.columns(); ++column)
         for (const std::string &label : labelsOf(grid, grid.at(row, column)))
           longest = std::max(longest, label.size());
-    Point size{int64_t(longest) * characterWidth + 6,
-               lineHeight * std::min<int64_t>(grid.cellHeight(), 2)};
-    Point origin{corner.x + std::ssize(grid.rowLabel(grid.rows() - 1)) * characterWidth + 6,
-                 corner.y + lineHeight + 6};
+    Point size{int64_t(longest) * kCharacterWidth + 6,
+               kLineHeight * std::min<int64_t>(grid.cellHeight(), 2)};
+    Point origin{corner.x + std::ssize(grid.rowLabel(grid.rows() - 1)) * kCharacterWidth + 6,
+                 corner.y + kLineHeight + 6};
 
     int64_t right = line(corner, "font-weight=\"bold\"", figure.caption);
     for (int64_t column = 0; column < grid.columns(); ++column)
-      text({origin.x + column * size.x + size.x / 2, origin.y - 5}, "middle", grey,
+      text({origin.x + column * size.x + size.x / 2, origin.y - 5}, "middle", kGrey,
            grid.columnLabel(column));
     for (int64_t row = 0; row < grid.rows(); ++row) {
       int64_t y = origin.y + row * size.y;
-      text({origin.x - 5, y + size.y / 2 + 4}, "end", grey, grid.rowLabel(row));
+      text({origin.x - 5, y + size.y / 2 + 4}, "end", kGrey, grid.rowLabel(row));
       for (int64_t column = 0; column < grid.columns(); ++column)
         cell({origin.x + column * size.x, y}, size, grid, grid.at(row, column));
     }
@@ -75,7 +75,7 @@ public:
     notes.insert(notes.begin(), concat(grid.holderName(), grid.hasRegisters() ? ":elements" : ""));
     int64_t y = origin.y + grid.rows() * size.y;
     for (const std::string &note : notes)
-      right = std::max(right, line({origin.x, y += lineHeight}, grey, note));
+      right = std::max(right, line({origin.x, y += kLineHeight}, kGrey, note));
     return {std::max(right, widen(origin.x + grid.columns() * size.x)), y};
   }
 
@@ -106,11 +106,11 @@ private:
   }
 
   int64_t widen(int64_t right) {
-    width = std::max(width, right + margin);
+    width = std::max(width, right + kMargin);
     return right;
   }
 
-  static constexpr std::string_view grey = "fill=\"#666\"";
+  static constexpr std::string_view kGrey = "fill=\"#666\"";
   std::string body;
   int64_t width = 0, height = 0;
 };
@@ -120,15 +120,15 @@ private:
 std::string drawSvg(std::string_view title, std::span<const Figure> figures,
                     const PictureOptions &options) {
   Canvas canvas;
-  canvas.line({margin, margin + 6}, "font-weight=\"bold\"", title);
+  canvas.line({kMargin, kMargin + 6}, "font-weight=\"bold\"", title);
   // A goes on the left, and B above C, whose columns it shares.
-  Point corner{margin, margin + 2 * lineHeight};
+  Point corner{kMargin, kMargin + 2 * kLineHeight};
   for (const Figure &figure : figures) {
     Point end = canvas.figure(corner, figure, options);
     if (&figure == &figures.front())
-      corner.x = end.x + 2 * margin;
+      corner.x = end.x + 2 * kMargin;
     else
-      corner.y = end.y + 2 * margin;
+      corner.y = end.y + 2 * kMargin;
   }
   return canvas.document();
 }

@@ -1,4 +1,5 @@
-#include "lowering/gpu/NamedPass.h"
+#include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
@@ -47,26 +48,20 @@ void unwrapOnlyModule(ModuleOp program) {
   payload.erase();
 }
 
-struct ApplyEmbeddedTransform : NamedPass<ApplyEmbeddedTransform> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ApplyEmbeddedTransform)
-  static constexpr StringLiteral argument = "apply-embedded-transform";
-  static constexpr StringLiteral summary = "Apply the file's own transform script, and remove it";
-
-  LogicalResult run(ModuleOp program) {
-    if (transform::TransformOpInterface script = findScript(program))
-      if (failed(transform::applyTransforms(program, script, {}, transform::TransformOptions(),
-                                            /*enforceToplevelTransformOp=*/false)))
-        return emitError(script.getLoc(), Code::Pass) << "the transform script failed";
-    eraseScripts(program);
-    unwrapOnlyModule(program);
-    return success();
-  }
-};
+LogicalResult run(ModuleOp program) {
+  if (transform::TransformOpInterface script = findScript(program))
+    if (failed(transform::applyTransforms(program, script, {}, transform::TransformOptions(),
+                                          /*enforceToplevelTransformOp=*/false)))
+      return emitError(script.getLoc(), Code::Pass) << "the transform script failed";
+  eraseScripts(program);
+  unwrapOnlyModule(program);
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createApplyEmbeddedTransform() {
-  return std::make_unique<ApplyEmbeddedTransform>();
-}
+const NamedPass kApplyEmbeddedTransform("apply-embedded-transform",
+                                        "Apply the file's own transform script, and remove it",
+                                        run);
 
 } // namespace heddle

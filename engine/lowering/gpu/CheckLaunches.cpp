@@ -1,5 +1,6 @@
+#include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "lowering/gpu/NamedPass.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -32,27 +33,20 @@ LogicalResult check(Launch launch, Operation *kernel, const Target &target) {
   return success();
 }
 
-struct CheckLaunches : TargetedPass<CheckLaunches> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CheckLaunches)
-  static constexpr StringLiteral argument = "gpu-check-launches";
-  static constexpr StringLiteral summary = "Check constant launch sizes against a target's limits";
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    bool allFit = true;
-    program.walk([&](gpu::LaunchOp launch) { allFit &= succeeded(check(launch, launch, target)); });
-    program.walk([&](gpu::LaunchFuncOp launch) {
-      Operation *kernel = SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel());
-      allFit &= succeeded(check(launch, kernel, target));
-    });
-    markAllAnalysesPreserved();
-    return success(allFit);
-  }
-};
+LogicalResult run(ModuleOp program, const Target &target) {
+  bool allFit = true;
+  program.walk([&](gpu::LaunchOp launch) { allFit &= succeeded(check(launch, launch, target)); });
+  program.walk([&](gpu::LaunchFuncOp launch) {
+    Operation *kernel = SymbolTable::lookupNearestSymbolFrom(launch, launch.getKernel());
+    allFit &= succeeded(check(launch, kernel, target));
+  });
+  return success(allFit);
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createCheckLaunches(const Target *target) {
-  return CheckLaunches::create(target);
-}
+const NamedPass kCheckLaunches("gpu-check-launches",
+                               "Check constant launch sizes against a target's limits", run,
+                               NamedPass::kOnlyChecks);
 
 } // namespace heddle

@@ -31,7 +31,7 @@ public:
 
   SmallVector<Value> expand(gpu::ShuffleOp op) {
     auto [value, valid] = b.shuffle(op.getValue(), op.getMode(), op.getOffset(), op.getWidth(),
-                                    op->hasAttr(activeLanesAttr));
+                                    op->hasAttr(kActiveLanesAttr));
     return {value, valid};
   }
 
@@ -70,11 +70,11 @@ public:
                         b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup)));
     auto leader = scf::IfOp::create(b, b.isEqual(b.lane(), b.i32(0)));
     b.setInsertionPointToStart(leader.thenBlock());
-    memref::StoreOp::create(b, partial, partials, b.subgroupId());
+    memref::StoreOp::create(b, partial, partials, b.value(b.subgroupId()));
     b.setInsertionPointAfter(leader);
     gpu::BarrierOp::create(b);
-    Value first = memref::LoadOp::create(b, partials, b.index(0));
-    auto loop = scf::ForOp::create(b, b.index(1), b.subgroupCount(), b.index(1), first);
+    Value first = memref::LoadOp::create(b, partials, b.value(0));
+    auto loop = scf::ForOp::create(b, b.value(1), b.value(b.subgroupCount()), b.value(1), first);
     b.setInsertionPointToStart(loop.getBody());
     Value next = memref::LoadOp::create(b, partials, loop.getInductionVar());
     scf::YieldOp::create(b, combine(loop.getRegionIterArg(0), next));
@@ -114,7 +114,7 @@ private:
 
   Value ballot(Value predicate) {
     auto op = BallotOp::create(b, b.getIntegerType(std::max(subgroupSize, 32)), predicate);
-    op->setAttr(activeLanesAttr, b.getUnitAttr());
+    op->setAttr(kActiveLanesAttr, b.getUnitAttr());
     return op;
   }
 
@@ -150,7 +150,7 @@ private:
     Value one = arith::ConstantIntOp::create(b, active.getType(), 1);
     Value count = b.resize(math::CtPopOp::create(b, active), b.getIndexType());
     auto loop =
-        scf::ForOp::create(b, b.index(0), count, b.index(1), ValueRange{value, yes, active});
+        scf::ForOp::create(b, b.value(0), count, b.value(1), ValueRange{value, yes, active});
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(loop.getBody());
     Value sum = loop.getRegionIterArg(0);
@@ -263,7 +263,7 @@ LogicalResult expandCollectives(gpu::GPUModuleOp kernels, const Target &target) 
         })
         .Case([&](BallotOp) {
           if (!isUniform)
-            op->setAttr(activeLanesAttr, rewriter.getUnitAttr());
+            op->setAttr(kActiveLanesAttr, rewriter.getUnitAttr());
         });
   }
   return success();

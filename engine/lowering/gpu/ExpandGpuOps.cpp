@@ -1,7 +1,8 @@
+#include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/PrintfFormat.h"
 #include "lowering/gpu/ThreadBuilder.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
@@ -13,24 +14,25 @@ namespace {
 
 /// Null for an op that stays. On a target without clusters, each block is a cluster of its own.
 Value expandedId(Operation *op, const Target &target) {
+  if (op->getNumResults() != 1 || !isa<gpu::GPUDialect>(op->getDialect()))
+    return nullptr;
+  ThreadBuilder b(op, target);
   if (!target.features.clusters) {
     if (auto id = dyn_cast<gpu::ClusterIdOp>(op))
-      return ThreadBuilder(op, target).make<gpu::BlockIdOp>(id.getDimension());
+      return b.make<gpu::BlockIdOp>(id.getDimension());
     if (auto count = dyn_cast<gpu::ClusterDimOp>(op))
-      return ThreadBuilder(op, target).make<gpu::GridDimOp>(count.getDimension());
+      return b.make<gpu::GridDimOp>(count.getDimension());
     if (isa<gpu::ClusterBlockIdOp, gpu::ClusterDimBlocksOp>(op))
-      return ThreadBuilder(op, target).index(isa<gpu::ClusterDimBlocksOp>(op));
+      return b.value(isa<gpu::ClusterDimBlocksOp>(op));
   }
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](gpu::SubgroupIdOp) { return ThreadBuilder(op, target).subgroupId(); })
-      .Case([&](gpu::NumSubgroupsOp) { return ThreadBuilder(op, target).subgroupCount(); })
-      .Case(
-          [&](gpu::SubgroupSizeOp) { return ThreadBuilder(op, target).index(target.subgroupSize); })
+      .Case([&](gpu::SubgroupIdOp) { return b.value(b.subgroupId()); })
+      .Case([&](gpu::NumSubgroupsOp) { return b.value(b.subgroupCount()); })
+      .Case([&](gpu::SubgroupSizeOp) { return b.value(target.subgroupSize); })
       .Case([&](gpu::GlobalIdOp id) {
-        ThreadBuilder b(op, target);
         gpu::Dimension axis = id.getDimension();
-        Value start = b.make<arith::MulIOp>(b.make<gpu::BlockIdOp>(axis), b.blockSize(axis));
-        return b.make<arith::AddIOp>(start, b.make<gpu::ThreadIdOp>(axis));
+        Index start = b.index(b.make<gpu::BlockIdOp>(axis)) * b.blockSize(axis);
+        return b.value(start + b.index(b.make<gpu::ThreadIdOp>(axis)));
       })
       .Default([](Operation *) { return Value(); });
 }
@@ -42,8 +44,8 @@ Value keepPromise(Operation *op, Value value, const Target &target) {
     return value;
   ThreadBuilder b(op, target);
   bool isId = op->getName().getStringRef().ends_with("_id");
-  auto carrier = arith::AddIOp::create(b, value, b.index(0));
-  carrier->setAttr(promisedBelowAttr, b.getIndexAttr(bound.getInt() + !isId));
+  auto carrier = arith::AddIOp::create(b, value, b.value(0));
+  carrier->setAttr(kPromisedBelowAttr, b.getIndexAttr(bound.getInt() + !isId));
   return carrier;
 }
 
@@ -83,32 +85,16 @@ LogicalResult matchArgumentsToFormat(gpu::PrintfOp op, const Target &target) {
   return success();
 }
 
-struct ExpandGpuOps : TargetedPass<ExpandGpuOps> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandGpuOps)
-  static constexpr StringLiteral argument = "gpu-expand-ops";
-  static constexpr StringLiteral summary = "Rewrite gpu ops into the few that every back end has";
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    insertExpansionDialects(registry);
-  }
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    if (failed(removeConstantSpace(program)))
+LogicalResult run(ModuleOp program, const Target &target) {
+  if (failed(removeConstantSpace(program)))
+    return failure();
+  for (auto kernels : program.getOps<gpu::GPUModuleOp>())
+    if (failed(expandGpuOps(kernels, target)))
       return failure();
-    for (auto kernels : program.getOps<gpu::GPUModuleOp>())
-      if (failed(expandGpuOps(kernels, target)))
-        return failure();
-    return success();
-  }
-};
+  return success();
+}
 
 } // namespace
-
-void insertExpansionDialects(DialectRegistry &registry) {
-  registry.insert<affine::AffineDialect, cf::ControlFlowDialect, math::MathDialect,
-                  memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
-  insertMatrixDialects(registry);
-}
 
 LogicalResult removeConstantSpace(Operation *program) {
   auto isConstant = [](Type type) {
@@ -155,8 +141,7 @@ LogicalResult expandGpuOps(gpu::GPUModuleOp kernels, const Target &target) {
   return success();
 }
 
-std::unique_ptr<Pass> createExpandGpuOps(const Target *target) {
-  return ExpandGpuOps::create(target);
-}
+const NamedPass kExpandGpuOps("gpu-expand-ops",
+                              "Rewrite gpu ops into the few that every back end has", run);
 
 } // namespace heddle

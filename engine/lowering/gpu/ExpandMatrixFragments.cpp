@@ -40,15 +40,14 @@ public:
   /// Null for row-major order.
   const Layout *of(MMAMatrixType type) const { return chosen.lookup(key(type)); }
 
-  /// Picks the deepest instruction that fits the product and the layouts picked so far.
+  /// Picks the deepest instruction that fits the MMA and the layouts picked so far.
   const Intrinsic *choose(gpu::SubgroupMmaComputeOp op) {
     std::array types = operandTypes(op);
     const Intrinsic *best = nullptr;
-    for (const Intrinsic *product :
-         productsFor(target, inputType(op, types[0]), inputType(op, types[1]),
-                     *toElementType(types[2].getElementType())))
-      if (fits(*product, types) && (!best || product->k > best->k))
-        best = product;
+    for (const Intrinsic *mma : mmasFor(target, inputType(op, types[0]), inputType(op, types[1]),
+                                        *toElementType(types[2].getElementType())))
+      if (fits(*mma, types) && (!best || mma->k > best->k))
+        best = mma;
     for (int operand = 0; best && operand < 3; ++operand)
       chosen[key(types[operand])] = &*best->operands[operand].layout;
     return best;
@@ -68,7 +67,7 @@ private:
     return {type.getOperand(), type.getShape()[0], type.getShape()[1]};
   }
 
-  /// NVIDIA's tensor cores take f32 inputs only as tf32, which a product has to allow.
+  /// NVIDIA's tensor cores take f32 inputs only as tf32, which an MMA has to allow.
   ElementType inputType(gpu::SubgroupMmaComputeOp op, MMAMatrixType type) const {
     ElementType element = *toElementType(type.getElementType());
     return element == ElementType::F32 && target.isNvidia() && op->hasAttr("heddle.tf32")
@@ -76,11 +75,10 @@ private:
                : element;
   }
 
-  bool fits(const Intrinsic &product, const std::array<MMAMatrixType, 3> &types) const {
-    if (product.subgroups != 1 || product.subgroupSize != target.subgroupSize || product.base ||
-        product.isScaled())
+  bool fits(const Intrinsic &mma, const std::array<MMAMatrixType, 3> &types) const {
+    if (mma.subgroups != 1 || mma.subgroupSize != target.subgroupSize || mma.base || mma.isScaled())
       return false;
-    for (auto [operand, type] : llvm::zip(product.operands, types)) {
+    for (auto [operand, type] : llvm::zip(mma.operands, types)) {
       const Layout &layout = *operand.layout;
       if (layout.copies() != 1 || type.getShape()[0] % layout.shape()[0] ||
           type.getShape()[1] % layout.shape()[1] || (of(type) && *of(type) != layout))
@@ -166,34 +164,33 @@ public:
     return matrix(typeOf(op), static_cast<OpBuilder &>(b).create(state)->getResult(0));
   }
 
-  /// `product` is null where no instruction with known layouts fits.
-  Value multiply(gpu::SubgroupMmaComputeOp op, const Intrinsic *product) {
+  /// `mma` is null where no instruction with known layouts fits.
+  Value multiply(gpu::SubgroupMmaComputeOp op, const Intrinsic *mma) {
     if (!tilings.wmma)
-      return product ? multiplyWith(*product, op) : multiplyPlainly(op);
+      return mma ? multiplyWith(*mma, op) : multiplyPlainly(op);
     std::array operands{registers(op.getOpA()), registers(op.getOpB()), registers(op.getOpC())};
     return matrix(typeOf(op), multiplyWmma(b, operands[0], operands[1], operands[2],
                                            tilings.wmma->isColumnMajor));
   }
 
 private:
-  Value multiplyWith(const Intrinsic &product, gpu::SubgroupMmaComputeOp op) {
+  Value multiplyWith(const Intrinsic &mma, gpu::SubgroupMmaComputeOp op) {
     auto [a, right, c] = operandTypes(op);
-    int64_t rows = c.getShape()[0] / product.m, columns = c.getShape()[1] / product.n;
-    int64_t depth = a.getShape()[1] / product.k;
+    int64_t rows = c.getShape()[0] / mma.m, columns = c.getShape()[1] / mma.n;
+    int64_t depth = a.getShape()[1] / mma.k;
     auto tile = [&](Value whole, const IntrinsicOperand &operand, int64_t number) -> Value {
       return vector::ExtractStridedSliceOp::create(b, registers(whole), number * operand.length(),
                                                    operand.length(), 1);
     };
     Value result = registers(op.getOpC());
     for (int64_t number = 0; number < rows * columns; ++number) {
-      Value sum = tile(op.getOpC(), product.c(), number);
+      Value sum = tile(op.getOpC(), mma.c(), number);
       for (int64_t step = 0; step < depth; ++step)
-        sum = emitMatrixInstruction(
-            b, b.getLoc(), product,
-            {tile(op.getOpA(), product.a(), number / columns * depth + step),
-             tile(op.getOpB(), product.b(), step * columns + number % columns), sum});
-      result =
-          vector::InsertStridedSliceOp::create(b, sum, result, number * product.c().length(), 1);
+        sum = emitMatrixInstruction(b, b.getLoc(), mma,
+                                    {tile(op.getOpA(), mma.a(), number / columns * depth + step),
+                                     tile(op.getOpB(), mma.b(), step * columns + number % columns),
+                                     sum});
+      result = vector::InsertStridedSliceOp::create(b, sum, result, number * mma.c().length(), 1);
     }
     return matrix(c, result);
   }
@@ -204,11 +201,11 @@ private:
     auto [aType, bType, cType] = operandTypes(op);
     Type result = cType.getElementType();
     Type wide = result.isF16() ? b.getF32Type() : result;
-    SmallVector<Value> sums;
+    SmallVector<Value> acc;
     int64_t count = tilings.registersOf(cType).getNumElements();
     for (int64_t reg = 0; reg < count; ++reg)
-      sums.push_back(convert(element(op.getOpC(), reg), result, wide));
-    auto loop = scf::ForOp::create(b, b.index(0), b.index(aType.getShape()[1]), b.index(1), sums);
+      acc.push_back(convert(element(op.getOpC(), reg), result, wide));
+    auto loop = scf::ForOp::create(b, b.value(0), b.value(aType.getShape()[1]), b.value(1), acc);
     b.setInsertionPointToStart(loop.getBody());
     Value left = pool(op.getOpA(), 1, loop.getInductionVar(), wide);
     Value right = pool(op.getOpB(), 0, loop.getInductionVar(), wide);
@@ -217,15 +214,15 @@ private:
       auto [row, column] = coordinates(cType, reg);
       Value x = memref::LoadOp::create(b, left, row);
       Value y = memref::LoadOp::create(b, right, column);
-      sums[reg] = wide.isInteger() ? b.make<arith::AddIOp>(b.make<arith::MulIOp>(x, y), sum)
-                                   : b.make<math::FmaOp>(x, y, sum);
+      acc[reg] = wide.isInteger() ? b.make<arith::AddIOp>(b.make<arith::MulIOp>(x, y), sum)
+                                  : b.make<math::FmaOp>(x, y, sum);
     }
     b.subgroupBarrier();
-    scf::YieldOp::create(b, sums);
+    scf::YieldOp::create(b, acc);
     b.setInsertionPointAfter(loop);
-    for (auto [sum, total] : llvm::zip(sums, loop.getResults()))
+    for (auto [sum, total] : llvm::zip(acc, loop.getResults()))
       sum = convert(total, wide, result);
-    return matrix(cType, vector::FromElementsOp::create(b, tilings.registersOf(cType), sums));
+    return matrix(cType, vector::FromElementsOp::create(b, tilings.registersOf(cType), acc));
   }
 
   Value registers(Value whole) { return b.reinterpret(whole, tilings.registersOf(typeOf(whole))); }
@@ -235,11 +232,10 @@ private:
   }
 
   OpFoldResult position(Value whole, ValueRange indices) {
-    Value linear = b.index(0);
+    Index linear;
     for (Value index : indices)
-      linear = b.make<arith::AddIOp>(
-          b.make<arith::MulIOp>(linear, b.index(typeOf(whole).getShape()[1])), index);
-    return linear;
+      linear = linear * typeOf(whole).getShape()[1] + b.index(index);
+    return b.value(linear);
   }
 
   Value convert(Value value, Type from, Type to) {
@@ -270,25 +266,20 @@ private:
 
   /// The row and column of the element that this lane holds in register `reg`.
   std::array<Value, 2> coordinates(MMAMatrixType type, int64_t reg) {
-    Value lane = gpu::LaneIdOp::create(b, IntegerAttr());
+    Index lane = b.index(gpu::LaneIdOp::create(b, IntegerAttr()));
     const Layout *tile = tilings.of(type);
     if (!tile) {
-      Value number = b.make<arith::AddIOp>(lane, b.index(reg * b.target.subgroupSize));
-      Value width = b.index(type.getShape()[1]);
-      return {b.make<arith::DivUIOp>(number, width), b.make<arith::RemUIOp>(number, width)};
+      Index number = lane + reg * b.target.subgroupSize;
+      return {b.value(number / type.getShape()[1]), b.value(number % type.getShape()[1])};
     }
     int64_t length = tile->size(Axis::Register);
     int64_t tilesAcross = type.getShape()[1] / tile->shape()[1];
     Coordinates first = tile->apply({.reg = reg % length});
-    std::array at = {b.index(first[0] + reg / length / tilesAcross * tile->shape()[0]),
-                     b.index(first[1] + reg / length % tilesAcross * tile->shape()[1])};
-    for (const Digit &digit : tile->digits(Axis::Lane)) {
-      Value steps = b.make<arith::RemUIOp>(lane, b.index(digit.extent));
-      at[digit.dim] =
-          b.make<arith::AddIOp>(b.make<arith::MulIOp>(steps, b.index(digit.stride)), at[digit.dim]);
-      lane = b.make<arith::DivUIOp>(lane, b.index(digit.extent));
-    }
-    return at;
+    Index at[] = {first[0] + reg / length / tilesAcross * tile->shape()[0],
+                  first[1] + reg / length % tilesAcross * tile->shape()[1]};
+    for (const Digit &digit : tile->digits(Axis::Lane))
+      at[digit.dim] += lane.takeDigit(digit.extent) * digit.stride;
+    return {b.value(at[0]), b.value(at[1])};
   }
 
   template <typename Op>
@@ -315,7 +306,7 @@ private:
         indices.end()[-2] = b.make<arith::AddIOp>(row, indices.end()[-2]);
         indices.back() = b.make<arith::AddIOp>(column, indices.back());
       } else {
-        indices = {b.make<arith::AddIOp>(b.make<arith::MulIOp>(row, b.index(pitch)), column)};
+        indices = {b.value(b.index(row) * pitch + b.index(column))};
       }
       access(source, indices, reg);
     }
@@ -361,9 +352,9 @@ LogicalResult expandIn(Operation *scope, const Target &target, std::optional<Wmm
   Tilings tilings(target, wmma);
   SmallVector<std::pair<Operation *, const Intrinsic *>> ops;
   scope->walk([&](Operation *op) {
-    auto product = dyn_cast<gpu::SubgroupMmaComputeOp>(op);
+    auto mma = dyn_cast<gpu::SubgroupMmaComputeOp>(op);
     if (op->getName().getStringRef().starts_with("gpu.subgroup_mma_"))
-      ops.emplace_back(op, product ? tilings.choose(product) : nullptr);
+      ops.emplace_back(op, mma ? tilings.choose(mma) : nullptr);
   });
   if (ops.empty())
     return success();
@@ -374,9 +365,7 @@ LogicalResult expandIn(Operation *scope, const Target &target, std::optional<Wmm
     Expansion expansion(op, target, tilings);
     Value result =
         TypeSwitch<Operation *, Value>(op)
-            .Case([&](gpu::SubgroupMmaComputeOp product) {
-              return expansion.multiply(product, intrinsic);
-            })
+            .Case([&](gpu::SubgroupMmaComputeOp mma) { return expansion.multiply(mma, intrinsic); })
             .Case<gpu::SubgroupMmaLoadMatrixOp, gpu::SubgroupMmaStoreMatrixOp,
                   gpu::SubgroupMmaConstantMatrixOp, gpu::SubgroupMmaElementwiseOp,
                   gpu::SubgroupMmaExtractThreadLocalOp, gpu::SubgroupMmaInsertThreadLocalOp>(

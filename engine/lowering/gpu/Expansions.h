@@ -7,8 +7,6 @@ namespace heddle {
 
 struct Target;
 
-void insertExpansionDialects(mlir::DialectRegistry &registry);
-
 /// Constant memory becomes global memory, which kernels are checked not to write. Host code has
 /// the types too, so this takes the whole program.
 mlir::LogicalResult removeConstantSpace(mlir::Operation *program);

@@ -9,10 +9,10 @@
 namespace heddle {
 
 /// On a gpu.func: the dynamic workgroup memory that each launch gets besides what it asks for.
-constexpr llvm::StringLiteral reservedSharedBytesAttr = "heddle.reserved_shared_bytes";
+constexpr llvm::StringLiteral kReservedSharedBytesAttr = "heddle.reserved_shared_bytes";
 
 /// On what gpu-expand-ops makes of an id or size with an upper_bound: the index stays below this.
-constexpr llvm::StringLiteral promisedBelowAttr = "heddle.below";
+constexpr llvm::StringLiteral kPromisedBelowAttr = "heddle.below";
 
 /// The distance between neighbours in a memref. Types narrower than a byte take a byte each.
 int64_t elementBytes(mlir::Type element);

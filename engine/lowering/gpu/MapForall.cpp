@@ -1,9 +1,10 @@
 // Upstream's transform ops need constant trip counts, and a script. Here each mapped scf.forall
-// becomes loops that start at the unit's id and step by the number of units, which is right for
-// any launch. A new launch is sized so that each loop runs at most once.
+// becomes loops that start at the processor's id and step by the number of processors, which is
+// right for any launch. A new launch is sized so that each loop runs at most once.
+#include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
 #include "hardware/Limits.h"
-#include "lowering/gpu/NamedPass.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/ThreadBuilder.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -13,45 +14,47 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-using Triple = std::array<Value, 3>;
+using Triple = std::array<Index, 3>;
 
 /// What a mapping attribute spreads iterations over.
-struct Unit {
+struct Processor {
   enum Kind : uint8_t { Block, Threads, Lane } kind;
   /// For Threads: how many of them act as one.
   int64_t threads = 1;
 };
 
-std::optional<Unit> unitOf(scf::ForallOp loop, const Target &target) {
+std::optional<Processor> processorOf(scf::ForallOp loop, const Target &target) {
   if (!loop.getMapping() || loop.getMapping()->empty())
     return std::nullopt;
-  return TypeSwitch<Attribute, std::optional<Unit>>(*loop.getMapping()->begin())
-      .Case([](gpu::GPUBlockMappingAttr) { return Unit{Unit::Block}; })
-      .Case([](gpu::GPUThreadMappingAttr) { return Unit{Unit::Threads}; })
-      .Case([&](gpu::GPUWarpMappingAttr) { return Unit{Unit::Threads, target.subgroupSize}; })
-      .Case([&](gpu::GPUWarpgroupMappingAttr) {
-        return Unit{Unit::Threads, 4 * target.subgroupSize};
+  return TypeSwitch<Attribute, std::optional<Processor>>(*loop.getMapping()->begin())
+      .Case([](gpu::GPUBlockMappingAttr) { return Processor{Processor::Block}; })
+      .Case([](gpu::GPUThreadMappingAttr) { return Processor{Processor::Threads}; })
+      .Case([&](gpu::GPUWarpMappingAttr) {
+        return Processor{Processor::Threads, target.subgroupSize};
       })
-      .Case([](gpu::GPULaneMappingAttr) { return Unit{Unit::Lane}; })
+      .Case([&](gpu::GPUWarpgroupMappingAttr) {
+        return Processor{Processor::Threads, 4 * target.subgroupSize};
+      })
+      .Case([](gpu::GPULaneMappingAttr) { return Processor{Processor::Lane}; })
       .Default([](Attribute) { return std::nullopt; });
 }
 
 /// The nearest mapped loop around this one that is, or is not, over blocks. May be null.
 scf::ForallOp mappedAround(scf::ForallOp loop, bool overBlocks, const Target &target) {
   while ((loop = loop->getParentOfType<scf::ForallOp>()))
-    if (std::optional<Unit> unit = unitOf(loop, target);
-        unit && (unit->kind == Unit::Block) == overBlocks)
+    if (std::optional<Processor> processor = processorOf(loop, target);
+        processor && (processor->kind == Processor::Block) == overBlocks)
       break;
   return loop;
 }
 
 /// Both loops would follow the same ids, so most pairs of their iterations would never run.
-LogicalResult checkNesting(scf::ForallOp loop, Unit unit, const Target &target) {
-  scf::ForallOp outer = mappedAround(loop, unit.kind == Unit::Block, target);
-  if (!outer || (unit.kind == Unit::Lane && unitOf(outer, target)->threads > 1))
+LogicalResult checkNesting(scf::ForallOp loop, Processor processor, const Target &target) {
+  scf::ForallOp outer = mappedAround(loop, processor.kind == Processor::Block, target);
+  if (!outer || (processor.kind == Processor::Lane && processorOf(outer, target)->threads > 1))
     return success();
   InFlightDiagnostic error = emitError(loop.getLoc(), Code::Unsupported);
-  error << "this loop is mapped to " << (unit.kind == Unit::Block ? "blocks" : "threads")
+  error << "this loop is mapped to " << (processor.kind == Processor::Block ? "blocks" : "threads")
         << " that an outer loop has already taken; merge the two, or drop one mapping";
   error.attachNote(outer.getLoc()) << "this is the outer loop";
   return error;
@@ -60,8 +63,8 @@ LogicalResult checkNesting(scf::ForallOp loop, Unit unit, const Target &target) 
 /// Who waits after a loop, so that what follows sees all of its writes.
 enum class Meeting : uint8_t { None, Subgroup, Block };
 
-Meeting meetingAfter(scf::ForallOp loop, Unit unit, const Target &target) {
-  if (unit.kind == Unit::Block)
+Meeting meetingAfter(scf::ForallOp loop, Processor processor, const Target &target) {
+  if (processor.kind == Processor::Block)
     return Meeting::None;
   scf::ForallOp outer = mappedAround(loop, /*overBlocks=*/false, target);
   if (!outer)
@@ -72,20 +75,19 @@ Meeting meetingAfter(scf::ForallOp loop, Unit unit, const Target &target) {
 class Mapper {
 public:
   Mapper(scf::ForallOp loop, const Target &target)
-      : loop(loop), target(target), unit(*unitOf(loop, target)), b(loop.getLoc(), loop),
+      : loop(loop), target(target), processor(*processorOf(loop, target)), b(loop.getLoc(), loop),
         mapping(loop.getDeviceMappingAttrs()) {
     for (auto [lower, upper, step] :
          llvm::zip(loop.getLowerBound(b), loop.getUpperBound(b), loop.getStep(b)))
-      tripCounts.push_back(make<arith::CeilDivSIOp>(
-          make<arith::MaxSIOp>(make<arith::SubIOp>(upper, lower), number(0)), step));
+      tripCounts.push_back(b.tripCount(lower, upper, step));
   }
 
-  /// How many units the loop has work for, along x, y and z.
+  /// How many processors the loop has work for, along x, y and z.
   Triple extents() {
-    Triple extents = {number(1), number(1), number(1)};
+    Triple extents = {1, 1, 1};
     for (auto [attribute, count] : llvm::zip(mapping, tripCounts)) {
-      Value &extent = extents[attribute.isLinearMapping() ? 0 : attribute.getRelativeIndex()];
-      extent = make<arith::MulIOp>(extent, count);
+      Index &extent = extents[attribute.isLinearMapping() ? 0 : attribute.getRelativeIndex()];
+      extent = extent * count;
     }
     return extents;
   }
@@ -94,18 +96,19 @@ public:
   Extent3 wantedBlock() {
     Extent3 block;
     for (auto [axis, extent] : llvm::enumerate(extents()))
-      block[axis] = getConstantIntValue(extent).value_or(axis == 0 ? 128 : 1);
-    block[0] = unit.kind == Unit::Lane ? target.subgroupSize : block[0] * unit.threads;
+      block[axis] = extent.isConstant() ? extent.constant() : axis == 0 ? 128 : 1;
+    block[0] =
+        processor.kind == Processor::Lane ? target.subgroupSize : block[0] * processor.threads;
     return block;
   }
 
   gpu::LaunchOp wrapInLaunch(const Extent3 &block) {
     Triple grid = extents();
     for (auto [axis, extent] : llvm::enumerate(grid))
-      extent = make<arith::MinSIOp>(make<arith::MaxSIOp>(extent, number(1)),
-                                    number(largestGrid(target, block)[axis]));
-    auto launch = gpu::LaunchOp::create(b, grid[0], grid[1], grid[2], number(block[0]),
-                                        number(block[1]), number(block[2]));
+      extent = b.apply<arith::MinSIOp>(b.apply<arith::MaxSIOp>(extent, 1),
+                                       largestGrid(target, block)[axis]);
+    SmallVector<Value> n = b.values({grid[0], grid[1], grid[2], block[0], block[1], block[2]});
+    auto launch = gpu::LaunchOp::create(b, n[0], n[1], n[2], n[3], n[4], n[5]);
     b.setInsertionPointToEnd(&launch.getBody().front());
     loop->moveBefore(gpu::TerminatorOp::create(b));
     return launch;
@@ -116,9 +119,10 @@ public:
     Triple ends = extents();
     Triple position;
     for (int axis = 2; axis >= 0; --axis) {
-      auto strided = scf::ForOp::create(b, ids[axis], ends[axis], counts[axis]);
+      SmallVector<Value> bounds = b.values({ids[axis], ends[axis], counts[axis]});
+      auto strided = scf::ForOp::create(b, bounds[0], bounds[1], bounds[2]);
       b.setInsertionPointToStart(strided.getBody());
-      position[axis] = strided.getInductionVar();
+      position[axis] = b.index(strided.getInductionVar());
     }
     SmallVector<Value> variables(mapping.size());
     SmallVector<size_t> fastestFirst = llvm::to_vector(llvm::seq(mapping.size()));
@@ -126,15 +130,10 @@ public:
       return mapping[left].getMappingId() < mapping[right].getMappingId();
     });
     for (size_t index : fastestFirst) {
-      Value trip;
-      if (mapping[index].isLinearMapping()) {
-        trip = make<arith::RemUIOp>(position[0], tripCounts[index]);
-        position[0] = make<arith::DivUIOp>(position[0], tripCounts[index]);
-      } else {
-        trip = position[mapping[index].getRelativeIndex()];
-      }
-      variables[index] = make<arith::AddIOp>(loop.getLowerBound(b)[index],
-                                             make<arith::MulIOp>(trip, loop.getStep(b)[index]));
+      Index trip = mapping[index].isLinearMapping() ? position[0].takeDigit(tripCounts[index])
+                                                    : position[mapping[index].getRelativeIndex()];
+      Index first = b.index(loop.getLowerBound(b)[index]);
+      variables[index] = b.value(first + trip * b.index(loop.getStep(b)[index]));
     }
     IRRewriter rewriter(b);
     rewriter.eraseOp(loop.getTerminator());
@@ -149,53 +148,44 @@ public:
 
 private:
   template <typename Op>
-  Value make(Value left, Value right) {
-    return b.createOrFold<Op>(left, right);
-  }
-  Value number(int64_t value) { return arith::ConstantIndexOp::create(b, value); }
-  template <typename Op>
   Triple alongAxes() {
-    return {Op::create(b, gpu::Dimension::x), Op::create(b, gpu::Dimension::y),
-            Op::create(b, gpu::Dimension::z)};
+    using enum gpu::Dimension;
+    return {b.index(Op::create(b, x)), b.index(Op::create(b, y)), b.index(Op::create(b, z))};
   }
 
   std::pair<Triple, Triple> idsAndCounts() {
-    Value zero = number(0), one = number(1);
-    if (unit.kind == Unit::Lane) {
+    if (processor.kind == Processor::Lane) {
       ThreadBuilder threads(loop, target);
-      return {{gpu::LaneIdOp::create(b, IntegerAttr()), zero, zero},
-              {threads.resize(threads.laneCount(), b.getIndexType()), one, one}};
+      return {{b.index(gpu::LaneIdOp::create(b, IntegerAttr())), 0, 0},
+              {b.index(threads.resize(threads.laneCount(), b.getIndexType())), 1, 1}};
     }
-    bool overBlocks = unit.kind == Unit::Block;
+    bool overBlocks = processor.kind == Processor::Block;
     Triple ids = overBlocks ? alongAxes<gpu::BlockIdOp>() : alongAxes<gpu::ThreadIdOp>();
     Triple counts = overBlocks ? alongAxes<gpu::GridDimOp>() : alongAxes<gpu::BlockDimOp>();
-    if (mapping.front().isLinearMapping()) {
+    if (mapping.front().isLinearMapping())
       for (int axis : {1, 2}) {
-        ids[0] = make<arith::AddIOp>(ids[0], make<arith::MulIOp>(ids[axis], counts[0]));
-        counts[0] = make<arith::MulIOp>(counts[0], counts[axis]);
-        ids[axis] = zero;
-        counts[axis] = one;
+        ids[0] += std::exchange(ids[axis], 0) * counts[0];
+        counts[0] = counts[0] * std::exchange(counts[axis], 1);
       }
-    }
-    ids[0] = make<arith::DivUIOp>(ids[0], number(unit.threads));
-    counts[0] = make<arith::CeilDivUIOp>(counts[0], number(unit.threads));
+    ids[0] = ids[0] / processor.threads;
+    counts[0] = b.apply<arith::CeilDivUIOp>(counts[0], processor.threads);
     return {ids, counts};
   }
 
   scf::ForallOp loop;
   const Target &target;
-  Unit unit;
-  ImplicitLocOpBuilder b;
+  Processor processor;
+  KernelBuilder b;
   SmallVector<DeviceMappingAttrInterface> mapping;
-  SmallVector<Value> tripCounts;
+  Indices tripCounts;
 };
 
 /// A block that has room for each loop over threads in `outer`, within the target's limits.
 Extent3 blockFor(scf::ForallOp outer, const Target &target) {
   Extent3 block{1, 1, 1};
   outer.walk([&](scf::ForallOp loop) {
-    std::optional<Unit> unit = unitOf(loop, target);
-    if (unit && unit->kind != Unit::Block)
+    std::optional<Processor> processor = processorOf(loop, target);
+    if (processor && processor->kind != Processor::Block)
       for (auto [extent, wanted] : llvm::zip(block, Mapper(loop, target).wantedBlock()))
         extent = std::max(extent, wanted);
   });
@@ -207,50 +197,42 @@ Extent3 blockFor(scf::ForallOp outer, const Target &target) {
   return block;
 }
 
-struct MapForall : TargetedPass<MapForall> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MapForall)
-  static constexpr StringLiteral argument = "gpu-map-forall";
-  static constexpr StringLiteral summary =
-      "Spread each mapped scf.forall over its blocks or threads, in a new gpu.launch if need be";
+LogicalResult run(ModuleOp program, const Target &target) {
+  SmallVector<std::pair<scf::ForallOp, Meeting>> loops;
+  WalkResult walk = program.walk<WalkOrder::PreOrder>([&](scf::ForallOp loop) -> WalkResult {
+    std::optional<Processor> processor = processorOf(loop, target);
+    if (!processor)
+      return success();
+    loops.emplace_back(loop, meetingAfter(loop, *processor, target));
+    return checkNesting(loop, *processor, target);
+  });
+  if (walk.wasInterrupted())
+    return failure();
 
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, gpu::GPUDialect>();
-  }
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    SmallVector<std::pair<scf::ForallOp, Meeting>> loops;
-    WalkResult walk = program.walk<WalkOrder::PreOrder>([&](scf::ForallOp loop) -> WalkResult {
-      std::optional<Unit> unit = unitOf(loop, target);
-      if (!unit)
-        return success();
-      loops.emplace_back(loop, meetingAfter(loop, *unit, target));
-      return checkNesting(loop, *unit, target);
-    });
-    if (walk.wasInterrupted())
-      return failure();
-
-    for (auto [loop, meeting] : loops) {
-      if (loop.getNumResults() || *loop.getDeviceMaskingAttr())
+  for (auto [loop, meeting] : loops) {
+    if (loop.getNumResults() || *loop.getDeviceMaskingAttr())
+      return emitError(loop.getLoc(), Code::Unsupported)
+             << "a mapped scf.forall with "
+             << (loop.getNumResults() ? "shared_outs has to be bufferized"
+                                      : "a mask has to be mapped")
+             << " first, for example by a transform script in the file";
+    if (!isDeviceCode(loop)) {
+      if (processorOf(loop, target)->kind != Processor::Block)
         return emitError(loop.getLoc(), Code::Unsupported)
-               << "a mapped scf.forall with "
-               << (loop.getNumResults() ? "shared_outs has to be bufferized"
-                                        : "a mask has to be mapped")
-               << " first, for example by a transform script in the file";
-      if (!isDeviceCode(loop)) {
-        if (unitOf(loop, target)->kind != Unit::Block)
-          return emitError(loop.getLoc(), Code::Unsupported)
-                 << "a loop over threads has to be inside a gpu.launch, or inside an scf.forall "
-                    "that is mapped to blocks";
-        Mapper(loop, target).wrapInLaunch(blockFor(loop, target));
-      }
-      Mapper(loop, target).distribute(meeting);
+               << "a loop over threads has to be inside a gpu.launch, or inside an scf.forall "
+                  "that is mapped to blocks";
+      Mapper(loop, target).wrapInLaunch(blockFor(loop, target));
     }
-    return success();
+    Mapper(loop, target).distribute(meeting);
   }
-};
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createMapForall(const Target *target) { return MapForall::create(target); }
+const NamedPass kMapForall(
+    "gpu-map-forall",
+    "Spread each mapped scf.forall over its blocks or threads, in a new gpu.launch if need be",
+    run);
 
 } // namespace heddle

@@ -15,8 +15,10 @@
 // one from its first iteration, and those that have no iteration are left out.
 #include "lowering/gpu/MapParallel.h"
 
+#include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
-#include "lowering/gpu/NamedPass.h"
+#include "lowering/KernelBuilder.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/GPU/Transforms/ParallelLoopMapper.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -28,9 +30,9 @@ namespace heddle {
 namespace {
 
 /// Every target can launch these.
-constexpr int64_t mostThreads = 256, mostBlocks = 65535;
+constexpr int64_t kMostThreads = 256, kMostBlocks = 65535;
 /// The host combines one value for each block.
-constexpr int64_t mostReducingBlocks = 1024;
+constexpr int64_t kMostReducingBlocks = 1024;
 
 enum class Level : uint8_t { Blocks, Threads, Sequential };
 
@@ -103,21 +105,20 @@ public:
     findThreadLoops();
     bool isFlat = threadLoops.contains(root);
     Trips trips = tripsOf(root);
-    Value perBlock = number(isFlat ? threads : 1);
+    int64_t perBlock = isFlat ? threads : 1;
     int64_t most = !asksFor(root, Level::Blocks) ? 1
-                   : root.getNumResults()        ? mostReducingBlocks
-                                                 : mostBlocks;
-    Value blocks = make<arith::MinSIOp>(
-        make<arith::MaxSIOp>(make<arith::CeilDivSIOp>(trips.spread, perBlock), number(1)),
-        number(most));
+                   : root.getNumResults()        ? kMostReducingBlocks
+                                                 : kMostBlocks;
+    Index wanted = b.apply<arith::CeilDivSIOp>(trips.spread, perBlock);
+    Value blocks = b.value(b.apply<arith::MinSIOp>(b.apply<arith::MaxSIOp>(wanted, 1), most));
     SmallVector<Value> partials;
     for (Type type : root.getResultTypes())
       partials.push_back(gpu::AllocOp::create(b, MemRefType::get(ShapedType::kDynamic, type),
                                               Type(), ValueRange(), blocks, ValueRange(),
                                               /*hostShared=*/true)
                              .getMemref());
-    Value one = number(1);
-    launch = gpu::LaunchOp::create(b, blocks, one, one, number(threads), one, one);
+    Value one = b.value(1);
+    launch = gpu::LaunchOp::create(b, blocks, one, one, b.value(threads), one, one);
     for (NamedAttribute attribute : root->getDiscardableAttrs())
       launch->setAttr(attribute.getName(), attribute.getValue());
     launch->removeAttr(gpu::getMappingAttrName());
@@ -131,12 +132,12 @@ public:
 
     b.setLoc(root.getLoc());
     b.setInsertionPointToStart(&launch.getBody().front());
-    Value block = launch.getBlockIds().x, first = make<arith::MulIOp>(block, perBlock);
+    Value block = launch.getBlockIds().x;
+    Index first = b.index(block) * perBlock, workers = b.index(launch.getGridSize().x) * perBlock;
     SmallVector<Value> results =
-        spread(root, trips, isFlat ? make<arith::AddIOp>(first, thread) : first,
-               make<arith::MulIOp>(launch.getGridSize().x, perBlock));
+        spread(root, trips, b.value(isFlat ? first + b.index(thread) : first), workers);
     if (isFlat && !results.empty())
-      results = combineThreads(root, results, make<arith::SubIOp>(trips.spread, first));
+      results = combineThreads(root, results, trips.spread - first);
     if (!results.empty())
       onFirstThread([&] { store(results, partials, block); });
     gpu::TerminatorOp::create(b);
@@ -151,8 +152,8 @@ public:
 private:
   /// The iterations of each dimension, and their products.
   struct Trips {
-    SmallVector<Value> counts;
-    Value spread, sequential;
+    Indices counts;
+    Index spread = 1, sequential = 1;
   };
 
   /// Only the outermost loops over threads get them, since barriers cannot stand inside those.
@@ -201,43 +202,40 @@ private:
       if (level == Level::Threads) {
         auto known = getConstantIntValues({lower, upper, step});
         int64_t count =
-            known ? llvm::divideCeilSigned((*known)[1] - (*known)[0], (*known)[2]) : mostThreads;
-        wanted = std::min(wanted * std::clamp<int64_t>(count, 1, mostThreads), mostThreads);
+            known ? llvm::divideCeilSigned((*known)[1] - (*known)[0], (*known)[2]) : kMostThreads;
+        wanted = std::min(wanted * std::clamp<int64_t>(count, 1, kMostThreads), kMostThreads);
       }
     return wanted;
   }
 
   Trips tripsOf(scf::ParallelOp loop) {
-    Trips trips{{}, number(1), number(1)};
+    Trips trips;
     for (auto [level, lower, upper, step] :
          llvm::zip(levelsOf(loop), loop.getLowerBound(), loop.getUpperBound(), loop.getStep())) {
-      trips.counts.push_back(make<arith::CeilDivSIOp>(
-          make<arith::MaxSIOp>(make<arith::SubIOp>(upper, lower), number(0)), step));
-      Value &product = level == Level::Sequential ? trips.sequential : trips.spread;
-      product = make<arith::MulIOp>(product, trips.counts.back());
+      trips.counts.push_back(b.tripCount(lower, upper, step));
+      Index &product = level == Level::Sequential ? trips.sequential : trips.spread;
+      product = product * trips.counts.back();
     }
-    trips.spread =
-        make<arith::MulIOp>(trips.spread, make<arith::MinSIOp>(trips.sequential, number(1)));
+    trips.spread = trips.spread * b.apply<arith::MinSIOp>(trips.sequential, 1);
     return trips;
   }
 
   /// Moves the body into loops over one worker's iterations, and returns what those come to.
-  SmallVector<Value> spread(scf::ParallelOp loop, const Trips &trips, Value worker, Value workers) {
+  SmallVector<Value> spread(scf::ParallelOp loop, const Trips &trips, Value worker, Index workers) {
     SmallVector<Level> levels = levelsOf(loop);
     auto fastestFirst = llvm::to_vector(llvm::seq(levels.size()));
     std::ranges::sort(fastestFirst, std::greater(),
                       [&](size_t axis) { return std::pair(levels[axis] == Level::Threads, axis); });
-    Value zero = number(0);
+    Value zero = b.value(0);
+    SmallVector<Value> ends = b.values({trips.spread, trips.sequential});
     return forEach(
-        {worker, zero}, {trips.spread, trips.sequential}, {workers, number(1)}, loop.getInitVals(),
+        {worker, zero}, ends, b.values({workers, 1}), loop.getInitVals(),
         [&](ValueRange at, ValueRange totals) {
-          SmallVector<Value> rest(at);
+          Index rest[] = {b.index(at[0]), b.index(at[1])};
           for (size_t axis : fastestFirst) {
-            Value &position = rest[levels[axis] == Level::Sequential];
-            Value trip = make<arith::RemUIOp>(position, trips.counts[axis]);
-            position = make<arith::DivUIOp>(position, trips.counts[axis]);
-            loop.getInductionVars()[axis].replaceAllUsesWith(make<arith::AddIOp>(
-                loop.getLowerBound()[axis], make<arith::MulIOp>(trip, loop.getStep()[axis])));
+            Index trip = rest[levels[axis] == Level::Sequential].takeDigit(trips.counts[axis]);
+            loop.getInductionVars()[axis].replaceAllUsesWith(b.value(
+                b.index(loop.getLowerBound()[axis]) + trip * b.index(loop.getStep()[axis])));
           }
           Block &body = *loop.getBody();
           b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations(),
@@ -246,10 +244,11 @@ private:
           SmallVector<Value> next = combine(loop, totals, values);
           for (auto [total, value] : llvm::zip(next, values)) {
             Value isFirst =
-                make<arith::AndIOp>(make<arith::CmpIOp>(CmpIPredicate::eq, at[0], worker),
-                                    make<arith::CmpIOp>(CmpIPredicate::eq, at[1], zero));
-            total = make<arith::SelectOp>(
-                make<arith::AndIOp>(isFirst, make<arith::CmpIOp>(CmpIPredicate::ne, worker, zero)),
+                b.make<arith::AndIOp>(b.make<arith::CmpIOp>(CmpIPredicate::eq, at[0], worker),
+                                      b.make<arith::CmpIOp>(CmpIPredicate::eq, at[1], zero));
+            total = b.make<arith::SelectOp>(
+                b.make<arith::AndIOp>(isFirst,
+                                      b.make<arith::CmpIOp>(CmpIPredicate::ne, worker, zero)),
                 value, total);
           }
           return next;
@@ -261,7 +260,7 @@ private:
     b.setInsertionPoint(loop);
     gpu::BarrierOp::create(b);
     Trips trips = tripsOf(loop);
-    SmallVector<Value> results = spread(loop, trips, thread, number(threads));
+    SmallVector<Value> results = spread(loop, trips, thread, threads);
     if (results.empty())
       gpu::BarrierOp::create(b);
     else
@@ -270,28 +269,28 @@ private:
   }
 
   /// Gives every thread the combination of the values of the first `holders` threads.
-  SmallVector<Value> combineThreads(scf::ParallelOp loop, ValueRange values, Value holders) {
+  SmallVector<Value> combineThreads(scf::ParallelOp loop, ValueRange values, Index holders) {
     SmallVector<Value> buffers = sharedBuffers(values.getTypes(), threads);
     store(values, buffers, thread);
     gpu::BarrierOp::create(b);
     for (int64_t half = llvm::PowerOf2Ceil(threads) / 2; half > 0; half /= 2) {
-      Value other = make<arith::AddIOp>(thread, number(half));
-      Value end = make<arith::MinSIOp>(holders, number(std::min(2 * half, threads)));
-      when(make<arith::CmpIOp>(CmpIPredicate::slt, other, end), [&] {
+      Value other = b.value(b.index(thread) + half);
+      Value end = b.value(b.apply<arith::MinSIOp>(holders, std::min(2 * half, threads)));
+      b.when(b.make<arith::CmpIOp>(CmpIPredicate::slt, other, end), [&] {
         SmallVector<Value> own = load(buffers, thread);
         store(combine(loop, own, load(buffers, other)), buffers, thread);
       });
       gpu::BarrierOp::create(b);
     }
-    return load(buffers, number(0));
+    return load(buffers, b.value(0));
   }
 
   SmallVector<Value> combineBlocks(ValueRange partials, Value blocks) {
-    Value one = number(1);
-    SmallVector<Value> results =
-        forEach(one, blocks, one, load(partials, number(0)), [&](ValueRange at, ValueRange totals) {
-          return combine(root, totals, load(partials, at[0]));
-        });
+    Value one = b.value(1);
+    SmallVector<Value> results = forEach(one, blocks, one, load(partials, b.value(0)),
+                                         [&](ValueRange at, ValueRange totals) {
+                                           return combine(root, totals, load(partials, at[0]));
+                                         });
     for (Value buffer : partials)
       gpu::DeallocOp::create(b, Type(), ValueRange(), buffer);
     return results;
@@ -302,7 +301,7 @@ private:
     b.setLoc(op->getLoc());
     b.setInsertionPointAfter(op);
     SmallVector<Value> buffers = sharedBuffers(op->getResultTypes(), 1);
-    Value zero = number(0);
+    Value zero = b.value(0);
     gpu::BarrierOp::create(b);
     onFirstThread([&] { store(b.clone(*op)->getResults(), buffers, zero); });
     gpu::BarrierOp::create(b);
@@ -323,12 +322,6 @@ private:
     return results;
   }
 
-  template <typename Op, typename... Arguments>
-  Value make(Arguments... arguments) {
-    return b.createOrFold<Op>(arguments...);
-  }
-  Value number(int64_t value) { return arith::ConstantIndexOp::create(b, value); }
-
   SmallVector<Value> forEach(ValueRange starts, ValueRange ends, ValueRange steps, ValueRange inits,
                              function_ref<SmallVector<Value>(ValueRange, ValueRange)> body) {
     // The builder that it hands on is `b` itself.
@@ -338,14 +331,7 @@ private:
                               })
         .results;
   }
-  void when(Value condition, function_ref<void()> body) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(scf::IfOp::create(b, condition).thenBlock());
-    body();
-  }
-  void onFirstThread(function_ref<void()> body) {
-    when(make<arith::CmpIOp>(CmpIPredicate::eq, thread, number(0)), body);
-  }
+  void onFirstThread(function_ref<void()> body) { b.when(b.equal(b.index(thread), 0), body); }
 
   SmallVector<Value> sharedBuffers(TypeRange elements, int64_t size) {
     auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
@@ -364,26 +350,13 @@ private:
   }
 
   scf::ParallelOp root;
-  ImplicitLocOpBuilder b;
+  KernelBuilder b;
   SetVector<Operation *> threadLoops;
   /// The ops around those that must run once for the whole block.
   SmallVector<Operation *> writers;
   int64_t threads = 1;
   gpu::LaunchOp launch;
   Value thread;
-};
-
-struct MapParallel : NamedPass<MapParallel> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(MapParallel)
-  static constexpr StringLiteral argument = "gpu-map-parallel-reductions";
-  static constexpr StringLiteral summary =
-      "Launch the mapped scf.parallel nests that reduce, or that go on after an inner loop";
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, gpu::GPUDialect, memref::MemRefDialect>();
-  }
-
-  LogicalResult run(ModuleOp program) { return mapParallelReductions(program); }
 };
 
 } // namespace
@@ -411,6 +384,9 @@ LogicalResult mapParallelReductions(Operation *scope) {
   return success();
 }
 
-std::unique_ptr<Pass> createMapParallel() { return std::make_unique<MapParallel>(); }
+const NamedPass kMapParallel(
+    "gpu-map-parallel-reductions",
+    "Launch the mapped scf.parallel nests that reduce, or that go on after an inner loop",
+    mapParallelReductions);
 
 } // namespace heddle

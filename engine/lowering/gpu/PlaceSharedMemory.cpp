@@ -9,9 +9,9 @@ namespace heddle {
 namespace {
 
 /// NVIDIA gives a kernel more than this only as dynamic memory.
-constexpr int64_t nvidiaStaticLimit = 48 * 1024;
+constexpr int64_t kNvidiaStaticLimit = 48 * 1024;
 /// Enough for any instruction, and what the start of dynamic memory has.
-constexpr int64_t bufferAlignment = 1024;
+constexpr int64_t kBufferAlignment = 1024;
 
 template <typename Alloc>
 LogicalResult makeStatic(Alloc alloc, const Target &target) {
@@ -41,12 +41,12 @@ public:
     memory = gpu::DynamicSharedMemoryOp::create(b, bytesType);
     moveAttributions();
     moveGlobals();
-    Value rest = memref::ViewOp::create(b, bytesType, memory, b.index(used),
-                                        b.index(b.target.maxSharedBytes - used));
+    Value rest = memref::ViewOp::create(b, bytesType, memory, b.value(used),
+                                        b.value(b.target.maxSharedBytes - used));
     for (gpu::DynamicSharedMemoryOp op : ownUses)
       op.replaceAllUsesWith(rest);
-    auto reserved = kernel->getAttrOfType<IntegerAttr>(reservedSharedBytesAttr);
-    kernel->setAttr(reservedSharedBytesAttr,
+    auto reserved = kernel->getAttrOfType<IntegerAttr>(kReservedSharedBytesAttr);
+    kernel->setAttr(kReservedSharedBytesAttr,
                     b.getI64IntegerAttr(used + (reserved ? reserved.getInt() : 0)));
     for (Operation *op : obsolete)
       op->erase();
@@ -58,9 +58,9 @@ private:
     if (!type.getLayout().isIdentity() || type.getNumElements() == 0)
       return {};
     MemRefType viewType = MemRefType::Builder(type).setMemorySpace(bytesType.getMemorySpace());
-    Value view = memref::ViewOp::create(b, viewType, memory, b.index(used), ValueRange());
-    used +=
-        llvm::alignTo(type.getNumElements() * elementBytes(type.getElementType()), bufferAlignment);
+    Value view = memref::ViewOp::create(b, viewType, memory, b.value(used), ValueRange());
+    used += llvm::alignTo(type.getNumElements() * elementBytes(type.getElementType()),
+                          kBufferAlignment);
     return viewType == type ? view : memref::MemorySpaceCastOp::create(b, type, view);
   }
 
@@ -136,7 +136,7 @@ LogicalResult makeSharedBuffersStatic(gpu::GPUModuleOp kernels, const Target &ta
 
 LogicalResult placeSharedMemory(gpu::GPUModuleOp kernels, const Target &target) {
   for (auto kernel : kernels.getOps<gpu::GPUFuncOp>())
-    if (target.isNvidia() && kernel.isKernel() && staticSharedBytes(kernel) > nvidiaStaticLimit &&
+    if (target.isNvidia() && kernel.isKernel() && staticSharedBytes(kernel) > kNvidiaStaticLimit &&
         !reachesDynamicMemoryIndirectly(kernel))
       DynamicPlacement(kernel, target).run();
   return success();

@@ -23,8 +23,8 @@ std::optional<PrintfArgument> argumentOf(llvm::StringRef length, char letter) {
 
 /// A width or precision of more digits than this is left, and so refused.
 llvm::StringRef withoutNumber(llvm::StringRef text) {
-  constexpr size_t mostDigits = 4;
-  return text.substr(std::min(text.find_first_not_of("0123456789"), mostDigits));
+  constexpr size_t kMostDigits = 4;
+  return text.substr(std::min(text.find_first_not_of("0123456789"), kMostDigits));
 }
 
 std::string_view untilNul(std::string_view text) { return text.substr(0, text.find('\0')); }

@@ -1,5 +1,6 @@
+#include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "lowering/gpu/NamedPass.h"
 #include "values/Aliasing.h"
 
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
@@ -44,47 +45,42 @@ void mergeEqualViews(gpu::LaunchOp launch) {
         replaceAllUsesInRegionWith(view, first, launch.getBody());
 }
 
-struct SinkIntoLaunches : NamedPass<SinkIntoLaunches> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SinkIntoLaunches)
-  static constexpr StringLiteral argument = "gpu-sink-into-launches";
-  static constexpr StringLiteral summary =
-      "Copy constants and register tiles into the launches that use them, ahead of outlining";
+LogicalResult sinkInto(gpu::LaunchOp launch) {
+  nameClusterSizes(launch);
+  mergeEqualViews(launch);
+  SetVector<Value> before;
+  getUsedValuesDefinedAbove(launch.getBody(), before);
+  if (failed(sinkOperationsIntoLaunchOp(launch, belongsInKernel)))
+    return failure();
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(launch.getBody(), captured);
+  for (Value value : captured)
+    if (existsOnlyInKernels(value.getType())) {
+      InFlightDiagnostic error = emitError(launch.getLoc(), Code::Unsupported);
+      error << "a kernel cannot take a " << value.getType()
+            << " from host code; pass a memref in global memory";
+      error.attachNote(value.getLoc()) << "the value is defined here";
+      return error;
+    }
+  SetVector<Operation *> sunk;
+  for (Value value : before)
+    if (!captured.contains(value))
+      sunk.insert(value.getDefiningOp());
+  for (Operation *original : sunk)
+    if (original->use_empty())
+      original->erase();
+  return success();
+}
 
-  LogicalResult run(ModuleOp program) {
-    return failure(program.walk([](gpu::LaunchOp launch) { return WalkResult(sinkInto(launch)); })
-                       .wasInterrupted());
-  }
-
-  static LogicalResult sinkInto(gpu::LaunchOp launch) {
-    nameClusterSizes(launch);
-    mergeEqualViews(launch);
-    SetVector<Value> before;
-    getUsedValuesDefinedAbove(launch.getBody(), before);
-    if (failed(sinkOperationsIntoLaunchOp(launch, belongsInKernel)))
-      return failure();
-    SetVector<Value> captured;
-    getUsedValuesDefinedAbove(launch.getBody(), captured);
-    for (Value value : captured)
-      if (existsOnlyInKernels(value.getType())) {
-        InFlightDiagnostic error = emitError(launch.getLoc(), Code::Unsupported);
-        error << "a kernel cannot take a " << value.getType()
-              << " from host code; pass a memref in global memory";
-        error.attachNote(value.getLoc()) << "the value is defined here";
-        return error;
-      }
-    SetVector<Operation *> sunk;
-    for (Value value : before)
-      if (!captured.contains(value))
-        sunk.insert(value.getDefiningOp());
-    for (Operation *original : sunk)
-      if (original->use_empty())
-        original->erase();
-    return success();
-  }
-};
+LogicalResult run(ModuleOp program) {
+  return failure(program.walk([](gpu::LaunchOp launch) { return WalkResult(sinkInto(launch)); })
+                     .wasInterrupted());
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createSinkIntoLaunches() { return std::make_unique<SinkIntoLaunches>(); }
+const NamedPass kSinkIntoLaunches(
+    "gpu-sink-into-launches",
+    "Copy constants and register tiles into the launches that use them, ahead of outlining", run);
 
 } // namespace heddle

@@ -14,24 +14,24 @@
 namespace heddle {
 
 /// TMA takes coordinates in signed 32 bits. This leaves room to step past an array's end.
-constexpr int64_t largestTmaExtent = 1 << 30;
+constexpr int64_t kLargestTmaExtent = 1 << 30;
 
 /// On a kernel: the symbol of the next one in the chain.
-constexpr llvm::StringLiteral specializedAttr = "heddle.specialized";
+constexpr llvm::StringLiteral kSpecializedAttr = "heddle.specialized";
 
 /// On a kernel or a barrier: only overlapping arguments need it. On an scf.if of host code: only
 /// they take its `else`.
-constexpr llvm::StringLiteral forOverlapAttr = "heddle.for_overlap";
+constexpr llvm::StringLiteral kForOverlapAttr = "heddle.for_overlap";
 
-/// On the copy: a grid axis whose neighbouring blocks load some tiles alike. The copy can then run
+/// On NAME_tma: a grid axis whose neighbouring blocks load some tiles alike. It can then run
 /// in clusters of two, if the number of blocks is even.
-constexpr llvm::StringLiteral pairedAxisAttr = "heddle.paired_axis";
+constexpr llvm::StringLiteral kPairedAxisAttr = "heddle.paired_axis";
 
-/// On the copy: some blocks take longer than others.
-constexpr llvm::StringLiteral unevenAttr = "heddle.uneven";
+/// On NAME_tma: some blocks take longer than others.
+constexpr llvm::StringLiteral kUnevenAttr = "heddle.uneven";
 
-/// On an argument of the copy: the number of the memref argument that the map describes, the bytes
+/// On an argument of NAME_tma: the number of the memref argument that the map describes, the bytes
 /// that its swizzle spans or 0, and then the shape of its box, over the memref's last axes.
-constexpr llvm::StringLiteral tensorMapAttr = "heddle.tensor_map";
+constexpr llvm::StringLiteral kTensorMapAttr = "heddle.tensor_map";
 
 } // namespace heddle

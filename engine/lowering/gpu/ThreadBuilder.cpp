@@ -10,13 +10,9 @@ using gpu::ShuffleMode;
 namespace heddle {
 
 ThreadBuilder::ThreadBuilder(Operation *op, const Target &target)
-    : ImplicitLocOpBuilder(op->getLoc(), op), target(target),
+    : KernelBuilder(op->getLoc(), op), target(target),
       kernels(op->getParentOfType<gpu::GPUModuleOp>()),
       knownBlock(promisedSize(op->getParentOfType<FunctionOpInterface>(), "known_block_size")) {}
-
-Value ThreadBuilder::index(int64_t value) { return arith::ConstantIndexOp::create(*this, value); }
-
-Value ThreadBuilder::i32(int64_t value) { return arith::ConstantIntOp::create(*this, value, 32); }
 
 Value ThreadBuilder::isBelow(Value left, Value right) {
   return make<arith::CmpIOp>(arith::CmpIPredicate::ult, left, right);
@@ -36,37 +32,20 @@ Value ThreadBuilder::resize(Value value, Type type) {
              : make<arith::TruncIOp>(type, value);
 }
 
-Value ThreadBuilder::reinterpret(Value value, Type type) {
-  return value.getType() == type
-             ? value
-             : UnrealizedConversionCastOp::create(*this, type, value).getResult(0);
+Index ThreadBuilder::blockSize(Dimension axis) {
+  return knownBlock ? (*knownBlock)[int(axis)] : index(gpu::BlockDimOp::create(*this, axis));
 }
 
-Value ThreadBuilder::blockSize(Dimension axis) {
-  return knownBlock ? index((*knownBlock)[int(axis)]) : gpu::BlockDimOp::create(*this, axis);
+Index ThreadBuilder::threadCount() {
+  Index count = 1;
+  for (Dimension axis : {Dimension::x, Dimension::y, Dimension::z})
+    count = count * blockSize(axis);
+  return count;
 }
 
-Value ThreadBuilder::threadCount() {
-  Value plane = make<arith::MulIOp>(blockSize(Dimension::x), blockSize(Dimension::y));
-  return make<arith::MulIOp>(plane, blockSize(Dimension::z));
-}
-
-Value ThreadBuilder::linearThreadId() {
-  Value id = index(0);
-  for (Dimension axis : {Dimension::z, Dimension::y, Dimension::x})
-    if (!knownBlock || (*knownBlock)[int(axis)] > 1)
-      id = make<arith::AddIOp>(make<arith::MulIOp>(id, blockSize(axis)),
-                               Value(gpu::ThreadIdOp::create(*this, axis)));
-  return id;
-}
-
-Value ThreadBuilder::subgroupId() {
-  return make<arith::DivUIOp>(linearThreadId(), index(target.subgroupSize));
-}
-
-Value ThreadBuilder::subgroupCount() {
-  Value roundedUp = make<arith::AddIOp>(threadCount(), index(target.subgroupSize - 1));
-  return make<arith::DivUIOp>(roundedUp, index(target.subgroupSize));
+Index ThreadBuilder::linearThreadId() {
+  return linearId<gpu::ThreadIdOp>(
+      {blockSize(Dimension::x), blockSize(Dimension::y), blockSize(Dimension::z)});
 }
 
 int64_t ThreadBuilder::mostThreads() const {
@@ -81,9 +60,8 @@ Value ThreadBuilder::laneCount() {
   if (knownBlock &&
       (mostThreads() % target.subgroupSize == 0 || mostThreads() < target.subgroupSize))
     return i32(std::min<int64_t>(mostThreads(), target.subgroupSize));
-  Value size = index(target.subgroupSize);
-  Value rest = make<arith::SubIOp>(threadCount(), make<arith::MulIOp>(subgroupId(), size));
-  return resize(make<arith::MinUIOp>(rest, size), getI32Type());
+  Index all = threadCount(), rest = all - subgroupId() * target.subgroupSize;
+  return resize(value(apply<arith::MinUIOp>(rest, target.subgroupSize)), getI32Type());
 }
 
 ThreadBuilder::Shuffled ThreadBuilder::shuffle(Value value, ShuffleMode mode, Value offset,
@@ -98,7 +76,7 @@ ThreadBuilder::Shuffled ThreadBuilder::shuffle(Value value, ShuffleMode mode, Va
   if (type.isSignlessInteger(32) || type.isF32()) {
     auto op = gpu::ShuffleOp::create(*this, value, offset, width, mode);
     if (amongActiveLanes)
-      op->setAttr(activeLanesAttr, getUnitAttr());
+      op->setAttr(kActiveLanesAttr, getUnitAttr());
     return {op.getShuffleResult(), op.getValid()};
   }
   if (auto vector = dyn_cast<VectorType>(type)) {
@@ -146,7 +124,7 @@ Value ThreadBuilder::bufferPerGroup(ArrayRef<int64_t> shape, Type element, int64
                               getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup));
   sizes.front() = 1;
   SmallVector<OpFoldResult> offsets(sizes.size(), getIndexAttr(0));
-  offsets.front() = make<arith::DivUIOp>(linearThreadId(), index(threads));
+  offsets.front() = value(linearThreadId() / threads);
   SmallVector<OpFoldResult> extents = getAsIndexOpFoldResult(getContext(), sizes);
   SmallVector<OpFoldResult> steps(sizes.size(), getIndexAttr(1));
   MemRefType part =

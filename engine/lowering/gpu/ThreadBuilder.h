@@ -2,35 +2,26 @@
 #pragma once
 
 #include "hardware/Target.h"
-
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "lowering/KernelBuilder.h"
 
 namespace heddle {
 
 /// Builds before one op of a kernel, at that op's location.
-class ThreadBuilder : public mlir::ImplicitLocOpBuilder {
+class ThreadBuilder : public KernelBuilder {
 public:
   ThreadBuilder(mlir::Operation *op, const Target &target);
 
-  template <typename Op, typename... Arguments>
-  mlir::Value make(Arguments... arguments) {
-    return createOrFold<Op>(arguments...);
-  }
-  mlir::Value index(int64_t value);
-  mlir::Value i32(int64_t value);
   mlir::Value isBelow(mlir::Value left, mlir::Value right);
   mlir::Value isEqual(mlir::Value left, mlir::Value right);
   /// Between integers and indices, as unsigned numbers.
   mlir::Value resize(mlir::Value value, mlir::Type type);
-  /// A cast that type conversion will remove.
-  mlir::Value reinterpret(mlir::Value value, mlir::Type type);
 
-  // These are indices, and constants where the kernel knows its block size.
-  mlir::Value blockSize(mlir::gpu::Dimension axis);
-  mlir::Value threadCount();
-  mlir::Value linearThreadId();
-  mlir::Value subgroupId();
-  mlir::Value subgroupCount();
+  // These are constants where the kernel knows its block size.
+  Index blockSize(mlir::gpu::Dimension axis);
+  Index threadCount();
+  Index linearThreadId();
+  Index subgroupId() { return linearThreadId() / target.subgroupSize; }
+  Index subgroupCount() { return (threadCount() + target.subgroupSize - 1) / target.subgroupSize; }
   /// An upper bound on the block's threads.
   int64_t mostThreads() const;
 

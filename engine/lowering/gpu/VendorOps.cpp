@@ -28,7 +28,7 @@ struct Feature {
   StringRef what;
 };
 
-constexpr Feature features[] = {
+constexpr Feature kFeatures[] = {
     {"gpu.initialize_named_barrier", &TargetFeatures::namedBarriers, "named barriers"},
     {"nvgpu.device_async", &TargetFeatures::cpAsync, "cp.async"},
     {"nvgpu.mbarrier.arrive.expect_tx", &TargetFeatures::tma, "transaction counts"},
@@ -61,12 +61,12 @@ struct Chips {
   }
 };
 
-constexpr Chips all, none{INT_MAX};
-constexpr Chips gfx950{0x950, 0x950}, gfx1250{0x1250}, withFp8{0x940, 0x950, 0x1200};
-constexpr Chips withPermlane16Swap{0x950, 0x950, 0x1250}, withF64Atomics{0x90a, 0x950, 0x1250};
+constexpr Chips all, kNone{INT_MAX};
+constexpr Chips kGfx950{0x950, 0x950}, gfx1250{0x1250}, withFp8{0x940, 0x950, 0x1200};
+constexpr Chips kWithPermlane16Swap{0x950, 0x950, 0x1250}, withF64Atomics{0x90a, 0x950, 0x1250};
 
 /// The starts of ops' names. The first that matches counts.
-constexpr std::pair<StringRef, Chips> chipsByName[] = {
+constexpr std::pair<StringRef, Chips> kChipsByName[] = {
     {"amdgpu.scaled_ext_packed_matrix amdgpu.make_ amdgpu.tensor_ rocdl.cluster. rocdl.cvt.scale. "
      "rocdl.cvt.scalef32.pk8 rocdl.cvt.scalef32.pk16 rocdl.cvt.scalef32.sr.pk8 "
      "rocdl.cvt.scalef32.sr.pk16 rocdl.ds.atomic. rocdl.ds.load.tr rocdl.flat.prefetch "
@@ -80,10 +80,10 @@ constexpr std::pair<StringRef, Chips> chipsByName[] = {
      "rocdl.smfmac.f32.16x16x64.f16 rocdl.smfmac.f32.32x32x32.bf16 rocdl.smfmac.f32.32x32x32.f16 "
      "rocdl.smfmac.f32.16x16x128 rocdl.smfmac.i32.16x16x128 rocdl.smfmac.f32.32x32x64 "
      "rocdl.smfmac.i32.32x32x64",
-     gfx950},
+     kGfx950},
     {"rocdl.cvt.pkrtz", all},
     {"amdgpu.ext_packed_fp8 amdgpu.packed_ rocdl.cvt.", withFp8},
-    {"amdgpu.permlane_swap rocdl.permlane16", withPermlane16Swap},
+    {"amdgpu.permlane_swap rocdl.permlane16", kWithPermlane16Swap},
     {"amdgpu.gather_to_lds rocdl.global.load.lds rocdl.load.to.lds rocdl.raw.ptr.buffer.load.lds",
      {0, 0x10ff}},
     {"rocdl.permlanex16", {0x1000}},
@@ -98,7 +98,7 @@ constexpr std::pair<StringRef, Chips> chipsByName[] = {
     // These need a target such as sm_100a.
     {"nvvm.convert.bf16x2.to. nvvm.convert.f32x2.to.f4 nvvm.convert.f32x2.to.f6 nvvm.convert.f32x4 "
      "nvvm.convert.f4 nvvm.convert.f6 nvvm.convert.f8x2.to.bf16",
-     none},
+     kNone},
     {"nvvm.convert.f16x2.to.f8 nvvm.convert.f32x2.to.f8 nvvm.convert.f8", {89}},
     {"nvvm.convert. nvvm.mbarrier.arrive_drop.nocomplete", {80}},
     {"nvvm.fence.proxy. nvvm.fence.sc.cluster nvvm.fence.sync_restrict nvvm.griddepcontrol "
@@ -109,7 +109,7 @@ constexpr std::pair<StringRef, Chips> chipsByName[] = {
 };
 
 Chips chipsWithOp(StringRef name) {
-  for (auto [prefixes, chips] : chipsByName)
+  for (auto [prefixes, chips] : kChipsByName)
     for (StringRef prefix : llvm::split(prefixes, ' '))
       if (name.starts_with(prefix))
         return chips;
@@ -126,7 +126,9 @@ Chips chipsWithDpp(int control) {
 }
 
 Chips chipsWithCopyToLds(int64_t bytes) {
-  return bytes == 12 || bytes == 16 ? gfx950 : bytes == 1 || bytes == 2 || bytes == 4 ? all : none;
+  return bytes == 12 || bytes == 16               ? kGfx950
+         : bytes == 1 || bytes == 2 || bytes == 4 ? all
+                                                  : kNone;
 }
 
 Chips chipsWithBufferAtomic(Operation *op) {
@@ -134,10 +136,10 @@ Chips chipsWithBufferAtomic(Operation *op) {
   if (type.isF64())
     return withF64Atomics;
   if (op->getName().getStringRef().ends_with("fmax"))
-    return type.isF32() ? Chips{0x1000} : none;
+    return type.isF32() ? Chips{0x1000} : kNone;
   if (type.isF32())
     return Chips{op->use_empty() ? 0x908 : 0x90a};
-  return type == element    ? none
+  return type == element    ? kNone
          : element.isBF16() ? Chips{0x950, 0x950, 0x1200}
                             : Chips{0x908, 0x950, 0x1200};
 }
@@ -151,7 +153,7 @@ Chips chipsWithFp8(Type type) {
 
 /// The index counts the pairs of a 32-bit register.
 Chips ifHasPair(Type packed, unsigned index, Chips chips) {
-  return 2 * index * getElementTypeOrSelf(packed).getIntOrFloatBitWidth() < 32 ? chips : none;
+  return 2 * index * getElementTypeOrSelf(packed).getIntOrFloatBitWidth() < 32 ? chips : kNone;
 }
 
 bool hasNarrowElements(Value memref) {
@@ -167,13 +169,13 @@ Chips chipsWithAmdForm(Operation *op) {
         return isa<MemRefType>(value.getType()) &&
                (isFatBuffer(value.getType()) || hasNarrowElements(value));
       }))
-    return none;
+    return kNone;
   if (name.ends_with("fadd") || name.ends_with("fmax"))
     return chipsWithBufferAtomic(op);
   if (name.ends_with("cmpswap"))
     return llvm::is_contained({32, 64}, DataLayout().getTypeSizeInBits(op->getResultTypes()[0]))
                ? all
-               : none;
+               : kNone;
   return TypeSwitch<Operation *, Chips>(op)
       .Case([](ExtPackedFp8Op widen) {
         Type packed = widen.getSource().getType();
@@ -191,24 +193,24 @@ Chips chipsWithAmdForm(Operation *op) {
       .Case([](FatRawBufferCastOp cast) {
         return isFatBuffer(cast.getSource().getType()) ||
                        (hasNarrowElements(cast.getSource()) && !cast.getValidBytes())
-                   ? none
+                   ? kNone
                    : all;
       })
-      .Case([](MFMAOp product) {
-        Type input = product.getSourceA().getType();
+      .Case([](MFMAOp mma) {
+        Type input = mma.getSourceA().getType();
         return input.isF64() || input == VectorType::get(4, BFloat16Type::get(input.getContext()))
                    ? Chips{0x90a}
                    : all;
       })
-      .Case([](SparseMFMAOp product) {
-        auto dense = cast<VectorType>(product.getSourceB().getType());
+      .Case([](SparseMFMAOp mma) {
+        auto dense = cast<VectorType>(mma.getSourceB().getType());
         Chips chips = dense.getElementType().isFloat(8) ? chipsWithFp8(dense) : all;
         if (dense.getNumElements() * dense.getElementTypeBitWidth() > 128)
           chips.first = 0x950;
         return chips;
       })
-      .Case([](TransposeLoadOp load) { return hasNarrowElements(load.getSrc()) ? none : all; })
-      .Case([](PermlaneSwapOp swap) { return swap.getRowLength() == 32 ? gfx950 : all; })
+      .Case([](TransposeLoadOp load) { return hasNarrowElements(load.getSrc()) ? kNone : all; })
+      .Case([](PermlaneSwapOp swap) { return swap.getRowLength() == 32 ? kGfx950 : all; })
       .Case([](DPPOp move) {
         using enum DPPPerm;
         return llvm::is_contained(
@@ -231,7 +233,7 @@ Chips chipsWithAmdForm(Operation *op) {
         return ballot.getType().isInteger(32) ? Chips{0x1000} : all;
       })
       .Case([](ROCDL::FMed3Op median) {
-        return median.getType().isF32() || median.getType().isF16() ? all : none;
+        return median.getType().isF32() || median.getType().isF16() ? all : kNone;
       })
       .Default([&](Operation *) {
         bool takesDoubles = name == "rocdl.rcp" || name == "rocdl.sqrt";
@@ -240,7 +242,7 @@ Chips chipsWithAmdForm(Operation *op) {
                 {"rocdl.sin", "rocdl.cos", "rocdl.exp2", "rocdl.log", "rocdl.tanh"}, name))
           return all;
         Type type = op->getResultTypes()[0];
-        return type.isBF16() ? gfx1250 : type.isF64() && !takesDoubles ? none : all;
+        return type.isBF16() ? gfx1250 : type.isF64() && !takesDoubles ? kNone : all;
       });
 }
 
@@ -258,24 +260,26 @@ Chips chipsWithNvidiaForm(Operation *op) {
       return {90};
   if (auto mode = op->getAttrOfType<TMALoadModeAttr>("mode");
       mode && mode.getValue() > TMALoadMode::IM2COL)
-    return none;
+    return kNone;
   if (auto mode = op->getAttrOfType<TMAStoreModeAttr>("mode");
       mode && mode.getValue() > TMAStoreMode::IM2COL)
-    return none;
+    return kNone;
   // Saturation came with PTX 8.1, which the targets before sm_89 do not ask of their drivers.
   auto saturates = [](auto convert) { return convert.getSat() == SaturationMode::SATFINITE; };
   return TypeSwitch<Operation *, Chips>(op)
       .Case<ConvertF32x2ToF16x2Op, ConvertF32x2ToBF16x2Op>([&](auto convert) {
-        return convert.getRnd() == FPRoundingMode::RS ? none : saturates(convert) ? Chips{89} : all;
+        return convert.getRnd() == FPRoundingMode::RS ? kNone
+               : saturates(convert)                   ? Chips{89}
+                                                      : all;
       })
       .Case([&](ConvertFloatToTF32Op convert) {
         return convert.getRnd() == FPRoundingMode::RNA ? Chips{saturates(convert) ? 89 : 80}
                                                        : Chips{saturates(convert) ? 100 : 90};
       })
       .Case([](ConvertF32x2ToF8x2Op convert) {
-        return isa<Float8E8M0FNUType>(convert.getDstTy()) ? none : all;
+        return isa<Float8E8M0FNUType>(convert.getDstTy()) ? kNone : all;
       })
-      .Case([](ReduxOp reduce) { return reduce.getType().isF32() ? none : all; })
+      .Case([](ReduxOp reduce) { return reduce.getType().isF32() ? kNone : all; })
       .Case(
           [](FenceProxyOp fence) { return fence.getKind() == ProxyKind::alias ? all : Chips{90}; })
       .Case([](MBarrierArriveOp arrive) { return arrive.getCount() ? Chips{90} : all; })
@@ -283,18 +287,19 @@ Chips chipsWithNvidiaForm(Operation *op) {
         // Ampere added tf32 and f64, whose shapes are the shallow ones.
         return wmma.getK() < 16 ? Chips{80} : all;
       })
-      .Case([](MmaOp product) {
-        bool isAmperes = product.getShape().getM() == 16 || product.getB1Op() == MMAB1Op::and_popc;
-        return product.getB1Op() && isAmperes ? Chips{80} : all;
+      .Case([](MmaOp mma) {
+        bool isAmperes = mma.getShape().getM() == 16 || mma.getB1Op() == MMAB1Op::and_popc;
+        return mma.getB1Op() && isAmperes ? Chips{80} : all;
       })
       .Case([](CpAsyncBulkTensorGlobalToSharedClusterOp copy) {
-        return copy.getGroup() ? none : all;
+        return copy.getGroup() ? kNone : all;
       })
-      .Case(
-          [](ClusterLaunchControlTryCancelOp cancel) { return cancel.getMulticast() ? none : all; })
-      .Case([](MmaSpOp product) {
-        auto type = product.getMultiplicandAPtxType();
-        return product.getKind()                                  ? none
+      .Case([](ClusterLaunchControlTryCancelOp cancel) {
+        return cancel.getMulticast() ? kNone : all;
+      })
+      .Case([](MmaSpOp mma) {
+        auto type = mma.getMultiplicandAPtxType();
+        return mma.getKind()                                      ? kNone
                : type == MMATypes::e4m3 || type == MMATypes::e5m2 ? Chips{89}
                                                                   : all;
       })
@@ -315,7 +320,7 @@ std::string vendorObstacle(Operation *op, const Target &target) {
     return concat("the op is ", vendorName(*vendor), "'s");
   if (!vendor && dialect != "gpu")
     return "";
-  for (const Feature &feature : features)
+  for (const Feature &feature : kFeatures)
     if (name.starts_with(feature.prefix)) {
       if (!(target.features.*feature.isThere))
         return ("it has no " + feature.what).str();

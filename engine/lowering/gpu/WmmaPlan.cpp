@@ -23,7 +23,7 @@ bool isAligned(WmmaPlan &plan, ValueAnalysis &values, Value memory,
   if (!type || !type.isStrided())
     return false;
   auto isWhole = [&](int64_t elements) {
-    return elements * elementBytes(type.getElementType()) % WmmaMatrix::startAlignment == 0;
+    return elements * elementBytes(type.getElementType()) % WmmaMatrix::kStartAlignment == 0;
   };
   auto multipleOf = [&](OpFoldResult index) {
     std::optional<int64_t> constant = getConstantIntValue(index);
@@ -40,7 +40,7 @@ bool isAligned(WmmaPlan &plan, ValueAnalysis &values, Value memory,
   if (auto view = dyn_cast_or_null<memref::ViewOp>(maker))
     return isAligned(plan, values, view.getSource(), {view.getByteShift()});
   if (auto promise = dyn_cast_or_null<memref::AssumeAlignmentOp>(maker);
-      promise && promise.getAlignment() >= WmmaMatrix::startAlignment && offset == 0)
+      promise && promise.getAlignment() >= WmmaMatrix::kStartAlignment && offset == 0)
     return true;
   if (isa_and_nonnull<memref::CastOp, memref::AssumeAlignmentOp>(maker))
     return isAligned(plan, values, maker->getOperand(0));
@@ -64,7 +64,7 @@ template <typename Op>
 bool isAlignedAccess(WmmaPlan &plan, ValueAnalysis &values, Op op, TypedValue<MemRefType> memory) {
   int64_t pitch = op.getLeadDimension().getSExtValue();
   return pitch >= 16 && llvm::isInt<32>(pitch) &&
-         pitch * elementBytes(memory.getType().getElementType()) % WmmaMatrix::rowAlignment == 0 &&
+         pitch * elementBytes(memory.getType().getElementType()) % WmmaMatrix::kRowAlignment == 0 &&
          isAligned(plan, values, memory, getAsOpFoldResult(op.getIndices()));
 }
 
@@ -98,7 +98,7 @@ std::optional<WmmaPlan> planWmma(FunctionOpInterface function, const Target &tar
     }
     if (auto store = dyn_cast<gpu::SubgroupMmaStoreMatrixOp>(op))
       return isAlignedAccess(plan, values, store, store.getDstMemref());
-    // Nothing says that f16 and f32 sums lie alike.
+    // Nothing says that f16 and f32 accumulators lie alike.
     if (auto each = dyn_cast<gpu::SubgroupMmaElementwiseOp>(op))
       return each.getOpType() != gpu::MMAElementwiseOp::EXTF;
     multiplies |= isa<gpu::SubgroupMmaComputeOp>(op);
@@ -135,7 +135,7 @@ void branchOnAlignment(FunctionOpInterface kernel, FunctionOpInterface wmma, con
         b, addresses,
         memref::ExtractAlignedPointerAsIndexOp::create(b, entry->getArgument(position)));
   Value excess = arith::AndIOp::create(
-      b, addresses, arith::ConstantIndexOp::create(b, WmmaMatrix::startAlignment - 1));
+      b, addresses, arith::ConstantIndexOp::create(b, WmmaMatrix::kStartAlignment - 1));
   cf::CondBranchOp::create(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, excess, zero),
                            aligned, unaligned);
 }

@@ -44,10 +44,10 @@ void bufferizeHostCode(ModuleOp host) {
         function.setArgAttr(index, "bufferization.writable", BoolAttr::get(context, false));
 
   // The program's own buffers stay its own, unless they only give a tensor its elements.
-  static constexpr StringLiteral ownAttr = "heddle.own";
+  static constexpr StringLiteral kOwnAttr = "heddle.own";
   host.walk([&](memref::AllocOp alloc) {
     if (llvm::none_of(alloc->getUsers(), llvm::IsaPred<bufferization::ToTensorOp>))
-      alloc->setAttr(ownAttr, UnitAttr::get(context));
+      alloc->setAttr(kOwnAttr, UnitAttr::get(context));
   });
 
   registerPasses();
@@ -63,8 +63,8 @@ void bufferizeHostCode(ModuleOp host) {
       passes));
   diagnostics.require(passes.run(host));
   host.walk([&](memref::AllocOp alloc) {
-    if (!alloc->removeAttr(ownAttr))
-      alloc->setAttr(temporaryAttr, UnitAttr::get(context));
+    if (!alloc->removeAttr(kOwnAttr))
+      alloc->setAttr(kTemporaryAttr, UnitAttr::get(context));
   });
 }
 

@@ -18,7 +18,7 @@ void serializeAsync(mlir::ModuleOp host, const mlir::TypeConverter &converter);
 void lowerAsyncRuntime(mlir::ModuleOp host, const mlir::TypeConverter &converter);
 
 /// Turns tensors into memrefs of the identity layout. A tensor argument is never written. The
-/// buffers that it allocates get the temporaryAttr.
+/// buffers that it allocates get the kTemporaryAttr.
 void bufferizeHostCode(mlir::ModuleOp host);
 
 } // namespace heddle

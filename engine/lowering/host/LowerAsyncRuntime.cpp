@@ -15,7 +15,7 @@ namespace {
 /// A cell begins with one of these. A group has the worst of its members'.
 enum class State : uint8_t { Pending, Ready, Failed };
 /// There follows a group's count of members, or a value's contents.
-constexpr int64_t contentsOffset = 64;
+constexpr int64_t kContentsOffset = 64;
 
 class Lowering {
 public:
@@ -75,7 +75,7 @@ private:
     return {};
   }
   Value contents(Value of) {
-    return LLVM::GEPOp::create(b, pointer, b.getI8Type(), of, LLVM::GEPArg(contentsOffset));
+    return LLVM::GEPOp::create(b, pointer, b.getI8Type(), of, LLVM::GEPArg(kContentsOffset));
   }
   Value compare(arith::CmpIPredicate how, Value state, State with) {
     return arith::CmpIOp::create(b, how, state, number(with));
@@ -91,7 +91,7 @@ private:
   }
 
   Value allocate(State state, Type type) {
-    int64_t bytes = contentsOffset + DataLayout().getTypeSize(stored(type));
+    int64_t bytes = kContentsOffset + DataLayout().getTypeSize(stored(type));
     Value buffer = memref::AllocOp::create(b, MemRefType::get({bytes}, b.getI8Type()));
     Value address = arith::IndexCastOp::create(
         b, b.getI64Type(), memref::ExtractAlignedPointerAsIndexOp::create(b, buffer));
@@ -145,7 +145,7 @@ void lowerAsyncRuntime(ModuleOp host, const TypeConverter &converter) {
   });
   IRRewriter rewriter(context);
   (void)eraseUnreachableBlocks(rewriter, host->getRegions());
-  // It marks a coroutine for LLVM.
+  // `passthrough` marks a coroutine for LLVM, and these functions are none any more.
   for (auto function : host.getOps<func::FuncOp>())
     function->removeAttr("passthrough");
 

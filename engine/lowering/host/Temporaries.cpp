@@ -14,7 +14,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-bool isTemporary(Operation *op) { return op->hasAttr(temporaryAttr); }
+bool isTemporary(Operation *op) { return op->hasAttr(kTemporaryAttr); }
 
 bool isMemref(Value value) { return isa<BaseMemRefType>(value.getType()); }
 
@@ -70,7 +70,7 @@ public:
     });
     for (auto [op, memref] : escapes) {
       moveTo(op);
-      call(pinCall, addressOf(memref));
+      call(kPinCall, addressOf(memref));
     }
     if (sites.empty())
       return;
@@ -79,16 +79,16 @@ public:
     auto needed = llvm::map_to_vector(
         sites, [&](Operation *site) { return liveMemrefs(site, liveness, memrefs); });
     moveTo(&function.front().front());
-    Value start = call(enterCall, {}, b.getIndexType()).getResult(0);
+    Value start = call(kEnterCall, {}, b.getIndexType()).getResult(0);
     for (auto [site, live] : llvm::zip(sites, needed)) {
       moveTo(site);
       SmallVector<Value> operands{start};
       for (Value memref : live)
         operands.push_back(addressOf(memref));
-      call((keepCall + Twine(live.size())).str(), operands);
+      call((kKeepCall + Twine(live.size())).str(), operands);
       b.setInsertionPointAfter(site);
       if (isTemporary(site))
-        call(adoptCall, addressOf(site->getResult(0)));
+        call(kAdoptCall, addressOf(site->getResult(0)));
     }
   }
 
@@ -139,7 +139,7 @@ void freeTemporaries(ModuleOp host) {
   if (!holds(host, isTemporary))
     return;
   host.getContext()->loadDialect<func::FuncDialect, memref::MemRefDialect>();
-  // It stands at the end of the block, and would keep the memory until there.
+  // Upstream puts each dealloc at the end of its block, which holds the memory for too long.
   host.walk([](gpu::DeallocOp dealloc) {
     Operation *alloc = dealloc.getMemref().getDefiningOp();
     if (alloc && isTemporary(alloc) && !dealloc.getAsyncToken())

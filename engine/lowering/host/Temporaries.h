@@ -20,15 +20,15 @@
 namespace heddle {
 
 /// On a memref.alloc or gpu.alloc: it holds a tensor, and is not the program's own.
-constexpr llvm::StringLiteral temporaryAttr = "heddle.temporary";
+constexpr llvm::StringLiteral kTemporaryAttr = "heddle.temporary";
 
-constexpr llvm::StringLiteral enterCall = "heddle.enter";
+constexpr llvm::StringLiteral kEnterCall = "heddle.enter";
 /// Followed by the number of addresses.
-constexpr llvm::StringLiteral keepCall = "heddle.keep.";
+constexpr llvm::StringLiteral kKeepCall = "heddle.keep.";
 /// Makes an allocation a temporary.
-constexpr llvm::StringLiteral adoptCall = "heddle.adopt";
+constexpr llvm::StringLiteral kAdoptCall = "heddle.adopt";
 /// Its address goes where memrefs do not show it, so it has to last until the call ends.
-constexpr llvm::StringLiteral pinCall = "heddle.pin";
+constexpr llvm::StringLiteral kPinCall = "heddle.pin";
 
 /// For bufferized host code.
 void freeTemporaries(mlir::ModuleOp host);

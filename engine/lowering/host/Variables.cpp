@@ -32,7 +32,7 @@ bool isVariable(Operation &op) {
 }
 
 SymbolRefAttr specializationOf(Operation *kernel) {
-  return kernel->getAttrOfType<SymbolRefAttr>(specializedAttr);
+  return kernel->getAttrOfType<SymbolRefAttr>(kSpecializedAttr);
 }
 
 /// Outlining copies the globals that a launch uses, which leaves their names and places.
@@ -57,7 +57,7 @@ Type addressType(Operation *global) {
 SmallVector<Operation *> usedVariables(gpu::GPUModuleOp kernels) {
   SmallVector<Operation *> globals;
   for (Operation &op : *kernels.getBody())
-    if (op.hasAttr(variableAttr) && !SymbolTable::symbolKnownUseEmpty(&op, kernels))
+    if (op.hasAttr(kVariableAttr) && !SymbolTable::symbolKnownUseEmpty(&op, kernels))
       globals.push_back(&op);
   return globals;
 }
@@ -111,7 +111,7 @@ void addArguments(gpu::GPUModuleOp kernels, ArrayRef<Operation *> globals, unsig
 
 /// The host's global for a variable of a gpu.module.
 Operation *hoist(Operation *global, ModuleOp program) {
-  auto name = global->getAttrOfType<StringAttr>(variableAttr);
+  auto name = global->getAttrOfType<StringAttr>(kVariableAttr);
   Operation *outer = program.lookupSymbol(name);
   if (!outer) {
     program.push_back(outer = global->clone());
@@ -120,7 +120,7 @@ Operation *hoist(Operation *global, ModuleOp program) {
       raw.setLinkage(LLVM::Linkage::Internal);
   }
   if (SymbolTable::symbolKnownUseEmpty(outer, program))
-    outer->setAttr(onDeviceAttr, UnitAttr::get(program.getContext()));
+    outer->setAttr(kOnDeviceAttr, UnitAttr::get(program.getContext()));
   return outer;
 }
 
@@ -128,7 +128,7 @@ Operation *hoist(Operation *global, ModuleOp program) {
 
 std::vector<std::string> variablesOf(Operation *op) {
   std::vector<std::string> names;
-  if (auto listed = op->getAttrOfType<ArrayAttr>(variablesAttr))
+  if (auto listed = op->getAttrOfType<ArrayAttr>(kVariablesAttr))
     for (StringRef name : listed.getAsValueRange<StringAttr>())
       names.push_back(name.str());
   return names;
@@ -140,7 +140,7 @@ bool markVariables(ModuleOp program) {
     for (Operation &op : llvm::make_filter_range(block, isVariable)) {
       StringRef name = SymbolTable::getSymbolName(&op);
       bool isOuter = isCopyOf(op, program.lookupSymbol(name));
-      op.setAttr(variableAttr,
+      op.setAttr(kVariableAttr,
                  StringAttr::get(op.getContext(), isOuter ? name.str() : (prefix + name).str()));
       found = true;
     }
@@ -164,10 +164,10 @@ void passVariablesToKernels(ModuleOp program) {
       continue;
     auto outer = llvm::map_to_vector(globals, [&](Operation *op) { return hoist(op, program); });
     auto names =
-        llvm::map_to_vector(globals, [](Operation *op) { return op->getAttr(variableAttr); });
+        llvm::map_to_vector(globals, [](Operation *op) { return op->getAttr(kVariableAttr); });
     for (auto kernel : kernels.getOps<FunctionOpInterface>()) {
       if (gpu::GPUDialect::isKernel(kernel))
-        kernel->setAttr(variablesAttr, ArrayAttr::get(program.getContext(), names));
+        kernel->setAttr(kVariablesAttr, ArrayAttr::get(program.getContext(), names));
       for (FunctionOpInterface copy = kernel; SymbolRefAttr name = specializationOf(copy);) {
         copy = program.lookupSymbol<FunctionOpInterface>(name);
         addArguments(copy->getParentOfType<gpu::GPUModuleOp>(), globals,

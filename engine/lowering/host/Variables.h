@@ -15,16 +15,16 @@
 namespace heddle {
 
 /// On a global: the name of the variable that it stands for, "n" or "m::n".
-constexpr llvm::StringLiteral variableAttr = "heddle.variable";
+constexpr llvm::StringLiteral kVariableAttr = "heddle.variable";
 /// On such a global: host code only passes it to kernels.
-constexpr llvm::StringLiteral onDeviceAttr = "heddle.on_device";
+constexpr llvm::StringLiteral kOnDeviceAttr = "heddle.on_device";
 /// On a kernel: the variables that its last arguments are. On host code: those that it uses.
-constexpr llvm::StringLiteral variablesAttr = "heddle.variables";
+constexpr llvm::StringLiteral kVariablesAttr = "heddle.variables";
 
-/// What the op's variablesAttr lists.
+/// What the op's kVariablesAttr lists.
 std::vector<std::string> variablesOf(mlir::Operation *op);
 
-/// Gives each mutable global its variableAttr. False if there is none.
+/// Gives each mutable global its kVariableAttr. False if there is none.
 bool markVariables(mlir::ModuleOp program);
 
 /// Moves marked globals out of the gpu.modules, once all kernels are outlined.

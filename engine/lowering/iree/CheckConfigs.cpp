@@ -1,5 +1,5 @@
 #include "dialects/Diagnostics.h"
-#include "lowering/gpu/NamedPass.h"
+#include "lowering/Passes.h"
 #include "lowering/iree/rules/Rules.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -11,16 +11,16 @@ namespace {
 
 std::optional<Limits> limitsOf(Operation *op, const Target *target) {
   if (Record declared = gpuTargetOf(op)) {
-    Record unit = declared.record("wgp");
+    Record wgp = declared.record("wgp");
     SmallVector<StringRef> intrinsics;
     for (StringRef list : {"mma", "scaled_mma"})
-      for (Record kind : unit.records(list))
+      for (Record kind : wgp.records(list))
         intrinsics.push_back(kind.text("intrinsic"));
     return Limits{declared.text("arch").str(),
-                  *unit.integer("max_thread_count_per_workgroup"),
-                  *unit.integer("max_workgroup_memory_bytes"),
-                  llvm::to_vector(unit.integers("max_workgroup_sizes")),
-                  llvm::to_vector(unit.integers("subgroup_size_choices")),
+                  *wgp.integer("max_thread_count_per_workgroup"),
+                  *wgp.integer("max_workgroup_memory_bytes"),
+                  llvm::to_vector(wgp.integers("max_workgroup_sizes")),
+                  llvm::to_vector(wgp.integers("subgroup_size_choices")),
                   intrinsics,
                   lookUpTarget(declared.text("arch"))};
   }
@@ -34,18 +34,6 @@ std::optional<Limits> limitsOf(Operation *op, const Target *target) {
                 std::nullopt,
                 target};
 }
-
-struct CheckConfigs : TargetedPass<CheckConfigs> {
-  static constexpr StringLiteral argument = "check-configs";
-  static constexpr StringLiteral summary =
-      "Report the IREE configs that do not fit their op or the target";
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    return checkConfigs(program, target);
-  }
-};
-
-PassRegistration<CheckConfigs> registration;
 
 } // namespace
 
@@ -72,7 +60,7 @@ std::vector<ConfigFinding> findConfigProblems(Operation *op, const Target *targe
   Review review(op, target);
   checkDispatch(review);
   checkMappedLoops(review);
-  // IREE copies an op's config onto the fill that starts its sums, where it means nothing.
+  // IREE copies an op's config onto the fill that starts its accumulators, where it means nothing.
   std::optional<Schedule> schedule = isa<linalg::FillOp>(op) ? std::nullopt : scheduleOf(op);
   if (!schedule)
     return review.findings;
@@ -80,7 +68,7 @@ std::vector<ConfigFinding> findConfigProblems(Operation *op, const Target *targe
   // Each stage takes the one before it for granted, so one mistake gives one error.
   std::vector<ConfigFinding> earlier = std::exchange(review.findings, {});
   checkEntries(review, schedule->config, review.config);
-  for (auto stage : {checkLists, checkProducts, checkPromotions})
+  for (auto stage : {checkLists, checkMatmuls, checkPromotions})
     if (!review.hasErrors())
       stage(review, *schedule);
   llvm::append_range(earlier, review.findings);
@@ -100,8 +88,8 @@ LogicalResult checkConfigs(Operation *root, const Target &target) {
   return success(allFine);
 }
 
-std::unique_ptr<Pass> createCheckConfigsPass(const Target &target) {
-  return CheckConfigs::create(&target);
-}
+const NamedPass kCheckConfigs("check-configs",
+                              "Report the IREE configs that do not fit their op or the target",
+                              checkConfigs, NamedPass::kOnlyChecks);
 
 } // namespace heddle::iree

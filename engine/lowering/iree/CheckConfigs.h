@@ -7,7 +7,7 @@
 
 #include "support/Diagnostic.h"
 
-#include "mlir/Pass/Pass.h"
+#include "mlir/IR/Operation.h"
 
 namespace heddle {
 struct Target;
@@ -44,6 +44,5 @@ std::vector<ConfigFinding> findConfigProblems(mlir::Operation *op, const Target 
 
 /// Emits the findings for all of `root`, as the pass check-configs{target=...} does.
 mlir::LogicalResult checkConfigs(mlir::Operation *root, const Target &target);
-std::unique_ptr<mlir::Pass> createCheckConfigsPass(const Target &target);
 
 } // namespace heddle::iree

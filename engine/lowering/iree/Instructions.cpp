@@ -30,7 +30,7 @@ Value flatten(ImplicitLocOpBuilder &builder, Value vector) {
 Value dealRuns(ImplicitLocOpBuilder &builder, const Intrinsic &mfma, Value tile) {
   if (getElementTypeOrSelf(tile).getIntOrFloatBitWidth() != 8)
     return tile;
-  constexpr int64_t run = scaleBlock / 2;
+  constexpr int64_t kRun = kScaleBlock / 2;
   auto number = [&](int value) -> Value {
     return arith::ConstantIntOp::create(builder, value, 32);
   };
@@ -48,10 +48,10 @@ Value dealRuns(ImplicitLocOpBuilder &builder, const Intrinsic &mfma, Value tile)
                                number(mfma.subgroupSize), gpu::ShuffleMode::IDX)
             .getShuffleResult();
     runs.push_back(arith::SelectOp::create(
-        builder, isOdd, vector::ExtractStridedSliceOp::create(builder, held, run, run, 1),
-        vector::ExtractStridedSliceOp::create(builder, held, 0, run, 1)));
+        builder, isOdd, vector::ExtractStridedSliceOp::create(builder, held, kRun, kRun, 1),
+        vector::ExtractStridedSliceOp::create(builder, held, 0, kRun, 1)));
   }
-  return vector::ShuffleOp::create(builder, runs[0], runs[1], llvm::to_vector(llvm::seq(2 * run)));
+  return vector::ShuffleOp::create(builder, runs[0], runs[1], llvm::to_vector(llvm::seq(2 * kRun)));
 }
 
 /// `tiles` are flat.
@@ -74,7 +74,7 @@ Value issueOne(ImplicitLocOpBuilder &builder, const Intrinsic *intrinsic, bool i
   if (cast<VectorType>(operands.c.getType()).getNumElements() == intrinsic->c().length())
     return emitMatrixInstruction(builder, builder.getLoc(), *intrinsic, operands);
 
-  // RDNA3's 16-bit sums, with their unused halves.
+  // RDNA3's 16-bit accumulators, with their unused halves.
   auto halves = vector::DeinterleaveOp::create(builder, operands.c);
   operands.c = halves.getRes1();
   Value sum = emitMatrixInstruction(builder, builder.getLoc(), *intrinsic, operands);
@@ -133,7 +133,7 @@ Value issueDataTiled(ImplicitLocOpBuilder &builder, const MmaKind &kind, ArrayRe
         {kind.instructions(dims[0]), kind.instructions(dims[1]), kind.operand(index).length()}));
   }
   Value sum = issueInstructions(builder, *kind.instruction(), /*isColumnMajor=*/false,
-                                productMaps(builder.getContext(), kind.isScaled()), operands);
+                                matmulMaps(builder.getContext(), kind.isScaled()), operands);
   return pick(builder, flatten(builder, sum), invertPermutationVector(order));
 }
 
@@ -154,7 +154,7 @@ Value issueInstructions(ImplicitLocOpBuilder &builder, const MmaKind &kind,
                 [&](ArrayRef<Value> tiles) { return issueDataTiled(builder, kind, tiles); });
 }
 
-SmallVector<AffineMap> productMaps(MLIRContext *context, bool isScaled) {
+SmallVector<AffineMap> matmulMaps(MLIRContext *context, bool isScaled) {
   AffineExpr m, n, k;
   bindDims(context, m, n, k);
   if (isScaled)
@@ -165,7 +165,7 @@ SmallVector<AffineMap> productMaps(MLIRContext *context, bool isScaled) {
 }
 
 const Intrinsic *exchangedForm(const Intrinsic &intrinsic) {
-  ProductSignature exchanged = signatureOf(intrinsic);
+  MmaSignature exchanged = signatureOf(intrinsic);
   std::swap(exchanged.a, exchanged.b);
   return intrinsic.m == intrinsic.n ? lookUpIntrinsic(intrinsic.family, exchanged) : nullptr;
 }

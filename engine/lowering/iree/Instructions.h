@@ -18,7 +18,7 @@ mlir::Value issueInstructions(mlir::ImplicitLocOpBuilder &builder, const MmaKind
                               llvm::ArrayRef<mlir::AffineMap> maps, mlir::ValueRange operands);
 
 /// Maps for operands that are indexed [m, k], [n, k] and [m, n].
-llvm::SmallVector<mlir::AffineMap> productMaps(mlir::MLIRContext *context, bool isScaled);
+llvm::SmallVector<mlir::AffineMap> matmulMaps(mlir::MLIRContext *context, bool isScaled);
 
 /// The instruction that gives the transposed sum from B's transpose and A's, if there is one.
 const Intrinsic *exchangedForm(const Intrinsic &intrinsic);

@@ -2,7 +2,7 @@
 
 #include "dialects/Search.h"
 #include "dialects/iree/attributes/Mappings.h"
-#include "lowering/gpu/NamedPass.h"
+#include "lowering/Passes.h"
 #include "lowering/iree/ops/Lowerings.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 
@@ -33,15 +33,16 @@ void respellMapping(scf::ForallOp loop) {
   ArrayAttr mapping = loop.getMappingAttr();
   if (!mapping || loop.getNumResults() || !llvm::all_of(mapping, llvm::IsaPred<Mapping>))
     return;
-  SmallVector<Attribute> units;
-  for (auto unit : mapping.getAsRange<Mapping>()) {
+  SmallVector<Attribute> processors;
+  for (auto processor : mapping.getAsRange<Mapping>()) {
     // As linear dimensions, since z may be in several parts.
-    auto id = gpu::symbolizeMappingId(int64_t(gpu::MappingId::LinearDim0) + unit.getMappingId());
+    auto id =
+        gpu::symbolizeMappingId(int64_t(gpu::MappingId::LinearDim0) + processor.getMappingId());
     if (!id)
       return;
-    units.push_back(UpstreamMapping::get(loop.getContext(), *id));
+    processors.push_back(UpstreamMapping::get(loop.getContext(), *id));
   }
-  loop.setMappingAttr(ArrayAttr::get(loop.getContext(), units));
+  loop.setMappingAttr(ArrayAttr::get(loop.getContext(), processors));
 }
 
 /// Elsewhere one thread runs all the iterations of a loop over lanes.
@@ -81,34 +82,18 @@ LogicalResult lower(Operation *op, const Target &target) {
   return success();
 }
 
-struct LowerIreeOps : TargetedPass<LowerIreeOps> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LowerIreeOps)
-  static constexpr StringLiteral argument = "lower-iree-ops";
-  static constexpr StringLiteral summary =
-      "Turn IREE's dispatches into functions, and its ops into upstream's";
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    insertMatrixDialects(registry);
-    registry.insert<affine::AffineDialect, bufferization::BufferizationDialect, gpu::GPUDialect,
-                    linalg::LinalgDialect, memref::MemRefDialect, scf::SCFDialect,
-                    tensor::TensorDialect>();
-  }
-
-  static LogicalResult runFor(ModuleOp program, const Target &target) {
-    program.walk([&](ExecutableOp executable) { unwrapExecutable(executable, target); });
-    bool allFine = true;
-    program.walk([&](func::FuncOp function) { allFine &= succeeded(bindArguments(function)); });
-    program.walk([&](Operation *op) { allFine &= succeeded(lower(op, target)); });
-    return success(allFine);
-  }
-};
-
-PassRegistration<LowerIreeOps> registration;
+LogicalResult run(ModuleOp program, const Target &target) {
+  program.walk([&](ExecutableOp executable) { unwrapExecutable(executable, target); });
+  bool allFine = true;
+  program.walk([&](func::FuncOp function) { allFine &= succeeded(bindArguments(function)); });
+  program.walk([&](Operation *op) { allFine &= succeeded(lower(op, target)); });
+  return success(allFine);
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createLowerIreeOpsPass(const Target &target) {
-  return LowerIreeOps::create(&target);
-}
+const NamedPass kLowerIreeOps("lower-iree-ops",
+                              "Turn IREE's dispatches into functions, and its ops into upstream's",
+                              run);
 
 } // namespace heddle::iree

@@ -10,11 +10,11 @@ using namespace mlir;
 namespace heddle::iree {
 namespace {
 
-constexpr int64_t dynamic = ShapedType::kDynamic;
-constexpr int64_t hugeSize = int64_t(1) << 56;
+constexpr int64_t kDynamic = ShapedType::kDynamic;
+constexpr int64_t kHugeSize = int64_t(1) << 56;
 
 int64_t entryOf(ArrayRef<int64_t> list, size_t loop) {
-  return loop < list.size() ? std::clamp<int64_t>(list[loop], 0, hugeSize) : 0;
+  return loop < list.size() ? std::clamp<int64_t>(list[loop], 0, kHugeSize) : 0;
 }
 
 template <typename Numbers>
@@ -26,7 +26,7 @@ void assignRole(Schedule &schedule, const Numbers &loops, StringRef role) {
 /// Takes the bounds from the leading dimensions that the maps cover.
 void readOperands(Schedule &schedule, Operation *op, ArrayRef<AffineMap> maps, size_t inputCount) {
   schedule.inputCount = inputCount;
-  schedule.loops.resize(maps.front().getNumDims(), {.bound = dynamic});
+  schedule.loops.resize(maps.front().getNumDims(), {.bound = kDynamic});
   for (auto [map, type] : llvm::zip(maps, op->getOperandTypes())) {
     schedule.operands.push_back({map, getElementTypeOrSelf(type)});
     for (auto [position, result] : llvm::enumerate(map.getResults())) {
@@ -111,7 +111,7 @@ void placeInstruction(Schedule &schedule) {
   const Intrinsic *intrinsic = schedule.config.kind.named;
   if (!intrinsic || !schedule.isContraction)
     return;
-  int block = intrinsic->isScaled() ? scaleBlock : 1;
+  int block = intrinsic->isScaled() ? kScaleBlock : 1;
   for (auto [role, extent] : {std::pair{"m", intrinsic->m},
                               {"n", intrinsic->n},
                               {"k", intrinsic->k / block},
@@ -126,7 +126,7 @@ void placeInstruction(Schedule &schedule) {
 void resolveTiles(Schedule &schedule) {
   const LoweringConfig &config = schedule.config;
   for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
-    loop.tile = loop.bound == dynamic ? dynamic : llvm::alignTo(loop.bound, loop.instruction);
+    loop.tile = loop.bound == kDynamic ? kDynamic : llvm::alignTo(loop.bound, loop.instruction);
     // Each level tiles what the one before it left.
     for (auto [key, list] : {std::pair{"workgroup", &config.workgroup},
                              {"reduction", &config.reduction},
@@ -143,14 +143,14 @@ void resolveTiles(Schedule &schedule) {
     if (schedule.isVectorDistribute)
       loop.subgroups = std::max<int64_t>(entryOf(config.subgroupCounts, index), 1);
     else if (each)
-      loop.subgroups = loop.tile == dynamic ? dynamic : llvm::divideCeil(loop.tile, each);
+      loop.subgroups = loop.tile == kDynamic ? kDynamic : llvm::divideCeil(loop.tile, each);
   }
 }
 
 } // namespace
 
 int64_t times(int64_t x, int64_t y) {
-  return std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(x, y), hugeSize);
+  return std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(x, y), kHugeSize);
 }
 
 int64_t productOf(ArrayRef<int64_t> factors) {
@@ -164,7 +164,7 @@ int64_t bytesOf(ArrayRef<int64_t> shape, Type elementType) {
 
 int64_t Schedule::subgroupCount() const {
   auto counts = llvm::map_to_vector(loops, [](const Loop &loop) { return loop.subgroups; });
-  return ShapedType::isDynamicShape(counts) ? dynamic : productOf(counts);
+  return ShapedType::isDynamicShape(counts) ? kDynamic : productOf(counts);
 }
 
 std::optional<Shape> Schedule::tileOf(size_t operand) const {
@@ -176,7 +176,7 @@ std::optional<Shape> Schedule::tileOf(size_t operand) const {
     if (loop.tile < 1 || loop.tile > INT32_MAX)
       return std::nullopt;
     // A tile larger than its loop is cut down, unless it is padded.
-    bool isCut = loop.bound != dynamic && config.padding.empty();
+    bool isCut = loop.bound != kDynamic && config.padding.empty();
     last[index] = std::min<int64_t>(loop.tile, isCut ? llvm::alignTo(loop.bound, loop.instruction)
                                                      : loop.tile) -
                   1;

@@ -2,7 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "hardware/IntrinsicSearch.h"
-#include "lowering/gpu/NamedPass.h"
+#include "lowering/Passes.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "strings/Text.h"
 
@@ -57,20 +57,8 @@ std::string problemOf(Operation *op, const MatrixRequest &request, const Target 
                   " of A, ", meant->b().length(), " of B and ", meant->c().length(), " of C",
                   meant->note.empty() ? "" : ". ", meant->note);
   return concat("no GPU has a ", m, "x", n, "x", k, " '", name, "' of ", typeName(a), " and ",
-                typeName(b), " into ", typeName(c), suggestProducts(target, *request.signature));
+                typeName(b), " into ", typeName(c), suggestMmas(target, *request.signature));
 }
-
-struct CheckIntrinsics : TargetedPass<CheckIntrinsics> {
-  static constexpr StringLiteral argument = "check-intrinsics";
-  static constexpr StringLiteral summary =
-      "Report the matrix instructions that the target does not have";
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    return checkIntrinsics(program, target);
-  }
-};
-
-PassRegistration<CheckIntrinsics> registration;
 
 } // namespace
 
@@ -88,8 +76,8 @@ LogicalResult checkIntrinsics(Operation *root, const Target &target) {
   return success(allFine);
 }
 
-std::unique_ptr<Pass> createCheckIntrinsicsPass(const Target &target) {
-  return CheckIntrinsics::create(&target);
-}
+const NamedPass kCheckIntrinsics("check-intrinsics",
+                                 "Report the matrix instructions that the target does not have",
+                                 checkIntrinsics, NamedPass::kOnlyChecks);
 
 } // namespace heddle

@@ -2,7 +2,7 @@
 // this has to come before every back end.
 #pragma once
 
-#include "mlir/Pass/Pass.h"
+#include "mlir/IR/Operation.h"
 
 namespace heddle {
 
@@ -13,6 +13,5 @@ mlir::LogicalResult checkIntrinsic(mlir::Operation *op, const Target &target);
 
 /// The same for every op in `root`, as the pass check-intrinsics{target=...} does.
 mlir::LogicalResult checkIntrinsics(mlir::Operation *root, const Target &target);
-std::unique_ptr<mlir::Pass> createCheckIntrinsicsPass(const Target &target);
 
 } // namespace heddle

@@ -115,9 +115,4 @@ Value emitMatrixInstruction(OpBuilder &outer, Location location, const Intrinsic
   }
 }
 
-void insertMatrixDialects(DialectRegistry &registry) {
-  registry.insert<amdgpu::AMDGPUDialect, arith::ArithDialect, nvgpu::NVGPUDialect,
-                  NVVM::NVVMDialect, ptx::PtxDialect, vector::VectorDialect>();
-}
-
 } // namespace heddle

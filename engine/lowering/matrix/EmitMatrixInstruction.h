@@ -18,11 +18,8 @@ struct MatrixOperands {
 };
 
 /// Emits a * b + c, and returns it in the type of c. Integer sums wrap around. It takes any
-/// product but the opaque NV_WMMA (see EmitWmma.h), and wgmma, which reads shared memory.
+/// MMA but the opaque NV_WMMA (see EmitWmma.h), and wgmma, which reads shared memory.
 mlir::Value emitMatrixInstruction(mlir::OpBuilder &builder, mlir::Location location,
                                   const Intrinsic &intrinsic, const MatrixOperands &operands);
-
-/// A pass that calls emitMatrixInstruction adds these to its dependent dialects.
-void insertMatrixDialects(mlir::DialectRegistry &registry);
 
 } // namespace heddle

@@ -11,7 +11,7 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
-constexpr int side = 16;
+constexpr int kSide = 16;
 
 NVVM::MMALayout layoutOf(bool isColumnMajor) {
   return isColumnMajor ? NVVM::MMALayout::col : NVVM::MMALayout::row;
@@ -49,14 +49,14 @@ VectorType wmmaFragmentType(Type element, bool isSum) {
 Value loadWmma(ImplicitLocOpBuilder &b, const WmmaMatrix &source, int operand, Type element) {
   VectorType type = wmmaFragmentType(element, operand == 2);
   Value registers = NVVM::WMMALoadOp::create(
-      b, registersType(type), source.pointer, pitchOf(b, source), side, side, side,
+      b, registersType(type), source.pointer, pitchOf(b, source), kSide, kSide, kSide,
       layoutOf(source.isColumnMajor), ptxTypeOf(element), NVVM::MMAFrag(operand));
   return fromRegisters(b, registers, type);
 }
 
 void storeWmma(ImplicitLocOpBuilder &b, const WmmaMatrix &destination, Value sum) {
   SmallVector<Value> registers = toRegisters(b, sum);
-  NVVM::WMMAStoreOp::create(b, destination.pointer, side, side, side,
+  NVVM::WMMAStoreOp::create(b, destination.pointer, kSide, kSide, kSide,
                             layoutOf(destination.isColumnMajor), ptxTypeOf(sum.getType()),
                             registers, pitchOf(b, destination));
 }
@@ -67,7 +67,7 @@ Value multiplyWmma(ImplicitLocOpBuilder &builder, Value a, Value b, Value c,
   for (Value fragment : {a, b, c})
     llvm::append_range(registers, toRegisters(builder, fragment));
   auto type = cast<VectorType>(c.getType());
-  Value sum = NVVM::WMMAMmaOp::create(builder, registersType(type), side, side, side,
+  Value sum = NVVM::WMMAMmaOp::create(builder, registersType(type), kSide, kSide, kSide,
                                       layoutOf(isColumnMajor[0]), layoutOf(isColumnMajor[1]),
                                       ptxTypeOf(a.getType()), ptxTypeOf(type), registers);
   return fromRegisters(builder, sum, type);

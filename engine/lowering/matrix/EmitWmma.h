@@ -9,7 +9,7 @@ namespace heddle {
 /// A 16x16 matrix in global or workgroup memory. PTX wants it to start at a multiple of 32 bytes,
 /// and its rows at multiples of 16.
 struct WmmaMatrix {
-  static constexpr int64_t startAlignment = 32, rowAlignment = 16;
+  static constexpr int64_t kStartAlignment = 32, kRowAlignment = 16;
 
   /// An !llvm.ptr to the first element.
   mlir::Value pointer;

@@ -46,11 +46,11 @@ void lower(Operation *op, const Intrinsic &mma) {
   for (auto [fragment, operand] : llvm::zip(op->getOperands(), mma.operands))
     llvm::append_range(arguments, toRegisters(builder, asLlvmTakesIt(builder, fragment, operand)));
 
-  VectorType sums = fragmentType(op->getContext(), mma.c());
-  Value result = LLVM::CallIntrinsicOp::create(builder, registersType(sums),
+  VectorType acc = fragmentType(op->getContext(), mma.c());
+  Value result = LLVM::CallIntrinsicOp::create(builder, registersType(acc),
                                                builder.getStringAttr(llvmName(mma)), arguments)
                      .getResult(0);
-  Value flat = fromRegisters(builder, result, sums);
+  Value flat = fromRegisters(builder, result, acc);
   op->getResult(0).replaceAllUsesWith(
       builder.createOrFold<vector::ShapeCastOp>(op->getResult(0).getType(), flat));
   op->erase();

@@ -32,11 +32,11 @@ MaybeType fromPtxName(StringRef name) {
   return findElementType(name.consume_front("u") ? "ui" + name.str() : name.str());
 }
 
-MatrixRequest product(Family family, std::array<int64_t, 3> shape, MaybeType a, MaybeType b,
-                      MaybeType c) {
+MatrixRequest mma(Family family, std::array<int64_t, 3> shape, MaybeType a, MaybeType b,
+                  MaybeType c) {
   if (!a || !b || !c)
     return {family};
-  ProductSignature signature{int(shape[0]), int(shape[1]), int(shape[2]), *a, *b, *c};
+  MmaSignature signature{int(shape[0]), int(shape[1]), int(shape[2]), *a, *b, *c};
   return {family, signature, lookUpIntrinsic(family, signature)};
 }
 
@@ -69,8 +69,8 @@ MatrixRequest recognize(amdgpu::MFMAOp op) {
     return isFloat(*type) ? type : ElementType::I8;
   };
   auto in = [&](Family family) {
-    return product(family, {op.getM(), op.getN(), op.getK()}, input(op.getSourceA()),
-                   input(op.getSourceB()), elementOf(op.getDestC()));
+    return mma(family, {op.getM(), op.getN(), op.getK()}, input(op.getSourceA()),
+               input(op.getSourceB()), elementOf(op.getDestC()));
   };
   // fp6 and fp4 exist only as the scaled instruction, here with scales of 1.
   MatrixRequest plain = in(Family::Mfma), scaled = in(Family::ScaledMfma);
@@ -78,9 +78,9 @@ MatrixRequest recognize(amdgpu::MFMAOp op) {
 }
 
 MatrixRequest recognize(amdgpu::ScaledMFMAOp op) {
-  return requireLengths(product(Family::ScaledMfma, {op.getM(), op.getN(), op.getK()},
-                                elementOf(op.getSourceA()), elementOf(op.getSourceB()),
-                                elementOf(op.getDestC())),
+  return requireLengths(mma(Family::ScaledMfma, {op.getM(), op.getN(), op.getK()},
+                            elementOf(op.getSourceA()), elementOf(op.getSourceB()),
+                            elementOf(op.getDestC())),
                         op);
 }
 
@@ -97,14 +97,13 @@ MatrixRequest recognize(amdgpu::WMMAOp op) {
                   : lengthOf(op.getSourceA()) == op.getK() ? Family::WmmaRdna3
                                                            : Family::WmmaRdna4;
   return requireLengths(
-      product(family, {op.getM(), op.getN(), op.getK()}, a, input(op.getSourceB()), c), op,
+      mma(family, {op.getM(), op.getN(), op.getK()}, a, input(op.getSourceB()), c), op,
       family == Family::WmmaRdna3 ? 32 / bitWidth(*c) : 1);
 }
 
 MatrixRequest recognize(nvgpu::MmaSyncOp op) {
   MaybeType input = op.getTf32Enabled() ? ElementType::TF32 : elementOf(op.getMatrixA());
-  return product(Family::MmaSync, op.getMmaShapeAsArray(), input, input,
-                 elementOf(op.getMatrixC()));
+  return mma(Family::MmaSync, op.getMmaShapeAsArray(), input, input, elementOf(op.getMatrixC()));
 }
 
 MatrixRequest recognize(NVVM::MmaOp op) {
@@ -112,11 +111,11 @@ MatrixRequest recognize(NVVM::MmaOp op) {
     return type ? fromPtxName(stringifyEnum(*type)) : std::nullopt;
   };
   MaybeType a = input(op.getMultiplicandAPtxType());
-  // Volta's m8n8k4 is four separate products, one to each pair of quads.
+  // Volta's m8n8k4 is four separate MMAs, one to each pair of quads.
   if (a == ElementType::F16 && op.getShape().getM() == 8)
     return {Family::MmaSync};
-  MatrixRequest request = product(Family::MmaSync, shapeOf(op.getShape()), a,
-                                  input(op.getMultiplicandBPtxType()), input(op.accumPtxType()));
+  MatrixRequest request = mma(Family::MmaSync, shapeOf(op.getShape()), a,
+                              input(op.getMultiplicandBPtxType()), input(op.accumPtxType()));
   if (op.accumPtxType() != op.resultPtxType())
     request.intrinsic = nullptr;
   return request;
@@ -132,15 +131,15 @@ MatrixRequest recognize(ptx::WgmmaOp op) { return byName(op.getIntrinsic()); }
 
 MatrixRequest recognize(NVVM::WMMAMmaOp op) {
   MaybeType input = fromPtxName(stringifyEnum(op.getEltypeA()));
-  MatrixRequest request = product(Family::NvWmma, {op.getM(), op.getN(), op.getK()}, input, input,
-                                  fromPtxName(stringifyEnum(op.getEltypeB())));
+  MatrixRequest request = mma(Family::NvWmma, {op.getM(), op.getN(), op.getK()}, input, input,
+                              fromPtxName(stringifyEnum(op.getEltypeB())));
   return request.intrinsic ? request : MatrixRequest{Family::NvWmma};
 }
 
 MatrixRequest recognize(NVVM::WgmmaMmaAsyncOp op) {
   auto type = [](NVVM::WGMMATypes name) { return fromPtxName(stringifyEnum(name)); };
-  return product(Family::Wgmma, shapeOf(op.getShape()), type(op.getTypeA()), type(op.getTypeB()),
-                 type(op.getTypeD()));
+  return mma(Family::Wgmma, shapeOf(op.getShape()), type(op.getTypeA()), type(op.getTypeB()),
+             type(op.getTypeD()));
 }
 
 /// It issues a grid of wgmmas, each as wide as the accumulator.
@@ -151,8 +150,8 @@ MatrixRequest recognize(nvgpu::WarpgroupMmaOp op) {
   };
   VectorType sum = op.getMatrixC().getType().getFragmented();
   MaybeType a = input(op.getDescriptorA().getType());
-  return product(Family::Wgmma, {64, sum.getShape().back(), a ? 256 / bitWidth(*a) : 0}, a,
-                 input(op.getDescriptorB().getType()), toElementType(sum.getElementType()));
+  return mma(Family::Wgmma, {64, sum.getShape().back(), a ? 256 / bitWidth(*a) : 0}, a,
+             input(op.getDescriptorB().getType()), toElementType(sum.getElementType()));
 }
 
 MatrixRequest move(Family family, int64_t count, bool transposes) {

@@ -12,7 +12,7 @@ struct MatrixRequest {
   /// For AMD's WMMA, the generation that the operands' lengths point to.
   Family family;
   /// Missing for moves, and for sparse, multi-block and other forms outside the catalogue.
-  std::optional<ProductSignature> signature;
+  std::optional<MmaSignature> signature;
   /// Null if the catalogue has nothing that fits.
   const Intrinsic *intrinsic = nullptr;
 };

@@ -1,6 +1,6 @@
+#include "dialects/Diagnostics.h"
 #include "dialects/iree/Config.h"
-#include "lowering/gpu/NamedPass.h"
-#include "lowering/tensor/Passes.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
@@ -20,62 +20,57 @@ transform::NamedSequenceOp findScript(ModuleOp program, StringRef name) {
   return found;
 }
 
-struct ApplyCodegenSpecs : NamedPass<ApplyCodegenSpecs> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ApplyCodegenSpecs)
-  static constexpr StringLiteral argument = "tensor-apply-codegen-specs";
-  static constexpr StringLiteral summary =
-      "Run its transform script on each function whose pipeline is TransformDialectCodegen";
-
-  LogicalResult run(ModuleOp program) {
-    SetVector<Operation *> used;
-    for (auto function : llvm::to_vector(program.getOps<func::FuncOp>())) {
-      std::optional<iree::Translation> translation = takeScriptedTranslation(function);
-      if (!translation)
-        continue;
-      StringRef name = translation->codegenSpec
-                           ? translation->codegenSpec.getLeafReference().getValue()
-                           : StringRef(transform::TransformDialect::kTransformEntryPointSymbolName);
-      transform::NamedSequenceOp script = findScript(program, name);
-      if (!script)
-        return emitError(function.getLoc(), Code::UnknownName)
-               << "this function's pipeline runs the transform.named_sequence @" << name
-               << ", but the file has none of that name";
-      Location site = function.getLoc();
-      if (failed(transform::applyTransforms(function, script, {}, transform::TransformOptions(),
-                                            /*enforceToplevelTransformOp=*/false))) {
-        InFlightDiagnostic error = emitError(script.getLoc(), Code::Pass);
-        error << "the transform script failed";
-        error.attachNote(site) << "it was run on this function";
-        return error;
-      }
-      used.insert(script);
+/// The script has the last word, so what it leaves of the function's ops has no config.
+std::optional<iree::Translation> takeScriptedTranslation(func::FuncOp function) {
+  std::optional<iree::Translation> found;
+  function.walk([&](Operation *op) {
+    std::optional<iree::Translation> own = iree::translationOf(op);
+    if (own && own->pipeline == "TransformDialectCodegen") {
+      found = own;
+      op->removeDiscardableAttr("compilation_info");
+      op->removeDiscardableAttr("lowering_config");
+      op->removeDiscardableAttr("translation_info");
     }
-    // Or else it would be run again, as the file's own script.
-    for (Operation *script : used)
-      if (SymbolTable::getSymbolName(script) ==
-          transform::TransformDialect::kTransformEntryPointSymbolName)
-        script->erase();
-    return success();
-  }
+  });
+  return found;
+}
 
-  /// The script has the last word, so what it leaves of the function's ops has no config.
-  static std::optional<iree::Translation> takeScriptedTranslation(func::FuncOp function) {
-    std::optional<iree::Translation> found;
-    function.walk([&](Operation *op) {
-      std::optional<iree::Translation> own = iree::translationOf(op);
-      if (own && own->pipeline == "TransformDialectCodegen") {
-        found = own;
-        op->removeDiscardableAttr("compilation_info");
-        op->removeDiscardableAttr("lowering_config");
-        op->removeDiscardableAttr("translation_info");
-      }
-    });
-    return found;
+LogicalResult run(ModuleOp program) {
+  SetVector<Operation *> used;
+  for (auto function : llvm::to_vector(program.getOps<func::FuncOp>())) {
+    std::optional<iree::Translation> translation = takeScriptedTranslation(function);
+    if (!translation)
+      continue;
+    StringRef name = translation->codegenSpec
+                         ? translation->codegenSpec.getLeafReference().getValue()
+                         : StringRef(transform::TransformDialect::kTransformEntryPointSymbolName);
+    transform::NamedSequenceOp script = findScript(program, name);
+    if (!script)
+      return emitError(function.getLoc(), Code::UnknownName)
+             << "this function's pipeline runs the transform.named_sequence @" << name
+             << ", but the file has none of that name";
+    Location site = function.getLoc();
+    if (failed(transform::applyTransforms(function, script, {}, transform::TransformOptions(),
+                                          /*enforceToplevelTransformOp=*/false))) {
+      InFlightDiagnostic error = emitError(script.getLoc(), Code::Pass);
+      error << "the transform script failed";
+      error.attachNote(site) << "it was run on this function";
+      return error;
+    }
+    used.insert(script);
   }
-};
+  // A used entry point is erased, or apply-embedded-transform would run it again.
+  for (Operation *script : used)
+    if (SymbolTable::getSymbolName(script) ==
+        transform::TransformDialect::kTransformEntryPointSymbolName)
+      script->erase();
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createApplyCodegenSpecs() { return std::make_unique<ApplyCodegenSpecs>(); }
+const NamedPass kApplyCodegenSpecs(
+    "tensor-apply-codegen-specs",
+    "Run its transform script on each function whose pipeline is TransformDialectCodegen", run);
 
 } // namespace heddle::tensors

@@ -84,7 +84,7 @@ OpOperand *scaleOf(Value factor, LinalgOp op) {
 int loopWithinBlocks(const Contraction &product, LinalgOp op) {
   std::optional<iree::ScaledContractionDims> dims = iree::inferScaledContraction(op);
   if (!dims || !product.lhs.scale || !product.rhs.scale || dims->k.empty() ||
-      dims->kB.size() != 1 || op.getStaticLoopRanges()[dims->kB.front()] != scaleBlock)
+      dims->kB.size() != 1 || op.getStaticLoopRanges()[dims->kB.front()] != kScaleBlock)
     return kNoLoop;
   // A scale that is the same along a parallel loop is no tile of the instruction's shape.
   for (const Contraction::Factor &factor : {product.lhs, product.rhs})

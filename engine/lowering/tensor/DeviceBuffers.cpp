@@ -39,7 +39,7 @@ void keepOnDevice(bufferization::ToTensorOp result) {
   Value memory = gpu::AllocOp::create(rewriter, alloc.getLoc(), alloc.getType(), Type(),
                                       ValueRange(), alloc.getDynamicSizes(), ValueRange())
                      .getMemref();
-  memory.getDefiningOp()->setAttr(temporaryAttr, rewriter.getUnitAttr());
+  memory.getDefiningOp()->setAttr(kTemporaryAttr, rewriter.getUnitAttr());
   for (Operation *user : llvm::make_early_inc_range(result->getUsers())) {
     rewriter.setInsertionPoint(user);
     if (auto size = dyn_cast<tensor::DimOp>(user))

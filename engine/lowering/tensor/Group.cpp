@@ -85,11 +85,11 @@ private:
 
   /// Blocks run in any order, so each may share only its own elements with the earlier members.
   bool isSafe(Member member, OpOperand &operand) const {
-    Access access = member.read(operand);
+    IndexedOperand access = member.read(operand);
     if (written.contains(access.value))
       return written.lookup(access.value) == access.map;
     bool writes = member.op.isDpsInit(&operand);
-    return access.isLinear() && llvm::none_of(touched, [&](const Access &earlier) {
+    return access.isLinear() && llvm::none_of(touched, [&](const IndexedOperand &earlier) {
              return writes ? mayOverlap(earlier.value, access.value)
                            : written.contains(earlier.value) &&
                                  likelyOverlap(earlier.value, access.value);
@@ -98,18 +98,18 @@ private:
 
   Group &group;
   llvm::MapVector<Value, AffineMap> written;
-  SmallVector<Access> touched;
+  SmallVector<IndexedOperand> touched;
 };
 
 } // namespace
 
-Access Member::read(OpOperand &operand) const {
+IndexedOperand Member::read(OpOperand &operand) const {
   return {operand.get(), LinalgOp(op).getMatchingIndexingMap(&operand).compose(loops)};
 }
 
-Access Member::written(int output) const {
-  Access access = read(*LinalgOp(op).getDpsInitOperand(output));
-  return op->getNumResults() ? Access{op->getResult(output), access.map} : access;
+IndexedOperand Member::written(int output) const {
+  IndexedOperand access = read(*LinalgOp(op).getDpsInitOperand(output));
+  return op->getNumResults() ? IndexedOperand{op->getResult(output), access.map} : access;
 }
 
 Nest Group::nest() const {
@@ -122,7 +122,7 @@ Nest Group::nest() const {
       auto shaped = dyn_cast<ShapedType>(operand.get().getType());
       if (!shaped)
         continue;
-      const Access &access = nest.accesses.emplace_back(member.read(operand));
+      const IndexedOperand &access = nest.accesses.emplace_back(member.read(operand));
       for (auto [index, size] : llvm::zip(access.map.getResults(), shaped.getShape()))
         if (auto loop = dyn_cast<AffineDimExpr>(index); loop && ShapedType::isStatic(size))
           nest.loops[loop.getPosition()].extent = size;
@@ -131,7 +131,8 @@ Nest Group::nest() const {
 }
 
 bool Group::suitsTiles() const {
-  return worksOnTiles(*root().getBlock()) && llvm::all_of(nest().accesses, [](const Access &each) {
+  return worksOnTiles(*root().getBlock()) &&
+         llvm::all_of(nest().accesses, [](const IndexedOperand &each) {
            return each.isLinear() && !getElementTypeOrSelf(each.value).isIndex();
          });
 }

@@ -12,9 +12,9 @@ struct Member {
   /// From the root's loops to this op's.
   mlir::AffineMap loops;
 
-  Access read(mlir::OpOperand &operand) const;
+  IndexedOperand read(mlir::OpOperand &operand) const;
   /// The op's result, or the memref that it writes.
-  Access written(int output) const;
+  IndexedOperand written(int output) const;
 };
 
 struct Group {

@@ -18,7 +18,7 @@ bool isLinearExpression(AffineExpr expression) {
 }
 
 /// The last axis that a loop moves along, or -1.
-int lastAxisOf(const Access &access, int loop) {
+int lastAxisOf(const IndexedOperand &access, int loop) {
   int axis = access.map.getNumResults();
   while (axis-- && !access.map.getResult(axis).isFunctionOfDim(loop)) {
   }
@@ -26,7 +26,7 @@ int lastAxisOf(const Access &access, int loop) {
 }
 
 /// Whether a step of `outer` goes exactly where `inner` ends.
-bool runsOn(const Access &access, int outer, int inner, const Loop &run) {
+bool runsOn(const IndexedOperand &access, int outer, int inner, const Loop &run) {
   if (!access.uses(outer) || !access.uses(inner))
     return access.uses(outer) == access.uses(inner);
   int64_t far = access.stride(outer), near = access.stride(inner);
@@ -45,9 +45,9 @@ Loops loopsOfKind(const Nest &nest, bool isReduction) {
 
 } // namespace
 
-bool Access::isLinear() const { return llvm::all_of(map.getResults(), isLinearExpression); }
+bool IndexedOperand::isLinear() const { return llvm::all_of(map.getResults(), isLinearExpression); }
 
-int64_t Access::coefficient(int axis, int loop) const {
+int64_t IndexedOperand::coefficient(int axis, int loop) const {
   SmallVector<int64_t> point(map.getNumDims(), 0);
   int64_t start = map.compose(point)[axis];
   if (loop == kNoLoop)
@@ -56,7 +56,7 @@ int64_t Access::coefficient(int axis, int loop) const {
   return map.compose(point)[axis] - start;
 }
 
-int64_t Access::stride(int loop) const {
+int64_t IndexedOperand::stride(int loop) const {
   int64_t sum = 0;
   for (auto [axis, distance] : llvm::enumerate(memoryType().getStridesAndOffset().first)) {
     int64_t steps = coefficient(axis, loop);
@@ -67,16 +67,16 @@ int64_t Access::stride(int loop) const {
   return sum;
 }
 
-MemRefType Access::memoryType() const {
+MemRefType IndexedOperand::memoryType() const {
   auto shaped = cast<ShapedType>(value.getType());
   auto memref = dyn_cast<MemRefType>(shaped);
   return memref ? memref : MemRefType::get(shaped.getShape(), shaped.getElementType());
 }
 
-Nest Nest::of(ArrayRef<Access> operands) {
+Nest Nest::of(ArrayRef<IndexedOperand> operands) {
   Nest nest;
   std::map<int, int64_t> extents;
-  for (const Access &access : operands) {
+  for (const IndexedOperand &access : operands) {
     auto shaped = dyn_cast<ShapedType>(access.value.getType());
     if (!shaped)
       continue;
@@ -113,7 +113,7 @@ int Nest::longest(const Loops &among) const {
                             [&](int a, int b) { return likelyExtent(a) < likelyExtent(b); });
 }
 
-Loops Nest::loopsByStride(const Access &access) const {
+Loops Nest::loopsByStride(const IndexedOperand &access) const {
   Loops used = llvm::filter_to_vector<4>(
       llvm::seq(size()), [&](int loop) { return access.uses(loop) && extent(loop) != 1; });
   // Dynamic strides are taken to be larger than static ones, and row-major among themselves.
@@ -133,7 +133,7 @@ void Nest::mergeLoops(function_ref<bool(int)> mayGo) {
     for (int inner : llvm::reverse(llvm::seq(size())))
       for (int outer : llvm::reverse(llvm::seq(size()))) {
         Loop &run = loops[inner];
-        if (!fits(outer, inner) || !llvm::all_of(accesses, [&](const Access &access) {
+        if (!fits(outer, inner) || !llvm::all_of(accesses, [&](const IndexedOperand &access) {
               return runsOn(access, outer, inner, run);
             }))
           continue;

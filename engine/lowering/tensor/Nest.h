@@ -16,7 +16,7 @@ constexpr int kNoLoop = -1;
 using Loops = llvm::SmallVector<int, 4>;
 
 /// A tensor, memref or scalar, and the map from the nest's loops to its indices.
-struct Access {
+struct IndexedOperand {
   mlir::Value value;
   mlir::AffineMap map;
 
@@ -44,11 +44,11 @@ struct Loop {
 struct Nest {
   llvm::SmallVector<Loop> loops;
   /// Every shaped operand. Together they give each loop its extent.
-  llvm::SmallVector<Access> accesses;
+  llvm::SmallVector<IndexedOperand> accesses;
 
   /// With all its loops parallel. The maps may cover only leading axes. A loop that is no axis by
   /// itself has extent 1.
-  static Nest of(llvm::ArrayRef<Access> operands);
+  static Nest of(llvm::ArrayRef<IndexedOperand> operands);
 
   int size() const { return loops.size(); }
   int64_t extent(int loop) const { return loops[loop].extent; }
@@ -61,7 +61,7 @@ struct Nest {
   int innermost(const Loops &among) const;
   int longest(const Loops &among) const;
   /// The loops of an access, slowest in memory first, without those of extent 1.
-  Loops loopsByStride(const Access &access) const;
+  Loops loopsByStride(const IndexedOperand &access) const;
 
   /// Joins loops that run on through memory in every access, so that tiles can span them. Only a
   /// loop that `mayGo` is absorbed.

@@ -1,10 +1,10 @@
 #include "lowering/tensor/Overlaps.h"
 
 #include "dialects/Search.h"
+#include "lowering/KernelBuilder.h"
+#include "lowering/Passes.h"
 #include "lowering/gpu/KernelFacts.h"
-#include "lowering/gpu/NamedPass.h"
 #include "lowering/gpu/Specialization.h"
-#include "lowering/tensor/Passes.h"
 #include "values/Aliasing.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -37,18 +37,19 @@ public:
   explicit Guard(Operation *place) : b(place->getLoc(), place) {}
 
   /// Null stands for false, here and below.
-  Value either(Value x, Value y) { return x && y ? make<arith::OrIOp>(x, y) : x ? x : y; }
+  Value either(Value x, Value y) { return x && y ? b.make<arith::OrIOp>(x, y) : x ? x : y; }
 
   Value overlap(Value x, Value y) {
     if (!isStrided(x) || !isStrided(y) || !mayOverlap(x, y))
       return nullptr;
     Extent first = extentOf(x), second = extentOf(y);
-    return make<arith::CmpIOp>(CmpIPredicate::ult, make<arith::MaxUIOp>(first.begin, second.begin),
-                               make<arith::MinUIOp>(first.end, second.end));
+    return b.make<arith::CmpIOp>(CmpIPredicate::ult,
+                                 b.make<arith::MaxUIOp>(first.begin, second.begin),
+                                 b.make<arith::MinUIOp>(first.end, second.end));
   }
 
   /// Whether the op, by writing `output`, may change what it has yet to read.
-  Value clobbers(const Access &output, const Read &read) {
+  Value clobbers(const IndexedOperand &output, const Read &read) {
     Value input = read.operand->get();
     bool isInStep = read.map && read.map == output.map && read.map.isPermutation() &&
                     bytesOf(input) == bytesOf(output.value);
@@ -58,31 +59,25 @@ public:
     if (!meets || !isInStep)
       return meets;
     Extent from = extentOf(input), to = extentOf(output.value);
-    Value differs = make<arith::CmpIOp>(CmpIPredicate::ne, from.begin, to.begin);
+    Value differs = b.make<arith::CmpIOp>(CmpIPredicate::ne, from.begin, to.begin);
     for (auto [x, y] : llvm::zip(from.strides, to.strides))
-      differs = either(differs, make<arith::CmpIOp>(CmpIPredicate::ne, x, y));
-    return make<arith::AndIOp>(meets, differs);
+      differs = either(differs, b.make<arith::CmpIOp>(CmpIPredicate::ne, x, y));
+    return b.make<arith::AndIOp>(meets, differs);
   }
 
   /// Has each read take a copy if it would be clobbered. The copy is freed after `last`.
-  void protect(ArrayRef<Read> reads, ArrayRef<Access> outputs, Operation *last, bool onDevice) {
+  void protect(ArrayRef<Read> reads, ArrayRef<IndexedOperand> outputs, Operation *last,
+               bool onDevice) {
     for (const Read &read : reads) {
       Value needed;
-      for (const Access &output : outputs)
+      for (const IndexedOperand &output : outputs)
         needed = either(needed, clobbers(output, read));
       if (needed)
         read.operand->set(copyIf(needed, read.operand->get(), last, onDevice));
     }
   }
 
-  void when(Value condition, function_ref<void()> body) {
-    scf::IfOp::create(b, condition, [&](OpBuilder &, Location) {
-      body();
-      scf::YieldOp::create(b);
-    });
-  }
-
-  ImplicitLocOpBuilder b;
+  KernelBuilder b;
 
 private:
   struct Extent {
@@ -94,11 +89,6 @@ private:
     Value begin, end;
   };
 
-  template <typename Op>
-  Value make(auto... operands) {
-    return b.createOrFold<Op>(operands...);
-  }
-  Value index(int64_t constant) { return arith::ConstantIndexOp::create(b, constant); }
   static int64_t bytesOf(Value array) { return elementBytes(getElementTypeOrSelf(array)); }
 
   Extent extentOf(Value memory) {
@@ -109,33 +99,22 @@ private:
     auto value = [&](OpFoldResult x) { return getValueOrCreateConstantIndexOp(b, b.getLoc(), x); };
     extent.metadata = memref::ExtractStridedMetadataOp::create(b, memory);
     extent.strides = llvm::map_to_vector(extent.metadata.getConstifiedMixedStrides(), value);
-    extent.lowest = value(extent.metadata.getConstifiedMixedOffset());
-    Value zero = index(0), one = index(1), length = one, isFull = one;
+    Index lowest = b.index(value(extent.metadata.getConstifiedMixedOffset())), length = 1,
+          isFull = 1;
     for (auto [size, stride] :
          llvm::zip(llvm::map_to_vector(extent.metadata.getConstifiedMixedSizes(), value),
                    extent.strides)) {
-      Value reach = make<arith::MulIOp>(make<arith::SubIOp>(size, one), stride);
-      Value back = make<arith::MinSIOp>(reach, zero);
-      extent.lowest = make<arith::AddIOp>(extent.lowest, back);
-      length =
-          make<arith::AddIOp>(length, make<arith::SubIOp>(make<arith::MaxSIOp>(reach, zero), back));
-      isFull = make<arith::MinUIOp>(isFull, size);
+      Index reach = (b.index(size) - 1) * b.index(stride), back = b.apply<arith::MinSIOp>(reach, 0);
+      lowest += back;
+      length += b.apply<arith::MaxSIOp>(reach, 0) - back;
+      isFull = b.apply<arith::MinUIOp>(isFull, b.index(size));
     }
-    extent.length = make<arith::MulIOp>(length, isFull);
-    auto advance = [&](Value address, Value elements) {
-      return make<arith::AddIOp>(address, make<arith::MulIOp>(elements, index(bytesOf(memory))));
-    };
-    extent.begin =
-        advance(memref::ExtractAlignedPointerAsIndexOp::create(b, memory), extent.lowest);
-    extent.end = advance(extent.begin, extent.length);
+    extent.lowest = b.value(lowest);
+    extent.length = b.value(length * isFull);
+    Index base = b.index(memref::ExtractAlignedPointerAsIndexOp::create(b, memory));
+    extent.begin = b.value(base + lowest * bytesOf(memory));
+    extent.end = b.value(b.index(extent.begin) + b.index(extent.length) * bytesOf(memory));
     return extent;
-  }
-
-  Value choose(Value condition, function_ref<Value()> then, function_ref<Value()> otherwise) {
-    return scf::IfOp::create(
-               b, condition, [&](OpBuilder &, Location) { scf::YieldOp::create(b, then()); },
-               [&](OpBuilder &, Location) { scf::YieldOp::create(b, otherwise()); })
-        .getResult(0);
   }
 
   /// The copy takes in the gaps between rows, so it has the same type and needs no other kernel.
@@ -146,11 +125,10 @@ private:
       return MemRefType::get(shape, element, AffineMap(), type.getMemorySpace());
     };
     MemRefType raw = typeOf(ShapedType::kDynamic, b.getI8Type());
-    Value bytes = index(bytesOf(memory));
-    Value storage = choose(
+    Value storage = b.choose(
         needed,
         [&]() -> Value {
-          Value size = make<arith::MulIOp>(make<arith::AddIOp>(extent.length, index(kLine)), bytes);
+          Value size = b.value((b.index(extent.length) + kLine) * bytesOf(memory));
           if (onDevice)
             return gpu::AllocOp::create(b, raw, Type(), ValueRange(), size, ValueRange())
                 .getMemref();
@@ -159,8 +137,7 @@ private:
         [&]() -> Value { return ub::PoisonOp::create(b, raw); });
 
     auto copy = [&]() -> Value {
-      Value skipped = make<arith::AndIOp>(extent.lowest, index(-kLine));
-      Value shift = make<arith::MulIOp>(make<arith::SubIOp>(index(0), skipped), bytes);
+      Value shift = b.value((b.index(extent.lowest) & -kLine) * -bytesOf(memory));
       Value base = memref::ViewOp::create(b, typeOf({}, type.getElementType()), storage, shift,
                                           ValueRange());
       auto span = [&](Value of) -> Value {
@@ -185,11 +162,11 @@ private:
                                                asTyped(type.getShape(), extent.metadata.getSizes()),
                                                asTyped(strides, extent.metadata.getStrides()));
     };
-    Value chosen = choose(needed, copy, [&] { return memory; });
+    Value chosen = b.choose(needed, copy, [&] { return memory; });
 
     OpBuilder::InsertionGuard restore(b);
     b.setInsertionPointAfter(last);
-    when(needed, [&] {
+    b.when(needed, [&] {
       if (onDevice)
         gpu::DeallocOp::create(b, Type(), ValueRange(), storage);
       else
@@ -221,9 +198,9 @@ SmallVector<Read> readsOf(LinalgOp op) {
   return reads;
 }
 
-SmallVector<Access> outputsOf(LinalgOp op) {
+SmallVector<IndexedOperand> outputsOf(LinalgOp op) {
   return llvm::map_to_vector(op.getDpsInitsMutable(), [&](OpOperand &output) {
-    return Access{output.get(), op.getMatchingIndexingMap(&output)};
+    return IndexedOperand{output.get(), op.getMatchingIndexingMap(&output)};
   });
 }
 
@@ -244,27 +221,16 @@ SmallVector<Group> cloneUnfused(const Group &group, OpBuilder &builder) {
   return parts;
 }
 
-struct GuardHostOps : NamedPass<GuardHostOps> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GuardHostOps)
-  static constexpr StringLiteral argument = "tensor-guard-host-ops";
-  static constexpr StringLiteral summary =
-      "Have each linalg op on the host read a copy of any input that its output overlaps";
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, memref::MemRefDialect, scf::SCFDialect, ub::UBDialect>();
-  }
-
-  static LogicalResult run(ModuleOp program) {
-    SmallVector<LinalgOp> ops;
-    program.walk([&](LinalgOp op) {
-      if (op.hasPureBufferSemantics() && !isDeviceCode(op))
-        ops.push_back(op);
-    });
-    for (LinalgOp op : ops)
-      Guard(op).protect(readsOf(op), outputsOf(op), op, /*onDevice=*/false);
-    return success();
-  }
-};
+LogicalResult run(ModuleOp program) {
+  SmallVector<LinalgOp> ops;
+  program.walk([&](LinalgOp op) {
+    if (op.hasPureBufferSemantics() && !isDeviceCode(op))
+      ops.push_back(op);
+  });
+  for (LinalgOp op : ops)
+    Guard(op).protect(readsOf(op), outputsOf(op), op, /*onDevice=*/false);
+  return success();
+}
 
 } // namespace
 
@@ -288,7 +254,7 @@ SmallVector<Group> guardGroup(Group group) {
     Value isApart =
         arith::XOrIOp::create(guard.b, clash, arith::ConstantIntOp::create(guard.b, 1, 1));
     auto branch = scf::IfOp::create(guard.b, isApart, /*withElseRegion=*/true);
-    branch->setAttr(forOverlapAttr, guard.b.getUnitAttr());
+    branch->setAttr(kForOverlapAttr, guard.b.getUnitAttr());
     OpBuilder otherwise(branch.elseYield());
     for (Group &part : cloneUnfused(group, otherwise))
       groups.append(guardGroup(part));
@@ -302,7 +268,7 @@ SmallVector<Group> guardGroup(Group group) {
     for (const Read &read : readsOf(group.root()))
       isSeen = guard.either(isSeen, guard.overlap(read.operand->get(), fill.output()));
     if (isSeen)
-      guard.when(isSeen, [&] {
+      guard.b.when(isSeen, [&] {
         gpu::MemsetOp::create(guard.b, Type(), ValueRange(), fill.output(), fill.value());
       });
   }
@@ -311,8 +277,9 @@ SmallVector<Group> guardGroup(Group group) {
   for (const Member &member : group.members) {
     SmallVector<Read> reads = readsOf(member.op);
     llvm::erase_if(reads, [&](const Read &read) { return written.contains(read.operand->get()); });
-    SmallVector<Access> outputs = outputsOf(member.op);
-    llvm::erase_if(outputs, [&](const Access &each) { return !written.insert(each.value).second; });
+    SmallVector<IndexedOperand> outputs = outputsOf(member.op);
+    llvm::erase_if(outputs,
+                   [&](const IndexedOperand &each) { return !written.insert(each.value).second; });
     guard.protect(reads, outputs, last, /*onDevice=*/true);
   }
   groups.insert(groups.begin(), std::move(group));
@@ -321,7 +288,7 @@ SmallVector<Group> guardGroup(Group group) {
 
 void guardKernelOp(Operation *op, size_t outputs) {
   SmallVector<Read> reads;
-  SmallVector<Access> written;
+  SmallVector<IndexedOperand> written;
   for (OpOperand &operand : op->getOpOperands())
     if (operand.getOperandNumber() + outputs < op->getNumOperands())
       reads.push_back({&operand});
@@ -330,6 +297,8 @@ void guardKernelOp(Operation *op, size_t outputs) {
   Guard(op).protect(reads, written, op, /*onDevice=*/true);
 }
 
-std::unique_ptr<Pass> createGuardHostOps() { return std::make_unique<GuardHostOps>(); }
+const NamedPass kGuardHostOps(
+    "tensor-guard-host-ops",
+    "Have each linalg op on the host read a copy of any input that its output overlaps", run);
 
 } // namespace heddle::tensors

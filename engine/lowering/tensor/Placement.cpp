@@ -87,7 +87,7 @@ LogicalResult normalize(func::FuncOp function) {
       emitRemark(op->getLoc(), Code::LoweringConfig)
           << "this op's config has no effect, since the op is split into simpler ones";
   });
-  // These two fail on dynamic tiles, and then change nothing.
+  // lowerPack and lowerUnPack fail on dynamic tiles, and then change nothing.
   function.walk([&](linalg::PackOp op) { (void)linalg::lowerPack(rewriter, op); });
   function.walk([&](linalg::UnPackOp op) { (void)linalg::lowerUnPack(rewriter, op); });
   if (function.walk([](linalg::SoftmaxOp op) { return WalkResult(splitSoftmax(op)); })

@@ -1,8 +1,8 @@
 // A ukernel is a function of the program that takes the op's operands, inputs first. A tensor one
 // returns the op's results, and a memref one writes its outputs.
+#include "dialects/Diagnostics.h"
 #include "dialects/iree/Config.h"
-#include "lowering/gpu/NamedPass.h"
-#include "lowering/tensor/Passes.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 
@@ -82,45 +82,35 @@ private:
   ImplicitLocOpBuilder b;
 };
 
-struct SubstituteUkernels : NamedPass<SubstituteUkernels> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SubstituteUkernels)
-  static constexpr StringLiteral argument = "tensor-substitute-ukernels";
-  static constexpr StringLiteral summary = "Replace each op that names a ukernel with a call to it";
+LogicalResult substitute(Operation *op, const iree::Ukernel &ukernel) {
+  auto structured = dyn_cast<DestinationStyleOpInterface>(op);
+  if (ukernel.kind == "bitcode" || !structured)
+    return emitError(op->getLoc(), Code::Unsupported)
+           << "Heddle substitutes only tensor and memref ukernels, and only for an op with "
+              "`ins` and `outs`";
+  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+      op, StringAttr::get(op->getContext(), ukernel.name));
+  if (!callee || callee.isExternal())
+    return emitError(op->getLoc(), Code::UnknownName)
+           << "the ukernel is to be a func.func @" << ukernel.name
+           << " with a body, but the file has none";
+  if (callee->isAncestor(op))
+    return emitError(op->getLoc(), Code::LoweringConfig)
+           << "the ukernel @" << ukernel.name << " cannot stand in for one of its own ops";
+  return Substitution(structured, callee, ukernel.kind == "memref").run();
+}
 
-  void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, bufferization::BufferizationDialect, memref::MemRefDialect,
-                    tensor::TensorDialect>();
-  }
-
-  LogicalResult run(ModuleOp program) {
-    auto done = program.walk([](Operation *op) -> WalkResult {
-      std::optional<iree::Ukernel> ukernel = iree::ukernelOf(op);
-      return ukernel ? substitute(op, *ukernel) : success();
-    });
-    return failure(done.wasInterrupted());
-  }
-
-  static LogicalResult substitute(Operation *op, const iree::Ukernel &ukernel) {
-    auto structured = dyn_cast<DestinationStyleOpInterface>(op);
-    if (ukernel.kind == "bitcode" || !structured)
-      return emitError(op->getLoc(), Code::Unsupported)
-             << "Heddle substitutes only tensor and memref ukernels, and only for an op with "
-                "`ins` and `outs`";
-    auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
-        op, StringAttr::get(op->getContext(), ukernel.name));
-    if (!callee || callee.isExternal())
-      return emitError(op->getLoc(), Code::UnknownName)
-             << "the ukernel is to be a func.func @" << ukernel.name
-             << " with a body, but the file has none";
-    if (callee->isAncestor(op))
-      return emitError(op->getLoc(), Code::LoweringConfig)
-             << "the ukernel @" << ukernel.name << " cannot stand in for one of its own ops";
-    return Substitution(structured, callee, ukernel.kind == "memref").run();
-  }
-};
+LogicalResult run(ModuleOp program) {
+  auto done = program.walk([](Operation *op) -> WalkResult {
+    std::optional<iree::Ukernel> ukernel = iree::ukernelOf(op);
+    return ukernel ? substitute(op, *ukernel) : success();
+  });
+  return failure(done.wasInterrupted());
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createSubstituteUkernels() { return std::make_unique<SubstituteUkernels>(); }
+const NamedPass kSubstituteUkernels("tensor-substitute-ukernels",
+                                    "Replace each op that names a ukernel with a call to it", run);
 
 } // namespace heddle::tensors

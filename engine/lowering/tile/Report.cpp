@@ -1,8 +1,8 @@
 #include "lowering/tile/Report.h"
 
+#include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
-#include "lowering/gpu/Passes.h"
-#include "lowering/tile/Passes.h"
+#include "lowering/Pipeline.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/dispatch/Window.h"
@@ -61,9 +61,8 @@ Report reportTiles(ModuleOp program, const Target &target) {
   MLIRContext *context = program.getContext();
   PassManager outlining(context), inference(context), scheduling(context);
   buildKernelOutlining(outlining);
-  buildInference(inference, target);
-  buildSpecialization(scheduling, target);
-  buildScheduling(scheduling, target);
+  buildBetween(Checkpoint::Outlined, Checkpoint::Tiles, inference, target);
+  buildBetween(Checkpoint::Tiles, Checkpoint::Scheduled, scheduling, target);
   // Preparing once more changes nothing, but only this way tells what was replaced.
   if (succeeded(outlining.run(*copy)) && succeeded(prepareTiles(*copy, target, &report.ops)) &&
       succeeded(inference.run(*copy))) {

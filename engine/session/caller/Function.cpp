@@ -192,7 +192,8 @@ Timing Function::time(const Call &call, const TimingOptions &options) {
   return chosenFor(call).perform(call, {.timing = options}).timing;
 }
 
-std::vector<std::optional<Writer>> Function::findWriters(const Call &call, size_t argument, std::span<const size_t> elements) {
+std::vector<std::optional<Writer>> Function::findWriters(const Call &call, size_t argument,
+                                                         std::span<const size_t> elements) {
   Function &chosen = chosenFor(call);
   if (!id.sanitize)
     throw Error(Code::Argument, "only a function made with `sanitize` knows who wrote an element");

@@ -48,12 +48,14 @@ class InCaller;
 class Function {
 public:
   /// Compiles it, and what it uses, for the session's device.
-  Function(Session &session, const Module &module, const std::string &name, FunctionOptions options);
+  Function(Session &session, const Module &module, const std::string &name,
+           FunctionOptions options);
   ~Function();
 
   CallOutcome call(const Call &call);
   Timing time(const Call &call, const TimingOptions &options);
-  std::vector<std::optional<Writer>> findWriters(const Call &call, size_t argument, std::span<const size_t> elements);
+  std::vector<std::optional<Writer>> findWriters(const Call &call, size_t argument,
+                                                 std::span<const size_t> elements);
 
 private:
   /// For a tile kernel that takes its sizes from the launch: as compiled for these.

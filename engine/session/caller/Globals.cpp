@@ -28,7 +28,8 @@ GlobalValue &Globals::valueOf(const Variable &variable) const {
 }
 
 GlobalsInUse::GlobalsInUse(Session &session, const Globals &globals,
-                           std::span<const Variable> variables, const request::FunctionId &function, bool onCopies)
+                           std::span<const Variable> variables, const request::FunctionId &function,
+                           bool onCopies)
     : session(session), variables(variables) {
   std::vector<const Variable *> fresh;
   for (const Variable &variable : variables) {

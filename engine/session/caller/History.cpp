@@ -29,8 +29,8 @@ void History::append(std::shared_ptr<const Entry> entry) {
     headings.insert("uses " + key);
   for (const Symbol &symbol : entry->symbols)
     headings.insert({"has " + symbol.name, "has " + std::string(symbol.shortName())});
-  headings.insert({"all", entry->isAlwaysNeeded ? "needed" : "all",
-                   entry->hasOwnKernels ? "kernels" : "all"});
+  headings.insert(
+      {"all", entry->isAlwaysNeeded ? "needed" : "all", entry->hasOwnKernels ? "kernels" : "all"});
   for (const std::string &heading : headings)
     shared->index[heading].push_back(count);
   shared->entries.push_back(std::move(entry));

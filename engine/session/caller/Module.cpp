@@ -156,9 +156,8 @@ std::vector<Symbol> Module::symbols() const { return symbolsOf(history.all()); }
 
 std::vector<Symbol> Module::symbols(const std::string &name) const {
   std::vector<Symbol> found = symbolsOf(history.named(name));
-  std::erase_if(found, [&](const Symbol &each) {
-    return each.name != name && each.shortName() != name;
-  });
+  std::erase_if(found,
+                [&](const Symbol &each) { return each.name != name && each.shortName() != name; });
   return found;
 }
 

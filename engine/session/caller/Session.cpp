@@ -85,8 +85,9 @@ void Session::select(std::string_view device, std::string_view target) {
   if (next.sshDestination != choice.sshDestination)
     newcomer = makeWorker(next.sshDestination);
   reportLosses();
-  next.opened = wire::decode<DeviceListing>(ask(newcomer ? *newcomer : *runner,
-      {Message::of(request::OpenDevice()), {next.device, next.target}}));
+  next.opened = wire::decode<DeviceListing>(
+      ask(newcomer ? *newcomer : *runner,
+          {Message::of(request::OpenDevice()), {next.device, next.target}}));
   if (newcomer) {
     for (const auto &array : liveArrays()) {
       fetch(*array);
@@ -205,8 +206,8 @@ void Session::fetch(Array &array) {
     run(request::Fetch{identify(array)});
   for (size_t start = 0; runner->isRemote() && start < array.bytes(); start += kPieceBytes) {
     size_t size = std::min(kPieceBytes, array.bytes() - start);
-    run(request::Fetch{identify(array), start, size}).copy(
-        reinterpret_cast<char *>(array.storage.data.get() + start), size);
+    run(request::Fetch{identify(array), start, size})
+        .copy(reinterpret_cast<char *>(array.storage.data.get() + start), size);
   }
   array.place = Array::Place::Here;
 }

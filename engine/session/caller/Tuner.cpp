@@ -34,8 +34,7 @@ class Search {
 public:
   Search(const Problem &problem, const Listing &listing, const TunableOp &op, std::string device,
          const Limits &limits)
-      : problem(problem), id(op.id), candidates(op.candidates),
-        takesTurns(!listing.isEstimated) {
+      : problem(problem), id(op.id), candidates(op.candidates), takesTurns(!listing.isEstimated) {
     if (limits.maxTrials)
       candidates.resize(std::min(candidates.size(), limits.maxTrials + 1));
     while (sessions.size() < std::min(limits.jobs, candidates.size()))
@@ -94,8 +93,7 @@ private:
     for (const auto &[index, trial] : trials)
       if (trial.status == Trial::Status::Ok)
         leaders.push_back(index);
-    std::ranges::sort(leaders, {},
-                      [&](size_t index) { return index ? trials[index].seconds : 0; });
+    std::ranges::sort(leaders, {}, [&](size_t index) { return index ? trials[index].seconds : 0; });
     leaders.resize(std::min(leaders.size(), kLeaders + 1));
     auto least =
         std::ranges::min_element(leaders, {}, [&](size_t index) { return repeats[index]; });
@@ -177,8 +175,8 @@ bool waitForInterruption(const Session &session) {
 
 } // namespace
 
-Trial tryCandidate(Session &session, const Problem &problem, size_t id, const std::string &candidate,
-                   std::mutex *turn) {
+Trial tryCandidate(Session &session, const Problem &problem, size_t id,
+                   const std::string &candidate, std::mutex *turn) {
   PrepareTrials op{problem, id};
   session.run(op);
   try {
@@ -204,7 +202,7 @@ Outcome tune(Session &session, const Problem &problem, const Limits &limits,
   // An op that cannot take a config should not cost a search to find that out.
   for (const TunableOp &op : ops)
     winners[op.id] = op.candidates.at(1);
-  // Of its own, since the winners are written even while the user's session is being interrupted.
+  // A separate session: the winners are written even while the user's is being interrupted.
   Session writer("cpu", listing.target);
   writer.compile(ApplyWinners{problem, std::exchange(winners, {})});
 

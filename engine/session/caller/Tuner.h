@@ -29,8 +29,8 @@ struct Limits {
 };
 
 /// Holds `turn`, if there is one, while it uses the device.
-Trial tryCandidate(Session &session, const Problem &problem, size_t id, const std::string &candidate,
-                  std::mutex *turn = nullptr);
+Trial tryCandidate(Session &session, const Problem &problem, size_t id,
+                   const std::string &candidate, std::mutex *turn = nullptr);
 
 struct Outcome {
   std::string text;

@@ -42,7 +42,8 @@ public:
 private:
   template <typename Result, typename... Parameters>
   void addTyped(std::function<Result(Parameters...)> handler) {
-    using Request = std::decay_t<std::tuple_element_t<sizeof...(Context), std::tuple<Parameters...>>>;
+    using Request =
+        std::decay_t<std::tuple_element_t<sizeof...(Context), std::tuple<Parameters...>>>;
     byType[typeid(Request).name()] = [handler](Context... context, std::string_view bytes) {
       typename Request::Reply reply = handler(context..., wire::decode<Request>(bytes));
       return wire::encode(reply);

@@ -1,10 +1,12 @@
 // What a worker is asked about programs. heddle.h says what most of the fields mean.
 #pragma once
 
+#include "hardware/Target.h"
 #include "layout/picture/Picture.h"
 #include "lowering/Level.h"
 #include "lowering/tile/VariantReport.h"
 #include "session/protocol/Program.h"
+#include "workarounds/PassRegistry.h"
 
 namespace heddle::request {
 
@@ -72,7 +74,7 @@ struct Lower {
 struct Dispatch {
   using Reply = Changed;
   Program program;
-  std::string targetKind;
+  ExternalKind kind;
 };
 
 /// These two give a line for each pass.
@@ -158,15 +160,7 @@ struct ListVariants {
 };
 
 struct ListPasses {
-  struct Option {
-    std::string name, summary;
-    std::vector<std::string> values;
-  };
-  struct Pass {
-    std::string name, summary;
-    std::vector<Option> options;
-  };
-  using Reply = std::vector<Pass>;
+  using Reply = std::vector<PassListing>;
 };
 
 /// From a worker to its caller.

@@ -1,8 +1,8 @@
 #include "session/worker/Activity.h"
 
-#include "backends/upstream/Mend.h"
 #include "dialects/Diagnostics.h"
 #include "session/worker/Link.h"
+#include "workarounds/hooks/Mend.h"
 
 namespace heddle {
 namespace {

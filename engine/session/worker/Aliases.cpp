@@ -11,7 +11,8 @@ Definitions aliasesIn(std::string_view text) {
   Syntax syntax(isBytecode(text) ? "" : text, Syntax::Outline);
   for (const Statement &statement : syntax.statements)
     if (statement.kind == Statement::Alias)
-      definitions.push_back({{std::string(syntax.spelling(statement.first))}, std::string(syntax.spelling(statement))});
+      definitions.push_back({{std::string(syntax.spelling(statement.first))},
+                             std::string(syntax.spelling(statement))});
   return definitions;
 }
 

@@ -8,10 +8,10 @@
 #include "lowering/host/Variables.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tile/passes/LaunchSizes.h"
+#include "session/worker/Activity.h"
 #include "session/worker/Definitions.h"
 #include "session/worker/Devices.h"
 #include "session/worker/DiskCache.h"
-#include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
 #include "session/worker/Programs.h"
 #include "session/worker/Residents.h"
@@ -79,8 +79,9 @@ void requireNoStaticErrors(const Program &program, const Target &target) {
       Code::UseAfterFree, Code::Misaligned,  Code::AddressSpace};
   if (program.file.empty())
     return;
-  Diagnostics errors = checkStatically(
-      *textsOf(program)[0], program.file, {.target = &target, .overrideTarget = true, .compilesTiles = false});
+  Diagnostics errors =
+      checkStatically(*textsOf(program)[0], program.file,
+                      {.target = &target, .overrideTarget = true, .compilesTiles = false});
   std::erase_if(errors, [&](const Diagnostic &found) {
     return found.severity != Severity::Error || llvm::is_contained(kSeenWhenRunning, found.code);
   });

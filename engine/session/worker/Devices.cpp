@@ -34,7 +34,8 @@ Device &sharedDevice(const std::string &name, const DeviceOptions &options) {
 
 Device &selectedDevice(const std::string &name) {
   const std::string &target = settings().target;
-  return sharedDevice(name.empty() ? settings().device : name, {target.empty() ? nullptr : &findTarget(target)});
+  return sharedDevice(name.empty() ? settings().device : name,
+                      {target.empty() ? nullptr : &findTarget(target)});
 }
 
 } // namespace heddle

@@ -1,8 +1,8 @@
 #include "session/worker/DiskCache.h"
 
-#include "dialects/Guarded.h"
 #include "session/protocol/Frames.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
 
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"
@@ -62,7 +62,8 @@ void writeEntry(const std::string &folder, const std::string &path, const std::s
 
 } // namespace
 
-std::string cachedBytes(const std::string &folder, const std::string &key, const std::function<std::string()> &make) {
+std::string cachedBytes(const std::string &folder, const std::string &key,
+                        const std::function<std::string()> &make) {
   static std::map<std::string, std::string> recent;
   static size_t recentBytes = 0;
   std::string name = hashOf(kBuildStamp + key);

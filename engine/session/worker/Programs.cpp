@@ -5,10 +5,10 @@
 #include "dialects/Search.h"
 #include "hardware/Target.h"
 #include "lowering/Pipeline.h"
-#include "session/worker/Definer.h"
-#include "session/worker/Link.h"
 #include "session/worker/Activity.h"
+#include "session/worker/Definer.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Link.h"
 #include "source/DeclaredTarget.h"
 #include "source/Parse.h"
 #include "strings/Text.h"
@@ -126,7 +126,8 @@ Operation &findSymbol(ModuleOp module, StringRef name) {
               concat("there is no function '", name.str(), "'", didYouMean(name, names)));
 }
 
-Diagnostics checkStatically(std::string_view text, const std::string &file, const DocumentOptions &options) {
+Diagnostics checkStatically(std::string_view text, const std::string &file,
+                            const DocumentOptions &options) {
   Activity activity("the static checks", {file});
   std::shared_ptr<MLIRContext> context = sharedContext();
   context->allowUnregisteredDialects();

@@ -1,7 +1,7 @@
 #include "session/worker/Rehearsal.h"
 
-#include "dialects/Guarded.h"
 #include "session/protocol/Descriptor.h"
+#include "workarounds/Guarded.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 

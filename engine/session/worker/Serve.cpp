@@ -1,10 +1,10 @@
 // A worker's main loop.
-#include "dialects/Guarded.h"
 #include "session/protocol/Descriptor.h"
 #include "session/worker/Handler.h"
 #include "session/worker/Link.h"
 #include "session/worker/Relay.h"
 #include "session/worker/Residents.h"
+#include "workarounds/Guarded.h"
 
 #include <csignal>
 #include <fcntl.h>

@@ -49,9 +49,9 @@ void sample(Device &device, llvm::function_ref<void()> call, const Scratch *flus
             std::vector<double> &seconds) {
   std::vector<std::pair<Event, Event>> intervals;
   for (; count > 0; --count) {
-    constexpr std::array<std::byte, 4> zero{};
+    constexpr std::array<std::byte, 4> kZero{};
     if (flush)
-      device.fill(flush->address, zero, kFlushBytes / zero.size(), nullptr);
+      device.fill(flush->address, kZero, kFlushBytes / kZero.size(), nullptr);
     Event start = device.record(nullptr);
     call();
     intervals.emplace_back(start, device.record(nullptr));
@@ -73,7 +73,7 @@ double quantile(const std::vector<double> &sorted, double fraction) {
 } // namespace
 
 Timing measure(Device &device, llvm::function_ref<void()> call,
-             std::span<const std::span<std::byte>> written, const TimingOptions &options) {
+               std::span<const std::span<std::byte>> written, const TimingOptions &options) {
   std::deque<Scratch> saved;
   for (std::span<std::byte> array : written)
     device.copy(saved.emplace_back(device, array.size()).address, array.data(), array.size(),

@@ -1,9 +1,10 @@
 #include "source/units/Advice.h"
 
-#include "dialects/Guarded.h"
 #include "source/text/Encoding.h"
 #include "source/units/Attempt.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
+#include "workarounds/Messages.h"
 
 using namespace mlir;
 
@@ -31,9 +32,9 @@ void adviseOpName(Diagnostic &diagnostic, const Unit &unit, int token, MLIRConte
   diagnostic.fixes.push_back({"Change to '" + replacement + "'", diagnostic.range, replacement});
 }
 
-/// The message ends in "'the type that is written' vs 'the type of the value'".
 void adviseType(Diagnostic &diagnostic, const Unit &unit, int token) {
-  auto [written, actual] = StringRef(diagnostic.message).split("uses: '").second.split("' vs '");
+  auto [written, actual] =
+      StringRef(diagnostic.message).split(messages::kOtherType).second.split(messages::kVersus);
   const Syntax &syntax = unit.syntax();
   std::vector<Span> places;
   syntax.forOwnTokens(syntax.statements[syntax.owners[token]], [&](int index) {
@@ -72,32 +73,33 @@ void suggest(Diagnostic &diagnostic, std::string_view name,
 
 void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &context) {
   const Token &place = unit.syntax().tokens[token];
-  if (diagnostic.message.starts_with("Dialect `' not found")) {
+  if (StringRef(diagnostic.message).starts_with(messages::kNoDialect)) {
     diagnostic.message = concat("custom op '", unit.syntax().spelling(token),
                                 "' is unknown here, where an op needs the name of its dialect");
     diagnostic.notes.clear();
   }
   // A context numbers the resources whose keys it has seen before, as in an earlier parse.
-  StringRef key = StringRef(diagnostic.message).split("for key '").second.split('\'').first;
+  StringRef key =
+      StringRef(diagnostic.message).split(messages::kResourceKey).second.split('\'').first;
   if (size_t number = key.rfind('_');
       number != StringRef::npos && !StringRef(unit.text).contains(key))
     diagnostic.message.erase(key.data() + number - diagnostic.message.data(), key.size() - number);
   StringRef message = diagnostic.message;
   if (place.is(TokenKind::Foreign))
     diagnostic = foreignCharacterError(unit, {place.begin, place.end});
-  else if (message.starts_with("custom op '") && message.contains("' is unknown"))
+  else if (message.starts_with(messages::kCustomOp) && message.contains(messages::kIsUnknown))
     adviseOpName(diagnostic, unit, token, context);
   else if (diagnostic.message == kParserCrashed && unit.syntax().owners[token] != kNone)
     adviseArrayOfIndex(diagnostic, unit, unit.syntax().owners[token]);
-  else if (message.contains("expects different type than prior uses"))
+  else if (message.contains(messages::kOtherType))
     adviseType(diagnostic, unit, token);
-  else if (message.starts_with("undefined symbol alias id")) {
+  else if (message.starts_with(messages::kUndefinedAlias)) {
     // The parser points at whatever follows the alias.
     StringRef name = message.split('\'').second.drop_back();
     for (int at = token; at >= std::max(0, token - 1); --at)
       if (unit.syntax().spelling(at).substr(1) == std::string_view(name))
         diagnostic.range = unit.rangeOf(at);
-  } else if (StringRef wanted = message.rsplit("expected '").second;
+  } else if (StringRef wanted = message.rsplit(messages::kExpectedToken).second;
              wanted.size() >= 2 && wanted[1] == '\'' && StringRef(")]>").contains(wanted[0]) &&
              !wanted.contains(" or "))
     diagnostic.fixes.push_back(
@@ -113,8 +115,8 @@ void advise(Diagnostic &diagnostic, const Unit &unit, int token, MLIRContext &co
 Diagnostic undefinedValueError(const Unit &unit, int use) {
   const Syntax &syntax = unit.syntax();
   std::string_view name = syntax.spelling(use);
-  Diagnostic error{Severity::Error, Code::Syntax, concat(kUndeclaredValue, " '", name, "'"),
-                   unit.rangeOf(use)};
+  Diagnostic error{Severity::Error, Code::Syntax,
+                   concat(messages::kUndeclaredValue.str(), " '", name, "'"), unit.rangeOf(use)};
   std::vector<std::string> candidates;
   for (int definition : valuesInScope(syntax, syntax.tokens[use].begin))
     candidates.emplace_back(syntax.spelling(definition));

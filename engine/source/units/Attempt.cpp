@@ -1,8 +1,9 @@
 #include "source/units/Attempt.h"
 
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "dialects/Search.h"
+#include "workarounds/Guarded.h"
+#include "workarounds/Messages.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -98,7 +99,7 @@ Attempt attemptParse(const Unit &unit, const Draft &draft, MLIRContext &context)
   std::optional<std::vector<Operation *>> holes;
   DiagnosticCollector collector(&context, Code::Syntax);
   ScopedDiagnosticHandler salvager(&context, [&](mlir::Diagnostic &diagnostic) {
-    if (!state || diagnostic.str() != kUndeclaredValue)
+    if (!state || diagnostic.str() != messages::kUndeclaredValue)
       return failure();
     if (!holes && !jumpsToMissingBlock(rootOf(*state)))
       holes = salvage(rootOf(*state), *attempt.ops);

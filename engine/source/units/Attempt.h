@@ -17,6 +17,4 @@ struct Attempt {
 /// In a repaired draft, undefined values do not make the attempt fail: they come from holes.
 Attempt attemptParse(const Unit &unit, const Draft &draft, mlir::MLIRContext &context);
 
-inline constexpr std::string_view kUndeclaredValue = "use of undeclared SSA value name";
-
 } // namespace heddle

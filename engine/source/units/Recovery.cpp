@@ -1,9 +1,10 @@
 #include "source/units/Recovery.h"
 
-#include "dialects/Guarded.h"
 #include "source/units/Advice.h"
 #include "source/units/LexicalErrors.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
+#include "workarounds/Messages.h"
 
 using namespace mlir;
 
@@ -147,12 +148,12 @@ private:
     StringRef message = error.message;
     if (message.contains("!_.hole") || message.contains("#_.hole"))
       return true;
-    if (error.code == Code::Encoding || message.contains("than prior uses") ||
-        message.contains("redefinition"))
+    if (error.code == Code::Encoding || message.contains(messages::kOtherType) ||
+        message.contains(messages::kRedefinition))
       return false;
     int parent = syntax.parentOf(index);
     // Short op names get their dialect from the op around them.
-    if (parent != kNone && repairs.dropped[parent] && message.contains("' is unknown") &&
+    if (parent != kNone && repairs.dropped[parent] && message.contains(messages::kIsUnknown) &&
         !StringRef(syntax.opName(syntax.statements[index])).contains('.'))
       return !llvm::is_contained({"func.func", "gpu.func"},
                                  syntax.opName(syntax.statements[parent]));

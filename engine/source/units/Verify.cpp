@@ -1,8 +1,9 @@
 // MLIR's verifier stops at the first error of a function, and later rules rely on earlier ones
 // having held. So, as in parsing, the op at fault becomes a hole and the verifier runs again.
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "source/units/Unit.h"
+#include "workarounds/Guarded.h"
+#include "workarounds/Messages.h"
 
 using namespace mlir;
 
@@ -46,18 +47,16 @@ bool isConsequence(const Unit &unit, Operation *op, const Diagnostic &error, boo
   StringRef message = error.message;
   if (message.contains("_.hole") || llvm::is_contained(unit.excused, unit.statementOf(op)))
     return true;
-  auto mentions = [&](std::initializer_list<StringRef> words) {
+  auto mentions = [&](ArrayRef<StringLiteral> words) {
     return llvm::any_of(words, [&](StringRef word) { return message.contains(word); });
   };
   Operation *parent = op->getParentOp();
-  if (message.starts_with("block with no terminator"))
+  if (message.starts_with(messages::kNoTerminator))
     return llvm::is_contained(unit.excused, unit.statementOf(parent));
   bool insideHole = false;
   for (Operation *outer = parent; outer; outer = outer->getParentOp())
     insideHole |= isHole(outer);
-  if ((insideHole || fragment) &&
-      mentions({"parent", "surrounding", "enclosing", "must appear", "ancestor", "within", "inside",
-                "nested", "dimension or symbol", "valid dim", "valid symbol", "used as a"}))
+  if ((insideHole || fragment) && mentions(messages::kAboutSurroundings))
     return true;
   if (op->hasTrait<OpTrait::IsTerminator>() &&
       (isHole(parent) || (op->getLoc() == parent->getLoc() && endsInHole(*op->getBlock()))))
@@ -65,7 +64,7 @@ bool isConsequence(const Unit &unit, Operation *op, const Diagnostic &error, boo
   for (Region &region : op->getRegions())
     if (llvm::any_of(region, endsInHole))
       return true;
-  if (mentions({"constant", "defined by", "defining op"}) &&
+  if (mentions(messages::kAboutProducer) &&
       llvm::any_of(op->getOperands(), [](Value value) { return isHole(value.getDefiningOp()); }))
     return true;
   return namesBrokenSymbol(unit, error.range);
@@ -122,8 +121,8 @@ void verifyUnit(Unit &unit, bool fragment) {
       error.range = unit.rangeOf(0);
     if (!culprit || !isConsequence(unit, culprit, error, fragment)) {
       // The verifier quotes the whole op, which the reader can see anyway.
-      if (StringRef(error.message).starts_with("block with no terminator, has "))
-        error.message = "block with no terminator";
+      if (StringRef(error.message).starts_with(messages::kNoTerminator))
+        error.message = messages::kNoTerminator.str();
       unit.verifierErrors.push_back(std::move(error));
     }
     if (!culprit || --budget == 0)

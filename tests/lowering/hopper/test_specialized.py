@@ -1,4 +1,4 @@
-"""Kernels that get a warp-specialised copy, against NumPy."""
+"""Kernels that get a specialised kernel, against NumPy."""
 
 import os
 import re

@@ -376,6 +376,25 @@ class Variant(Sized):
     )
 
 
+class TargetMemory(c.Structure):
+    _fields_ = (
+        ("name", c.c_char_p),
+        ("space", c.c_char_p),
+        ("bytes", c.c_int64),
+    )
+
+
+class TargetKind(Sized):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("name", c.c_char_p),
+        ("scopes", c.c_char_p),
+        ("lanes", c.c_int64),
+        ("memories", c.c_void_p),
+        ("memory_count", c.c_size_t),
+    )
+
+
 # The result, then the parameters.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "version": (c.c_uint32,),
@@ -601,5 +620,6 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dispatch_emit": (None, c.c_void_p, c.c_char_p),
     "dispatch_decline": (None, c.c_void_p, c.c_char_p),
     "dispatch_fail": (None, c.c_void_p, c.c_char_p),
+    "session_add_target_kind": (c.c_void_p, c.c_void_p, c.c_void_p),
     "module_dispatch": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
 }

@@ -16,7 +16,7 @@ from ._arrays import Array
 from ._channel import CFunction, Channel, Owned
 from ._diagnostics import Sources
 from ._function import Code, Function
-from ._library import c_string, lib, take_bytes, take_json, take_text
+from ._library import c_string, int64, lib, take_bytes, take_json, take_text
 from ._variants import Generator
 
 Level = Literal["tiles", "threads"]
@@ -81,6 +81,29 @@ class Session:
             return generate
 
         return add
+
+    def add_target_kind(
+        self,
+        name: str,
+        *,
+        scopes: Sequence[str] | None = None,
+        lanes: int = 1,
+        memories: Sequence[tuple[str, str | None, int]] = (),
+    ) -> None:
+        """Describes a kind for `Module.dispatch`. A memory is its name, its space and its bytes."""
+        given = [
+            _abi.TargetMemory(c_string(own), c_string(space), int64(size))
+            for own, space, size in memories
+        ]
+        array = (_abi.TargetMemory * len(given))(*given)
+        kind = _abi.TargetKind(
+            name=c_string(name),
+            scopes=None if scopes is None else c_string(" ".join(scopes)),
+            lanes=int64(lanes),
+            memories=ctypes.addressof(array),
+            memory_count=len(given),
+        )
+        self._channel.call(lib.session_add_target_kind, self._channel.handle, ctypes.byref(kind))
 
     def compile(self, text: str | bytes, name: str = "<text>") -> "Module":
         """Parses and verifies MLIR. Each function is compiled when it is first asked for."""

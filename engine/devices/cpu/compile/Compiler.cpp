@@ -1,7 +1,5 @@
 #include "devices/cpu/compile/Compiler.h"
 
-#include "backends/cpu/IndependentThreads.h"
-#include "backends/cpu/ThreadLoops.h"
 #include "backends/llvm/Atomics.h"
 #include "backends/llvm/Divisions.h"
 #include "backends/llvm/Lowering.h"
@@ -10,6 +8,8 @@
 #include "devices/cpu/compile/LineTable.h"
 #include "devices/cpu/compile/Scheduling.h"
 #include "devices/cpu/compile/SharedMemory.h"
+#include "devices/cpu/loops/IndependentThreads.h"
+#include "devices/cpu/loops/ThreadLoops.h"
 #include "devices/cpu/ops/AmdBuffers.h"
 #include "devices/cpu/profiler/Instrument.h"
 #include "devices/cpu/runtime/Traps.h"
@@ -65,7 +65,7 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
   KernelTypeConverter converter(context);
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   LLVM::LLVMFuncOp::create(
-      builder, module.getLoc(), threadFunctionName,
+      builder, module.getLoc(), kThreadFunctionName,
       LLVM::LLVMFunctionType::get(LLVM::LLVMPointerType::get(context, registerSpace), {}));
 
   if (compilation.sanitize) {
@@ -99,7 +99,7 @@ llvm::Function *createEntry(llvm::Function &kernel, Program &program) {
   llvm::IRBuilder<> builder(kernel.getContext());
   auto *type = llvm::FunctionType::get(
       builder.getVoidTy(), {builder.getPtrTy(registerSpace), builder.getPtrTy()}, false);
-  auto *entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, entryFunctionName,
+  auto *entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, kEntryFunctionName,
                                        kernel.getParent());
   entry->setSubprogram(llvm::MDNode::replaceWithDistinct(kernel.getSubprogram()->clone()));
   builder.SetInsertPoint(llvm::BasicBlock::Create(kernel.getContext(), "", entry));
@@ -166,7 +166,7 @@ void inlineUserFunctions(llvm::Function &entry) {
 }
 
 void passThreadAsArgument(llvm::Function &entry) {
-  if (llvm::Function *function = entry.getParent()->getFunction(threadFunctionName))
+  if (llvm::Function *function = entry.getParent()->getFunction(kThreadFunctionName))
     for (llvm::User *user : llvm::make_early_inc_range(function->users()))
       if (auto *call = cast<llvm::Instruction>(user); call->getFunction() == &entry) {
         call->replaceAllUsesWith(entry.getArg(0));
@@ -208,10 +208,10 @@ void load(llvm::Module &module, CompiledKernel &compiled, GlobalAddresses &globa
   jit.machine().setOptLevel(*llvm::CodeGenOpt::getLevel(level));
   std::shared_ptr<llvm::MemoryBuffer> object =
       llvm::cantFail(llvm::orc::SimpleCompiler(jit.machine())(module));
-  jit.define(threadFunctionName, runningThread);
+  jit.define(kThreadFunctionName, runningThread);
   jit.addObject(object->getBuffer());
 
-  auto *entry = jit.lookup<void(Thread *, void **)>(entryFunctionName);
+  auto *entry = jit.lookup<void(Thread *, void **)>(kEntryFunctionName);
   compiled.program.entry = entry;
   compiled.program.siteOfInstruction = [object, entry](const void *instruction) {
     return findSite(*object, reinterpret_cast<const void *>(entry), instruction);

@@ -6,7 +6,7 @@ namespace heddle::cpu {
 
 Value *emitThread(IRBuilder<> &builder) {
   return builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      threadFunctionName, builder.getPtrTy(registerSpace)));
+      kThreadFunctionName, builder.getPtrTy(registerSpace)));
 }
 
 Constant *addressConstant(LLVMContext &context, const void *address) {
@@ -47,6 +47,32 @@ std::optional<MemoryOperation> MemoryOperation::of(Instruction &instruction) {
   if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
     return describe(swap, swap->getNewValOperand()->getType(), swap->getNewValOperand());
   return std::nullopt;
+}
+
+/// By NVPTX's, AMDGPU's and SPIR-V's names. An AMD scope for one address space counts for all.
+static MemoryScope scopeNamed(StringRef name) {
+  name.consume_back("-one-as");
+  return StringSwitch<MemoryScope>(name)
+      .Cases({"singlethread", "wavefront", "subgroup"}, MemoryScope::Subgroup)
+      .Cases({"block", "workgroup"}, MemoryScope::Block)
+      .Case("cluster", MemoryScope::Cluster)
+      .Default(MemoryScope::Device);
+}
+
+MemoryOrder orderOf(const Instruction &instruction, const Target &target) {
+  // Vulkan's atomics are all relaxed. So are NVIDIA's updates, beside which fenceAtomicUpdates()
+  // has put the fences that they ask for.
+  if (!instruction.isAtomic() || (target.isNvidia() && isa<AtomicRMWInst>(instruction)) ||
+      target.kind == TargetKind::Vulkan)
+    return {};
+  AtomicOrdering ordering =
+      TypeSwitch<const Instruction *, AtomicOrdering>(&instruction)
+          .Case<LoadInst, StoreInst, AtomicRMWInst, FenceInst>(
+              [](const auto *op) { return op->getOrdering(); })
+          .Case([](const AtomicCmpXchgInst *swap) { return swap->getMergedOrdering(); });
+  return {
+      isAcquireOrStronger(ordering), isReleaseOrStronger(ordering),
+      scopeNamed(*instruction.getContext().getSyncScopeName(*getAtomicSyncScopeID(&instruction)))};
 }
 
 } // namespace heddle::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/cpu/runtime/Program.h"
+#include "hardware/Target.h"
 
 #include "llvm/IR/IRBuilder.h"
 
@@ -21,8 +22,8 @@ inline bool isSharedSpace(unsigned space) {
 }
 
 /// Returns the running Thread. Within the entry function it becomes the first argument.
-constexpr llvm::StringLiteral threadFunctionName = "heddle.thread";
-constexpr llvm::StringLiteral entryFunctionName = "heddle.entry";
+constexpr llvm::StringLiteral kThreadFunctionName = "heddle.thread";
+constexpr llvm::StringLiteral kEntryFunctionName = "heddle.entry";
 
 /// The line number of each instruction is its site, plus one. Math library code has none.
 inline SiteId siteOf(const llvm::Instruction &instruction) {
@@ -62,5 +63,8 @@ struct MemoryOperation {
   bool reads() const { return !llvm::isa<llvm::StoreInst>(instruction); }
   bool isAtomic() const { return instruction->isAtomic() || instruction->isVolatile(); }
 };
+
+/// What the target's back end makes of a fence, or of an atomic or volatile access.
+MemoryOrder orderOf(const llvm::Instruction &instruction, const Target &target);
 
 } // namespace heddle::cpu

@@ -67,7 +67,7 @@ Value Emitter::constant(int64_t value, unsigned bits) {
 }
 
 Value Emitter::thread() {
-  return LLVM::CallOp::create(builder, pointerType(registerSpace), threadFunctionName).getResult();
+  return LLVM::CallOp::create(builder, pointerType(registerSpace), kThreadFunctionName).getResult();
 }
 
 Value Emitter::offsetBy(Value pointer, size_t bytes) {
@@ -165,7 +165,7 @@ Value Emitter::callAddress(intptr_t function, Type result, ArrayRef<Type> parame
 }
 
 Value Emitter::exchangeAt(size_t offset, size_t bytes) {
-  if (offset + bytes > registerBytes)
+  if (offset + bytes > kRegisterBytes)
     unsupported("with this many operands");
   if (!exchange)
     exchange = cast(offsetBy(thread(), offsetof(Thread, exchange)), pointerType(exchangeSpace));
@@ -213,7 +213,7 @@ SmallVector<Value> Emitter::collective(Collective description, ValueRange operan
   kept.site = compilation.siteOf(builder.getLoc());
   kept.inputBytes = pack(operands);
   kept.outputOffset = llvm::alignTo(kept.inputBytes, 16);
-  auto mask = [](Value given) { return given ? Argument(given) : Argument(int64_t(allLanes)); };
+  auto mask = [](Value given) { return given ? Argument(given) : Argument(int64_t(kAllLanes)); };
   // The order is filled in once all calls have been inlined.
   callPointer(gather, {&kept, mask(lanes.members), mask(lanes.required), int64_t{0}});
 

@@ -80,7 +80,7 @@ std::optional<SiteId> findSite(llvm::MemoryBufferRef buffer, const void *entry,
                                const void *instruction) {
   auto object = llvm::cantFail(llvm::object::ObjectFile::createObjectFile(buffer));
   for (const llvm::object::SymbolRef &symbol : object->symbols()) {
-    if (llvm::cantFail(symbol.getName()) != entryFunctionName)
+    if (llvm::cantFail(symbol.getName()) != kEntryFunctionName)
       continue;
     llvm::object::SectionRef section = *llvm::cantFail(symbol.getSection());
     uint64_t offset = llvm::cantFail(symbol.getValue()) + reinterpret_cast<uintptr_t>(instruction) -

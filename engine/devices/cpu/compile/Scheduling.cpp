@@ -14,9 +14,9 @@ namespace heddle::cpu {
 namespace {
 
 /// The positions of gather()'s arguments.
-constexpr unsigned requiredArgument = 3, orderArgument = 4;
+constexpr unsigned kRequiredArgument = 3, kOrderArgument = 4;
 /// For spilled registers and for the runtime's own calls.
-constexpr ptrdiff_t stackReserve = 64 << 10;
+constexpr ptrdiff_t kStackReserve = 64 << 10;
 
 void poll(Thread &thread, SiteId site, const void *address, uint64_t value, bool onlyPolls) {
   thread.registers.site = site;
@@ -25,7 +25,7 @@ void poll(Thread &thread, SiteId site, const void *address, uint64_t value, bool
 
 void reserveStack(Thread &thread, SiteId site, uint64_t bytes) {
   ptrdiff_t left = static_cast<std::byte *>(__builtin_frame_address(0)) - thread.stackBottom;
-  if (left > stackReserve && bytes <= uint64_t(left - stackReserve))
+  if (left > kStackReserve && bytes <= uint64_t(left - kStackReserve))
     return;
   thread.registers.site = site;
   thread.fail(Code::Fault, "overflows its stack");
@@ -35,7 +35,7 @@ void reserveStack(Thread &thread, SiteId site, uint64_t bytes) {
 bool onlyPolls(const Loop &loop, const Instruction &poll) {
   auto isHarmless = [&](Instruction &instruction) {
     if (auto *call = dyn_cast<CallInst>(&instruction))
-      return call->getCalledOperand()->getName() == threadFunctionName ||
+      return call->getCalledOperand()->getName() == kThreadFunctionName ||
              checksIndices(runtimeCallee(*call)) || call->doesNotAccessMemory();
     return &instruction == &poll || !MemoryOperation::of(instruction);
   };
@@ -124,6 +124,7 @@ void addSchedulingPoints(Module &module, Compilation &compilation) {
       std::optional<MemoryOperation> operation = MemoryOperation::of(*instruction);
       if (!operation || !operation->isAtomic())
         continue;
+      program.usesScope[size_t(orderOf(*instruction, compilation.target).scope)] = true;
       if (!isSharedSpace(operation->space())) {
         if (auto commuting = commutingClass(*instruction))
           classes.insert(*commuting);
@@ -142,7 +143,7 @@ void addSchedulingPoints(Module &module, Compilation &compilation) {
 
 void emitMarker(IRBuilder<> &builder, const Collective *marker) {
   callRuntime(builder, gather, nullptr,
-              {addressConstant(builder.getContext(), marker), builder.getInt64(allLanes),
+              {addressConstant(builder.getContext(), marker), builder.getInt64(kAllLanes),
                builder.getInt64(0), builder.getInt32(0)});
 }
 
@@ -157,7 +158,7 @@ void addReconvergence(Module &module, Compilation &compilation) {
     for (Instruction &instruction : instructions(function)) {
       CallInst *call = asGather(instruction);
       auto *required =
-          call ? dyn_cast<ConstantInt>(call->getArgOperand(requiredArgument)) : nullptr;
+          call ? dyn_cast<ConstantInt>(call->getArgOperand(kRequiredArgument)) : nullptr;
       if (!call || (required && !required->isZero()))
         continue;
       for (Loop *loop = loops.getLoopFor(call->getParent()); loop; loop = loop->getParentLoop()) {
@@ -175,7 +176,7 @@ void addReconvergence(Module &module, Compilation &compilation) {
     // before what follows it.
     for (Instruction &instruction : instructions(function))
       if (CallInst *call = asGather(instruction))
-        call->setArgOperand(orderArgument,
+        call->setArgOperand(kOrderArgument,
                             ConstantInt::get(Type::getInt32Ty(module.getContext()), ++order));
   }
 }

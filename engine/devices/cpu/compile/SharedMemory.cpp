@@ -11,10 +11,10 @@ namespace heddle::cpu {
 namespace {
 
 /// The period of the widest swizzle. Programs that swizzle a large buffer count on this much.
-constexpr uint64_t tileAlignment = 1024;
+constexpr uint64_t kTileAlignment = 1024;
 /// Under --sanitize, so that an overrun of one variable is not a valid access to the next. A
 /// multiple of the banks' period leaves their conflicts as they were.
-constexpr uint64_t gapBytes = 256;
+constexpr uint64_t kGapBytes = 256;
 
 bool isShared(Type type) {
   auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
@@ -34,14 +34,14 @@ void placeSharedMemory(ModuleOp module, Compilation &compilation,
       continue;
     std::optional<size_t> &offset = offsets[global.getSymName()];
     if (size_t bytes = layout.getTypeSize(global.getGlobalType())) {
-      uint64_t natural = bytes >= tileAlignment ? tileAlignment : bytes >= 128 ? 128 : 16;
+      uint64_t natural = bytes >= kTileAlignment ? kTileAlignment : bytes >= 128 ? 128 : 16;
       offset = llvm::alignTo(end, std::max(natural, global.getAlignment().value_or(1)));
       program.sharedVariables.push_back({*offset, *offset + bytes});
-      end = *offset + bytes + (compilation.sanitize ? gapBytes : 0);
+      end = *offset + bytes + (compilation.sanitize ? kGapBytes : 0);
     }
     global.erase();
   }
-  program.dynamicSharedOffset = llvm::alignTo(end, tileAlignment);
+  program.dynamicSharedOffset = llvm::alignTo(end, kTileAlignment);
 
   SmallVector<Operation *> ops;
   module.walk([&](Operation *op) {
@@ -57,15 +57,15 @@ void placeSharedMemory(ModuleOp module, Compilation &compilation,
       return LLVM::GEPOp::create(emit.builder, type, emit.builder.getI8Type(),
                                  emit.blockRegister(base, type), bytes);
     };
-    constexpr size_t clusterBase = offsetof(BlockRegisters, clusterShared);
+    constexpr size_t kClusterBase = offsetof(BlockRegisters, clusterShared);
     if (auto symbol = dyn_cast<LLVM::AddressOfOp>(op)) {
       size_t offset = offsets[symbol.getGlobalName()].value_or(program.dynamicSharedOffset);
       emit.replace(advance(offsetof(BlockRegisters, shared), emit.constant(offset, 64)));
     } else if (isa<LLVM::IntToPtrOp>(op)) {
-      emit.replace(advance(clusterBase, emit.cast(op->getOperand(0), address)));
+      emit.replace(advance(kClusterBase, emit.cast(op->getOperand(0), address)));
     } else {
       emit.replace({LLVM::SubOp::create(emit.builder, emit.cast(op->getOperand(0), address),
-                                        emit.blockRegister(clusterBase, address))});
+                                        emit.blockRegister(kClusterBase, address))});
     }
     op->erase();
   }

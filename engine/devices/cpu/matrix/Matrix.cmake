@@ -1,3 +1,3 @@
-set_source_files_properties(devices/cpu/matrix/MatrixProduct.cpp
-                            devices/cpu/matrix/NarrowProduct.cpp
+set_source_files_properties(devices/cpu/matrix/MmaEmulator.cpp
+                            devices/cpu/matrix/NarrowMma.cpp
                             PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

@@ -16,10 +16,10 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
-/// An op's operands in the order that MatrixProduct reads, and its modifiers.
+/// An op's operands in the order that MmaEmulator reads, and its modifiers.
 struct Issue {
   SmallVector<Value> operands;
-  ProductModifiers modifiers;
+  MmaModifiers modifiers;
 };
 
 Value chosenScale(Emitter &emit, Value scales, int64_t index) {
@@ -30,7 +30,7 @@ Value chosenScale(Emitter &emit, Value scales, int64_t index) {
 
 Issue issueOf(Operation *op, const Intrinsic &intrinsic, Emitter &emit) {
   Issue issue{op->getOperands()};
-  ProductModifiers &modifiers = issue.modifiers;
+  MmaModifiers &modifiers = issue.modifiers;
   if (auto mfma = dyn_cast<amdgpu::MFMAOp>(op)) {
     if (mfma.getCbsz() || mfma.getAbid() || mfma.getBlgp() != amdgpu::MFMAPermB::none)
       emit.unsupported("with cbsz, abid or blgp");
@@ -66,38 +66,37 @@ Issue issueOf(Operation *op, const Intrinsic &intrinsic, Emitter &emit) {
   return issue;
 }
 
-bool emulateProduct(Operation *op, Emitter &emit) {
+bool emulateMma(Operation *op, Emitter &emit) {
   const Intrinsic *intrinsic = recognizeIntrinsic(op, &emit.target);
   if (!intrinsic || !intrinsic->isProduct() || !intrinsic->b().layout)
     return false;
   Issue issue = issueOf(op, *intrinsic, emit);
   issue.modifiers.accumulatesNarrowly = accumulatesNarrowly(*intrinsic, emit.target);
-  emit.replace(emit.collective(describeProduct(emit, *intrinsic, issue.modifiers), issue.operands,
+  emit.replace(emit.collective(describeMma(emit, *intrinsic, issue.modifiers), issue.operands,
                                op->getResultTypes()));
   return true;
 }
 
-const EmulationRegistration registration([](Emulations &table) {
-  table.addFamily(emulateProduct);
-});
+const EmulationRegistration registration([](Emulations &table) { table.addFamily(emulateMma); });
 
 } // namespace
 
-Collective describeProduct(Emitter &emit, const Intrinsic &intrinsic, ProductModifiers modifiers) {
-  const MatrixProduct *product = emit.compilation.keep(MatrixProduct(intrinsic, modifiers));
-  auto run = [product, count = intrinsic.subgroupSize](CollectiveLanes &lanes) {
-    // The absence of a lane is reported elsewhere. Here it gives zeros, and its sums are dropped.
-    static constexpr std::byte zeros[256]{};
+Collective describeMma(Emitter &emit, const Intrinsic &intrinsic, MmaModifiers modifiers) {
+  const MmaEmulator *mma = emit.compilation.keep(MmaEmulator(intrinsic, modifiers));
+  auto run = [mma, count = intrinsic.subgroupSize](CollectiveLanes &lanes) {
+    // The absence of a lane is reported elsewhere. Here it gives zeros, and its accumulators are
+    // dropped.
+    static constexpr std::byte kZeros[256]{};
     std::byte dropped[256];
-    std::array<const std::byte *, MatrixProduct::maxLanes> inputs;
-    std::array<std::byte *, MatrixProduct::maxLanes> outputs;
-    std::fill_n(inputs.begin(), count, std::data(zeros));
+    std::array<const std::byte *, MmaEmulator::kMaxLanes> inputs;
+    std::array<std::byte *, MmaEmulator::kMaxLanes> outputs;
+    std::fill_n(inputs.begin(), count, std::data(kZeros));
     std::fill_n(outputs.begin(), count, std::data(dropped));
     for (int lane : lanes) {
       inputs[lane] = lanes.input(lane);
       outputs[lane] = lanes.output(lane);
     }
-    product->run(inputs.data(), outputs.data());
+    mma->run(inputs.data(), outputs.data());
   };
   return {.run = run, .operations = 2 * intrinsic.m * intrinsic.n * intrinsic.k};
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "devices/cpu/compile/Emitter.h"
-#include "devices/cpu/matrix/MatrixProduct.h"
+#include "devices/cpu/matrix/MmaEmulator.h"
 
 namespace heddle::cpu {
 
-/// Its operands are as MatrixProduct reads them. `intrinsic` must outlive the kernel.
-Collective describeProduct(Emitter &emit, const Intrinsic &intrinsic, ProductModifiers modifiers);
+/// Its operands are as MmaEmulator reads them. `intrinsic` must outlive the kernel.
+Collective describeMma(Emitter &emit, const Intrinsic &intrinsic, MmaModifiers modifiers);
 
 } // namespace heddle::cpu

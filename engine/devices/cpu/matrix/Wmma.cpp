@@ -11,9 +11,9 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
-constexpr int lanes = 32;
+constexpr int kLanes = 32;
 /// What ldmatrix needs, which wmma.load can become.
-constexpr int alignment = 16;
+constexpr int kAlignment = 16;
 
 ElementType elementTypeOf(NVVM::MMATypes type) {
   using enum ElementType;
@@ -38,10 +38,10 @@ IntrinsicOperand operandOf(Op op, NVVM::MMAFrag fragment, NVVM::MMATypes ptxType
 }
 
 /// One lane's part of a matrix in memory.
-class Access {
+class FragmentAccess {
 public:
   template <typename Op>
-  Access(Op op, NVVM::MMAFrag fragment, Emitter &emit)
+  FragmentAccess(Op op, NVVM::MMAFrag fragment, Emitter &emit)
       : emit(emit), operand(operandOf(op, fragment, op.getEltype())), start(op.getPtr()),
         element(emit.builder.getIntegerType(bitWidth(operand.type))) {
     meet(op.getStride());
@@ -93,8 +93,8 @@ private:
           all.thread(lane).fail(Code::Argument,
                                 "gives wmma another address or stride than the rest of its warp");
       auto *address = loadAs<const std::byte *>(given);
-      all.first().requireAligned(address, alignment, "wmma");
-      if (int64_t(loadAs<int32_t>(given + sizeof(void *))) * bytes % alignment)
+      all.first().requireAligned(address, kAlignment, "wmma");
+      if (int64_t(loadAs<int32_t>(given + sizeof(void *))) * bytes % kAlignment)
         all.first().fail(Code::Misaligned, "gives wmma a stride that is no multiple of 16 bytes");
     };
     emit.collective({.kind = Collective::Kind::Effect, .run = check, .fences = Fences{}},
@@ -126,7 +126,7 @@ private:
 };
 
 void emulate(NVVM::WMMALoadOp op, Emitter &emit) {
-  Access access(op, op.getFrag(), emit);
+  FragmentAccess access(op, op.getFrag(), emit);
   auto record = dyn_cast<LLVM::LLVMStructType>(op.getType());
   if (!record)
     return emit.replace(access.load(0, op.getType()));
@@ -138,23 +138,23 @@ void emulate(NVVM::WMMALoadOp op, Emitter &emit) {
 }
 
 void emulate(NVVM::WMMAStoreOp op, Emitter &emit) {
-  Access access(op, NVVM::MMAFrag::c, emit);
+  FragmentAccess access(op, NVVM::MMAFrag::c, emit);
   for (auto [number, word] : llvm::enumerate(op.getArgs()))
     access.store(number, word);
 }
 
 void emulate(NVVM::WMMAMmaOp op, Emitter &emit) {
   using enum NVVM::MMAFrag;
-  // The op's "eltypeB" is that of the sums.
-  const Intrinsic *product = emit.compilation.keep(
+  // The op's "eltypeB" is that of the accumulators.
+  const Intrinsic *mma = emit.compilation.keep(
       Intrinsic{.family = Family::NvWmma,
                 .m = int(op.getM()),
                 .n = int(op.getN()),
                 .k = int(op.getK()),
-                .subgroupSize = lanes,
+                .subgroupSize = kLanes,
                 .operands = {operandOf(op, a, op.getEltypeA()), operandOf(op, b, op.getEltypeA()),
                              operandOf(op, c, op.getEltypeB())}});
-  emit.replace(emit.collective(describeProduct(emit, *product, {}), op.getArgs(), op.getType()));
+  emit.replace(emit.collective(describeMma(emit, *mma, {}), op.getArgs(), op.getType()));
 }
 
 const EmulationRegistration registration([](Emulations &table) {

@@ -71,9 +71,9 @@ struct Addresses {
 };
 
 /// Where an access starts, and where its buffer ends.
-struct Access : Addresses {
+struct BufferAccess : Addresses {
   /// To a fat buffer.
-  Access(Emitter &emit, Value memref, ValueRange indices) : Addresses{emit} {
+  BufferAccess(Emitter &emit, Value memref, ValueRange indices) : Addresses{emit} {
     Value descriptor =
         emit.cast(memref::ExtractStridedMetadataOp::create(emit.builder, memref).getBaseBuffer(),
                   descriptorType());
@@ -85,7 +85,7 @@ struct Access : Addresses {
 
   /// That of an amdgpu.raw_buffer op. Its sgprOffset is added after the check.
   template <typename Op>
-  Access(Emitter &emit, Op op) : Addresses{emit} {
+  BufferAccess(Emitter &emit, Op op) : Addresses{emit} {
     Value memref = op.getMemref();
     Value start = emit.address(memref, SmallVector<Value>(op.getIndices().size(), number(0)));
     Value offset =
@@ -162,16 +162,17 @@ struct Access : Addresses {
 
 template <typename Op, LLVM::AtomicBinOp kind>
 void emulateAtomic(Op op, Emitter &emit) {
-  Access(emit, op).check(0, elementBytes(op.getValue().getType()), {}, [&](Value at) -> Value {
-    return LLVM::AtomicRMWOp::create(emit.builder, kind, at, op.getValue(),
-                                     LLVM::AtomicOrdering::monotonic);
-  });
+  BufferAccess(emit, op).check(
+      0, elementBytes(op.getValue().getType()), {}, [&](Value at) -> Value {
+        return LLVM::AtomicRMWOp::create(emit.builder, kind, at, op.getValue(),
+                                         LLVM::AtomicOrdering::monotonic);
+      });
 }
 
 void emulate(amdgpu::RawBufferAtomicCmpswapOp op, Emitter &emit) {
   int64_t bytes = elementBytes(op.getType());
   Type bits = emit.builder.getIntegerType(8 * bytes);
-  emit.replace(Access(emit, op).check(0, bytes, bits, [&](Value at) -> Value {
+  emit.replace(BufferAccess(emit, op).check(0, bytes, bits, [&](Value at) -> Value {
     Value outcome = LLVM::AtomicCmpXchgOp::create(
         emit.builder, at, emit.cast(op.getCmp(), bits), emit.cast(op.getSrc(), bits),
         LLVM::AtomicOrdering::monotonic, LLVM::AtomicOrdering::monotonic);
@@ -198,7 +199,7 @@ void emulate(amdgpu::FatRawBufferCastOp op, Emitter &emit) {
 /// Moves the op under the check, onto a memref of just its element.
 template <typename Op>
 void checkAtomic(Op op, Emitter &emit) {
-  Access access(emit, op.getMemref(), op.getIndices());
+  BufferAccess access(emit, op.getMemref(), op.getIndices());
   emit.replace(access.check(0, elementBytes(op.getType()), op.getType(), [&](Value at) {
     SmallVector<Value> operands(op->getOperands().drop_back(op.getIndices().size()));
     operands.back() = access.fatPointer(at, access.end, op.getMemref().getType());
@@ -211,10 +212,11 @@ void checkAtomic(Op op, Emitter &emit) {
 const EmulationRegistration registration([](Emulations &table) {
   using LLVM::AtomicBinOp;
   table.add<amdgpu::RawBufferLoadOp>([](amdgpu::RawBufferLoadOp op, Emitter &emit) {
-    emit.replace(Access(emit, op).load(op.getType()));
+    emit.replace(BufferAccess(emit, op).load(op.getType()));
   });
-  table.add<amdgpu::RawBufferStoreOp>(
-      [](amdgpu::RawBufferStoreOp op, Emitter &emit) { Access(emit, op).store(op.getValue()); });
+  table.add<amdgpu::RawBufferStoreOp>([](amdgpu::RawBufferStoreOp op, Emitter &emit) {
+    BufferAccess(emit, op).store(op.getValue());
+  });
   table.add(emulateAtomic<amdgpu::RawBufferAtomicFaddOp, AtomicBinOp::fadd>);
   table.add(emulateAtomic<amdgpu::RawBufferAtomicFmaxOp, AtomicBinOp::fmax>);
   table.add(emulateAtomic<amdgpu::RawBufferAtomicSmaxOp, AtomicBinOp::max>);
@@ -227,7 +229,7 @@ const EmulationRegistration registration([](Emulations &table) {
 
 Value loadBytes(Emitter &emit, Value memref, ValueRange indices, Type type) {
   if (isFatBuffer(memref.getType()))
-    return Access(emit, memref, indices).load(type);
+    return BufferAccess(emit, memref, indices).load(type);
   return emit.cast(
       LLVM::LoadOp::create(emit.builder, wordsOf(type), emit.address(memref, indices), 1), type);
 }
@@ -254,7 +256,7 @@ void checkFatBuffers(ModuleOp module, Compilation &compilation,
     auto accessOf = [&](auto typed, Value memref) {
       if (isa<ComplexType>(getElementTypeOrSelf(memref)))
         emit.unsupported("on complex numbers in a buffer");
-      return Access(emit, memref, typed.getIndices());
+      return BufferAccess(emit, memref, typed.getIndices());
     };
     TypeSwitch<Operation *>(op)
         .Case<memref::LoadOp, vector::LoadOp>([&](auto load) {

@@ -13,7 +13,7 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
-constexpr int64_t unitScale = 127, toNearest = -1;
+constexpr int64_t kUnitScale = 127, kToNearest = -1;
 
 /// `scale` is an f8E8M0FNU. `random` is a fraction of the last place, to add before truncating.
 uint32_t convertBits(Thread &, int fromType, int toType, uint32_t bits, uint8_t scale,
@@ -21,7 +21,7 @@ uint32_t convertBits(Thread &, int fromType, int toType, uint32_t bits, uint8_t 
   auto from = ElementType(fromType), to = ElementType(toType);
   double value = decode(from, bits), factor = decode(ElementType::F8E8M0FNU, scale);
   value = bitWidth(from) < bitWidth(to) ? value * factor : value / factor;
-  if (random != toNearest && std::isnormal(value)) {
+  if (random != kToNearest && std::isnormal(value)) {
     double lastPlace = std::max(std::ldexp(epsilon(to), std::ilogb(value)), decode(to, 1));
     double places = std::floor(std::abs(value) / lastPlace + std::ldexp(random, -32));
     value = std::copysign(places * lastPlace, value);
@@ -29,8 +29,8 @@ uint32_t convertBits(Thread &, int fromType, int toType, uint32_t bits, uint8_t 
   return encode(to, value);
 }
 
-Value convert(Emitter &emit, Value value, Type to, Emitter::Argument scale = unitScale,
-              Emitter::Argument random = toNearest) {
+Value convert(Emitter &emit, Value value, Type to, Emitter::Argument scale = kUnitScale,
+              Emitter::Argument random = kToNearest) {
   return emit.cast(emit.call(convertBits, int64_t(*toElementType(value.getType())),
                              int64_t(*toElementType(to)), value, scale, random),
                    to);
@@ -52,7 +52,7 @@ Value elementOf(Emitter &emit, Value values, int64_t position) {
 
 /// Gives the op as many elements of `packed` as it has room for, from `first` on.
 void widen(Emitter &emit, Value packed, int64_t first, Type result,
-           Emitter::Argument scale = unitScale) {
+           Emitter::Argument scale = kUnitScale) {
   auto vector = dyn_cast<VectorType>(result);
   SmallVector<Value> values;
   for (int64_t i = 0; i < (vector ? vector.getNumElements() : 1); ++i)
@@ -64,7 +64,7 @@ void widen(Emitter &emit, Value packed, int64_t first, Type result,
 /// Puts the values into the op's existing register, from element `first` on.
 template <typename Op>
 void narrow(Op op, Emitter &emit, ValueRange values, int64_t first,
-            Emitter::Argument scale = unitScale, Emitter::Argument random = toNearest) {
+            Emitter::Argument scale = kUnitScale, Emitter::Argument random = kToNearest) {
   Value packed = op.getExisting() ? op.getExisting() : emit.cast(emit.constant(0), op.getType());
   for (Value value : values)
     packed = vector::InsertOp::create(
@@ -106,7 +106,7 @@ void emulate(amdgpu::PackedScaledTruncOp op, Emitter &emit) {
 }
 
 void emulate(amdgpu::PackedStochRoundFp8Op op, Emitter &emit) {
-  narrow(op, emit, op.getSource(), op.getStoreIndex(), unitScale, op.getStochiasticParam());
+  narrow(op, emit, op.getSource(), op.getStoreIndex(), kUnitScale, op.getStochiasticParam());
 }
 
 const EmulationRegistration registration([](Emulations &table) {

@@ -142,19 +142,19 @@ void emitDpp(Emitter &emit, Value old, Value value, Dpp dpp) {
 }
 
 void emulate(amdgpu::DPPOp op, Emitter &emit) {
-  constexpr std::array<int, 12> byKind{0,
-                                       rowShiftLeft,
-                                       rowShiftRight,
-                                       rowRotateRight,
-                                       waveShiftLeft,
-                                       waveShiftRight,
-                                       waveRotateRight,
-                                       waveRotateLeft,
-                                       rowMirror,
-                                       rowHalfMirror,
-                                       rowBroadcast15,
-                                       rowBroadcast31};
-  int control = byKind.at(size_t(op.getKind()));
+  constexpr std::array<int, 12> kByKind{0,
+                                        rowShiftLeft,
+                                        rowShiftRight,
+                                        rowRotateRight,
+                                        waveShiftLeft,
+                                        waveShiftRight,
+                                        waveRotateRight,
+                                        waveRotateLeft,
+                                        rowMirror,
+                                        rowHalfMirror,
+                                        rowBroadcast15,
+                                        rowBroadcast31};
+  int control = kByKind.at(size_t(op.getKind()));
   if (auto amount = dyn_cast_if_present<IntegerAttr>(op.getPermArgumentAttr()))
     control += amount.getInt() & 15;
   if (auto quad = dyn_cast_if_present<ArrayAttr>(op.getPermArgumentAttr()))

@@ -14,9 +14,9 @@ namespace {
 using Kind = Collective::Kind;
 using BarrierAction = std::function<void(CollectiveLanes &)>;
 
-constexpr int hardwareBarriers = 16;
+constexpr int kHardwareBarriers = 16;
 /// Lanes that reach a block's barrier by different ops still meet there.
-constexpr char blockFamily = 0, warpFamily = 0;
+constexpr char kBlockFamily = 0, kWarpFamily = 0;
 
 void emitBarrier(Emitter &emit, BarrierAction action, const void *family = nullptr,
                  ValueRange operands = {}, TypeRange results = {}) {
@@ -27,7 +27,7 @@ void emitBarrier(Emitter &emit, BarrierAction action, const void *family = nullp
 void emitBlockBarrier(Emitter &emit, const Barrier::Use &use) {
   emitBarrier(
       emit, [use](CollectiveLanes &lanes) { lanes.subgroup.block->barrier(0).arrive(lanes, use); },
-      &blockFamily);
+      &kBlockFamily);
 }
 
 /// The collective itself orders its lanes' accesses.
@@ -37,17 +37,17 @@ void emitSubgroupBarrier(Emitter &emit, Collective op, Membership lanes = {}) {
 }
 
 /// A named barrier is its number, which is that of its op, and below that its count of subgroups.
-constexpr int countBits = 16;
+constexpr int kCountBits = 16;
 
 void emulate(InitializeNamedBarrierOp op, Emitter &emit) {
-  int64_t number = hardwareBarriers + emit.compilation.namedBarriers++;
+  int64_t number = kHardwareBarriers + emit.compilation.namedBarriers++;
   emit.replace(emit.call(
       [](Thread &thread, int32_t number, int32_t members) {
         if (members < 1 || members > int(thread.block().subgroups.size()))
           thread.fail(Code::Deadlock,
                       concat("makes a barrier for ", members, " subgroups, in a block that has ",
                              thread.block().subgroups.size()));
-        return number << countBits | members;
+        return number << kCountBits | members;
       },
       number, op.getMemberCount()));
 }
@@ -61,8 +61,8 @@ void emulate(ScopedBarrierOp op, Emitter &emit) {
         emit,
         [fences = use.fences](CollectiveLanes &lanes) {
           auto handle = loadAs<int32_t>(lanes.first().exchange.values);
-          lanes.subgroup.block->barrier(handle >> countBits)
-              .arrive(lanes, {.subgroups = handle % (1 << countBits), .fences = fences});
+          lanes.subgroup.block->barrier(handle >> kCountBits)
+              .arrive(lanes, {.subgroups = handle % (1 << kCountBits), .fences = fences});
         },
         nullptr, named);
   switch (op.getScope()) {
@@ -109,7 +109,7 @@ void emitHardwareBarrier(Emitter &emit, Value number, Value threads, Value predi
       [use](CollectiveLanes &lanes) {
         Thread &first = lanes.first();
         auto [number, threads, predicate] = loadAs<HardwareOperands>(first.exchange.values);
-        if (number < 0 || number >= hardwareBarriers || threads < 0 || threads % 32)
+        if (number < 0 || number >= kHardwareBarriers || threads < 0 || threads % 32)
           first.fail(Code::Fault,
                      concat("asks for barrier ", number, " with ", threads,
                             " threads; there are barriers 0 to 15, for multiples of 32"));
@@ -138,7 +138,7 @@ void emulate(NVVM::BarrierArriveOp op, Emitter &emit) {
 }
 
 void emulate(NVVM::SyncWarpOp op, Emitter &emit) {
-  emitSubgroupBarrier(emit, {.excusesExited = true, .family = &warpFamily, .fences = Fences{}},
+  emitSubgroupBarrier(emit, {.excusesExited = true, .family = &kWarpFamily, .fences = Fences{}},
                       {op.getMask(), op.getMask()});
 }
 

@@ -156,9 +156,9 @@ void emulate(NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp op, Emitter &emit) {
 
 void emulate(NVVM::CpAsyncBulkTensorReduceOp op, Emitter &emit) {
   using enum Reduction;
-  constexpr std::array byKind{Add, Min, Max, Increment, Decrement, And, Or, Xor};
+  constexpr std::array kByKind{Add, Min, Max, Increment, Decrement, And, Or, Xor};
   emit.compilation.program.blockOrderMatters = true;
-  emitTensorStore(op, byKind.at(size_t(op.getRedKind())), emit);
+  emitTensorStore(op, kByKind.at(size_t(op.getRedKind())), emit);
 }
 
 template <typename Op>

@@ -35,8 +35,8 @@ void emitProxyFence(Emitter &emit, ProxyFence fence) {
 
 void emulate(NVVM::MembarOp op, Emitter &emit) {
   using enum MemoryScope;
-  constexpr std::array byKind{Block, Cluster, Device, Device};
-  emitFence(emit, {true, true, byKind.at(size_t(op.getScope()))});
+  constexpr std::array kByKind{Block, Cluster, Device, Device};
+  emitFence(emit, {true, true, kByKind.at(size_t(op.getScope()))});
 }
 
 /// A restricted fence is for workgroup memory, and goes one way.

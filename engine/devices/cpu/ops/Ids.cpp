@@ -19,7 +19,7 @@ struct Triple {
   bool isOfThread = false;
 };
 
-constexpr Triple triples[] = {
+constexpr Triple kTriples[] = {
     {"thread_id", "tid", "workitem.id", offsetof(ThreadRegisters, id), true},
     {"block_id", "ctaid", "workgroup.id", offsetof(BlockRegisters, id)},
     {"block_dim", "ntid", "workgroup.dim", offsetof(BlockRegisters, size)},
@@ -56,7 +56,7 @@ void addComputed(Emulations &table, StringRef name, int32_t (*compute)(Thread &)
 }
 
 const EmulationRegistration registration([](Emulations &table) {
-  for (const Triple &triple : triples)
+  for (const Triple &triple : kTriples)
     addTriple(table, triple);
   for (const char *name : {"gpu.lane_id", "nvvm.read.ptx.sreg.laneid"})
     table.add(name, [](Operation *op, Emitter &emit) {

@@ -21,7 +21,7 @@ RowMove describeMove(const Intrinsic &intrinsic) {
   const Layout &layout = *intrinsic.operands[0].layout;
   RowMove move{.isStore = intrinsic.family == Family::Stmatrix, .rows = intrinsic.m};
   std::vector<RowMove::Piece> elements;
-  for (int lane = 0; lane < RowMove::lanes; ++lane)
+  for (int lane = 0; lane < RowMove::kLanes; ++lane)
     for (int64_t element = 0; element < layout.size(Axis::Register); ++element) {
       std::vector<int64_t> place = layout.apply({.reg = element, .lane = lane});
       elements.push_back({uint8_t(place[0]), uint8_t(2 * place[1])});
@@ -37,8 +37,8 @@ RowMove describeMove(const Intrinsic &intrinsic) {
 template <size_t pieceBytes, bool isStore>
 void movePieces(const RowMove &move, CollectiveLanes &lanes, std::byte *const *rows) {
   const RowMove::Piece *piece = move.pieces.data();
-  size_t perLane = move.pieces.size() / RowMove::lanes;
-  for (int lane = 0; lane < RowMove::lanes; ++lane) {
+  size_t perLane = move.pieces.size() / RowMove::kLanes;
+  for (int lane = 0; lane < RowMove::kLanes; ++lane) {
     std::byte *registers = move.registersOf(lanes, lane);
     for (size_t index = 0; index < perLane; ++index, ++piece, registers += pieceBytes) {
       std::byte *memory = rows[piece->row] + piece->byte;
@@ -50,7 +50,7 @@ void movePieces(const RowMove &move, CollectiveLanes &lanes, std::byte *const *r
 void run(const RowMove &move, CollectiveLanes &lanes) {
   Cluster &cluster = *lanes.subgroup.cluster;
   const char *name = move.isStore ? "stmatrix" : "ldmatrix";
-  std::array<std::byte *, RowMove::lanes> rows;
+  std::array<std::byte *, RowMove::kLanes> rows;
   std::byte *shared = lanes.subgroup.block->registers.shared;
   size_t sharedBytes = cluster.job.sharedBytes();
   if (firstLanes(move.rows) & ~lanes.mask)
@@ -59,10 +59,10 @@ void run(const RowMove &move, CollectiveLanes &lanes) {
   for (int row = 0; row < move.rows; ++row) {
     rows[row] = loadAs<std::byte *>(lanes.input(row));
     size_t offset = rows[row] - shared;
-    if (offset % RowMove::rowBytes || offset >= sharedBytes ||
-        offset + RowMove::rowBytes > sharedBytes) [[unlikely]] {
-      lanes.thread(row).requireShared(rows[row], RowMove::rowBytes, name);
-      lanes.thread(row).requireAligned(rows[row], RowMove::rowBytes, name);
+    if (offset % RowMove::kRowBytes || offset >= sharedBytes ||
+        offset + RowMove::kRowBytes > sharedBytes) [[unlikely]] {
+      lanes.thread(row).requireShared(rows[row], RowMove::kRowBytes, name);
+      lanes.thread(row).requireAligned(rows[row], RowMove::kRowBytes, name);
     }
   }
   cluster.notify(&Observer::movedRows, lanes, move);

@@ -31,7 +31,7 @@ void emulateAs(Operation *op, Emitter &emit) {
 
 void emulate(LLVM::CallIntrinsicOp op, Emitter &emit) {
   using Emulate = void (*)(Operation *, Emitter &);
-  constexpr std::pair<StringLiteral, Emulate> byPrefix[] = {
+  constexpr std::pair<StringLiteral, Emulate> kByPrefix[] = {
       {"llvm.nvvm.ex2.approx", emulateAs<math::Exp2Op>},
       {"llvm.nvvm.lg2.approx", emulateAs<math::Log2Op>},
       {"llvm.nvvm.sin.approx", emulateAs<math::SinOp>},
@@ -39,7 +39,7 @@ void emulate(LLVM::CallIntrinsicOp op, Emitter &emit) {
       {"llvm.nvvm.sqrt.approx", emulateAs<math::SqrtOp>},
       {"llvm.nvvm.rsqrt.approx", emulateAs<math::RsqrtOp>},
       {"llvm.nvvm.rcp.approx", emulateReciprocal}};
-  for (auto [prefix, emulateIt] : byPrefix)
+  for (auto [prefix, emulateIt] : kByPrefix)
     if (op.getIntrin().starts_with(prefix) && op->getNumOperands() == 1 && op->getNumResults() == 1)
       return emulateIt(op, emit);
   emit.unsupported("of " + op.getIntrin());
@@ -109,19 +109,19 @@ void emulate(NVVM::ConvertFloatToTF32Op op, Emitter &emit) {
   if (op.getRelu() || op.getSat() != NVVM::SaturationMode::NONE)
     emit.unsupported("with relu or saturation");
   ImplicitLocOpBuilder &builder = emit.builder;
-  constexpr int dropped = 13;
+  constexpr int kDropped = 13;
   Value bits = emit.cast(op.getSrc(), builder.getI32Type());
-  Value bias = emit.constant(op.getRnd() == RZ ? 0 : (1 << (dropped - 1)) - (op.getRnd() == RN));
+  Value bias = emit.constant(op.getRnd() == RZ ? 0 : (1 << (kDropped - 1)) - (op.getRnd() == RN));
   if (op.getRnd() == RN)
     bias = arith::AddIOp::create(
         builder, bias,
         arith::AndIOp::create(builder,
-                              arith::ShRUIOp::create(builder, bits, emit.constant(dropped)),
+                              arith::ShRUIOp::create(builder, bits, emit.constant(kDropped)),
                               emit.constant(1)));
   Value isNan = arith::CmpFOp::create(builder, arith::CmpFPredicate::UNO, op.getSrc(), op.getSrc());
   bits = arith::SelectOp::create(builder, isNan, emit.constant(0x7FFFFFFF),
                                  arith::AddIOp::create(builder, bits, bias));
-  emit.replace({arith::AndIOp::create(builder, bits, emit.constant(-(1 << dropped)))});
+  emit.replace({arith::AndIOp::create(builder, bits, emit.constant(-(1 << kDropped)))});
 }
 
 /// Each nibble of the selector picks one of eight bytes, or with its top bit that byte's sign.

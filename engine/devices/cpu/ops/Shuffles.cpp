@@ -23,10 +23,10 @@ Value firstLanesMask(Value count, Emitter &emit) {
   ImplicitLocOpBuilder &builder = emit.builder;
   if (APInt known; matchPattern(count, m_ConstantInt(&known)))
     return emit.constant(firstLanes(known.getSExtValue()), 64);
-  Value wide = emit.cast(count, builder.getI64Type()), all = emit.constant(allLanes, 64);
+  Value wide = emit.cast(count, builder.getI64Type()), all = emit.constant(kAllLanes, 64);
   Value some = arith::XOrIOp::create(builder, arith::ShLIOp::create(builder, all, wide), all);
   Value fits =
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, wide, emit.constant(maxLanes, 64));
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::ult, wide, emit.constant(kMaxLanes, 64));
   return arith::SelectOp::create(builder, fits, some, all);
 }
 
@@ -42,7 +42,7 @@ void emulate(gpu::ShuffleOp op, Emitter &emit) {
         return source >= 0 && source < operands.limit ? std::optional(source) : std::nullopt;
       });
   Value required =
-      op->hasAttr(activeLanesAttr) ? emit.constant(0) : firstLanesMask(op.getWidth(), emit);
+      op->hasAttr(kActiveLanesAttr) ? emit.constant(0) : firstLanesMask(op.getWidth(), emit);
   emit.replace(emit.collective(std::move(shuffle), op->getOperands(), op->getResultTypes(),
                                {.required = required}));
 }

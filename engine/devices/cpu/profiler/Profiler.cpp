@@ -10,7 +10,7 @@ namespace heddle::cpu {
 namespace {
 
 /// No GPU moves more than this for a lane in one instruction.
-constexpr uint64_t widestAccess = 16;
+constexpr uint64_t kWidestAccess = 16;
 
 int sectorBytesOf(const Target &target) { return target.isNvidia() ? 32 : 64; }
 
@@ -56,12 +56,12 @@ public:
   }
 
   void movedRows(CollectiveLanes &lanes, const RowMove &move) override {
-    std::array<int64_t, RowMove::lanes> offsets;
+    std::array<int64_t, RowMove::kLanes> offsets;
     for (int row = 0; row < move.rows; ++row)
       offsets[row] = *lanes.subgroup.cluster->sharedOffset(loadAs<void *>(lanes.input(row)));
     LineProfile &line = bySite[lanes.first().site()];
-    line.sharedBytes += move.rows * RowMove::rowBytes;
-    countBanks(line, std::span(offsets).first(move.rows), RowMove::rowBytes);
+    line.sharedBytes += move.rows * RowMove::kRowBytes;
+    countBanks(line, std::span(offsets).first(move.rows), RowMove::kRowBytes);
   }
 
   void asyncAccess(Thread &thread, const void *, const std::byte *address, size_t bytes,
@@ -98,14 +98,14 @@ public:
     }
     // NVIDIA's instructions need aligned addresses, so the compiler splits what it cannot prove to
     // be. In shared memory it knows where everything lies.
-    uint64_t aligned = !target.isNvidia() ? widestAccess : isShared ? addressBits : alignment;
-    uint64_t width = uint64_t{1} << std::countr_zero(aligned | widestAccess);
+    uint64_t aligned = !target.isNvidia() ? kWidestAccess : isShared ? addressBits : alignment;
+    uint64_t width = uint64_t{1} << std::countr_zero(aligned | kWidestAccess);
     width = std::min(width, std::bit_ceil(widest));
 
     LineProfile &line = bySite[site];
     for (uint64_t done = 0; done < widest; done += width) {
-      std::array<int64_t, maxLanes> offsets;
-      std::array<Range, maxLanes> ranges;
+      std::array<int64_t, kMaxLanes> offsets;
+      std::array<Range, kMaxLanes> ranges;
       size_t count = 0;
       offsets.fill(-1);
       for (int lane : lanes) {

@@ -13,12 +13,12 @@
 namespace heddle::cpu {
 namespace {
 
-constexpr size_t alignment = 256;
+constexpr size_t kAlignment = 256;
 /// A process may have only so many mappings, so after this many, small allocations go unguarded.
-constexpr size_t mostGuarded = 8192;
-constexpr size_t smallBytes = 1 << 20;
-constexpr size_t guardBytes = 256 << 20;
-constexpr size_t largest = size_t{1} << 46;
+constexpr size_t kMostGuarded = 8192;
+constexpr size_t kSmallBytes = 1 << 20;
+constexpr size_t kGuardBytes = 256 << 20;
+constexpr size_t kLargest = size_t{1} << 46;
 
 size_t roundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
@@ -33,17 +33,17 @@ size_t physicalMemory() { return size_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_P
 } // namespace
 
 void fillUnwritten(void *begin, size_t bytes) {
-  std::fill_n(static_cast<uint32_t *>(begin), (bytes + 3) / 4, unwrittenWord);
+  std::fill_n(static_cast<uint32_t *>(begin), (bytes + 3) / 4, kUnwrittenWord);
 }
 
-Pages::Pages(size_t wanted) : bytes(roundUp(std::min(wanted, largest), sysconf(_SC_PAGESIZE))) {
-  void *mapping = mmap(nullptr, bytes + 2 * guardBytes, PROT_NONE,
+Pages::Pages(size_t wanted) : bytes(roundUp(std::min(wanted, kLargest), sysconf(_SC_PAGESIZE))) {
+  void *mapping = mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED)
     throw outOfMemory(wanted);
-  begin = static_cast<std::byte *>(mapping) + guardBytes;
-  if (wanted > largest || mprotect(begin, bytes, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapping, bytes + 2 * guardBytes);
+  begin = static_cast<std::byte *>(mapping) + kGuardBytes;
+  if (wanted > kLargest || mprotect(begin, bytes, PROT_READ | PROT_WRITE) != 0) {
+    munmap(mapping, bytes + 2 * kGuardBytes);
     throw outOfMemory(wanted);
   }
 }
@@ -56,7 +56,7 @@ Pages &Pages::operator=(Pages &&other) noexcept {
 
 Pages::~Pages() {
   if (begin)
-    munmap(begin - guardBytes, bytes + 2 * guardBytes);
+    munmap(begin - kGuardBytes, bytes + 2 * kGuardBytes);
 }
 
 void Pages::forbid(size_t offset, size_t length) {
@@ -75,13 +75,13 @@ void *Allocations::allocate(size_t bytes) {
   if (bytes > physicalMemory())
     throw outOfMemory(bytes);
   Allocation allocation{.bytes = bytes};
-  if (bytes >= smallBytes || byAddress.size() < mostGuarded) {
+  if (bytes >= kSmallBytes || byAddress.size() < kMostGuarded) {
     allocation.pages = Pages(std::max<size_t>(bytes, 1));
     allocation.begin = allocation.pages.data();
-    allocation.limit = allocation.begin + allocation.pages.size() + guardBytes;
+    allocation.limit = allocation.begin + allocation.pages.size() + kGuardBytes;
   } else {
-    size_t padded = roundUp(bytes, alignment) + alignment;
-    allocation.begin = static_cast<std::byte *>(std::aligned_alloc(alignment, padded));
+    size_t padded = roundUp(bytes, kAlignment) + kAlignment;
+    allocation.begin = static_cast<std::byte *>(std::aligned_alloc(kAlignment, padded));
     if (!allocation.begin)
       throw outOfMemory(bytes);
     allocation.limit = allocation.begin + padded;
@@ -124,7 +124,7 @@ const Allocation *Allocations::find(const void *address) const {
 std::span<const std::byte> Allocations::gapAround(const std::byte *address) const {
   auto after = byAddress.upper_bound(address);
   const std::byte *begin = after == byAddress.begin() ? nullptr : std::prev(after)->second.limit;
-  return {begin, after == byAddress.end() ? address + largest : after->first};
+  return {begin, after == byAddress.end() ? address + kLargest : after->first};
 }
 
 void Allocations::check(const void *address, size_t bytes, const char *action) const {
@@ -141,9 +141,9 @@ void Allocations::check(const void *address, size_t bytes, const char *action) c
 
 bool Allocations::isUnwritten(const std::byte *word) const {
   const Allocation *allocation = find(word);
-  if (!allocation || std::memcmp(word, &unwrittenWord, sizeof unwrittenWord) != 0)
+  if (!allocation || std::memcmp(word, &kUnwrittenWord, sizeof kUnwrittenWord) != 0)
     return false;
-  size_t index = (word - allocation->begin) / sizeof unwrittenWord;
+  size_t index = (word - allocation->begin) / sizeof kUnwrittenWord;
   return index >= allocation->holdsData.size() || !allocation->holdsData[index];
 }
 
@@ -153,12 +153,12 @@ void Allocations::noteWrite(const void *to, size_t bytes, const void *from) {
     return;
   const auto *begin = static_cast<const std::byte *>(to);
   std::vector<bool> &holdsData = byAddress.at(found->begin).holdsData;
-  for (const std::byte *word = wordOf(begin); word < begin + bytes; word += sizeof unwrittenWord) {
-    if (std::memcmp(word, &unwrittenWord, sizeof unwrittenWord) != 0 ||
+  for (const std::byte *word = wordOf(begin); word < begin + bytes; word += sizeof kUnwrittenWord) {
+    if (std::memcmp(word, &kUnwrittenWord, sizeof kUnwrittenWord) != 0 ||
         (from && isUnwritten(wordOf(static_cast<const std::byte *>(from) +
                                     std::max<ptrdiff_t>(word - begin, 0)))))
       continue;
-    size_t index = (word - found->begin) / sizeof unwrittenWord;
+    size_t index = (word - found->begin) / sizeof kUnwrittenWord;
     holdsData.resize(std::max(holdsData.size(), index + 1));
     holdsData[index] = true;
   }

@@ -13,7 +13,7 @@ namespace heddle::cpu {
 
 void fillUnwritten(void *begin, size_t bytes);
 inline const std::byte *wordOf(const std::byte *address) {
-  return address - reinterpret_cast<uintptr_t>(address) % sizeof unwrittenWord;
+  return address - reinterpret_cast<uintptr_t>(address) % sizeof kUnwrittenWord;
 }
 
 /// Zeroed pages between two that fault. They cost nothing until they are touched.
@@ -43,7 +43,7 @@ struct Allocation {
   bool freed = false;
   /// Empty if it comes from the heap.
   Pages pages;
-  /// By word: whether unwrittenWord has been written there as data. Empty until that happens.
+  /// By word: whether kUnwrittenWord has been written there as data. Empty until that happens.
   std::vector<bool> holdsData;
 };
 
@@ -65,7 +65,7 @@ public:
 
   /// Whether the word at this address has had no write that noteWrite() heard of.
   bool isUnwritten(const std::byte *word) const;
-  /// To be called after a write that may have left unwrittenWord. What it copied `from` unwritten
+  /// To be called after a write that may have left kUnwrittenWord. What it copied `from` unwritten
   /// memory stays unwritten.
   void noteWrite(const void *to, size_t bytes, const void *from = nullptr);
 

@@ -20,7 +20,7 @@ public:
       landCopies(thread, pending);
   }
 
-  /// Work of one agent: a thread's bulk stores, or a warpgroup's products.
+  /// Work of one agent: a thread's bulk stores, or a warpgroup's MMAs.
   struct Queue {
     struct Group {
       std::vector<std::function<void()>> actions;

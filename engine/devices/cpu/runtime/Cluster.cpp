@@ -10,13 +10,13 @@
 namespace heddle::cpu {
 namespace {
 
-constexpr size_t stackBytes = 192 << 10;
+constexpr size_t kStackBytes = 192 << 10;
 /// Added to a whole number of pages, so that the stacks' tops do not all share one cache set.
-constexpr size_t stackStagger = 17 * 64;
+constexpr size_t kStackStagger = 17 * 64;
 /// After this many turns of nothing but polling, something outside the pollers gets a chance.
-constexpr int64_t patientRounds = 16;
-constexpr int64_t hopelessRounds = 1 << 12;
-constexpr size_t mostNotes = 32;
+constexpr int64_t kPatientRounds = 16;
+constexpr int64_t kHopelessRounds = 1 << 12;
+constexpr size_t kMostNotes = 32;
 
 /// Counts progress() on this core, where all clusters run that could be waiting for each other.
 thread_local uint64_t changes = 0;
@@ -53,17 +53,18 @@ Cluster::Cluster(const Job &job) : job(job), blocks(volume(job.cluster)) {
   barrier.scope = subgroups;
 
   size_t usable = wholePages(job.sharedBytes());
-  if (usable >= sharedWindowBytes / 2)
+  if (usable >= kSharedWindowBytes / 2)
     throw Error(Code::SharedMemoryLimit,
                 concat("kernel '", program.kernel, "' needs ", job.sharedBytes(),
                        " bytes of workgroup memory, which no target has"),
                 program.sites[0]);
-  shared = Pages(blocks.size() * sharedWindowBytes);
-  size_t slot = wholePages(stackBytes + program.privateBytes + sizeof(Thread)) + stackStagger;
+  shared = Pages(blocks.size() * kSharedWindowBytes);
+  size_t threadBytes = sizeof(Thread) + program.threadTrailerBytes;
+  size_t slot = wholePages(kStackBytes + program.privateBytes + threadBytes) + kStackStagger;
   stacks = Pages((blocks.size() * blockThreads + 1) * slot);
   auto createThread = [&](size_t position) {
     std::byte *bottom = stacks.data() + position * slot;
-    auto *thread = new (bottom + slot - sizeof(Thread)) Thread;
+    auto *thread = new (bottom + slot - threadBytes) Thread;
     thread->stackBottom = bottom;
     return thread;
   };
@@ -71,7 +72,7 @@ Cluster::Cluster(const Job &job) : job(job), blocks(volume(job.cluster)) {
 
   for (size_t rank = 0; rank < blocks.size(); ++rank) {
     Block &block = blocks[rank];
-    shared.forbid(rank * sharedWindowBytes + usable, sharedWindowBytes - usable);
+    shared.forbid(rank * kSharedWindowBytes + usable, kSharedWindowBytes - usable);
     block.registers = {.size = job.block,
                        .gridSize = job.grid,
                        .clusterCount = job.clusterCount(),
@@ -79,7 +80,7 @@ Cluster::Cluster(const Job &job) : job(job), blocks(volume(job.cluster)) {
                        .clusterSize = job.cluster,
                        .rank = int32_t(rank),
                        .dynamicSharedBytes = int32_t(job.dynamicSharedBytes),
-                       .shared = shared.data() + rank * sharedWindowBytes,
+                       .shared = shared.data() + rank * kSharedWindowBytes,
                        .clusterShared = shared.data()};
     block.subgroups = std::span(subgroups).subspan(rank * blockSubgroups, blockSubgroups);
     for (size_t position = 0; position < blockThreads; ++position) {
@@ -148,7 +149,7 @@ Cluster::Status Cluster::schedule() {
         failure = describeTrap(*running);
       running = nullptr;
     } else if (resumeYielded()) {
-      if (++pollingRounds % patientRounds != 0 || forceReconvergence())
+      if (++pollingRounds % kPatientRounds != 0 || forceReconvergence())
         continue;
       // A thread that failed an assertion may be the one that the others poll for.
       return failure ? Status::Failed : Status::Spinning;
@@ -205,7 +206,7 @@ bool Cluster::resumeYielded() {
     progress();
   if (std::exchange(changesSeen, changes) != changes)
     lastHopefulRound = pollingRounds;
-  if (!any || pollingRounds - lastHopefulRound > hopelessRounds)
+  if (!any || pollingRounds - lastHopefulRound > kHopelessRounds)
     return false;
   for (Subgroup &subgroup : subgroups)
     subgroup.ready |= std::exchange(subgroup.yielded, 0);
@@ -265,7 +266,7 @@ void Cluster::failAssertion(Thread &thread, std::string message) {
   const SourceRange &range = job.program.sites[thread.site()];
   if (!failure)
     failure = {.code = Code::Assertion, .message = std::move(message), .range = range};
-  else if (failure->notes.size() < mostNotes)
+  else if (failure->notes.size() < kMostNotes)
     failure->notes.push_back({std::move(message), range});
   // It stays live, so that no barrier lets the others run on without it.
   thread.subgroup->away |= laneBit(thread.lane());
@@ -329,7 +330,7 @@ Diagnostic Cluster::describeDeadlock() const {
 
   Diagnostic deadlock = diagnostic(Code::Deadlock, waiting == groups.end() ? 0 : waiting->site,
                                    "every remaining thread waits for one that will never come");
-  groups.resize(std::min(groups.size(), mostNotes));
+  groups.resize(std::min(groups.size(), kMostNotes));
   for (const Group &group : groups) {
     bool one = group.threads.size() == 1;
     std::string who = concat(one ? "thread " : "threads ", toRanges(group.threads), " of block ",

@@ -84,7 +84,7 @@ public:
   /// The offset within its block's window, if this is a shared address of the cluster.
   std::optional<size_t> sharedOffset(const void *address) const {
     size_t offset = static_cast<const std::byte *>(address) - shared.data();
-    return offset < shared.size() ? std::optional(offset % sharedWindowBytes) : std::nullopt;
+    return offset < shared.size() ? std::optional(offset % kSharedWindowBytes) : std::nullopt;
   }
   /// The same place in the block of another rank.
   std::byte *mapShared(Thread &thread, const void *address, uint32_t rank);

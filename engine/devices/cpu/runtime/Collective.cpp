@@ -46,7 +46,7 @@ void gather(Thread &thread, const Collective *op, LaneMask members, LaneMask req
   LaneMask own = laneBit(thread.lane());
   // PTX leaves this undefined, but hardware runs the converged lanes, and programs count on it.
   if (!(members & own)) [[unlikely]] {
-    members = allLanes;
+    members = kAllLanes;
     required = 0;
   }
   thread.registers.site = op->site;

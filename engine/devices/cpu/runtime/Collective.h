@@ -51,7 +51,7 @@ struct Collective {
   const void *family = nullptr;
   /// What it orders among its lanes, which for most ops is nothing. A Barrier leaves that to the
   /// barrier.
-  Fences fences = noFences;
+  Fences fences = kNoFences;
 
   // Filled in by the Emitter.
   std::string name;

@@ -11,8 +11,8 @@ namespace heddle::cpu {
 namespace {
 
 /// How many threads may wait in clusters that poll for a later one: as many as an H100 holds.
-constexpr int64_t mostResidentThreads = 270'336;
-constexpr int64_t sharesPerCore = 32;
+constexpr int64_t kMostResidentThreads = 270'336;
+constexpr int64_t kSharesPerCore = 32;
 
 llvm::ThreadPoolInterface &cores() {
   static auto *pool = new llvm::DefaultThreadPool();
@@ -30,7 +30,7 @@ Grid::Grid(const Job &job, std::function<void(Cluster &)> observe, bool oneCore)
                   : std::min<int64_t>(count, cores().getMaxConcurrency())),
       shareSize(job.program.blockOrderMatters
                     ? 1
-                    : std::max<int64_t>(1, count / (workers * sharesPerCore))),
+                    : std::max<int64_t>(1, count / (workers * kSharesPerCore))),
       firstFailed(count) {}
 
 bool Grid::run() {
@@ -64,7 +64,7 @@ void Grid::work() {
   if (!polling.empty())
     resumePolling();
   int64_t clusterThreads = volume(job.block) * volume(job.cluster);
-  while (std::ssize(polling) * clusterThreads < mostResidentThreads) {
+  while (std::ssize(polling) * clusterThreads < kMostResidentThreads) {
     int64_t begin = next.fetch_add(shareSize);
     if (begin >= firstFailed)
       break;

@@ -7,7 +7,7 @@
 namespace heddle::cpu {
 namespace {
 
-constexpr int32_t mostArrivals = (1 << 20) - 1;
+constexpr int32_t kMostArrivals = (1 << 20) - 1;
 
 } // namespace
 
@@ -28,9 +28,9 @@ Mbarrier &Mbarrier::at(Thread &thread, void *address, bool initializes) {
 }
 
 void Mbarrier::initialize(Thread &thread, int32_t count) {
-  if (count < 1 || count > mostArrivals)
+  if (count < 1 || count > kMostArrivals)
     thread.fail(Code::Fault, concat("initialises an mbarrier for ", count,
-                                    " arrivals; the count has to be from 1 to ", mostArrivals));
+                                    " arrivals; the count has to be from 1 to ", kMostArrivals));
   Cluster &cluster = thread.cluster();
   initialized = true;
   expectedArrivals = pendingArrivals = count;

@@ -12,11 +12,11 @@ struct Fences {
   bool global = true;
   bool operator==(const Fences &) const = default;
 };
-constexpr Fences noFences{false, false}, sharedFence{true, false}, globalFence{false, true};
+constexpr Fences kNoFences{false, false}, sharedFence{true, false}, globalFence{false, true};
 
 /// The threads that an atomic or a fence synchronises with.
 enum class MemoryScope : uint8_t { Subgroup, Block, Cluster, Device };
-constexpr int memoryScopes = 4;
+constexpr int kMemoryScopes = 4;
 
 /// Of an atomic or a fence. An atomic that neither acquires nor releases is relaxed.
 struct MemoryOrder {

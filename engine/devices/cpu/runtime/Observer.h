@@ -17,8 +17,8 @@ enum class AsyncAccess : uint8_t {
 
 /// What an ldmatrix or stmatrix does. The first operand of lane i is the address of row i.
 struct RowMove {
-  static constexpr int lanes = 32;
-  static constexpr size_t rowBytes = 16;
+  static constexpr int kLanes = 32;
+  static constexpr size_t kRowBytes = 16;
   struct Piece {
     uint8_t row, byte;
   };

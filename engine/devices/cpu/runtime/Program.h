@@ -44,11 +44,14 @@ struct Program {
   bool blockOrderMatters = false;
   /// Whether a thread can learn of another's progress through an atomic.
   bool readsAtomically = false;
-  /// By MemoryScope: whether an atomic or a fence has it. Known only under --sanitize.
-  std::array<bool, memoryScopes> usesScope{};
+  /// By MemoryScope: whether an atomic or a fence has it.
+  std::array<bool, kMemoryScopes> usesScope{};
   std::vector<ByteRange> sharedVariables;
   size_t dynamicSharedOffset = 0;
   size_t privateBytes = 0;
+  /// Room after each Thread, for the state of whatever has instrumented the code. A multiple
+  /// of its alignment.
+  size_t threadTrailerBytes = 0;
   std::vector<size_t> argumentBytes;
   /// The site of a machine instruction; nothing for an address outside the generated code.
   std::function<std::optional<SiteId>(const void *)> siteOfInstruction;

@@ -13,7 +13,7 @@ using Bytes = std::vector<std::byte>;
 
 TensorMapFields readMap(Thread &thread, const void *address, size_t rank) {
   auto map = loadAs<TensorMapFields>(address);
-  if (map.mark != TensorMapFields::validMark)
+  if (map.mark != TensorMapFields::kValidMark)
     thread.fail(Code::Fault, "gives TMA an address that holds no tensor map");
   if (map.rank != rank)
     thread.fail(Code::Fault, concat("gives TMA ", rank, " coordinates for a tensor map of rank ",

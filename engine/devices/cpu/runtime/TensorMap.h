@@ -8,22 +8,22 @@
 
 namespace heddle::cpu {
 
-constexpr int maxTensorRank = 5;
+constexpr int kMaxTensorRank = 5;
 
 /// What the CPU device keeps in the 128 opaque bytes of a tensor map. Axes run innermost first.
 struct TensorMapFields {
-  static constexpr uint32_t validMark = 0x504D5448;
+  static constexpr uint32_t kValidMark = 0x504D5448;
 
-  uint32_t mark = validMark;
+  uint32_t mark = kValidMark;
   uint8_t rank = 0;
   uint8_t elementBytes = 0;
   ElementType type = ElementType::U8;
   /// The width in bytes, or 0.
   uint8_t swizzle = 0;
   std::byte *base = nullptr;
-  std::array<int64_t, maxTensorRank> extents{};
-  std::array<int64_t, maxTensorRank> byteStrides{};
-  std::array<uint16_t, maxTensorRank> box{};
+  std::array<int64_t, kMaxTensorRank> extents{};
+  std::array<int64_t, kMaxTensorRank> byteStrides{};
+  std::array<uint16_t, kMaxTensorRank> box{};
   bool fillsWithNan = false;
 };
 static_assert(sizeof(TensorMapFields) <= 128);

@@ -43,10 +43,10 @@ void Thread::requireShared(const void *address, size_t bytes, const char *what) 
 }
 
 std::string toRanges(const std::vector<int> &numbers) {
-  constexpr size_t mostRanges = 8;
+  constexpr size_t kMostRanges = 8;
   std::vector<std::string> ranges;
   for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    if (ranges.size() == mostRanges)
+    if (ranges.size() == kMostRanges)
       return concat(join(ranges, ", "), " and ", numbers.size() - first, " more");
     while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1)
       ++last;

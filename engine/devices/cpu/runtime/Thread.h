@@ -13,14 +13,13 @@ class Cluster;
 struct Block;
 struct Collective;
 struct Subgroup;
-struct WatchedThread;
 
 using LaneMask = uint64_t;
-constexpr int maxLanes = 64;
-constexpr LaneMask allLanes = ~LaneMask{0};
+constexpr int kMaxLanes = 64;
+constexpr LaneMask kAllLanes = ~LaneMask{0};
 constexpr LaneMask laneBit(int lane) { return LaneMask{1} << lane; }
 constexpr LaneMask firstLanes(int64_t count) {
-  return count >= maxLanes ? allLanes : count <= 0 ? 0 : laneBit(count) - 1;
+  return count >= kMaxLanes ? kAllLanes : count <= 0 ? 0 : laneBit(count) - 1;
 }
 
 /// For range loops over the lanes of a mask, lowest first.
@@ -51,9 +50,9 @@ struct BlockRegisters {
 };
 
 /// As on Hopper, the rank of a block in its cluster is the top byte of a shared address.
-constexpr size_t sharedWindowBytes = 1 << 24;
+constexpr size_t kSharedWindowBytes = 1 << 24;
 
-constexpr size_t registerBytes = 2048;
+constexpr size_t kRegisterBytes = 2048;
 
 /// What generated code reads and writes of its thread.
 struct ThreadRegisters {
@@ -68,12 +67,11 @@ struct ThreadRegisters {
 
 /// Operands on their way to the runtime, and results on their way back.
 struct Exchange {
-  alignas(32) std::byte values[registerBytes];
-  /// Under --sanitize, the taint of each of those bytes (sanitizer/Hooks.h).
-  uint8_t taints[registerBytes];
+  alignas(32) std::byte values[kRegisterBytes];
 };
 
-/// Lives at the top of its own stack, so that what a switch touches lies together.
+/// Lives at the top of its own stack, so that what a switch touches lies together. After it come
+/// Program::threadTrailerBytes.
 struct Thread {
   ThreadRegisters registers;
   Fiber fiber;
@@ -81,8 +79,6 @@ struct Thread {
   /// Null while it runs, or waits for other lanes at a collective.
   const Waitable *waitsFor;
   std::byte *stackBottom;
-  /// The sanitizer's.
-  WatchedThread *watched;
   /// The position in the cluster.
   int32_t indexInCluster;
   Exchange exchange;
@@ -125,7 +121,7 @@ struct Subgroup {
   LaneMask away = 0;
   std::vector<Gathering> gatherings;
   /// Lanes that are not present share one spare thread, so emulation need not skip them.
-  std::array<Thread *, maxLanes> threads{};
+  std::array<Thread *, kMaxLanes> threads{};
 };
 
 /// Some lanes of one subgroup.
@@ -135,7 +131,7 @@ struct Lanes {
 
   EachLane begin() const { return {mask}; }
   EachLane end() const { return {0}; }
-  bool has(int64_t lane) const { return lane >= 0 && lane < maxLanes && (mask & laneBit(lane)); }
+  bool has(int64_t lane) const { return lane >= 0 && lane < kMaxLanes && (mask & laneBit(lane)); }
   Thread &thread(int lane) const { return *subgroup.threads[lane]; }
   Thread &first() const { return thread(std::countr_zero(mask)); }
 };

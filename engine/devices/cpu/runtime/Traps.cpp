@@ -9,8 +9,8 @@
 namespace heddle::cpu {
 namespace {
 
-constexpr std::array faultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
-constexpr size_t signalStackBytes = 64 << 10;
+constexpr std::array kFaultSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+constexpr size_t kSignalStackBytes = 64 << 10;
 
 std::mutex installation;
 int users = 0;
@@ -46,19 +46,19 @@ TrapSignals::TrapSignals() {
   action.sa_sigaction = onSignal;
   // The handler leaves by switching fibers, so nothing would unblock the signal.
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (int signal : faultSignals)
+  for (int signal : kFaultSignals)
     sigaction(signal, &action, &earlierActions[signal]);
 }
 
 TrapSignals::~TrapSignals() {
   std::lock_guard lock(installation);
   if (--users == 0)
-    for (int signal : faultSignals)
+    for (int signal : kFaultSignals)
       sigaction(signal, &earlierActions[signal], nullptr);
 }
 
 TrapHandler::TrapHandler() {
-  thread_local std::vector<std::byte> memory(signalStackBytes);
+  thread_local std::vector<std::byte> memory(kSignalStackBytes);
   stack_t stack{.ss_sp = memory.data(), .ss_size = memory.size()};
   sigaltstack(&stack, &earlierStack);
 }

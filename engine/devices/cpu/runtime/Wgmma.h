@@ -1,4 +1,4 @@
-// Hopper's warpgroup product. Each of the four warps computes its own 16 rows when it issues the
+// Hopper's warpgroup MMA. Each of the four warps computes its own 16 rows when it issues the
 // instruction; a wait holds all four until each has, as their operands may be reused after it.
 #pragma once
 
@@ -7,11 +7,11 @@
 
 namespace heddle::cpu {
 
-/// What a lane gives first. Its part of A follows if that is in registers, then its sums.
+/// What a lane gives first. Its part of A follows if that is in registers, then its accumulators.
 struct WgmmaOperands {
   uint64_t descriptorA;
   uint64_t descriptorB;
-  /// 0 overwrites the sums.
+  /// 0 overwrites the accumulators.
   uint64_t accumulates;
 };
 
@@ -27,7 +27,7 @@ struct WgmmaForm {
   bool accumulatesNarrowly = false;
 };
 
-/// Its results are the sums.
+/// Its results are the accumulators.
 Collective describeWgmma(const WgmmaForm &form);
 void commitWgmma(CollectiveLanes &lanes);
 void waitForWgmma(CollectiveLanes &lanes, size_t pending);

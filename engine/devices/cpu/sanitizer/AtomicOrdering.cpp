@@ -14,7 +14,7 @@ namespace heddle::cpu {
 namespace {
 
 /// How many addresses of atomics are told apart, in a cluster and in a launch.
-constexpr size_t mostAtomics = 1 << 12, mostPublications = 1 << 16;
+constexpr size_t kMostAtomics = 1 << 12, kMostPublications = 1 << 16;
 
 /// Further addresses count as one. That bounds the memory, and can only hide a race.
 template <typename Map, typename Key>
@@ -105,7 +105,7 @@ void Ordering::writeAtomically(const Thread &thread, const void *address, Region
     if (!release.clock)
       return;
     Moment time = tick();
-    add(level.published[keyIn(level.published, mostAtomics,
+    add(level.published[keyIn(level.published, kMostAtomics,
                               std::pair(address, groupOf(thread, scope)))],
         release);
     if (scope != MemoryScope::Device || region != Region::Global)
@@ -113,7 +113,7 @@ void Ordering::writeAtomically(const Thread &thread, const void *address, Region
     uint64_t version = release.clock->version;
     release.addTo(*released, /*withClock=*/std::exchange(lastReleased, version) != version);
     Timeline::Publication &last =
-        timeline.publications[keyIn(timeline.publications, mostPublications, address)];
+        timeline.publications[keyIn(timeline.publications, kMostPublications, address)];
     last = {cluster.index, time, last.cluster == cluster.index ? last.earlier : last.latest};
   });
 }
@@ -122,10 +122,10 @@ void Ordering::readAtomically(const Thread &thread, const void *address, Region 
                               MemoryOrder order) {
   forEachLevel(MemoryScope::Subgroup, order.scope, [&](MemoryScope scope, Level &level) {
     Release found = level.published.lookup(
-        keyIn(level.published, mostAtomics, std::pair(address, groupOf(thread, scope))));
+        keyIn(level.published, kMostAtomics, std::pair(address, groupOf(thread, scope))));
     if (scope == MemoryScope::Device && region == Region::Global) {
       Timeline::Publication last =
-          timeline.publications.lookup(keyIn(timeline.publications, mostPublications, address));
+          timeline.publications.lookup(keyIn(timeline.publications, kMostPublications, address));
       found.otherClusters = last.cluster == cluster.index ? last.earlier : last.latest;
       if (!found.clock && found.otherClusters > clockOf(thread).done.otherClusters)
         found.clock = blank;

@@ -9,15 +9,16 @@ namespace heddle::cpu {
 Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
     : sanitizer(sanitizer), cluster(cluster), ordering(sanitizer.timeline, cluster),
       sharedBytes(cluster.job.sharedBytes()), inVariable(sharedBytes),
-      pagesOfBlock(llvm::divideCeil(sharedBytes, ShadowPage::bytes)),
+      pagesOfBlock(llvm::divideCeil(sharedBytes, ShadowPage::kBytes)),
       sharedPages(cluster.blocks.size() * pagesOfBlock),
       sharedTaints(cluster.blocks.size() * sharedBytes), privateTaints(cluster.stacks.size()),
       threads(cluster.threads.size()), movesRows(cluster.job.program.sites.size()) {
   for (Thread *thread : cluster.threads) {
     const BlockRegisters &block = thread->block().registers;
-    thread->watched = &threads[thread->indexInCluster];
-    *thread->watched = {this, block.shared, sharedTaints.data() + block.rank * sharedBytes,
-                        sharedPages.data() + block.rank * pagesOfBlock};
+    trailerOf(*thread).watched = &threads[thread->indexInCluster];
+    *trailerOf(*thread).watched = {this, block.shared,
+                                   sharedTaints.data() + block.rank * sharedBytes,
+                                   sharedPages.data() + block.rank * pagesOfBlock};
   }
   const Program &program = cluster.job.program;
   for (ByteRange variable : program.sharedVariables)
@@ -34,7 +35,7 @@ void Checker::started() {
     sanitizer.shadow.forgetOtherReads();
   for (WatchedThread &thread : threads)
     thread.route.clear();
-  std::ranges::fill(sharedTaints, unwrittenTaint);
+  std::ranges::fill(sharedTaints, kUnwrittenTaint);
   for (const Block &block : cluster.blocks)
     fillUnwritten(block.registers.shared, sharedBytes);
 }
@@ -82,7 +83,7 @@ void Checker::trackInPage(Thread &thread, AccessRecord record, ShadowPage &page,
     if (view.racesWithWrite(write)) [[unlikely]] {
       if (value && write.kind == AccessKind::Write &&
           !std::memcmp(at, value + (at - address), size_t{1} << page.cellShift)) {
-        // It changes nothing, so the reads since the first write stay what later ones race with.
+        // A write of the same value: earlier reads stay on record, for later writes to race with.
         page.writes.set(cell, record, page.format);
         continue;
       }
@@ -166,7 +167,7 @@ void Checker::meetAtomics(Thread &thread, const AccessSite &site, AccessRecord r
            !ordering.coversEarlierTurn(thread, earlier.agent, Region::Global, earlier.time);
   };
   auto [first, last] = page.cellsOf(
-      address, std::min<size_t>(site.bytes, ShadowPage::bytes - ShadowPage::offsetOf(address)));
+      address, std::min<size_t>(site.bytes, ShadowPage::kBytes - ShadowPage::offsetOf(address)));
   for (size_t cell = first; cell < last; ++cell)
     for (Records *records : {&page.reads, &page.otherReads}) {
       AccessRecord earlier = records->get(cell);
@@ -208,7 +209,7 @@ void *Checker::access(Thread &thread, const AccessSite &site, std::byte *address
       return refuse();
     if (site.isAtomic && (site.resultIsUsed || site.order.scope != MemoryScope::Device))
       meetAtomics(thread, site, record, address);
-    // Only now: an atomic could have come before whatever it acquires, so it may race with that.
+    // Acquired after the race check: the atomic itself is not ordered after what it acquires.
     bool synchronizes = site.isAtomic && cluster.job.program.readsAtomically;
     if (synchronizes && site.resultIsUsed)
       ordering.readAtomically(thread, address, region, site.order);
@@ -288,7 +289,7 @@ void Checker::asyncAccess(Thread &thread, const void *agent, const std::byte *ad
   if (!cluster.sharedOffset(address))
     return noteCopiedTaints(address, bytes);
   Taint taint = combined(taintsAt(address), bytes);
-  if (taint & unwrittenTaint) {
+  if (taint & kUnwrittenTaint) {
     copiesUnwritten = true;
     blameLoad(thread, address, &taint, 1);
   }
@@ -303,7 +304,7 @@ void Checker::gathered(const Collective &op, CollectiveLanes &lanes, LaneMask re
   if (op.kind == Collective::Kind::Marker)
     return;
   for (int lane : EachLane{op.outputBytes ? lanes.mask : 0})
-    std::memset(lanes.thread(lane).exchange.taints + op.outputOffset, 0, op.outputBytes);
+    std::memset(trailerOf(lanes.thread(lane)).exchange + op.outputOffset, 0, op.outputBytes);
   if (op.kind == Collective::Kind::Barrier)
     return;
   const Subgroup &subgroup = lanes.subgroup;

@@ -15,7 +15,7 @@ struct NamedElement {
   /// Whether it was out of bounds, so that the access must not happen.
   bool isRefused = false;
   /// The last axis is always at the end.
-  std::array<int64_t, maxCheckedRank> indices{}, extents{};
+  std::array<int64_t, kMaxCheckedRank> indices{}, extents{};
 };
 
 struct RouteStep {
@@ -46,7 +46,7 @@ struct WatchedThread {
 class Checker final : public Observer {
 public:
   Checker(Sanitizer &sanitizer, Cluster &cluster);
-  static Checker &of(const Thread &thread) { return *thread.watched->checker; }
+  static Checker &of(const Thread &thread) { return *trailerOf(thread).watched->checker; }
 
   void started() override;
   void resumed() override { ordering.resume(); }
@@ -103,7 +103,7 @@ public:
   Taint *taintsAt(const void *address) {
     if (auto offset = size_t(static_cast<const std::byte *>(address) - cluster.shared.data());
         offset < cluster.shared.size())
-      return &sharedTaints[offset / sharedWindowBytes * sharedBytes + offset % sharedWindowBytes];
+      return &sharedTaints[offset / kSharedWindowBytes * sharedBytes + offset % kSharedWindowBytes];
     auto offset = size_t(static_cast<const std::byte *>(address) - cluster.stacks.data());
     return offset < cluster.stacks.size() ? reinterpret_cast<Taint *>(privateTaints.data()) + offset
                                           : nullptr;
@@ -122,14 +122,16 @@ private:
   AccessRecord recordOf(Agent agent, SiteId site, AccessKind kind) const {
     return AccessRecord::of(ordering.now(), agent, site, kind);
   }
-  static NamedElement &elementOf(const Thread &thread) { return thread.watched->element; }
+  static NamedElement &elementOf(const Thread &thread) {
+    return trailerOf(thread).watched->element;
+  }
   bool isPrivate(const std::byte *address) const {
     return size_t(address - cluster.stacks.data()) < cluster.stacks.size();
   }
   ShadowPage &sharedPageOf(const std::byte *address) {
     size_t offset = address - cluster.shared.data();
-    return sharedPages[offset / sharedWindowBytes * pagesOfBlock +
-                       offset % sharedWindowBytes / ShadowPage::bytes];
+    return sharedPages[offset / kSharedWindowBytes * pagesOfBlock +
+                       offset % kSharedWindowBytes / ShadowPage::kBytes];
   }
   bool isValidShared(size_t offset, size_t bytes) const {
     return offset + bytes <= sharedBytes && inVariable[offset] && inVariable[offset + bytes - 1];
@@ -157,7 +159,7 @@ private:
   bool trackQuickly(const Thread &thread, SiteId site, ShadowPage &page, const void *address);
 
   void loadTaints(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
-  /// Replaces unwrittenTaint by the taint of the thread's current site.
+  /// Replaces kUnwrittenTaint by the taint of the thread's current site.
   void blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes);
   void readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes);
   /// Before an asynchronous copy reads these bytes of valid memory.

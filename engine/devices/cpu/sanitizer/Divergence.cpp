@@ -17,7 +17,8 @@ const Thread *liveThread(const Subgroup &subgroup, int lane) {
 }
 
 bool isBeside(const Thread *thread, const Thread &first) {
-  return thread && thread->site() == first.site() && thread->watched->route == first.watched->route;
+  return thread && thread->site() == first.site() &&
+         trailerOf(*thread).watched->route == trailerOf(first).watched->route;
 }
 
 /// Where a thread is that is not beside the first one at a barrier.
@@ -32,7 +33,8 @@ struct Elsewhere {
       return {Returned};
     if (thread->site() != first.site())
       return {OtherBarrier, thread->site()};
-    const Route &route = thread->watched->route, &wanted = first.watched->route;
+    const Route &route = trailerOf(*thread).watched->route,
+                &wanted = trailerOf(first).watched->route;
     auto [own, other] = std::ranges::mismatch(route, wanted);
     // Recursion can make one route the start of the other.
     if (own == route.end())
@@ -56,9 +58,9 @@ struct Elsewhere {
 
 } // namespace
 
-void enterStep(Thread &thread, SiteId site) { thread.watched->route.push_back({site}); }
-void beginIteration(Thread &thread) { ++thread.watched->route.back().iteration; }
-void leaveStep(Thread &thread) { thread.watched->route.pop_back(); }
+void enterStep(Thread &thread, SiteId site) { trailerOf(thread).watched->route.push_back({site}); }
+void beginIteration(Thread &thread) { ++trailerOf(thread).watched->route.back().iteration; }
+void leaveStep(Thread &thread) { trailerOf(thread).watched->route.pop_back(); }
 
 void Checker::reportAbsentLanes(const Collective &op, Lanes lanes, LaneMask absent) {
   sanitizer.report(Code::DivergentBarrier, op.site, op.site, [&] {

@@ -30,7 +30,7 @@ bool isAsynchronous(AccessKind kind) {
          kind == AccessKind::CopyInFlight;
 }
 
-std::span<const int64_t> lastAxes(const std::array<int64_t, maxCheckedRank> &all, int rank) {
+std::span<const int64_t> lastAxes(const std::array<int64_t, kMaxCheckedRank> &all, int rank) {
   return std::span(all).last(rank);
 }
 
@@ -196,15 +196,15 @@ void Checker::reportIndex(Thread &thread, int axis, int64_t count) {
                count > 1 ? concat(count, " elements from ") : "",
                nameOf(element, site.site, nullptr), site.isSource ? " through a view" : "",
                ", but ",
-               site.rank > 1 ? concat("axis ", axis - (maxCheckedRank - site.rank)) : "it", " has ",
-               element.extents[axis], " elements"));
+               site.rank > 1 ? concat("axis ", axis - (kMaxCheckedRank - site.rank)) : "it",
+               " has ", element.extents[axis], " elements"));
   });
 }
 
 void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
-  constexpr std::array uses{"decides a branch", "goes into an address or an index",
-                            "is printed, or steers an instruction,", "is stored to global memory"};
-  for (int bit : EachLane{LaneMask(taint & ~unwrittenTaint)}) {
+  constexpr std::array kUses{"decides a branch", "goes into an address or an index",
+                             "is printed, or steers an instruction,", "is stored to global memory"};
+  for (int bit : EachLane{LaneMask(taint & ~kUnwrittenTaint)}) {
     const Origin &origin = origins[bit];
     sanitizer.report(Code::Uninitialized, origin.site, origin.site, [&] {
       std::string who = nameOf(origin.cluster, origin.thread);
@@ -219,7 +219,7 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
               : "this reads a lane that does not take part, or that a short subgroup lacks, so its "
                 "result is undefined");
       finding.notes.push_back(
-          {concat("a value that depends on it ", uses[size_t(use)], " here, in ", thread.name()),
+          {concat("a value that depends on it ", kUses[size_t(use)], " here, in ", thread.name()),
            cluster.job.program.sites[thread.site()]});
       return finding;
     });

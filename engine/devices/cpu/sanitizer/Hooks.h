@@ -11,13 +11,26 @@
 namespace heddle::cpu {
 
 using Taint = uint8_t;
-constexpr Taint unwrittenTaint = 0x80;
+constexpr Taint kUnwrittenTaint = 0x80;
 
 inline Taint combined(const Taint *taints, size_t bytes) {
   Taint all = 0;
   for (size_t byte = 0; byte < bytes; ++byte)
     all |= taints[byte];
   return all;
+}
+
+struct WatchedThread;
+
+/// What the sanitizer keeps after each Thread.
+struct alignas(Thread) ThreadTrailer {
+  /// Of the bytes in the thread's Exchange, each `kExchangeToTaints` before its taint.
+  Taint exchange[kRegisterBytes];
+  WatchedThread *watched;
+};
+constexpr size_t kExchangeToTaints = sizeof(Thread) - offsetof(Thread, exchange);
+inline ThreadTrailer &trailerOf(const Thread &thread) {
+  return *reinterpret_cast<ThreadTrailer *>(const_cast<Thread *>(&thread) + 1);
 }
 
 /// One load, store or atomic of the kernel.
@@ -59,7 +72,7 @@ void enterStep(Thread &thread, SiteId site);
 void beginIteration(Thread &thread);
 void leaveStep(Thread &thread);
 
-constexpr int maxCheckedRank = 8;
+constexpr int kMaxCheckedRank = 8;
 
 /// One access to a memref, or to the memref that it is a view of.
 struct ElementSite {
@@ -75,7 +88,7 @@ struct ElementSite {
   /// Whether `count` is a mask of the elements that take part.
   bool isMasked = false;
   /// How far the access reaches along each axis but the last.
-  std::array<int64_t, maxCheckedRank> spans{};
+  std::array<int64_t, kMaxCheckedRank> spans{};
 };
 
 /// Gives one of the axes before the last two.

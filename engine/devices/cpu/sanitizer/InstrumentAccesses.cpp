@@ -1,3 +1,8 @@
+// Gives each value a taint (Hooks.h), and sends each access through the checker:
+//
+//     %x = load %p         %q = hook(%p); %x = load %q; %x.taint = what the hook left
+//     %y = add %x, %z      %y.taint = %x.taint | %z.taint
+//     br %y                report if %y.taint != 0
 #include "devices/cpu/compile/Conventions.h"
 #include "devices/cpu/ops/Fences.h"
 #include "devices/cpu/sanitizer/Hooks.h"
@@ -18,34 +23,7 @@ namespace heddle::cpu {
 namespace {
 
 /// `T (T result, i1 isUndefined)`, which gives the result. Both may be vectors.
-constexpr StringLiteral divisionMarker = "heddle.divided";
-
-/// By NVPTX's, AMDGPU's and SPIR-V's names. An AMD scope for one address space counts for all.
-MemoryScope scopeNamed(StringRef name) {
-  name.consume_back("-one-as");
-  return StringSwitch<MemoryScope>(name)
-      .Cases({"singlethread", "wavefront", "subgroup"}, MemoryScope::Subgroup)
-      .Cases({"block", "workgroup"}, MemoryScope::Block)
-      .Case("cluster", MemoryScope::Cluster)
-      .Default(MemoryScope::Device);
-}
-
-/// What the target's back end makes of a fence, or of an atomic or volatile access.
-MemoryOrder orderOf(const Instruction &instruction, const Target &target) {
-  // Vulkan's atomics are all relaxed. So are NVIDIA's updates, beside which fenceAtomicUpdates()
-  // has put the fences that they ask for.
-  if (!instruction.isAtomic() || (target.isNvidia() && isa<AtomicRMWInst>(instruction)) ||
-      target.kind == TargetKind::Vulkan)
-    return {};
-  AtomicOrdering ordering =
-      TypeSwitch<const Instruction *, AtomicOrdering>(&instruction)
-          .Case<LoadInst, StoreInst, AtomicRMWInst, FenceInst>(
-              [](const auto *op) { return op->getOrdering(); })
-          .Case([](const AtomicCmpXchgInst *swap) { return swap->getMergedOrdering(); });
-  return {
-      isAcquireOrStronger(ordering), isReleaseOrStronger(ordering),
-      scopeNamed(*instruction.getContext().getSyncScopeName(*getAtomicSyncScopeID(&instruction)))};
-}
+constexpr StringLiteral kDivisionMarker = "heddle.divided";
 
 /// Whether a value only gets a compare-and-swap loop started, which corrects it if it is stale.
 /// That is how memref.generic_atomic_rmw is lowered, and how such loops are written by hand.
@@ -186,7 +164,7 @@ public:
                  builder.CreateZExtOrTrunc(op.getLength(), builder.getInt64Ty())});
   }
   void visitCallInst(CallInst &call) {
-    if (call.getCalledOperand()->getName() == divisionMarker)
+    if (call.getCalledOperand()->getName() == kDivisionMarker)
       return visitDivision(call);
     const void *callee = runtimeCallee(call);
     if (!callee)
@@ -357,7 +335,7 @@ private:
                                Align(1));
   }
   Value *exchangeTaints(Value *address) {
-    return builder.CreateConstGEP1_64(builder.getInt8Ty(), address, offsetof(Exchange, taints));
+    return builder.CreateConstGEP1_64(builder.getInt8Ty(), address, kExchangeToTaints);
   }
 
   /// One for the whole function, as large and as aligned as any access needs.
@@ -401,8 +379,6 @@ private:
                                       !(update && update->getOperation() == AtomicRMWInst::Xchg),
                    .resultIsUsed = !instruction.use_empty() && !isGuess,
                    .order = orderOf(instruction, compilation.target)});
-    if (site->isAtomic)
-      compilation.program.usesScope[size_t(site->order.scope)] = true;
 
     Value *address = operation->address->get();
     requireClean(instruction, address, TaintUse::Address);
@@ -454,13 +430,14 @@ Value *markDivision(IRBuilderBase &builder, Value *result, Value *isUndefined) {
   auto *type =
       FunctionType::get(result->getType(), {result->getType(), isUndefined->getType()}, false);
   CallInst *marker = builder.CreateCall(
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(divisionMarker, type),
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(kDivisionMarker, type),
       {result, isUndefined});
   marker->setDoesNotAccessMemory();
   return marker;
 }
 
 void checkAccesses(Module &module, Compilation &compilation) {
+  compilation.program.threadTrailerBytes = sizeof(ThreadTrailer);
   for (Function &function : module)
     if (isUserFunction(function))
       Instrumenter(function, compilation).run();

@@ -16,7 +16,7 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
-struct Access {
+struct ElementAccess {
   Value memref;
   SmallVector<Value> indices;
   bool writes = false;
@@ -34,10 +34,10 @@ class IndexChecks {
 public:
   explicit IndexChecks(Emitter &emit) : emit(emit), builder(emit.builder) {}
 
-  void check(const Access &access, bool isSource = false) {
+  void check(const ElementAccess &access, bool isSource = false) {
     auto type = dyn_cast<MemRefType>(access.memref.getType());
     // Hardware checks an access to a buffer, which may leave it by design.
-    if (!type || isFatBuffer(type) || type.getRank() > maxCheckedRank ||
+    if (!type || isFatBuffer(type) || type.getRank() > kMaxCheckedRank ||
         type.getRank() < int64_t(access.shape.size()))
       return;
     SmallVector<Value> extents;
@@ -67,7 +67,7 @@ private:
                                                builder.createOrFold<arith::MulIOp>(factor, other));
   }
 
-  void emitCheck(ElementSite site, const Access &access, SmallVector<Value> indices,
+  void emitCheck(ElementSite site, const ElementAccess &access, SmallVector<Value> indices,
                  SmallVector<Value> extents) {
     site.site = emit.compilation.siteOf(builder.getLoc());
     site.rank = indices.size();
@@ -81,7 +81,7 @@ private:
     }
     size_t row = indices.size() - 2;
     for (size_t axis = 0; axis < row; ++axis)
-      emit.call(noteAxis, int64_t(maxCheckedRank - indices.size() + axis), indices[axis],
+      emit.call(noteAxis, int64_t(kMaxCheckedRank - indices.size() + axis), indices[axis],
                 extents[axis]);
     if (row == 0 && !site.isSource && !access.count && access.shape.empty()) {
       emit.call(checkScalar, emit.compilation.keep(std::move(site)), indices[0], extents[0],
@@ -93,10 +93,10 @@ private:
               indices[row + 1], extents[row + 1], count);
   }
 
-  void checkSource(const Access &access, memref::SubViewOp view) {
+  void checkSource(const ElementAccess &access, memref::SubViewOp view) {
     llvm::SmallBitVector dropped = view.getDroppedDims();
     SmallVector<OpFoldResult> strides = view.getMixedStrides();
-    Access outer{view.getSource(), {}, access.writes};
+    ElementAccess outer{view.getSource(), {}, access.writes};
     const Value *inner = access.indices.begin();
     for (auto [axis, offset] : llvm::enumerate(view.getMixedOffsets()))
       outer.indices.push_back(dropped[axis]
@@ -112,7 +112,7 @@ private:
   }
 
   /// Only for memory whose size the sanitizer cannot tell from its address.
-  void checkSource(const Access &access, memref::ReinterpretCastOp cast) {
+  void checkSource(const ElementAccess &access, memref::ReinterpretCastOp cast) {
     Value source = cast.getSource();
     auto type = dyn_cast<MemRefType>(source.getType());
     auto argument = dyn_cast<BlockArgument>(source);
@@ -130,7 +130,7 @@ private:
     for (int64_t axis = 0; axis < type.getRank(); ++axis)
       size = builder.createOrFold<arith::MulIOp>(size,
                                                  builder.createOrFold<memref::DimOp>(source, axis));
-    Access flat = access;
+    ElementAccess flat = access;
     flat.shape.erase(flat.shape.begin(), flat.shape.end() - !flat.shape.empty());
     emitCheck({.type = "the flattened " + withoutLayout(type), .isSource = true}, flat, {position},
               {size});
@@ -141,8 +141,8 @@ private:
 };
 
 template <typename Op>
-SmallVector<Access> vectorAccess(Op op, bool writes, Value mask = {}) {
-  Access access{op.getBase(), op.getIndices(), writes};
+SmallVector<ElementAccess> vectorAccess(Op op, bool writes, Value mask = {}) {
+  ElementAccess access{op.getBase(), op.getIndices(), writes};
   VectorType type = op.getVectorType();
   if (!isa<VectorType>(getElementTypeOrSelf(op.getBase())))
     access.shape.assign(type.getShape().begin(), type.getShape().end());
@@ -154,15 +154,15 @@ SmallVector<Access> vectorAccess(Op op, bool writes, Value mask = {}) {
 
 /// Where a transfer may leave its memref, it does so by design.
 template <typename Op>
-SmallVector<Access> transferAccess(Op op, bool writes) {
+SmallVector<ElementAccess> transferAccess(Op op, bool writes) {
   if (op.hasOutOfBoundsDim() || !op.getPermutationMap().isMinorIdentity() ||
       isa<vector::MaskOp>(op->getParentOp()))
     return {};
   return vectorAccess(op, writes, op.getMask());
 }
 
-SmallVector<Access> accessesOf(Operation *op) {
-  using Accesses = SmallVector<Access>;
+SmallVector<ElementAccess> accessesOf(Operation *op) {
+  using Accesses = SmallVector<ElementAccess>;
   return llvm::TypeSwitch<Operation *, Accesses>(op)
       .Case([](memref::LoadOp load) { return Accesses{{load.getMemref(), load.getIndices()}}; })
       .Case<memref::StoreOp, memref::AtomicRMWOp, memref::GenericAtomicRMWOp>(
@@ -189,7 +189,7 @@ SmallVector<Access> accessesOf(Operation *op) {
 
 /// An id stays below its upper_bound; a size may reach it.
 std::optional<int64_t> largestPromised(Operation *op) {
-  if (auto limit = op->getAttrOfType<IntegerAttr>(promisedBelowAttr))
+  if (auto limit = op->getAttrOfType<IntegerAttr>(kPromisedBelowAttr))
     return limit.getInt() - 1;
   auto bound = op->getAttrOfType<IntegerAttr>("upper_bound");
   if (!bound || !isa<gpu::GPUDialect>(op->getDialect()))
@@ -201,7 +201,7 @@ std::optional<int64_t> largestPromised(Operation *op) {
 
 void checkIndices(ModuleOp module, Compilation &compilation, const LLVMTypeConverter &converter) {
   module.walk([&](Operation *op) {
-    for (const Access &access : accessesOf(op)) {
+    for (const ElementAccess &access : accessesOf(op)) {
       Emitter emit(compilation, converter, op);
       IndexChecks(emit).check(access);
     }

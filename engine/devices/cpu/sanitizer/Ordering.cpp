@@ -186,7 +186,7 @@ bool Ordering::isProxyFenced(const Thread &thread, Agent agent, Moment time,
   if (size_t offset = static_cast<const std::byte *>(address) - cluster.shared.data();
       offset < cluster.shared.size())
     return covers(clock, 0, Region::Shared) ||
-           covers(clock, 1 + offset / sharedWindowBytes, Region::Shared);
+           covers(clock, 1 + offset / kSharedWindowBytes, Region::Shared);
   const Timeline::Turn &turn = turnAt(timeline.turns, time);
   if (turn.cluster == cluster.index)
     return covers(clock, 0, Region::Global);

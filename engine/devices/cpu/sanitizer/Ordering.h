@@ -141,7 +141,7 @@ private:
   uint64_t lastReleased = 0;
   std::vector<ClockRef> clocks;
   std::unordered_map<const void *, Object> objects;
-  std::array<Level, memoryScopes> levels;
+  std::array<Level, kMemoryScopes> levels;
   bool hasObservations = false;
   LastProxyFence lastProxyFence;
   Agent nextAgent = 0;

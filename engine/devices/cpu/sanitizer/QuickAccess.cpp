@@ -24,8 +24,8 @@ bool anyTaintHas(const void *taints, Taint bits) {
 template <size_t width>
 bool mayBeUnwritten(const std::byte *global) {
   bool any = false;
-  for (size_t byte = 0; byte < width; byte += sizeof unwrittenWord)
-    any |= loadAs<uint32_t>(wordOf(global + byte)) == unwrittenWord;
+  for (size_t byte = 0; byte < width; byte += sizeof kUnwrittenWord)
+    any |= loadAs<uint32_t>(wordOf(global + byte)) == kUnwrittenWord;
   return any;
 }
 
@@ -41,34 +41,34 @@ template <size_t width, AccessKind kind, Region region>
   if (page.cellShift != std::countr_zero(width))
     return false;
   // Where no record can be packed, nothing is called, so few registers need saving.
-  constexpr bool mayBePacked = region == Region::Global && width < ShadowPage::packedBelow;
+  constexpr bool kMayBePacked = region == Region::Global && width < ShadowPage::kPackedBelow;
   size_t cell = ShadowPage::offsetOf(address) / width;
   AccessRecord own = recordOf(thread.indexInCluster, site, kind);
   Viewpoint<region, /*isQuick=*/true> view(ordering, thread, own);
-  if (view.racesWithWrite(page.writes.get<mayBePacked>(cell)))
+  if (view.racesWithWrite(page.writes.get<kMayBePacked>(cell)))
     return false;
-  AccessRecord read = page.reads.get<mayBePacked>(cell);
-  AccessRecord other = page.otherReads.get<mayBePacked>(cell);
+  AccessRecord read = page.reads.get<kMayBePacked>(cell);
+  AccessRecord other = page.otherReads.get<kMayBePacked>(cell);
   if (view.racesWithRead(read) || view.racesWithRead(other))
     return false;
   if constexpr (kind == AccessKind::Write) {
-    if (!page.writes.trySet<mayBePacked>(cell, own))
+    if (!page.writes.trySet<kMayBePacked>(cell, own))
       return false;
-    page.forgetReads<mayBePacked>(cell);
+    page.forgetReads<kMayBePacked>(cell);
     return true;
   } else {
     Records *place = view.placeOfRead(page, read, other);
-    return !place || place->trySet<mayBePacked>(cell, own);
+    return !place || place->trySet<kMayBePacked>(cell, own);
   }
 }
 
 template <size_t width, AccessKind kind, Region region>
 [[gnu::always_inline]] inline bool Checker::accessQuickly(Thread &thread, SiteId site,
                                                           std::byte *address, Taint *taints) {
-  constexpr bool writes = kind == AccessKind::Write;
-  const WatchedThread &watched = *thread.watched;
+  constexpr bool kWrites = kind == AccessKind::Write;
+  const WatchedThread &watched = *trailerOf(thread).watched;
   if (watched.element.isRefused || reinterpret_cast<uintptr_t>(address) % width ||
-      (writes && !isOnlyObserver))
+      (kWrites && !isOnlyObserver))
     return false;
 
   if constexpr (region == Region::Shared) {
@@ -77,15 +77,15 @@ template <size_t width, AccessKind kind, Region region>
       return false;
     Taint *stored = watched.sharedTaints + offset;
     // What has been written is valid.
-    if ((writes ? !isValidShared(offset, width) : anyTaintHas<width>(stored, unwrittenTaint)) ||
+    if ((kWrites ? !isValidShared(offset, width) : anyTaintHas<width>(stored, kUnwrittenTaint)) ||
         !trackQuickly<width, kind, region>(
-            thread, site, watched.sharedPages[offset / ShadowPage::bytes], address))
+            thread, site, watched.sharedPages[offset / ShadowPage::kBytes], address))
       return false;
-    std::memcpy(writes ? stored : taints, writes ? taints : stored, width);
+    std::memcpy(kWrites ? stored : taints, kWrites ? taints : stored, width);
   } else {
     ShadowPage *page = sanitizer.shadow.recentPageOf(address);
     if (!page || !page->isKnownValid(address, width) ||
-        (writes ? anyTaintHas<width>(taints, 0xFF) : mayBeUnwritten<width>(address)) ||
+        (kWrites ? anyTaintHas<width>(taints, 0xFF) : mayBeUnwritten<width>(address)) ||
         !trackQuickly<width, kind, region>(thread, site, *page, address))
       return false;
     std::memset(taints, 0, width);

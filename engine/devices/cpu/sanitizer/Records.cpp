@@ -6,7 +6,7 @@ namespace heddle::cpu {
 namespace {
 
 /// A code is read with one 8-byte load, and may start at any bit of a byte.
-constexpr int mostBits = 57;
+constexpr int kMostBits = 57;
 
 uint64_t lowBits(uint64_t value, int bits) { return value & ((uint64_t{1} << bits) - 1); }
 int bitsFor(uint64_t largest) { return std::bit_width(largest); }
@@ -35,7 +35,7 @@ std::unique_ptr<PackedRecords> PackedRecords::suitedTo(std::span<const AccessRec
              : 8;
   int neededTimeBits = bitsFor(latest - packed->earliest);
   packed->timeBits = std::max({leastTimeBits, neededTimeBits, std::min(neededTimeBits + 2, 16)});
-  if (packed->bits() > mostBits)
+  if (packed->bits() > kMostBits)
     return nullptr;
   packed->codes.resize(cells * packed->bits() / 8 + sizeof(uint64_t));
   return packed;

@@ -30,10 +30,10 @@ enum class AccessKind : uint32_t {
 };
 
 struct AccessRecord {
-  static constexpr uint32_t agentLimit = 1 << 15, siteLimit = 1 << 14;
+  static constexpr uint32_t kAgentLimit = 1 << 15, kSiteLimit = 1 << 14;
 
   static AccessRecord of(Moment time, Agent agent, SiteId site, AccessKind kind) {
-    return {time, agent % agentLimit, site < siteLimit ? site : 0, kind};
+    return {time, agent % kAgentLimit, site < kSiteLimit ? site : 0, kind};
   }
   bool writes() const { return kind >= AccessKind::Write; }
 

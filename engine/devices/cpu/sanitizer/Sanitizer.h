@@ -14,7 +14,7 @@ public:
 
   void observe(Cluster &cluster);
   Diagnostics findings() const;
-  /// At the end of the launch: tells the allocations where it has written unwrittenWord as data.
+  /// At the end of the launch: tells the allocations where it has written kUnwrittenWord as data.
   void noteWrites();
 
   /// Keeps the first finding of each kind between two sites, and describes only that one.

@@ -4,12 +4,12 @@ namespace heddle::cpu {
 namespace {
 
 /// Enough that neighbouring blocks do not make the same pages' records again and again.
-constexpr size_t mostIdleOtherReads = 128;
+constexpr size_t kMostIdleOtherReads = 128;
 
 } // namespace
 
 void ShadowPage::narrowTo(int shift) {
-  format = {bytes >> shift, mayPack && size_t{1} << shift < packedBelow};
+  format = {kBytes >> shift, mayPack && size_t{1} << shift < kPackedBelow};
   for (Records *records : {&writes, &reads, &otherReads})
     records->split(cellShift - shift, format);
   cellShift = shift;
@@ -32,7 +32,7 @@ ShadowPage &Shadow::find(uintptr_t number) {
 }
 
 void Shadow::forgetOtherReads() {
-  if (withOtherReads.size() <= mostIdleOtherReads)
+  if (withOtherReads.size() <= kMostIdleOtherReads)
     return;
   for (ShadowPage *page : withOtherReads)
     page->otherReads = {};

@@ -9,13 +9,13 @@
 namespace heddle::cpu {
 
 struct ShadowPage {
-  static constexpr int bits = 12;
-  static constexpr size_t bytes = size_t{1} << bits;
+  static constexpr int kBits = 12;
+  static constexpr size_t kBytes = size_t{1} << kBits;
   /// Narrower cells may get packed records, which are smaller but slower.
-  static constexpr size_t packedBelow = 4;
+  static constexpr size_t kPackedBelow = 4;
 
   static size_t offsetOf(const void *address) {
-    return reinterpret_cast<uintptr_t>(address) % bytes;
+    return reinterpret_cast<uintptr_t>(address) % kBytes;
   }
   /// The cells that cover a range within the page, which are first made narrow enough.
   std::pair<size_t, size_t> cellsOf(const void *address, size_t length) {
@@ -43,7 +43,7 @@ struct ShadowPage {
   bool isAllocation = false;
   const std::byte *validBegin = nullptr, *validEnd = nullptr;
   Records writes, reads, otherReads;
-  Records::Format format{bytes >> cellShift, false};
+  Records::Format format{kBytes >> cellShift, false};
 
 private:
   void narrowTo(int shift);
@@ -53,7 +53,7 @@ private:
 template <typename Visit>
 bool forEachPage(const std::byte *address, size_t length, Visit visit) {
   for (size_t done = 0, part; done < length; done += part) {
-    part = std::min(length - done, ShadowPage::bytes - ShadowPage::offsetOf(address + done));
+    part = std::min(length - done, ShadowPage::kBytes - ShadowPage::offsetOf(address + done));
     if (!visit(address + done, part))
       return false;
   }
@@ -79,7 +79,7 @@ public:
   template <typename Visit>
   void forEach(Visit visit) const {
     for (const auto &[number, page] : pages)
-      visit(reinterpret_cast<const std::byte *>(number << ShadowPage::bits), *page);
+      visit(reinterpret_cast<const std::byte *>(number << ShadowPage::kBits), *page);
   }
 
   /// To be called before a page gets its `otherReads`, for forgetOtherReads() to find them.
@@ -97,7 +97,7 @@ private:
     ShadowPage *page = nullptr;
   };
   static uintptr_t numberOf(const void *address) {
-    return reinterpret_cast<uintptr_t>(address) >> ShadowPage::bits;
+    return reinterpret_cast<uintptr_t>(address) >> ShadowPage::kBits;
   }
   Recent &slotOf(uintptr_t number) { return cache[(number * 0x9E3779B1 >> 16) % cache.size()]; }
   ShadowPage &find(uintptr_t number);

@@ -8,7 +8,7 @@ namespace {
 
 /// The taints of bytes in a thread's Exchange.
 Taint *taintsOf(const std::byte *values) {
-  return reinterpret_cast<Taint *>(const_cast<std::byte *>(values)) + offsetof(Exchange, taints);
+  return reinterpret_cast<Taint *>(const_cast<std::byte *>(values)) + kExchangeToTaints;
 }
 
 } // namespace
@@ -24,22 +24,22 @@ void Checker::loadTaints(Thread &thread, const std::byte *address, Taint *taints
 void Checker::readGlobalTaints(const std::byte *address, Taint *taints, size_t bytes) {
   std::memset(taints, 0, bytes);
   for (const std::byte *word = wordOf(address); word < address + bytes;
-       word += sizeof unwrittenWord) {
-    if (loadAs<uint32_t>(word) != unwrittenWord || !sanitizer.allocations.isUnwritten(word))
+       word += sizeof kUnwrittenWord) {
+    if (loadAs<uint32_t>(word) != kUnwrittenWord || !sanitizer.allocations.isUnwritten(word))
         [[likely]]
       continue;
     for (const std::byte *byte = std::max(word, address);
-         byte < std::min(word + sizeof unwrittenWord, address + bytes); ++byte) {
+         byte < std::min(word + sizeof kUnwrittenWord, address + bytes); ++byte) {
       if (sanitizer.shadow.pageOf(byte).lastWrite(byte).kind == AccessKind::None)
-        taints[byte - address] = unwrittenTaint;
+        taints[byte - address] = kUnwrittenTaint;
     }
   }
 }
 
 void Checker::noteCopiedTaints(const std::byte *from, size_t bytes) {
-  for (size_t done = 0; done < bytes; done += sizeof unwrittenWord)
-    if (loadAs<uint32_t>(from + done) == unwrittenWord) [[unlikely]] {
-      std::array<Taint, sizeof unwrittenWord> taints;
+  for (size_t done = 0; done < bytes; done += sizeof kUnwrittenWord)
+    if (loadAs<uint32_t>(from + done) == kUnwrittenWord) [[unlikely]] {
+      std::array<Taint, sizeof kUnwrittenWord> taints;
       readGlobalTaints(from + done, taints.data(), taints.size());
       copiesUnwritten |= combined(taints.data(), taints.size()) != 0;
     }
@@ -49,11 +49,11 @@ void Sanitizer::noteWrites() {
   shadow.forEach([&](const std::byte *begin, const ShadowPage &page) {
     if (!page.isAllocation || page.writes.empty())
       return;
-    const std::byte *end = std::min(begin + ShadowPage::bytes, page.validEnd);
+    const std::byte *end = std::min(begin + ShadowPage::kBytes, page.validEnd);
     for (const std::byte *word = std::max(begin, page.validBegin); word < end;
-         word += sizeof unwrittenWord)
-      if (loadAs<uint32_t>(word) == unwrittenWord) [[unlikely]]
-        for (const std::byte *byte = word; byte < word + sizeof unwrittenWord; ++byte)
+         word += sizeof kUnwrittenWord)
+      if (loadAs<uint32_t>(word) == kUnwrittenWord) [[unlikely]]
+        for (const std::byte *byte = word; byte < word + sizeof kUnwrittenWord; ++byte)
           if (page.lastWrite(byte).kind != AccessKind::None)
             allocations.noteWrite(byte, 1);
   });
@@ -69,11 +69,11 @@ Taint Checker::blame(const Thread &thread, Undefined why, const std::byte *addre
 }
 
 void Checker::blameLoad(Thread &thread, const std::byte *address, Taint *taints, size_t bytes) {
-  if (!(combined(taints, bytes) & unwrittenTaint))
+  if (!(combined(taints, bytes) & kUnwrittenTaint))
     return;
   Taint blamed = blame(thread, Undefined::Load, address);
   for (Taint &taint : std::span(taints, bytes))
-    if (taint & unwrittenTaint)
+    if (taint & kUnwrittenTaint)
       taint = blamed;
 }
 
@@ -83,14 +83,14 @@ void Checker::asyncLanded(std::byte *to, size_t bytes) {
   // What was unwritten in global memory is still so.
   Taint *taints = taintsAt(to);
   std::memset(taints, 0, bytes);
-  for (size_t done = 0; copiesUnwritten && done < bytes; done += sizeof unwrittenWord)
-    if (loadAs<uint32_t>(to + done) == unwrittenWord)
-      std::memset(taints + done, unwrittenTaint, sizeof unwrittenWord);
+  for (size_t done = 0; copiesUnwritten && done < bytes; done += sizeof kUnwrittenWord)
+    if (loadAs<uint32_t>(to + done) == kUnwrittenWord)
+      std::memset(taints + done, kUnwrittenTaint, sizeof kUnwrittenWord);
 }
 
 void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
-  std::array<std::array<Taint, RowMove::rowBytes>, RowMove::lanes> loaded;
-  std::array<Taint *, RowMove::lanes> rows;
+  std::array<std::array<Taint, RowMove::kRowBytes>, RowMove::kLanes> loaded;
+  std::array<Taint *, RowMove::kLanes> rows;
   Taint any = 0;
   movesRows[lanes.first().site()] = true;
   for (int row = 0; row < move.rows; ++row) {
@@ -100,19 +100,19 @@ void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
     track(thread,
           recordOf(thread.indexInCluster, thread.site(),
                    move.isStore ? AccessKind::Write : AccessKind::Read),
-          address, RowMove::rowBytes);
+          address, RowMove::kRowBytes);
     rows[row] = taintsAt(address);
     if (move.isStore)
       continue;
-    std::memcpy(loaded[row].data(), rows[row], RowMove::rowBytes);
+    std::memcpy(loaded[row].data(), rows[row], RowMove::kRowBytes);
     rows[row] = loaded[row].data();
-    blameLoad(thread, address, rows[row], RowMove::rowBytes);
-    any |= combined(rows[row], RowMove::rowBytes);
+    blameLoad(thread, address, rows[row], RowMove::kRowBytes);
+    any |= combined(rows[row], RowMove::kRowBytes);
   }
   if (!move.isStore && !any)
     return;
 
-  size_t perLane = move.pieces.size() / RowMove::lanes;
+  size_t perLane = move.pieces.size() / RowMove::kLanes;
   for (size_t index = 0; index < move.pieces.size(); ++index) {
     Taint *memory = rows[move.pieces[index].row] + move.pieces[index].byte;
     Taint *registers =
@@ -123,10 +123,10 @@ void Checker::movedRows(CollectiveLanes &lanes, const RowMove &move) {
 }
 
 /// Runs the op again with other bytes in place of the tainted ones, and taints what changes. That
-/// is exact for a shuffle, and keeps the padding rows of a product away from the real ones.
+/// is exact for a shuffle, and keeps the padding rows of an MMA away from the real ones.
 void Checker::propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint) {
   size_t size = op.outputOffset + op.outputBytes;
-  std::vector<std::byte> original(maxLanes * size);
+  std::vector<std::byte> original(kMaxLanes * size);
   for (int lane : lanes)
     std::memcpy(&original[lane * size], lanes.input(lane), size);
   for (std::byte trial : {std::byte{0}, std::byte{1}}) {
@@ -147,7 +147,7 @@ void Checker::propagateByTrial(const Collective &op, CollectiveLanes &lanes, Tai
 void Checker::executed(const Collective &op, CollectiveLanes &lanes) {
   if (!op.outputBytes || op.kind == Collective::Kind::Barrier)
     return;
-  // Trials may add to it.
+  // Saved, since propagate() runs the op again, which may mark more lanes.
   LaneMask unsourced = lanes.unsourced;
   propagate(op, lanes);
   for (int lane : EachLane{unsourced})
@@ -163,8 +163,8 @@ void Checker::propagate(const Collective &op, CollectiveLanes &lanes) {
     return;
   if (op.kind == Collective::Kind::Pure)
     return propagateByTrial(op, lanes, taint);
-  // A product of shared memory cannot be tried again. But what is unwritten there is a NaN, which
-  // spreads to just the sums that it goes into.
+  // An MMA of shared memory cannot be tried again. But what is unwritten there is a NaN, which
+  // spreads to just the accumulators that it goes into.
   if (op.operations)
     for (int lane : lanes)
       for (size_t byte = 0; byte < op.outputBytes; byte += sizeof(float))
@@ -180,7 +180,7 @@ Taint blameDivision(Thread &thread, SiteId site, bool isUndefined) {
 }
 
 void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes) {
-  std::memset(Checker::of(thread).taintsAt(privateMemory), unwrittenTaint, bytes);
+  std::memset(Checker::of(thread).taintsAt(privateMemory), kUnwrittenTaint, bytes);
 }
 
 void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use) {

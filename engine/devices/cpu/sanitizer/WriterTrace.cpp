@@ -32,7 +32,7 @@ public:
   void movedRows(CollectiveLanes &lanes, const RowMove &move) override {
     if (!move.isStore)
       return;
-    size_t perLane = move.pieces.size() / RowMove::lanes;
+    size_t perLane = move.pieces.size() / RowMove::kLanes;
     for (size_t index = 0; index < move.pieces.size(); ++index) {
       RowMove::Piece piece = move.pieces[index];
       stored(lanes.thread(index / perLane),

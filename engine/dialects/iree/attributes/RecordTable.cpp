@@ -24,7 +24,7 @@ Field nested(const char *name, const char *kind, int style = Required) {
   return {name, F::Nested, style, {}, kind};
 }
 
-/// Besides IREE's own, Heddle takes the catalogue's other products. Later versions of IREE have
+/// Besides IREE's own, Heddle takes the catalogue's other MMAs. Later versions of IREE have
 /// multi-block and sparse ones that the catalogue does not; those are read, and not checked.
 Field realIntrinsic(int style) {
   Field field = keyword("intrinsic", "MMAIntrinsic", style);

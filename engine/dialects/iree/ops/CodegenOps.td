@@ -217,7 +217,7 @@ def LinalgExt_AttentionOp : AttentionBase<"attention"> {
   let description = [{
     The inputs are Q, K, V, the scale and optionally a mask, and there is an indexing map for each
     and for the output. The region may change each score before the softmax. `decomposition_config`
-    holds the attributes of the two products, as `qk_attrs` and `pv_attrs`.
+    holds the attributes of the two matmuls, as `qk_attrs` and `pv_attrs`.
   }];
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using Operands = SmallVectorImpl<OpAsmParser::UnresolvedOperand>;
 
-constexpr StringLiteral accessNames[] = {"readonly", "readwrite", "writeonly"};
+constexpr StringLiteral kAccessNames[] = {"readonly", "readwrite", "writeonly"};
 
 ParseResult parseVisibility(OpAsmParser &parser, StringAttr &visibility) {
   StringRef word;
@@ -152,17 +152,17 @@ Type DispatchTensorType::parse(AsmParser &parser) {
   if (parser.parseLess() || parser.parseKeyword(&access) || parser.parseColonType(bound) ||
       parser.parseGreater())
     return {};
-  const auto *found = llvm::find(accessNames, access);
-  if (found == std::end(accessNames) ||
+  const auto *found = llvm::find(kAccessNames, access);
+  if (found == std::end(kAccessNames) ||
       !(isa<RankedTensorType>(bound) || bound.isIntOrIndexOrFloat())) {
     parser.emitError(at, "expected readonly, readwrite or writeonly, and then a ranked tensor");
     return {};
   }
-  return get(parser.getContext(), int(found - accessNames), bound);
+  return get(parser.getContext(), int(found - kAccessNames), bound);
 }
 
 void DispatchTensorType::print(AsmPrinter &printer) const {
-  printer << "<" << accessNames[getImpl()->key.first] << ":" << getImpl()->key.second << ">";
+  printer << "<" << kAccessNames[getImpl()->key.first] << ":" << getImpl()->key.second << ">";
 }
 
 LogicalResult SubspanOp::verify() {

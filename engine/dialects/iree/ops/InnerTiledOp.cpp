@@ -116,7 +116,7 @@ LogicalResult verifyTile(InnerTiledOp op, const MmaKind &kind, size_t index) {
   };
   if (countsOnly ? countOf(given) == countOf(wanted) : essence(given) == essence(wanted))
     return success();
-  // Until March 2026, IREE counted the unused halves of RDNA3's 16-bit sums.
+  // Until March 2026, IREE counted the unused halves of RDNA3's 16-bit accumulators.
   if (distributed && intrinsic.family == Family::WmmaRdna3 && index == 2 &&
       element.getIntOrFloatBitWidth() == 16 && countOf(given) == 2 * countOf(wanted))
     return success();

@@ -204,7 +204,7 @@ LogicalResult bindArguments(func::FuncOp function) {
     if (failed(bindConstant(
             load, function.getArgument(firstConstant + load.getOrdinal().getZExtValue()))))
       return failure();
-  // These two also stand outside dispatches.
+  // Loads from and stores to buffers occur outside dispatches too.
   function.walk([](Operation *op) {
     if (isa<LoadFromBufferOp, StoreToBufferOp>(op))
       redirect(op, op->getOperands().back(), /*isOnlyUser=*/false);

@@ -85,7 +85,7 @@ bool hasKnownOrder(InnerTiledOp op, const MmaKind &kind) {
 
 } // namespace
 
-bool isDataTiledProduct(Operation *op) {
+bool isDataTiledMatmul(Operation *op) {
   auto tiled = dyn_cast<InnerTiledOp>(op);
   MmaKind kind = MmaKind::from(tiled ? tiled.getKind() : nullptr);
   return kind.isDataTiled() && kind.instruction() && hasKnownOrder(tiled, kind) &&
@@ -109,7 +109,7 @@ LogicalResult lowerInnerTiled(InnerTiledOp op) {
   } else {
     if (!llvm::all_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
       return cannotRun(op) << "on a subgroup's vectors; it needs tensors";
-    if (isDataTiledProduct(op))
+    if (isDataTiledMatmul(op))
       return success();
     if (!(sum = toGeneric(builder, op, kind, maps)))
       return cannotRun(op) << "on inner tiles that are reshaped";

@@ -36,7 +36,7 @@ void checkSubgroupSize(Review &review, const Translation &translation) {
   if (!translation.subgroupSize || limits.subgroupSizes.empty() ||
       llvm::is_contained(limits.subgroupSizes, translation.subgroupSize))
     return;
-  // An instruction's own rules say it better.
+  // With a matrix instruction, the matmul rules report this more precisely.
   if (holds(review.op, [](Operation *op) {
         std::optional<Schedule> schedule = scheduleOf(op);
         return schedule && schedule->isContraction && schedule->config.kind.named;

@@ -6,7 +6,7 @@ using namespace mlir;
 namespace heddle::iree {
 namespace {
 
-constexpr int64_t loadBits = 128;
+constexpr int64_t kLoadBits = 128;
 
 /// The promoted tiles that are alive together, and their bytes written out as a sum.
 struct Footprint {
@@ -34,7 +34,7 @@ Footprint footprintOf(const Schedule &schedule) {
 
 /// The elements in one thread's load: the widest that leaves no thread idle.
 int64_t loadWidth(const Shape &tile, Type element, int64_t threads) {
-  int64_t widest = std::max<int64_t>(loadBits / element.getIntOrFloatBitWidth(), 1);
+  int64_t widest = std::max<int64_t>(kLoadBits / element.getIntOrFloatBitWidth(), 1);
   int64_t elements = productOf(tile);
   if (elements % threads)
     return std::gcd(widest, tile.back());
@@ -84,7 +84,7 @@ std::string unevenCopy(Operation *op, const Schedule &schedule) {
 /// the config as it is.
 void suggestStep(const Review &review, const Schedule &schedule, ConfigFinding &finding,
                  function_ref<bool(const Schedule &)> cures) {
-  constexpr int64_t searched = 64;
+  constexpr int64_t kSearched = 64;
   for (auto [index, loop] : llvm::enumerate(schedule.loops)) {
     if (!loop.isReduction || loop.tileKey.empty())
       continue;
@@ -92,7 +92,7 @@ void suggestStep(const Review &review, const Schedule &schedule, ConfigFinding &
     int64_t unit = loop.instruction > 1 ? loop.instruction : std::gcd<int64_t>(loop.tile, 16);
     Schedule changed = schedule;
     int64_t best = 0;
-    for (int64_t count = 1; count <= searched; ++count) {
+    for (int64_t count = 1; count <= kSearched; ++count) {
       int64_t tile = changed.loops[index].tile = count * unit;
       bool divides = ShapedType::isDynamic(loop.bound) || schedule.config["padding"]
                          ? llvm::isPowerOf2_64(count)

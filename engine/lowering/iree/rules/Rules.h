@@ -53,7 +53,7 @@ void checkEntries(Review &review, const LoweringConfig &config, const Entry &whe
 /// The lists against the op's loops, whatever the instruction.
 void checkLists(Review &review, const Schedule &schedule);
 /// The instruction against the target, the types, the tiles and the threads.
-void checkProducts(Review &review, const Schedule &schedule);
+void checkMatmuls(Review &review, const Schedule &schedule);
 /// The promoted tiles against the memory, and against the threads that copy them.
 void checkPromotions(Review &review, const Schedule &schedule);
 /// What does not hang on one op's config: translation infos, targets and allocations.

@@ -7,8 +7,8 @@
 #include "dialects/tile/Tile.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tensor/Placement.h"
+#include "lowering/tensor/kernels/LoopTile.h"
 #include "lowering/tensor/kernels/Multiply.h"
-#include "lowering/tensor/kernels/Patch.h"
 #include "lowering/tensor/schedule/Configs.h"
 
 #include <numbers>
@@ -37,7 +37,7 @@ struct Attention {
   /// IREE drops the loop over a single query. It comes back as a last one, which never moves.
   void addQueryLoop() {
     unsigned loop = q().map.getNumDims();
-    for (Access &access : operands) {
+    for (IndexedOperand &access : operands) {
       SmallVector<AffineExpr> indices(access.map.getResults());
       if (!indices.empty() && (&access == &q() || &access >= outputs.begin()))
         indices.back() = indices.back() + getAffineDimExpr(loop, op->getContext());
@@ -45,11 +45,11 @@ struct Attention {
     }
   }
 
-  const Access &q() const { return operands[0]; }
-  const Access &k() const { return operands[1]; }
-  const Access &v() const { return operands[2]; }
-  const Access &scale() const { return operands[3]; }
-  const Access *mask() const {
+  const IndexedOperand &q() const { return operands[0]; }
+  const IndexedOperand &k() const { return operands[1]; }
+  const IndexedOperand &v() const { return operands[2]; }
+  const IndexedOperand &scale() const { return operands[3]; }
+  const IndexedOperand *mask() const {
     return operands.size() - outputs.size() > 4 ? &operands[4] : nullptr;
   }
   bool isOnline() const { return outputs.size() == 3; }
@@ -70,20 +70,21 @@ struct Attention {
   }
 
   Operation *op;
-  SmallVector<Access> operands;
-  ArrayRef<Access> outputs;
+  SmallVector<IndexedOperand> operands;
+  ArrayRef<IndexedOperand> outputs;
   Nest nest;
   /// IREE calls these m, k1, k2 and n.
   Loops queries, head, keys, values;
   bool isWellFormed = true;
 };
 
-/// For one of the two products: with the instruction that `decomposition_config` names, if any.
-Schedule scheduleOfProduct(Operation *op, StringRef key, Schedule schedule) {
+/// For one of the two matmuls: with the instruction that `decomposition_config` names, if any.
+Schedule scheduleOfMatmul(Operation *op, StringRef key, Schedule schedule) {
   std::optional<iree::LoweringConfig> config =
-      schedule.isBinding ? iree::productConfig(op, key) : std::nullopt;
-  const Intrinsic *unit = config ? config->intrinsic : nullptr;
-  schedule.isBinding = unit && unit->c().layout && !unit->isScaled() && !config->kind.isDataTiled();
+      schedule.isBinding ? iree::matmulConfig(op, key) : std::nullopt;
+  const Intrinsic *instruction = config ? config->intrinsic : nullptr;
+  schedule.isBinding = instruction && instruction->c().layout && !instruction->isScaled() &&
+                       !config->kind.isDataTiled();
   SmallVector<StringRef> unused{"thread", "lane_basis"};
   if (!schedule.isBinding)
     unused.append({"mma_kind", "subgroup_basis"});
@@ -91,10 +92,11 @@ Schedule scheduleOfProduct(Operation *op, StringRef key, Schedule schedule) {
     remarkOnUnused(op, *config, unused, "attention's " + key.str());
   if (!schedule.isBinding)
     return schedule;
-  schedule.intrinsic = unit;
-  schedule.isColumnMajor = config->kind.isColumnMajor() && canBeColumnMajor(*unit);
-  int64_t teams = schedule.threads() / (unit->subgroupSize * unit->subgroups);
-  schedule.warpRows = std::gcd(teams, schedule.tile[schedule.row] / unit->m) * unit->subgroups;
+  schedule.intrinsic = instruction;
+  schedule.isColumnMajor = config->kind.isColumnMajor() && canBeColumnMajor(*instruction);
+  int64_t teams = schedule.threads() / (instruction->subgroupSize * instruction->subgroups);
+  schedule.warpRows =
+      std::gcd(teams, schedule.tile[schedule.row] / instruction->m) * instruction->subgroups;
   return schedule;
 }
 
@@ -103,21 +105,21 @@ public:
   AttentionKernel(const Attention &attention, Kernel &kernel, int head)
       : attention(attention), kernel(kernel), b(kernel.b), row(kernel.schedule.row),
         column(kernel.schedule.column), key(kernel.schedule.depth), head(head),
-        scoring(scheduleOfProduct(attention.op, "qk_attrs", kernel.schedule)),
-        weighting(scheduleOfProduct(attention.op, "pv_attrs", kernel.schedule)) {
+        scoring(scheduleOfMatmul(attention.op, "qk_attrs", kernel.schedule)),
+        weighting(scheduleOfMatmul(attention.op, "pv_attrs", kernel.schedule)) {
     real = getElementTypeOrSelf(attention.q().value).isF64() ? b.getF64Type() : b.getF32Type();
   }
 
   void emit(const Point &origin) {
-    Patch rows(kernel, origin, row), result(kernel, origin, {row, column});
-    ArrayRef<Access> outputs = attention.outputs;
+    LoopTile rows(kernel, origin, row), result(kernel, origin, {row, column});
+    ArrayRef<IndexedOperand> outputs = attention.outputs;
     Steps::Values initial{result.constant(number(0)),
                           rows.constant(number(std::numeric_limits<float>::lowest())),
                           rows.constant(number(0))};
     if (attention.isOnline())
       for (auto [value, output] : llvm::zip(initial, outputs)) {
-        Patch &patch = &output == outputs.begin() ? result : rows;
-        value = patch.convert(patch.read(output), real);
+        LoopTile &loopTile = &output == outputs.begin() ? result : rows;
+        value = loopTile.convert(loopTile.read(output), real);
       }
     if (llvm::all_of(attention.head, [&](int loop) {
           return kernel.nest.likelyExtent(loop) <= kernel.schedule.tile[loop];
@@ -139,9 +141,10 @@ public:
       finals[0] = arith::DivFOp::create(b, finals[0], widen(sum, result));
     }
     for (auto [index, output] : llvm::enumerate(outputs)) {
-      Patch &patch = index ? rows : result;
+      LoopTile &loopTile = index ? rows : result;
       Value target = attention.op->getNumResults() ? attention.op->getResult(index) : output.value;
-      patch.write(patch.convert(finals[index], getElementTypeOrSelf(target)), {target, output.map});
+      loopTile.write(loopTile.convert(finals[index], getElementTypeOrSelf(target)),
+                     {target, output.map});
     }
   }
 
@@ -155,35 +158,35 @@ private:
     return loops;
   }
 
-  Value widen(Value perRow, const Patch &to) {
+  Value widen(Value perRow, const LoopTile &to) {
     return tile::BroadcastOp::create(b, to.typeOf(real), perRow, 1);
   }
 
-  Operand stage(const Access &access, const Point &point, ArrayRef<int> axes) {
-    Patch::Window from = Patch(kernel, point, axes).window(access);
+  Operand stage(const IndexedOperand &access, const Point &point, ArrayRef<int> axes) {
+    LoopTile::Window from = LoopTile(kernel, point, axes).window(access);
     Value buffer = kernel.buffer(from.shape, getElementTypeOrSelf(access.value));
     tile::CopyOp::create(b, from.memory, from.indices, buffer, ValueRange());
     return {buffer, from.isTransposed};
   }
 
-  Value rawScores(const Point &point, Patch &scores) {
-    auto add = [&](const Point &at, Operand left, Value sums) {
-      return multiplyTiles(b, scoring, left, stage(attention.k(), at, {head, key}), sums);
+  Value rawScores(const Point &point, LoopTile &scores) {
+    auto add = [&](const Point &at, Operand left, Value acc) {
+      return multiplyTiles(b, scoring, left, stage(attention.k(), at, {head, key}), acc);
     };
     Value zero = scores.constant(number(0));
     if (queries.tile)
       return add(point, queries, zero);
     Steps steps(kernel, withoutUnits(attention.head));
-    auto step = [&](Value counter, ValueRange sums) {
+    auto step = [&](Value counter, ValueRange acc) {
       Point at = steps.at(point, counter);
-      return Steps::Values{add(at, stage(attention.q(), at, {row, head}), sums.front())};
+      return Steps::Values{add(at, stage(attention.q(), at, {row, head}), acc.front())};
     };
     return steps.loop(zero, step).getResult(0);
   }
 
   /// Scaled, changed by the region and masked, as powers of two.
-  Value scoresAt(const Point &point, Patch &scores) {
-    Value scale = Patch(kernel, point, {}).convert(attention.scale().value, real);
+  Value scoresAt(const Point &point, LoopTile &scores) {
+    Value scale = LoopTile(kernel, point, {}).convert(attention.scale().value, real);
     Value raw = arith::MulFOp::create(b, rawScores(point, scores), scores.splat(scale));
     if (Region &region = attention.op->getRegion(0); !region.empty()) {
       IRMapping values;
@@ -191,7 +194,7 @@ private:
       raw = scores.convert(
           scores.evaluate(region.front().back().getOperand(0), region.front(), values), real);
     }
-    if (const Access *mask = attention.mask()) {
+    if (const IndexedOperand *mask = attention.mask()) {
       Value given = scores.read(*mask);
       if (Type type = getElementTypeOrSelf(given); isa<FloatType>(type)) {
         raw = arith::AddFOp::create(b, raw, scores.convert(given, real));
@@ -206,7 +209,7 @@ private:
   }
 
   Steps::Values absorb(const Point &point, Value weighted, Value largest, Value sum) {
-    Patch scores(kernel, point, {row, key}), result(kernel, point, {row, column});
+    LoopTile scores(kernel, point, {row, key}), result(kernel, point, {row, column});
     auto alongRows = [&](tile::Combiner combiner, Value tile) -> Value {
       return tile::ReduceOp::create(b, largest.getType(), combiner, tile, 1);
     };
@@ -224,9 +227,9 @@ private:
 
   const Attention &attention;
   Kernel &kernel;
-  ImplicitLocOpBuilder &b;
+  KernelBuilder &b;
   int row, column, key, head;
-  /// Of the two products.
+  /// Of the two matmuls.
   Schedule scoring, weighting;
   FloatType real;
   /// Set if the whole head is one tile.
@@ -239,7 +242,7 @@ const char *obstacleTo(const Attention &attention) {
   if (!attention.isWellFormed || attention.queries.empty() || attention.head.empty() ||
       attention.keys.empty() || attention.values.empty())
     return "it needs a loop each for the queries, the keys, the head and the values' columns";
-  for (const Access &access : attention.nest.accesses)
+  for (const IndexedOperand &access : attention.nest.accesses)
     if (!isa<FloatType>(getElementTypeOrSelf(access.value)) &&
         !(attention.mask() && access.value == attention.mask()->value))
       return "all its operands but the mask have to be floats";
@@ -247,7 +250,7 @@ const char *obstacleTo(const Attention &attention) {
       return "its memrefs have to be strided";
   if (attention.op->getNumResults() % attention.outputs.size())
     return "it mixes tensors and memrefs";
-  auto isPerRow = [&](const Access &each) {
+  auto isPerRow = [&](const IndexedOperand &each) {
     return llvm::all_of(llvm::seq(attention.nest.size()), [&](int loop) {
       return each.uses(loop) ==
              (attention.outputs[0].uses(loop) && !llvm::is_contained(attention.values, loop));

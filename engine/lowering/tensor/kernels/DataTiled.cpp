@@ -14,8 +14,8 @@ using heddle::iree::TileAxis;
 namespace heddle::tensors {
 namespace {
 
-/// Subgroups along k would each hold a part of the sums. Here one does the work of all, as its
-/// slowest registers, and the others repeat it.
+/// Subgroups along k would each hold a part of the accumulators. Here one does the work of all, as
+/// its slowest registers, and the others repeat it.
 Layout layoutOf(const iree::MmaKind &kind, size_t index) {
   LayoutParts parts;
   int64_t stride = 1;
@@ -42,29 +42,29 @@ public:
         output(op.getNumOperands() - 1) {}
 
   void emit(const Point &origin) {
-    Value sums = load(output, origin);
+    Value acc = load(output, origin);
     Loops reductions = kernel.nest.reductionLoops();
     if (reductions.empty()) {
-      sums = multiply(origin, sums);
+      acc = multiply(origin, acc);
     } else {
       Steps steps(kernel, reductions);
       auto step = [&](Value counter, ValueRange carried) {
         return Steps::Values{multiply(steps.at(origin, counter), carried.front())};
       };
-      sums = steps.loop(sums, step).getResult(0);
+      acc = steps.loop(acc, step).getResult(0);
     }
     auto [memory, indices] = place({op->getResult(0), kernel.nest.accesses[output].map}, origin);
-    tile::StoreOp::create(b, sums, memory, indices);
+    tile::StoreOp::create(b, acc, memory, indices);
   }
 
 private:
   /// The operand with its inner dimensions as one, and where this point's tile starts in that.
-  std::pair<Value, Point> place(const Access &access, const Point &point) {
+  std::pair<Value, Point> place(const IndexedOperand &access, const Point &point) {
     Point indices = applyPermutationMap<Value>(access.map, point);
     SmallVector<ReassociationIndices> groups(indices.size() + 1);
     for (int64_t axis : llvm::seq(access.memoryType().getRank()))
       groups[std::min<size_t>(axis, indices.size())].push_back(axis);
-    indices.push_back(kernel.index(0));
+    indices.push_back(kernel.b.value(0));
     return {b.createOrFold<memref::CollapseShapeOp>(kernel.memoryOf(access.value), groups),
             indices};
   }
@@ -76,20 +76,20 @@ private:
                            kernel.schedule.promotes(&op->getOpOperand(index)));
   }
 
-  Value multiply(const Point &point, Value sums) {
+  Value multiply(const Point &point, Value acc) {
     Steps::Values operands;
     for (size_t index : llvm::seq(output))
       operands.push_back(toRegisters(b, load(index, point), {kind.subgroups('k')}));
-    operands.push_back(toRegisters(b, sums, {}));
+    operands.push_back(toRegisters(b, acc, {}));
     SmallVector<AffineMap> maps(output, b.getMultiDimIdentityMap(1));
     maps.push_back(AffineMap::get(1, 0, b.getContext()));
-    return fromRegisters(b, iree::issueInstructions(b, kind, maps, operands), sums.getType());
+    return fromRegisters(b, iree::issueInstructions(b, kind, maps, operands), acc.getType());
   }
 
   iree::InnerTiledOp op;
   iree::MmaKind kind;
   Kernel &kernel;
-  ImplicitLocOpBuilder &b;
+  KernelBuilder &b;
   size_t output;
 };
 
@@ -101,7 +101,7 @@ LogicalResult replaceDataTiled(Operation *operation, const Target &target) {
   if (!kind.named->runsOn(target))
     return emitError(op.getLoc(), Code::IntrinsicTarget)
            << target.name << " does not have " << kind.name();
-  SmallVector<Access> operands;
+  SmallVector<IndexedOperand> operands;
   for (auto [value, map] : llvm::zip(op->getOperands(), op.getIndexingMaps()))
     operands.push_back({value, cast<AffineMapAttr>(map).getValue()});
   Nest nest = Nest::of(operands);
@@ -121,7 +121,7 @@ LogicalResult replaceDataTiled(Operation *operation, const Target &target) {
     applyWorkgroupTiles(*config, nest, schedule);
     schedule.promoted = config->promoteOperands;
     remarkOnUnused(op, *config, {"thread", "subgroup", "lane", "serial", "padding", kStagesKey},
-                   "a data-tiled product");
+                   "a data-tiled matmul");
   }
   schedule.block = {layoutOf(kind, 0).size(Axis::Warp) * kind.named->subgroupSize, 1, 1};
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/tile/Tile.h"
+#include "lowering/KernelBuilder.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -13,7 +14,7 @@ inline mlir::RankedTensorType tileType(const Layout &layout, mlir::Type element)
 }
 
 /// This thread's registers, as a vector with these leading dimensions and one more.
-inline mlir::Value toRegisters(mlir::ImplicitLocOpBuilder &b, mlir::Value tile, Shape shape) {
+inline mlir::Value toRegisters(KernelBuilder &b, mlir::Value tile, Shape shape) {
   mlir::Type element = mlir::getElementTypeOrSelf(tile);
   int64_t count = tile::layoutOf(tile.getType())->size(Axis::Register);
   shape.push_back(count / llvm::product_of(shape));
@@ -22,8 +23,7 @@ inline mlir::Value toRegisters(mlir::ImplicitLocOpBuilder &b, mlir::Value tile, 
       tile::ToRegistersOp::create(b, mlir::VectorType::get(count, element), tile));
 }
 
-inline mlir::Value fromRegisters(mlir::ImplicitLocOpBuilder &b, mlir::Value registers,
-                                 mlir::Type tile) {
+inline mlir::Value fromRegisters(KernelBuilder &b, mlir::Value registers, mlir::Type tile) {
   auto type = mlir::cast<mlir::VectorType>(registers.getType());
   return tile::FromRegistersOp::create(
       b, tile,

@@ -85,7 +85,7 @@ const char *obstacleTo(Operation *op) {
 Nest nestOf(const IndexedCopy &copy) {
   auto all = AffineMap::getMultiDimIdentityMap(rankOf(copy.walked), copy.op->getContext());
   if (copy.isMapped())
-    return Nest::of(Access{copy.walked, all});
+    return Nest::of(IndexedOperand{copy.walked, all});
   // So that the sizes of the indexed array's slices are checked too.
   SmallVector<AffineExpr> slice(copy.axes.size(), getAffineConstantExpr(0, all.getContext()));
   llvm::append_range(slice, all.getResults().drop_front(copy.batchRank()));
@@ -110,7 +110,7 @@ Steps::Values applyRegion(Kernel &kernel, Region &region, ValueRange arguments) 
 }
 
 void moveElement(const IndexedCopy &copy, Kernel &kernel, Value target, const Point &point) {
-  ImplicitLocOpBuilder &b = kernel.b;
+  KernelBuilder &b = kernel.b;
   auto read = [&](Value array, ValueRange at) -> Value {
     return memref::LoadOp::create(b, kernel.memoryOf(array), at);
   };
@@ -123,7 +123,7 @@ void moveElement(const IndexedCopy &copy, Kernel &kernel, Value target, const Po
   Point there(copy.axes.size());
   for (auto [component, axis] : llvm::enumerate(copy.axes)) {
     Point at(ArrayRef(point).take_front(copy.batchRank()));
-    at.resize(rankOf(copy.indices()), kernel.index(component));
+    at.resize(rankOf(copy.indices()), kernel.b.value(component));
     there[axis] =
         getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(), read(copy.indices(), at));
   }
@@ -167,7 +167,7 @@ LogicalResult replaceIndexedCopy(Operation *op, const Target &target) {
   launchThreads(kernel, order, [&](Point point) {
     for (int loop : nest.reductionLoops()) {
       auto inOrder =
-          scf::ForOp::create(kernel.b, kernel.index(0), kernel.extent(loop), kernel.index(1));
+          scf::ForOp::create(kernel.b, kernel.b.value(0), kernel.extent(loop), kernel.b.value(1));
       kernel.b.setInsertionPointToStart(inOrder.getBody());
       point[loop] = inOrder.getInductionVar();
     }

@@ -25,7 +25,7 @@ bufferization::MaterializeInDestinationOp onlyStoreOf(Value result, Operation *p
   };
   auto store = result.hasOneUse() ? asOwnStore(*result.user_begin()) : nullptr;
   if (!store || store->getBlock() != place->getBlock() ||
-      store.getDest().getType() != Access{result}.memoryType() ||
+      store.getDest().getType() != IndexedOperand{result}.memoryType() ||
       !DominanceInfo().properlyDominates(store.getDest(), place))
     return nullptr;
   for (Operation *op = place->getNextNode(); op != store; op = op->getNextNode())
@@ -42,26 +42,17 @@ Kernel::Kernel(const Nest &nest, const Schedule &schedule, const Target &target,
       place(place), extents(measureLoops(host, nest)) {
   for (int loop : llvm::seq(nest.size()))
     for (int outer : nest.loops[loop].absorbed)
-      extents[loop] = host.createOrFold<arith::MulIOp>(extents[loop],
-                                                       std::exchange(extents[outer], hostIndex(1)));
+      extents[loop] = host.value(host.index(extents[loop]) *
+                                 host.index(std::exchange(extents[outer], host.value(1))));
 }
 
-Value Kernel::index(int64_t constant) { return arith::ConstantIndexOp::create(b, constant); }
-
-Value Kernel::hostIndex(int64_t constant) { return arith::ConstantIndexOp::create(host, constant); }
-
-Value Kernel::plus(Value start, int64_t constant) {
-  return b.createOrFold<arith::AddIOp>(start, index(constant));
-}
-
-Value Kernel::tileCount(int loop) {
-  auto cover = [&](Value length, int64_t unit) {
-    return host.createOrFold<arith::CeilDivUIOp>(length, hostIndex(unit));
-  };
-  Value length = extents[loop];
+Index Kernel::tileCount(int loop) {
+  Index length = host.index(extents[loop]);
   if (int64_t multiple = schedule.padding.empty() ? 1 : schedule.padding[loop]; multiple > 1)
-    length = host.createOrFold<arith::MulIOp>(cover(length, multiple), hostIndex(multiple));
-  return cover(length, schedule.tile[loop] * schedule.turnsAlong(loop));
+    length = host.apply<arith::CeilDivUIOp>(length, multiple) * multiple;
+  // The arithmetic that follows belongs to the kernel.
+  return b.index(host.value(
+      host.apply<arith::CeilDivUIOp>(length, schedule.tile[loop] * schedule.turnsAlong(loop))));
 }
 
 /// Fastest first.
@@ -77,61 +68,54 @@ Loops Kernel::gridLoops() const {
   return loops;
 }
 
-Point Kernel::enterGrid(ArrayRef<Value> counts) {
+Indices Kernel::enterGrid(ArrayRef<Index> counts) {
   Extent3 largest = largestGrid(target, schedule.block);
-  Point grid(3, hostIndex(1)), firsts(counts.size());
+  Point grid(3, host.value(1)), firsts(counts.size());
   b.setInsertionPoint(place);
   Operation *outermost = nullptr;
-  for (auto [axis, count] : llvm::enumerate(counts)) {
-    grid[axis] = count;
+  for (size_t axis : llvm::seq(counts.size())) {
+    Value count = grid[axis] = host.value(counts[axis]);
     if (getConstantIntValue(count).value_or(INT64_MAX) <= largest[axis])
       continue;
-    Value most = hostIndex(largest[axis]);
-    auto parts = scf::ForOp::create(b, hostIndex(0), count, most);
+    Value most = host.value(largest[axis]);
+    auto parts = scf::ForOp::create(b, host.value(0), count, most);
     outermost = outermost ? outermost : parts;
     host.setInsertionPoint(outermost);
     b.setInsertionPointToStart(parts.getBody());
     firsts[axis] = parts.getInductionVar();
     grid[axis] = arith::MinUIOp::create(b, arith::SubIOp::create(b, count, firsts[axis]), most);
   }
-  Point block = llvm::map_to_vector(schedule.block, [&](int64_t size) { return hostIndex(size); });
+  Point block = llvm::map_to_vector(schedule.block, [&](int64_t size) { return host.value(size); });
   launchOp = gpu::LaunchOp::create(b, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   host.setInsertionPoint(outermost ? outermost : launchOp);
   b.setInsertionPointToStart(&launchOp.getBody().front());
   b.setInsertionPoint(gpu::TerminatorOp::create(b));
 
-  Point numbers{launchOp.getBlockIds().x, launchOp.getBlockIds().y};
+  Indices numbers{b.index(launchOp.getBlockIds().x), b.index(launchOp.getBlockIds().y)};
   for (auto [number, first] : llvm::zip(numbers, firsts))
     if (first)
-      number =
-          arith::AddIOp::create(b, number, arith::MinUIOp::create(b, first, index(kMostBlocks)));
+      number += b.apply<arith::MinUIOp>(b.index(first), kMostBlocks);
   return numbers;
 }
 
 void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> body) {
   Loops loops = gridLoops();
-  Point counts = llvm::map_to_vector(loops, [&](int loop) { return tileCount(loop); });
-  if (llvm::any_of(counts, isZeroInteger))
+  Indices counts;
+  Index total = 1;
+  for (int loop : loops)
+    total = total * host.index(host.value(counts.emplace_back(tileCount(loop))));
+  if (total.isConstant() && total.constant() == 0)
     return;
-  Value total = hostIndex(1);
-  for (Value count : counts)
-    total = host.createOrFold<arith::MulIOp>(total, count);
-  // x is the longest axis, but a product's two axes are worth showing to the tile level.
+  // x is the longest axis, but a matmul's two axes are worth showing to the tile level.
   bool isPlane = schedule.strategy == Strategy::Product && loops.size() == 2;
-  Point numbers = enterGrid(isPlane ? ArrayRef(counts) : ArrayRef(total));
+  Indices numbers = enterGrid(isPlane ? ArrayRef(counts) : ArrayRef(total));
 
-  Point origin(nest.size(), index(0));
-  Value rest = numbers[0];
-  for (auto [loop, count] : llvm::zip(loops, counts)) {
-    Value number = rest;
-    if (isPlane) {
-      rest = numbers[1];
-    } else if (loop != loops.back()) {
-      number = b.createOrFold<arith::RemUIOp>(rest, count);
-      rest = b.createOrFold<arith::DivUIOp>(rest, count);
-    }
-    origin[loop] = b.createOrFold<arith::MulIOp>(
-        number, index(schedule.tile[loop] * schedule.turnsAlong(loop)));
+  Point origin(nest.size(), b.value(0));
+  for (auto [axis, loop, count] : llvm::enumerate(loops, counts)) {
+    Index number = isPlane                ? numbers[axis]
+                   : loop == loops.back() ? numbers[0]
+                                          : numbers[0].takeDigit(count);
+    origin[loop] = b.value(number * (schedule.tile[loop] * schedule.turnsAlong(loop)));
   }
   for (int loop : llvm::reverse(loops))
     if (int64_t turns = schedule.turnsAlong(loop); turns > 1)
@@ -141,16 +125,8 @@ void Kernel::launch(ArrayRef<int> spanned, function_ref<void(const Point &)> bod
   loopOver(loops, schedule.tile, origin, body);
 }
 
-Value Kernel::thread() {
-  gpu::KernelDim3 ids = launchOp.getThreadIds();
-  Value number = ids.x;
-  int64_t stride = schedule.block[0];
-  for (auto [id, size] : {std::pair(ids.y, schedule.block[1]), {ids.z, schedule.block[2]}}) {
-    if (size > 1)
-      number = arith::AddIOp::create(b, number, arith::MulIOp::create(b, id, index(stride)));
-    stride *= size;
-  }
-  return number;
+Index Kernel::thread() {
+  return b.linearId<gpu::ThreadIdOp>(llvm::to_vector_of<Index>(schedule.block));
 }
 
 void Kernel::loopOver(ArrayRef<int> loops, ArrayRef<int64_t> lengths, const Point &point,
@@ -164,8 +140,8 @@ void Kernel::loopOver(ArrayRef<int> loops, ArrayRef<int64_t> lengths, const Poin
 }
 
 Value Kernel::enterLoop(int loop, Value start, int64_t length, int64_t step) {
-  Value end = arith::MinUIOp::create(b, plus(start, length), extents[loop]);
-  auto repeat = scf::ForOp::create(b, start, end, index(step));
+  Value end = b.value(b.apply<arith::MinUIOp>(b.index(start) + length, b.index(extents[loop])));
+  auto repeat = scf::ForOp::create(b, start, end, b.value(step));
   b.setInsertionPointToStart(repeat.getBody());
   return repeat.getInductionVar();
 }
@@ -178,9 +154,10 @@ Value Kernel::memoryOf(Value array) {
     return memory;
   // Host code then never touches the elements, so they can stay on the device.
   if (auto source = array.getDefiningOp<bufferization::ToTensorOp>();
-      source && !source.getWritable() && source.getBuffer().getType() == Access{array}.memoryType())
+      source && !source.getWritable() &&
+      source.getBuffer().getType() == IndexedOperand{array}.memoryType())
     return memory = source.getBuffer();
-  return memory = bufferization::ToBufferOp::create(host, Access{array}.memoryType(), array,
+  return memory = bufferization::ToBufferOp::create(host, IndexedOperand{array}.memoryType(), array,
                                                     /*read_only=*/true);
 }
 
@@ -190,7 +167,7 @@ void Kernel::allocateResult(Value result, Value init) {
     stores.push_back(store);
     return;
   }
-  MemRefType type = Access{result}.memoryType();
+  MemRefType type = IndexedOperand{result}.memoryType();
   SmallVector<Value> sizes;
   for (int axis : llvm::seq<int>(type.getRank()))
     if (type.isDynamicDim(axis))
@@ -216,7 +193,7 @@ Value Kernel::loadTile(Value memory, ValueRange indices, RankedTensorType type, 
   return tile::LoadOp::create(b, type, memory, indices, /*padding=*/nullptr);
 }
 
-Value Kernel::view(const Access &access, ArrayRef<int> loops) {
+Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops) {
   Value memory = memoryOf(access.value);
   auto isOwnAxis = [&](int loop, AffineExpr position) {
     return position == host.getAffineDimExpr(loop) && nest.loops[loop].absorbed.empty();
@@ -227,20 +204,17 @@ Value Kernel::view(const Access &access, ArrayRef<int> loops) {
   auto [knownStrides, knownOffset] = access.memoryType().getStridesAndOffset();
   auto metadata = memref::ExtractStridedMetadataOp::create(host, memory);
   auto either = [&](int64_t known, Value measured) {
-    return ShapedType::isDynamic(known) ? measured : hostIndex(known);
+    return ShapedType::isDynamic(known) ? host.index(measured) : known;
   };
-  auto advance = [&](Value sum, int loop) {
-    for (auto [axis, stride] : llvm::enumerate(knownStrides)) {
-      Value distance = host.createOrFold<arith::MulIOp>(either(stride, metadata.getStrides()[axis]),
-                                                        hostIndex(access.coefficient(axis, loop)));
-      sum = host.createOrFold<arith::AddIOp>(sum, distance);
-    }
-    return getAsOpFoldResult(sum);
+  auto advance = [&](Index sum, int loop) {
+    for (auto [axis, stride] : llvm::enumerate(knownStrides))
+      sum += either(stride, metadata.getStrides()[axis]) * access.coefficient(axis, loop);
+    return getAsOpFoldResult(host.value(sum));
   };
   SmallVector<OpFoldResult> sizes, strides;
   for (int loop : loops) {
     sizes.push_back(getAsOpFoldResult(extents[loop]));
-    strides.push_back(advance(hostIndex(0), loop));
+    strides.push_back(advance(0, loop));
   }
   OpFoldResult offset = advance(either(knownOffset, metadata.getOffset()), kNoLoop);
   return memref::ReinterpretCastOp::create(host, memory, offset, sizes, strides);
@@ -263,30 +237,27 @@ Steps::Steps(Kernel &kernel, ArrayRef<int> loops) : kernel(kernel), loops(loops)
 }
 
 scf::ForOp Steps::loop(ValueRange initial, function_ref<Values(Value, ValueRange)> body) {
-  ImplicitLocOpBuilder &b = kernel.b;
-  Value end = kernel.index(stride);
+  KernelBuilder &b = kernel.b;
+  Index end = stride;
   for (int loop : loops)
-    end = b.createOrFold<arith::MulIOp>(end, kernel.tileCount(loop));
+    end = end * kernel.tileCount(loop);
   if (loops.size() == 1 && kernel.schedule.padding.empty())
-    end = kernel.extent(loops.front());
-  return scf::ForOp::create(b, kernel.index(0), end, kernel.index(stride), initial,
+    end = b.index(kernel.extent(loops.front()));
+  SmallVector<Value> bounds = b.values({0, end, stride});
+  return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial,
                             [&](OpBuilder &, Location, Value counter, ValueRange carried) {
                               scf::YieldOp::create(b, body(counter, carried));
                             });
 }
 
 Point Steps::at(Point point, Value counter, int64_t ahead) {
-  ImplicitLocOpBuilder &b = kernel.b;
-  Value rest = kernel.plus(counter, ahead * stride);
+  KernelBuilder &b = kernel.b;
+  Index rest = b.index(counter) + ahead * stride;
   for (int loop : llvm::reverse(loops)) {
-    Value number = rest;
-    if (loop != loops.front()) {
-      Value count = b.createOrFold<arith::MaxUIOp>(kernel.tileCount(loop), kernel.index(1));
-      number = b.createOrFold<arith::RemUIOp>(rest, count);
-      rest = b.createOrFold<arith::DivUIOp>(rest, count);
-    }
-    point[loop] =
-        b.createOrFold<arith::MulIOp>(number, kernel.index(kernel.schedule.tile[loop] / stride));
+    Index number = loop == loops.front()
+                       ? rest
+                       : rest.takeDigit(b.apply<arith::MaxUIOp>(kernel.tileCount(loop), 1));
+    point[loop] = b.value(number * (kernel.schedule.tile[loop] / stride));
   }
   return point;
 }

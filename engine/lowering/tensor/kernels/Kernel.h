@@ -1,6 +1,7 @@
 // One gpu.launch while it is being written, with the host code that it needs before it.
 #pragma once
 
+#include "lowering/KernelBuilder.h"
 #include "lowering/tensor/schedule/Schedule.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -20,13 +21,11 @@ public:
   /// first point. It covers the tile along the loops of `spanned`, and is repeated along the rest.
   void launch(llvm::ArrayRef<int> spanned, llvm::function_ref<void(const Point &)> body);
 
-  mlir::Value index(int64_t constant);
-  mlir::Value plus(mlir::Value index, int64_t constant);
   mlir::Value extent(int loop) const { return extents[loop]; }
   /// The tiles that it takes to cover a loop and its padding.
-  mlir::Value tileCount(int loop);
+  Index tileCount(int loop);
   /// This thread's number in its block.
-  mlir::Value thread();
+  Index thread();
   /// One inside the other, from `point` for `lengths[loop]` steps each but not past the extent.
   void loopOver(llvm::ArrayRef<int> loops, llvm::ArrayRef<int64_t> lengths, const Point &point,
                 llvm::function_ref<void(const Point &)> body);
@@ -38,7 +37,7 @@ public:
   /// Once the launch is written, gives the uses of such a result its memory.
   void replaceResult(mlir::Value result);
   /// A linear access as a memref whose axes are `loops`. Any other loop stays at zero.
-  mlir::Value view(const Access &access, llvm::ArrayRef<int> loops);
+  mlir::Value view(const IndexedOperand &access, llvm::ArrayRef<int> loops);
   /// An uninitialized tile in workgroup memory.
   mlir::Value buffer(llvm::ArrayRef<int64_t> shape, mlir::Type element);
   /// Into registers, and if it `isPromoted` through such a buffer.
@@ -48,20 +47,19 @@ public:
   const Nest &nest;
   const Schedule &schedule;
   /// Inside the launch.
-  mlir::ImplicitLocOpBuilder b;
+  KernelBuilder b;
 
 private:
-  mlir::Value hostIndex(int64_t constant);
   Loops gridLoops() const;
   /// Leaves the builder inside a launch of so many blocks along x and perhaps y, and returns the
   /// block's numbers. Where a count may be over the target's limit, the host launches the grid in
   /// parts, and so not at all if it is empty.
-  Point enterGrid(llvm::ArrayRef<mlir::Value> counts);
+  Indices enterGrid(llvm::ArrayRef<Index> counts);
   /// Leaves the builder inside the new scf.for, and returns its counter.
   mlir::Value enterLoop(int loop, mlir::Value start, int64_t length, int64_t step);
 
   const Target &target;
-  mlir::ImplicitLocOpBuilder host;
+  KernelBuilder host;
   mlir::Operation *place;
   mlir::gpu::LaunchOp launchOp;
   llvm::SmallVector<mlir::Value> extents;
@@ -89,8 +87,8 @@ private:
 };
 
 // One for each strategy.
-void emitProduct(const Plan &plan, const Target &target, Kernel &kernel);
-void emitScaledProduct(const Plan &plan, Kernel &kernel);
+void emitMatmul(const Plan &plan, const Target &target, Kernel &kernel);
+void emitScaledMatmul(const Plan &plan, Kernel &kernel);
 void emitTiles(const Plan &plan, const Target &target, Kernel &kernel);
 void emitThreads(const Plan &plan, Kernel &kernel);
 

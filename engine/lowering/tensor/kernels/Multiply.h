@@ -1,4 +1,4 @@
-// One step of a product, with the instruction that a schedule names.
+// One step of a matmul, with the instruction that a schedule names.
 #pragma once
 
 #include "lowering/tensor/kernels/Kernel.h"
@@ -12,19 +12,19 @@ struct Operand {
 };
 
 /// As a tile.mma.
-mlir::Value multiplyTiles(mlir::ImplicitLocOpBuilder &b, const Schedule &schedule, Operand lhs,
-                          Operand rhs, mlir::Value sums);
+mlir::Value multiplyTiles(KernelBuilder &b, const Schedule &schedule, Operand lhs, Operand rhs,
+                          mlir::Value acc);
 
-/// The sums of NV_WMMA. Nobody knows which lane holds which, so they are no tile until they have
-/// been through workgroup memory, and the operands have to be there too.
-class OpaqueSums {
+/// The accumulators of NV_WMMA. Nobody knows which lane holds which, so they are no tile until they
+/// have been through workgroup memory, and the operands have to be there too.
+class OpaqueAccumulator {
 public:
   /// Each warp has a block of the schedule's tile.
-  explicit OpaqueSums(Kernel &kernel);
+  explicit OpaqueAccumulator(Kernel &kernel);
 
   Steps::Values zeros();
-  Steps::Values multiply(Operand lhs, Operand rhs, mlir::ValueRange sums);
-  mlir::Value toTile(mlir::ValueRange sums);
+  Steps::Values multiply(Operand lhs, Operand rhs, mlir::ValueRange acc);
+  mlir::Value toTile(mlir::ValueRange acc);
 
 private:
   mlir::gpu::MMAMatrixType typeOf(const IntrinsicOperand &operand) const;
@@ -32,9 +32,9 @@ private:
                    mlir::Value column);
 
   Kernel &kernel;
-  mlir::ImplicitLocOpBuilder &b;
+  KernelBuilder &b;
   const Schedule &schedule;
-  const Intrinsic &unit;
+  const Intrinsic &instruction;
   /// Of this warp's block, the instructions along each side and its first row and column.
   int64_t down, across;
   mlir::Value warp, top, left;

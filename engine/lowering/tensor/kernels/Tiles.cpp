@@ -1,6 +1,6 @@
 // Elementwise ops and reductions on register tiles. A reduction keeps a whole tile of partial
 // results while it loops, so that threads meet only once, at the end.
-#include "lowering/tensor/kernels/Patch.h"
+#include "lowering/tensor/kernels/LoopTile.h"
 
 #include "dialects/tile/Tile.h"
 
@@ -23,7 +23,7 @@ public:
   Reduction(const Plan &plan, Kernel &kernel, Attribute layout)
       : plan(plan), kernel(kernel), b(kernel.b), layout(layout),
         axes{plan.schedule.row, plan.schedule.column}, sum(*matchAccumulation(plan.group.root())),
-        element(sumTypeOf(plan)) {
+        element(accumulatorTypeOf(plan)) {
     bool reducesColumns = plan.nest.loops[axes[1]].isReduction;
     reduced = axes[reducesColumns];
     kept = axes[!reducesColumns];
@@ -31,12 +31,14 @@ public:
   }
 
   void emit(const Point &origin) {
-    Patch result(kernel, origin, kept), whole(kernel, origin, axes, layout);
+    LoopTile result(kernel, origin, kept), whole(kernel, origin, axes, layout);
     Steps steps(kernel, plan.nest.reductionLoops());
     auto step = [&](Value counter, ValueRange partial) {
-      Patch patch(kernel, steps.at(origin, counter), axes, layout);
-      Value term = patch.convert(patch.evaluate(sum.term, plan.group.members.front()), element);
-      return Steps::Values{join(patch, partial.front(), patch.mask(term, reduced, neutral()))};
+      LoopTile loopTile(kernel, steps.at(origin, counter), axes, layout);
+      Value term =
+          loopTile.convert(loopTile.evaluate(sum.term, plan.group.members.front()), element);
+      return Steps::Values{
+          join(loopTile, partial.front(), loopTile.mask(term, reduced, neutral()))};
     };
     Value partial = steps.loop(whole.constant(neutral()), step).getResult(0);
     Value total = reduce(combinerOf(sum.join), partial, result);
@@ -45,7 +47,7 @@ public:
 
     if (kept == kNoLoop) {
       Value isFirst =
-          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, kernel.thread(), kernel.index(0));
+          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, b.value(kernel.thread()), b.value(0));
       b.setInsertionPointToStart(scf::IfOp::create(b, isFirst, false).thenBlock());
     }
     total = join(result, result.convert(result.start(plan.group, 0), element), total);
@@ -71,18 +73,18 @@ private:
     return b.getIntegerAttr(element, end.getSExtValue());
   }
 
-  Value join(Patch &patch, Value x, Value y) {
-    OperationState state(sum.join->getLoc(), sum.join->getName(), {patch.flush(x), patch.flush(y)},
-                         x.getType());
-    return patch.flush(b.OpBuilder::create(state)->getResult(0));
+  Value join(LoopTile &loopTile, Value x, Value y) {
+    OperationState state(sum.join->getLoc(), sum.join->getName(),
+                         {loopTile.flush(x), loopTile.flush(y)}, x.getType());
+    return loopTile.flush(b.OpBuilder::create(state)->getResult(0));
   }
 
-  Value reduce(tile::Combiner combiner, Value partial, Patch &result) {
+  Value reduce(tile::Combiner combiner, Value partial, LoopTile &result) {
     return tile::ReduceOp::create(b, result.typeOf(element), combiner, partial, reducedAxis);
   }
 
   /// tile.reduce skips NaNs, but maximumf and minimumf hand them on.
-  Value keepNans(Value partial, Value total, Patch &whole, Patch &result) {
+  Value keepNans(Value partial, Value total, LoopTile &whole, LoopTile &result) {
     auto isNan = [&](Value x) { return arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, x, x); };
     Value onlyNans =
         arith::SelectOp::create(b, isNan(partial), partial, whole.constant(b.getZeroAttr(element)));
@@ -92,7 +94,7 @@ private:
 
   const Plan &plan;
   Kernel &kernel;
-  ImplicitLocOpBuilder &b;
+  KernelBuilder &b;
   Attribute layout;
   std::array<int, 2> axes;
   Accumulation sum;
@@ -108,11 +110,11 @@ void emitTiles(const Plan &plan, const Target &target, Kernel &kernel) {
   kernel.launch(axes, [&](const Point &origin) {
     if (plan.group.root().getNumReductionLoops() > 0)
       return Reduction(plan, kernel, layout).emit(origin);
-    Patch patch(kernel, origin, axes, layout);
+    LoopTile loopTile(kernel, origin, axes, layout);
     Steps::Values start;
     for (int output : llvm::seq<int>(plan.group.root().getNumDpsInits()))
-      start.push_back(plan.group.startOf(output) ? patch.start(plan.group, output) : nullptr);
-    patch.finish(plan.group, patch.apply(plan.group.members.front(), start));
+      start.push_back(plan.group.startOf(output) ? loopTile.start(plan.group, output) : nullptr);
+    loopTile.finish(plan.group, loopTile.apply(plan.group.members.front(), start));
   });
 }
 

@@ -9,7 +9,7 @@ namespace heddle::tensors {
 namespace {
 
 constexpr int64_t kThreads = 256;
-/// Of a tile without a product: four to eight for each thread.
+/// Of a tile without a matmul: four to eight for each thread.
 constexpr int64_t kTileElements = 2048;
 /// A block gives up rows until the grid is at least this large.
 constexpr int64_t kBusyGrid = 256;
@@ -26,8 +26,8 @@ int lastExcept(const Loops &loops, int other) {
 }
 
 /// The input that most of the traffic goes to.
-const Access &largestAccess(const Nest &nest) {
-  return *llvm::max_element(nest.accesses, [&](const Access &a, const Access &b) {
+const IndexedOperand &largestAccess(const Nest &nest) {
+  return *llvm::max_element(nest.accesses, [&](const IndexedOperand &a, const IndexedOperand &b) {
     return nest.loopsByStride(a).size() < nest.loopsByStride(b).size();
   });
 }
@@ -39,7 +39,7 @@ void tileElementwise(const Plan &plan, Schedule &schedule) {
   schedule.column = order.back();
   schedule.row = lastExcept(order, schedule.column);
   int64_t widest = kTileElements;
-  for (const Access &access : nest.accesses)
+  for (const IndexedOperand &access : nest.accesses)
     if (Loops own = nest.loopsByStride(access); own.size() > 1 && own.back() != schedule.column) {
       schedule.row = own.back();
       widest = 64;
@@ -99,27 +99,27 @@ void mergeLoops(Plan &plan, function_ref<bool(int)> mayGo) {
     });
 }
 
-Type sumTypeOf(const Plan &plan) {
+Type accumulatorTypeOf(const Plan &plan) {
   return accumulatorType(getElementTypeOrSelf(plan.group.root().getDpsInits().front()));
 }
 
-bool takesFactors(const Intrinsic &unit, const Contraction &product) {
-  if (unit.isScaled() && product.withinBlock == kNoLoop)
+bool takesFactors(const Intrinsic &instruction, const Contraction &matmul) {
+  if (instruction.isScaled() && matmul.withinBlock == kNoLoop)
     return false;
   auto typeOf = [&](const Contraction::Factor &factor) {
-    return getElementTypeOrSelf(unit.isScaled() ? factor.operand->get() : factor.value);
+    return getElementTypeOrSelf(instruction.isScaled() ? factor.operand->get() : factor.value);
   };
-  MLIRContext *context = product.lhs.value.getContext();
-  return typeOf(product.lhs) == registerType(context, unit.a().type) &&
-         typeOf(product.rhs) == registerType(context, unit.b().type);
+  MLIRContext *context = matmul.lhs.value.getContext();
+  return typeOf(matmul.lhs) == registerType(context, instruction.a().type) &&
+         typeOf(matmul.rhs) == registerType(context, instruction.b().type);
 }
 
-bool canBeColumnMajor(const Intrinsic &unit) {
-  return unit.b().layout && iree::exchangedForm(unit);
+bool canBeColumnMajor(const Intrinsic &instruction) {
+  return instruction.b().layout && iree::exchangedForm(instruction);
 }
 
 Schedule chooseSchedule(const Plan &plan, const Target &target) {
-  if (std::vector<Schedule> products = productSchedules(plan, target); !products.empty())
+  if (std::vector<Schedule> products = matmulSchedules(plan, target); !products.empty())
     return products.front();
   return choosePlainSchedule(plan, target);
 }

@@ -60,10 +60,10 @@ void applyWorkgroupTiles(const iree::LoweringConfig &config, const Nest &nest, S
 
 void remarkOnUnused(Operation *op, const iree::LoweringConfig &config, ArrayRef<StringRef> keys,
                     StringRef kernel) {
-  constexpr std::array<StringRef, 5> never{"promotion_types", "padding_conv", "lowering_strategy",
-                                           "workgroup_reordering_strategy", "ukernel"};
+  constexpr std::array<StringRef, 5> kNever{"promotion_types", "padding_conv", "lowering_strategy",
+                                            "workgroup_reordering_strategy", "ukernel"};
   std::vector<std::string> unused;
-  for (StringRef key : llvm::concat<const StringRef>(keys, never))
+  for (StringRef key : llvm::concat<const StringRef>(keys, kNever))
     if (asksForSomething(op, config, key))
       unused.push_back(concat("'", key.str(), "'"));
   if (!unused.empty())
@@ -94,11 +94,12 @@ SmallVector<Loops> loopsOfEntries(const Plan &plan, bool isImplicitGemm) {
   return entries;
 }
 
-int64_t depthOf(const Intrinsic &unit, const Plan &plan, const Schedule &schedule, int loop) {
-  if (!unit.isScaled())
-    return loop == schedule.depth ? unit.k : 1;
-  return loop == schedule.depth                  ? unit.k / scaleBlock
-         : loop == plan.contraction->withinBlock ? scaleBlock
+int64_t depthOf(const Intrinsic &instruction, const Plan &plan, const Schedule &schedule,
+                int loop) {
+  if (!instruction.isScaled())
+    return loop == schedule.depth ? instruction.k : 1;
+  return loop == schedule.depth                  ? instruction.k / kScaleBlock
+         : loop == plan.contraction->withinBlock ? kScaleBlock
                                                  : 1;
 }
 

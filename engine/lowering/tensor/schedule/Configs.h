@@ -30,7 +30,7 @@ void remarkOnUnused(mlir::Operation *op, const iree::LoweringConfig &config,
 llvm::SmallVector<Loops> loopsOfEntries(const Plan &plan, bool isImplicitGemm);
 
 /// What one instruction covers of a reduction loop.
-int64_t depthOf(const Intrinsic &unit, const Plan &plan, const Schedule &schedule, int loop);
+int64_t depthOf(const Intrinsic &instruction, const Plan &plan, const Schedule &schedule, int loop);
 
 /// The plan for a group, with the schedule of its config or else a chosen one.
 mlir::FailureOr<Plan> schedulePlan(Group group, const Target &target);

@@ -10,13 +10,13 @@ namespace {
 
 using List = SmallVector<int64_t>;
 
-std::string printKind(const Intrinsic &unit) {
-  if (!unit.isScaled())
-    return concat("#iree_gpu.mma_layout<", unit.name, ">");
-  return concat(
-      "#iree_gpu.scaled_mma_layout<intrinsic = ", (unit.variantOf ? *unit.variantOf : unit).name,
-      ", lhs_elem_type = ", typeName(unit.a().type), ", rhs_elem_type = ", typeName(unit.b().type),
-      ", acc_elem_type = f32>");
+std::string printKind(const Intrinsic &instruction) {
+  if (!instruction.isScaled())
+    return concat("#iree_gpu.mma_layout<", instruction.name, ">");
+  return concat("#iree_gpu.scaled_mma_layout<intrinsic = ",
+                (instruction.variantOf ? *instruction.variantOf : instruction).name,
+                ", lhs_elem_type = ", typeName(instruction.a().type),
+                ", rhs_elem_type = ", typeName(instruction.b().type), ", acc_elem_type = f32>");
 }
 
 std::string printTranslation(const Schedule &schedule, bool isImplicitGemm, const Target &target) {
@@ -49,7 +49,7 @@ std::string ConfigText::compilationInfo() const {
 ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target &target) {
   bool isProduct = schedule.strategy == Strategy::Product;
   bool isImplicitGemm = isProduct && plan.contraction->isConvolution;
-  const Intrinsic *unit = schedule.intrinsic;
+  const Intrinsic *instruction = schedule.intrinsic;
   std::vector<std::string> keys;
   auto addList = [&](const char *key, bool ofReductions, function_ref<int64_t(int)> valueOf) {
     List values;
@@ -60,21 +60,23 @@ ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target 
     keys.push_back(concat(key, " = [", heddle::join(values, ", "), "]"));
   };
 
-  if (unit)
-    keys.push_back(concat("mma_kind = ", printKind(*unit)));
+  if (instruction)
+    keys.push_back(concat("mma_kind = ", printKind(*instruction)));
   if (!schedule.promoted.empty())
     keys.push_back(concat("promote_operands = [", heddle::join(schedule.promoted, ", "), "]"));
   addList("workgroup", false, [&](int loop) { return schedule.tile[loop]; });
   if (plan.group.root().getNumReductionLoops() > 0)
     addList(schedule.strategy == Strategy::Tiles ? "partial_reduction" : "reduction", true,
             [&](int loop) {
-              return schedule.tile[loop] / (unit ? depthOf(*unit, plan, schedule, loop) : 1);
+              return schedule.tile[loop] /
+                     (instruction ? depthOf(*instruction, plan, schedule, loop) : 1);
             });
-  if (unit)
+  if (instruction)
     addList("subgroup", false, [&](int loop) -> int64_t {
       if (loop == schedule.row)
-        return schedule.tile[loop] * unit->subgroups / schedule.warpRows / unit->m;
-      return loop == schedule.column ? schedule.tile[loop] / schedule.warpColumns / unit->n : 1;
+        return schedule.tile[loop] * instruction->subgroups / schedule.warpRows / instruction->m;
+      return loop == schedule.column ? schedule.tile[loop] / schedule.warpColumns / instruction->n
+                                     : 1;
     });
   else if (!schedule.threadTile.empty())
     addList("thread", false, [&](int loop) { return schedule.threadTile[loop]; });
@@ -83,7 +85,8 @@ ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target 
     return ShapedType::isDynamic(plan.nest.extent(loop)) ||
            plan.nest.extent(loop) % schedule.tile[loop] != 0;
   };
-  if (unit && llvm::any_of(std::array{schedule.row, schedule.column, schedule.depth}, isRagged)) {
+  if (instruction &&
+      llvm::any_of(std::array{schedule.row, schedule.column, schedule.depth}, isRagged)) {
     List padding;
     for (const Loops &loops : loopsOfEntries(plan, isImplicitGemm))
       padding.push_back(schedule.tile[plan.nest.longest(loops)]);

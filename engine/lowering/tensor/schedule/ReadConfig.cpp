@@ -196,34 +196,36 @@ private:
 
   /// Null if there is none, or if the kernel cannot issue it.
   const Intrinsic *usableIntrinsic() const {
-    const Intrinsic *unit = config.intrinsic;
-    if (!unit || config.kind.isDataTiled() || !takesFactors(*unit, *plan.contraction))
+    const Intrinsic *instruction = config.intrinsic;
+    if (!instruction || config.kind.isDataTiled() || !takesFactors(*instruction, *plan.contraction))
       return nullptr;
-    return unit;
+    return instruction;
   }
 
   void readProduct() {
-    const Contraction &product = *plan.contraction;
-    const Intrinsic *unit = usableIntrinsic();
-    schedule.row = axisAmong(product.m);
-    schedule.column = axisAmong(product.n);
-    schedule.depth = isImplicitGemm             ? nest.longest(product.k)
-                     : unit && unit->isScaled() ? nest.innermost(product.blocks())
-                                                : nest.innermost(product.k);
+    const Contraction &matmul = *plan.contraction;
+    const Intrinsic *instruction = usableIntrinsic();
+    schedule.row = axisAmong(matmul.m);
+    schedule.column = axisAmong(matmul.n);
+    schedule.depth = isImplicitGemm                           ? nest.longest(matmul.k)
+                     : instruction && instruction->isScaled() ? nest.innermost(matmul.blocks())
+                                                              : nest.innermost(matmul.k);
     schedule.isBinding = true;
-    for (int loop : product.k)
+    for (int loop : matmul.k)
       schedule.tile[loop] =
-          unit && unit->isScaled() && loop == product.withinBlock ? scaleBlock : 1;
-    int64_t each = unit ? depthOf(*unit, plan, schedule, schedule.depth) : config.kind ? 32 : 1;
+          instruction && instruction->isScaled() && loop == matmul.withinBlock ? kScaleBlock : 1;
+    int64_t each = instruction   ? depthOf(*instruction, plan, schedule, schedule.depth)
+                   : config.kind ? 32
+                                 : 1;
     int64_t &depth = schedule.tile[schedule.depth];
     depth = steps[schedule.depth] * (pipeline == "LLVMGPUTileAndFuse" ? each : 1);
     if (depth == 0)
       depth = llvm::alignTo(std::min<int64_t>(nest.likelyExtent(schedule.depth),
-                                              unit && unit->isScaled() ? each : 32),
+                                              instruction && instruction->isScaled() ? each : 32),
                             each);
 
-    if (unit) {
-      readIntrinsic(*unit);
+    if (instruction) {
+      readIntrinsic(*instruction);
     } else if (config.kind) {
       emitWarning(plan.group.root().getLoc(), Code::LoweringConfig)
           << "this op's factors cannot be given to " << config.kind.name()
@@ -249,23 +251,24 @@ private:
       }
   }
 
-  void readIntrinsic(const Intrinsic &unit) {
-    schedule.intrinsic = &unit;
-    schedule.isColumnMajor = config.kind.isColumnMajor() && canBeColumnMajor(unit);
+  void readIntrinsic(const Intrinsic &instruction) {
+    schedule.intrinsic = &instruction;
+    schedule.isColumnMajor = config.kind.isColumnMajor() && canBeColumnMajor(instruction);
     int64_t &rows = schedule.tile[schedule.row], &columns = schedule.tile[schedule.column];
-    rows = llvm::alignTo(rows, unit.m);
-    columns = llvm::alignTo(columns, unit.n);
-    int64_t down = teamsAlong(schedule.row, unit.m), across = teamsAlong(schedule.column, unit.n);
-    int64_t teamSize = unit.subgroupSize * unit.subgroups;
+    rows = llvm::alignTo(rows, instruction.m);
+    columns = llvm::alignTo(columns, instruction.n);
+    int64_t down = teamsAlong(schedule.row, instruction.m),
+            across = teamsAlong(schedule.column, instruction.n);
+    int64_t teamSize = instruction.subgroupSize * instruction.subgroups;
     if (!saysBlock())
       schedule.block = {down * across * teamSize, 1, 1};
     // Subgroups that the config spreads along outer loops are spread over the tile's axes instead.
     int64_t teams = std::max<int64_t>(schedule.threads() / teamSize, 1);
     down = std::gcd(down, teams);
     across = std::gcd(across, teams / down);
-    across *= std::gcd(teams / (down * across), columns / unit.n / across);
-    down *= std::gcd(teams / (down * across), rows / unit.m / down);
-    schedule.warpRows = down * unit.subgroups;
+    across *= std::gcd(teams / (down * across), columns / instruction.n / across);
+    down *= std::gcd(teams / (down * across), rows / instruction.m / down);
+    schedule.warpRows = down * instruction.subgroups;
     schedule.warpColumns = across;
   }
 
@@ -287,13 +290,12 @@ private:
     else if (schedule.strategy == Strategy::Tiles)
       remarkOnUnused(root, config, {"padding", kStagesKey}, "a kernel with no matrix product");
     else if (schedule.intrinsic && schedule.intrinsic->isScaled())
-      remarkOnUnused(root, config, {"thread", "lane", "lane_basis", kStagesKey},
-                     "a scaled product");
+      remarkOnUnused(root, config, {"thread", "lane", "lane_basis", kStagesKey}, "a scaled matmul");
     else if (config.kind)
       remarkOnUnused(root, config, {"thread", "lane", "lane_basis"},
-                     "a product with a matrix instruction");
+                     "a matmul with a matrix instruction");
     else
-      remarkOnUnused(root, config, {}, "this product");
+      remarkOnUnused(root, config, {}, "this matmul");
     if (config.kind.isColumnMajor() && !schedule.isColumnMajor)
       emitRemark(root->getLoc(), Code::LoweringConfig)
           << "'col_major' has no effect, since " << config.kind.name()

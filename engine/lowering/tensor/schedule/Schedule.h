@@ -38,7 +38,7 @@ struct Schedule {
   llvm::SmallVector<int64_t> turns;
   /// Each loop runs to a multiple of this. May be empty.
   llvm::SmallVector<int64_t> padding;
-  /// The loops along the axes of a tile. Only a product has a `depth` besides the other two.
+  /// The loops along the axes of a tile. Only a matmul has a `depth` besides the other two.
   int row = kNoLoop, column = kNoLoop, depth = kNoLoop;
   /// Whether neighbouring blocks differ in their rows rather than their columns.
   bool rowsFirst = false;
@@ -46,9 +46,9 @@ struct Schedule {
 
   /// Null for multiply-adds.
   const Intrinsic *intrinsic = nullptr;
-  /// Whether it computes the transposed sums, from exchanged operands.
+  /// Whether it computes the transposed accumulators, from exchanged operands.
   bool isColumnMajor = false;
-  /// The grid of warps over a product's tile.
+  /// The grid of warps over a matmul's tile.
   int64_t warpRows = 1, warpColumns = 1;
   /// Whether the tile level has to keep to those, or may find a better instruction and grid.
   bool isBinding = false;
@@ -81,24 +81,24 @@ Plan planFor(Group group);
 /// Like Nest::mergeLoops, unless the group has to tell its loops apart.
 void mergeLoops(Plan &plan, llvm::function_ref<bool(int)> mayGo = [](int) { return true; });
 
-/// The type in which a product is summed when no intrinsic says otherwise.
-mlir::Type sumTypeOf(const Plan &plan);
+/// The type in which a matmul is summed when no intrinsic says otherwise.
+mlir::Type accumulatorTypeOf(const Plan &plan);
 
 /// Whether the factors have the scales that the instruction needs, if it needs any, and its types.
-bool takesFactors(const Intrinsic &unit, const Contraction &product);
-/// Whether the instruction has a form that gives the transposed sums.
-bool canBeColumnMajor(const Intrinsic &unit);
+bool takesFactors(const Intrinsic &instruction, const Contraction &matmul);
+/// Whether the instruction has a form that gives the transposed accumulators.
+bool canBeColumnMajor(const Intrinsic &instruction);
 
 /// A good schedule for the target and the problem's size.
 Schedule chooseSchedule(const Plan &plan, const Target &target);
-/// The same, but never a product's.
+/// The same, but never a matmul's.
 Schedule choosePlainSchedule(const Plan &plan, const Target &target);
 /// One point for each thread, with neighbours along the last of `order`.
 Schedule chooseThreadSchedule(const Nest &nest, llvm::ArrayRef<int> order, const Target &target);
 /// The parallel loops in the order of the root's output, without those of extent 1.
 Loops outputLoops(const Plan &plan);
 
-/// The schedules of a product that are worth timing, the most promising first.
-std::vector<Schedule> productSchedules(const Plan &plan, const Target &target);
+/// The schedules of a matmul that are worth timing, the most promising first.
+std::vector<Schedule> matmulSchedules(const Plan &plan, const Target &target);
 
 } // namespace heddle::tensors

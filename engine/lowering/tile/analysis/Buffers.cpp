@@ -91,7 +91,9 @@ int64_t alignmentOf(Operation *owner) {
 
 } // namespace
 
-bool Access::isShared() const { return isWorkgroupMemory(cast<BaseMemRefType>(root.getType())); }
+bool TileAccess::isShared() const {
+  return isWorkgroupMemory(cast<BaseMemRefType>(root.getType()));
+}
 
 AllocOp allocationOf(Value memory) {
   auto slot = memory.getDefiningOp<SlotOp>();
@@ -118,8 +120,8 @@ int64_t bytesOf(AllocOp buffer) {
   return bytes;
 }
 
-SmallVector<Access> accessesOf(Operation *op) {
-  SmallVector<Access> accesses;
+SmallVector<TileAccess> accessesOf(Operation *op) {
+  SmallVector<TileAccess> accesses;
   auto declared = dyn_cast<MemoryEffectOpInterface>(op);
   if (op->hasTrait<SelfOrdering>() ||
       (!declared && op->hasTrait<OpTrait::HasRecursiveMemoryEffects>()))
@@ -144,11 +146,11 @@ SmallVector<Access> accessesOf(Operation *op) {
 
 bool writesWorkgroupMemory(Operation *op) {
   return llvm::any_of(accessesOf(op),
-                      [](const Access &access) { return access.writes && access.isShared(); });
+                      [](const TileAccess &access) { return access.writes && access.isShared(); });
 }
 
 bool isRepeatable(Operation *op, ArrayRef<Value> written) {
-  auto isStable = [&](const Access &access) {
+  auto isStable = [&](const TileAccess &access) {
     return llvm::none_of(written, [&](Value other) { return mayOverlap(access.memory, other); });
   };
   return !isa<TileOp>(op) && (isMemoryEffectFree(op) || (hasSingleEffect<MemoryEffects::Read>(op) &&
@@ -157,11 +159,12 @@ bool isRepeatable(Operation *op, ArrayRef<Value> written) {
 
 void assumeDisjointArguments(gpu::GPUFuncOp kernel) {
   kernel.walk([&](Operation *op) {
-    for (const Access &access : accessesOf(op))
+    for (const TileAccess &access : accessesOf(op))
       for (BlockArgument argument : kernel.getArguments().take_front(kernel.getNumArguments()))
         if (access.writes && mayOverlap(access.memory, argument) &&
             !overlapIfArgumentsDo(access.memory, argument))
-          kernel.setArgAttr(argument.getArgNumber(), disjointAttr, UnitAttr::get(op->getContext()));
+          kernel.setArgAttr(argument.getArgNumber(), kDisjointAttr,
+                            UnitAttr::get(op->getContext()));
   });
 }
 

@@ -15,7 +15,7 @@ bool isPrivateToTiles(AllocOp buffer);
 
 int64_t bytesOf(AllocOp buffer);
 
-struct Access {
+struct TileAccess {
   mlir::Value root;
   bool writes = false;
   /// The view of the root that the op names.
@@ -25,7 +25,7 @@ struct Access {
 };
 
 /// What the op itself touches, leaving out its regions, and what goes through a pipe.
-llvm::SmallVector<Access> accessesOf(mlir::Operation *op);
+llvm::SmallVector<TileAccess> accessesOf(mlir::Operation *op);
 bool writesWorkgroupMemory(mlir::Operation *op);
 
 /// Whether a per-thread op gives the same results earlier or later, if only those memrefs change.

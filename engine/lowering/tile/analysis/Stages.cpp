@@ -13,7 +13,7 @@ class EarlyCopies {
 public:
   explicit EarlyCopies(scf::ForOp loop) : loop(loop) {
     loop.walk([&](Operation *op) {
-      for (const Access &access : accessesOf(op))
+      for (const TileAccess &access : accessesOf(op))
         if (access.writes)
           written.push_back(access.memory);
       managesCopies |= isa<CommitOp, WaitOp>(op);

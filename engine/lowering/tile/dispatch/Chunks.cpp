@@ -43,7 +43,7 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
     element.back() = element.back() * length;
     return Chunk{element, exists};
   };
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   Index thread = context.thread();
   if (total > (length == 1 ? 1 : kMostUnrolled) * threads) {
     int64_t stride = std::min(kChunksInFlight, llvm::divideCeilSigned(total, threads)) * threads;
@@ -65,7 +65,7 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
 }
 
 void copyChunks(DispatchContext &context, const Window &from, const Window &to, int64_t length) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   forMyChunks(context, from.shape(), length, [&](ArrayRef<Chunk> chunks) {
     SmallVector<Value> runs;
     for (const Chunk &chunk : chunks)

@@ -16,19 +16,10 @@ namespace {
 constexpr int64_t kMostScratchBytes = 64 << 10;
 constexpr int64_t kLeastScratchBytes = 4 << 10;
 
-template <typename IdOp>
-Index linearId(Builder &builder, const Extent3 &size) {
-  Index id;
-  for (gpu::Dimension axis : {gpu::Dimension::z, gpu::Dimension::y, gpu::Dimension::x})
-    if (int64_t extent = size[int(axis)]; extent > 1)
-      id = id * extent + builder.index(IdOp::create(builder, axis));
-  return id;
-}
-
 } // namespace
 
-Index linearThreadId(Builder &builder, const Extent3 &blockSize) {
-  return linearId<gpu::ThreadIdOp>(builder, blockSize);
+Index linearThreadId(KernelBuilder &builder, const Extent3 &blockSize) {
+  return builder.linearId<gpu::ThreadIdOp>(llvm::to_vector_of<Index>(blockSize));
 }
 
 Extent3 clusterSizeOf(gpu::GPUFuncOp kernel) {
@@ -89,7 +80,8 @@ Index DispatchContext::thread() {
     return teams() == 1 ? threadInBlock() : threadInBlock() % threads();
   Index inBlock = threadInBlock();
   return builder.index(atKernelStart("thread in cluster", [&] {
-    Index block = linearId<gpu::ClusterBlockIdOp>(builder, clusterSizeOf(state.kernel));
+    Index block = builder.linearId<gpu::ClusterBlockIdOp>(
+        llvm::to_vector_of<Index>(clusterSizeOf(state.kernel)));
     return builder.value(block * (threads() / blocks()) + inBlock);
   }));
 }

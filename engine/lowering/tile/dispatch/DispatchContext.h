@@ -1,8 +1,8 @@
 // What a variant may know about one tile op, and ask for while implementing it.
 #pragma once
 
+#include "lowering/KernelBuilder.h"
 #include "lowering/tile/analysis/Teams.h"
-#include "lowering/tile/dispatch/Builder.h"
 
 #include <list>
 
@@ -27,7 +27,7 @@ struct KernelState {
 bool hasUntypedMemory(const Target &target);
 
 /// This thread's number in a block of that size.
-Index linearThreadId(Builder &builder, const Extent3 &blockSize);
+Index linearThreadId(KernelBuilder &builder, const Extent3 &blockSize);
 
 /// The blocks of a cluster, once tile-prepare has found an op that is `by cluster`.
 Extent3 clusterSizeOf(mlir::gpu::GPUFuncOp kernel);
@@ -58,7 +58,7 @@ public:
   int64_t multipleOf(mlir::Value index) const { return state.values.multipleOf(index); }
 
   /// Inserts where the op is.
-  Builder builder;
+  KernelBuilder builder;
 
   /// Places in the team, and the team's place in the block.
   Index thread();

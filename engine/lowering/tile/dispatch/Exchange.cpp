@@ -23,7 +23,7 @@ Shape pieceOf(Shape shape, Type element, int64_t budget) {
 /// In a cluster, each element is in the scratch of the block that wrote it.
 Value readFromOwners(DispatchContext &context, const Window &scratch, const Layout &to,
                      Value otherwise, function_ref<Index(const Indices &)> warpOf) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   Type element = scratch.elementType(), bits = b.getIntegerType(element.getIntOrFloatBitWidth());
   ThreadElements mine(context, to);
   Registers kept(b, otherwise);
@@ -45,7 +45,7 @@ Type storedType(Type element) {
   return element.isIndex() ? IntegerType::get(element.getContext(), 64) : element;
 }
 
-Value castRegisters(Builder &b, Value registers, Type element) {
+Value castRegisters(KernelBuilder &b, Value registers, Type element) {
   auto type = cast<VectorType>(registers.getType()).clone(element);
   return type == registers.getType() ? registers : arith::IndexCastOp::create(b, type, registers);
 }
@@ -57,7 +57,7 @@ int64_t exchangeBytes(const DispatchContext &context, const Shape &shape, Type e
 
 Value exchange(DispatchContext &context, Value registers, const Shape &shape, const Layout &from,
                const Layout &to, const std::optional<Layout> &order) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   Type element = getElementTypeOrSelf(registers), stored = storedType(element);
   registers = castRegisters(b, registers, stored);
   Shape whole = order ? Shape{order->elementCount()} : shape;

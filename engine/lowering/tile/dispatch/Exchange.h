@@ -16,6 +16,6 @@ mlir::Value exchange(DispatchContext &context, mlir::Value registers, const Shap
 
 /// Memory holds no index, so that goes as an i64.
 mlir::Type storedType(mlir::Type element);
-mlir::Value castRegisters(Builder &builder, mlir::Value registers, mlir::Type element);
+mlir::Value castRegisters(KernelBuilder &builder, mlir::Value registers, mlir::Type element);
 
 } // namespace heddle::tile

@@ -83,7 +83,7 @@ Condition ThreadElements::isIn(const Window &window, Index reg) const {
   return builder.both(within, window.holds((*this)[reg]));
 }
 
-Value pickRegisters(Builder &b, Value registers, const Layout &from, const Layout &to) {
+Value pickRegisters(KernelBuilder &b, Value registers, const Layout &from, const Layout &to) {
   Registers held(b, registers);
   return tabulate(b, VectorType::get(to.size(Axis::Register), getElementTypeOrSelf(registers)),
                   [&](Index reg) {
@@ -106,7 +106,7 @@ Condition holdsFirstCopy(DispatchContext &context, const Layout &layout) {
 
 SmallVector<Value> readFragment(DispatchContext &context, const Window &window,
                                 const Layout &layout, Value padding) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   int64_t count = layout.size(Axis::Register), length = runLength(window, layout);
   ThreadElements mine(context, layout);
   std::optional<Registers> kept;
@@ -148,7 +148,7 @@ SmallVector<Value> readFragment(DispatchContext &context, const Window &window,
 void forEachOwnedRun(DispatchContext &context, const Window &window, const Layout &layout,
                      Value registers, int64_t longest,
                      function_ref<void(ArrayRef<Index>, ArrayRef<Value>)> write) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   int64_t count = layout.size(Axis::Register), length = runLength(window, layout, longest);
   ThreadElements mine(context, layout);
   auto writeRun = [&](Index reg, ArrayRef<Value> run) {

@@ -25,14 +25,15 @@ public:
   Condition isIn(const Window &window, Index reg) const;
 
 private:
-  Builder &builder;
+  KernelBuilder &builder;
   Layout layout;
   Indices first;
 };
 
 /// The registers of `to`, where every thread has them in the same ones of `from`. That may have
 /// extents of 1, along which it is then repeated.
-mlir::Value pickRegisters(Builder &b, mlir::Value registers, const Layout &from, const Layout &to);
+mlir::Value pickRegisters(KernelBuilder &b, mlir::Value registers, const Layout &from,
+                          const Layout &to);
 
 /// Whether this thread is the first of those that hold the same elements.
 Condition holdsFirstCopy(DispatchContext &context, const Layout &layout);

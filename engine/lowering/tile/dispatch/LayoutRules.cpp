@@ -16,7 +16,7 @@ LayoutNeeds ofResult(Known layout) { return {{std::nullopt}, std::move(layout)};
 Layout widened(const Layout &layout, int dim, int64_t count) {
   LayoutParts parts = layout.parts();
   parts.shape[dim] *= count;
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     for (Digit &digit : parts.digits(axis))
       digit.stride *= digit.dim == dim ? count : 1;
   parts.registers.insert(parts.registers.begin(), {count, dim, 1});
@@ -32,7 +32,7 @@ Known narrowed(const Layout &layout, int dim, int64_t count) {
     return count == 1 ? Known(layout) : std::nullopt;
   *first = {first->extent / count, dim, count};
   parts.shape[dim] /= count;
-  for (Axis axis : allAxes)
+  for (Axis axis : kAllAxes)
     for (Digit &digit : parts.digits(axis))
       digit.stride /= digit.dim == dim ? count : 1;
   return Layout(parts);

@@ -86,7 +86,7 @@ NVVM::MMALayout orderOf(const Move &move) {
   return move.transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row;
 }
 
-SmallVector<Value> loadAsWords(Builder &b, const Window &window, const Move &move) {
+SmallVector<Value> loadAsWords(KernelBuilder &b, const Window &window, const Move &move) {
   Type word = b.getI32Type(), element = window.elementType();
   Type type = move.matrices == 1 ? word
                                  : LLVM::LLVMStructType::getLiteral(
@@ -116,7 +116,7 @@ bool isMadeOfMatrices(const Layout &layout, Type element) {
 
 SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
                                 const Layout &layout) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   Type element = window.elementType();
   SmallVector<Value> registers;
   forEachMove(context, layout, element, [&](const Move &move) {
@@ -135,7 +135,7 @@ SmallVector<Value> loadMatrices(DispatchContext &context, const Window &window,
 
 void storeMatrices(DispatchContext &context, const Window &window, const Layout &layout,
                    ArrayRef<Value> registers) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   int64_t perWord = elementsPerWord(window.elementType());
   forEachMove(context, layout, window.elementType(), [&](const Move &move) {
     SmallVector<Value> words =

@@ -261,7 +261,7 @@ private:
   }
 
   gpu::GPUFuncOp kernel;
-  Builder b;
+  KernelBuilder b;
   RegionBranchSuccessorMapping edges;
   DenseMap<Value, Value> homes;
   DenseSet<Value> fused;
@@ -273,7 +273,7 @@ private:
 
 } // namespace
 
-Registers::Registers(Builder &builder, Value vector)
+Registers::Registers(KernelBuilder &builder, Value vector)
     : builder(builder),
       memory(UnrealizedConversionCastOp::create(builder, bufferFor(vector.getType()), vector)
                  .getResult(0)) {
@@ -287,14 +287,15 @@ Value Registers::operator[](Index reg) const {
   return memref::LoadOp::create(builder, memory, builder.value(reg));
 }
 
-void forEachRegister(Builder &b, int64_t count, int64_t step, function_ref<void(Index)> body) {
+void forEachRegister(KernelBuilder &b, int64_t count, int64_t step,
+                     function_ref<void(Index)> body) {
   if (isSpilled(count))
     return b.loop(0, count, step, body);
   for (int64_t reg = 0; reg < count; reg += step)
     body(reg);
 }
 
-Value tabulateInLoop(Builder &b, VectorType type, int64_t step,
+Value tabulateInLoop(KernelBuilder &b, VectorType type, int64_t step,
                      function_ref<SmallVector<Value>(Index)> run) {
   Value buffer = memref::AllocaOp::create(b, bufferFor(type));
   b.loop(0, type.getNumElements(), step, [&](Index first) {
@@ -304,7 +305,7 @@ Value tabulateInLoop(Builder &b, VectorType type, int64_t step,
   return UnrealizedConversionCastOp::create(b, type, buffer).getResult(0);
 }
 
-Value tabulate(Builder &b, VectorType type, int64_t step,
+Value tabulate(KernelBuilder &b, VectorType type, int64_t step,
                function_ref<SmallVector<Value>(Index)> run) {
   if (isSpilled(type.getNumElements()))
     return tabulateInLoop(b, type, step, run);
@@ -314,7 +315,7 @@ Value tabulate(Builder &b, VectorType type, int64_t step,
   return b.pack(elements);
 }
 
-Value tabulate(Builder &b, VectorType type, function_ref<Value(Index)> element) {
+Value tabulate(KernelBuilder &b, VectorType type, function_ref<Value(Index)> element) {
   return tabulate(b, type, 1, [&](Index reg) { return SmallVector<Value>{element(reg)}; });
 }
 

@@ -8,7 +8,7 @@
 //     Value reversed = tabulate(b, type, [&](Index reg) { return source[reg * -1 + last]; });
 #pragma once
 
-#include "lowering/tile/dispatch/Builder.h"
+#include "lowering/KernelBuilder.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -19,25 +19,26 @@ constexpr bool isSpilled(int64_t registers) { return registers > 256; }
 /// The elements of a vector. An index that is not a constant goes through private memory.
 class Registers {
 public:
-  Registers(Builder &builder, mlir::Value vector);
+  Registers(KernelBuilder &builder, mlir::Value vector);
   mlir::Value operator[](Index reg) const;
 
 private:
-  Builder &builder;
+  KernelBuilder &builder;
   mlir::Value memory;
   llvm::SmallVector<mlir::Value> elements;
 };
 
 /// Goes from 0 to `count` by `step`: unrolled, or in a loop if that many are spilled.
-void forEachRegister(Builder &b, int64_t count, int64_t step, llvm::function_ref<void(Index)> body);
+void forEachRegister(KernelBuilder &b, int64_t count, int64_t step,
+                     llvm::function_ref<void(Index)> body);
 
 /// The vector whose `step` elements from each register on are what `run` gives.
-mlir::Value tabulate(Builder &b, mlir::VectorType type, int64_t step,
+mlir::Value tabulate(KernelBuilder &b, mlir::VectorType type, int64_t step,
                      llvm::function_ref<llvm::SmallVector<mlir::Value>(Index)> run);
-mlir::Value tabulate(Builder &b, mlir::VectorType type,
+mlir::Value tabulate(KernelBuilder &b, mlir::VectorType type,
                      llvm::function_ref<mlir::Value(Index)> element);
 /// The same in a loop, however short the vector is.
-mlir::Value tabulateInLoop(Builder &b, mlir::VectorType type, int64_t step,
+mlir::Value tabulateInLoop(KernelBuilder &b, mlir::VectorType type, int64_t step,
                            llvm::function_ref<llvm::SmallVector<mlir::Value>(Index)> run);
 
 /// Once no tile is left: gives each spilled vector a buffer, and makes loops of the ops on them.

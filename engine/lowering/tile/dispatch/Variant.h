@@ -60,7 +60,7 @@ public:
   const int priority;
   const Reach reach;
 
-  /// For a product this is also asked before inference, when its tiles have no layouts yet.
+  /// For an MMA this is also asked before inference, when its tiles have no layouts yet.
   virtual void check(TileOp op, const DispatchContext &context, Predicates &require) const = 0;
   /// Nothing, if the variant takes its tiles as they come.
   virtual std::optional<LayoutNeeds> layouts(TileOp op, const DispatchContext &context,

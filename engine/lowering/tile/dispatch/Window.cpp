@@ -204,19 +204,19 @@ Window::Address Window::at(ArrayRef<Index> element) const {
 }
 
 Value Window::sharedAddress(ArrayRef<Index> element) const {
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   Index start = b.index(memref::ExtractAlignedPointerAsIndexOp::create(b, memory));
   return b.value(start + offsetInBuffer(position(element)) * elementBytes(elementType()));
 }
 
 Value Window::sharedPointer(ArrayRef<Index> element) const {
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   Value address = arith::IndexCastOp::create(b, b.getI64Type(), sharedAddress(element));
   return LLVM::IntToPtrOp::create(b, b.getType<LLVM::LLVMPointerType>(/*addressSpace=*/3), address);
 }
 
 Condition Window::holds(ArrayRef<Index> element) const {
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   Condition inside;
   // A negative index compares as a huge one.
   for (auto [axis, index] : llvm::enumerate(position(element)))
@@ -256,7 +256,7 @@ int64_t Window::runLength(int64_t wanted) const {
 Condition Window::allowsRuns(int64_t length) const {
   if (length == 1 || layout)
     return nullptr;
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   // All are multiples of a power of two if the bitwise OR of them all is.
   int64_t bytes = elementBytes(elementType());
   Value bits = context->afterDefinition(
@@ -277,7 +277,7 @@ Condition Window::allowsRuns(int64_t length) const {
 }
 
 Value Window::read(ArrayRef<Index> element, int64_t length) const {
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   auto [memref, indices] = at(element);
   if (length == 1)
     return b.pack({memref::LoadOp::create(b, memref, indices)});
@@ -287,7 +287,7 @@ Value Window::read(ArrayRef<Index> element, int64_t length) const {
 }
 
 void Window::write(ArrayRef<Index> element, ArrayRef<Value> elements) const {
-  Builder &b = context->builder;
+  KernelBuilder &b = context->builder;
   auto [memref, indices] = at(element);
   if (elements.size() == 1)
     memref::StoreOp::create(b, elements.front(), memref, indices);

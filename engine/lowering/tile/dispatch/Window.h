@@ -1,5 +1,9 @@
 // A tile-shaped part of a memref. It hides from variants whether the memory is swizzled, and knows
 // which elements lie outside and how wide an access may be.
+//
+// A 64x64 tile at [%i, %j] of a memref<?x100xf16> has rows of 200 bytes. If %j is a multiple of
+// 64, every row starts on 8 bytes, so an access takes 4 elements at most. Its columns may pass
+// 100 and its rows the memref's end, so each access is tested along both axes.
 #pragma once
 
 #include "lowering/tile/dispatch/DispatchContext.h"

@@ -4,7 +4,7 @@
 #include "dialects/tile/WarpOps.h"
 #include "hardware/Ladder.h"
 #include "lowering/tile/dispatch/Fragments.h"
-#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/MmaPlan.h"
 
 using namespace mlir;
 
@@ -15,14 +15,19 @@ using Replacements = SmallVector<Value, 4>;
 
 /// The deepest instruction that divides a step and a warp's tile, and of those the smallest.
 const Intrinsic *chooseIntrinsic(EmitterAttr emitter, const Target &target) {
-  auto cost = [](const Intrinsic *unit) { return std::pair(-unit->k, unit->m * unit->n); };
+  auto cost = [](const Intrinsic *instruction) {
+    return std::pair(-instruction->k, instruction->m * instruction->n);
+  };
   const Intrinsic *best = nullptr;
-  for (const Intrinsic *unit : intrinsicsFor(target, emitter.getADtype(), emitter.getBDtype(),
-                                             emitter.getAccumDtype(), /*allowsTf32=*/true)) {
-    bool divides = emitter.getMicroK() % unit->k == 0 && emitter.getWarpRowTiles() % unit->m == 0 &&
-                   emitter.getWarpColTiles() % unit->n == 0;
-    if (divides && unit->subgroups == 1 && isOrdinary(*unit) && (!best || cost(unit) < cost(best)))
-      best = unit;
+  for (const Intrinsic *instruction :
+       intrinsicsFor(target, emitter.getADtype(), emitter.getBDtype(), emitter.getAccumDtype(),
+                     /*allowsTf32=*/true)) {
+    bool divides = emitter.getMicroK() % instruction->k == 0 &&
+                   emitter.getWarpRowTiles() % instruction->m == 0 &&
+                   emitter.getWarpColTiles() % instruction->n == 0;
+    if (divides && instruction->subgroups == 1 && isOrdinary(*instruction) &&
+        (!best || cost(instruction) < cost(best)))
+      best = instruction;
   }
   return best;
 }
@@ -33,9 +38,14 @@ int64_t threadsOf(EmitterAttr emitter, int64_t lanes) {
 
 class Expansion {
 public:
-  Expansion(Operation *op, EmitterAttr emitter, const Intrinsic &unit, const Extent3 &blockSize)
-      : b(op->getLoc(), op), emitter(emitter), blockSize(blockSize), lanes(unit.subgroupSize) {
-    warp = {&unit, {}, emitter.getWarpRowTiles() / unit.m, emitter.getWarpColTiles() / unit.n};
+  Expansion(Operation *op, EmitterAttr emitter, const Intrinsic &instruction,
+            const Extent3 &blockSize)
+      : b(op->getLoc(), op), emitter(emitter), blockSize(blockSize),
+        lanes(instruction.subgroupSize) {
+    warp = {&instruction,
+            {},
+            emitter.getWarpRowTiles() / instruction.m,
+            emitter.getWarpColTiles() / instruction.n};
     block = warp;
     block.grid = {emitter.getBlockRowWarps(), emitter.getBlockColWarps(), emitter.getIsMFirst()};
     threads = threadsOf(emitter, lanes);
@@ -57,12 +67,12 @@ public:
   Replacements expand(WarpMmaOp op) {
     Value left = stepOf(op.getA(), /*isB=*/false, op.getStep());
     Value right = stepOf(op.getB(), /*isB=*/true, op.getStep());
-    auto product = MmaOp::create(b, op.getType(), ValueRange{left, right, op.getAccumulator()});
-    product.setScope(Scope::Warp);
-    product.setIntrinsic(warp.intrinsic->name);
-    product.setTf32(emitter.getADtype().isF32());
-    product.setInt4(emitter.getInt4());
-    return {product};
+    auto mma = MmaOp::create(b, op.getType(), ValueRange{left, right, op.getAccumulator()});
+    mma.setScope(Scope::Warp);
+    mma.setIntrinsic(warp.intrinsic->name);
+    mma.setTf32(emitter.getADtype().isF32());
+    mma.setInt4(emitter.getInt4());
+    return {mma};
   }
 
   Replacements expand(WarpStoreOp op) {
@@ -94,11 +104,11 @@ public:
   }
 
   Replacements expand(WarpStoreIndexOp op) {
-    const Intrinsic &unit = *warp.intrinsic;
-    Layout micro = ProductPlan{&unit,
-                               {},
-                               llvm::divideCeilSigned(emitter.getMicroM(), unit.m),
-                               llvm::divideCeilSigned(emitter.getMicroN(), unit.n)}
+    const Intrinsic &instruction = *warp.intrinsic;
+    Layout micro = MmaPlan{&instruction,
+                           {},
+                           llvm::divideCeilSigned(emitter.getMicroM(), instruction.m),
+                           llvm::divideCeilSigned(emitter.getMicroN(), instruction.n)}
                        .c();
     Indices given{b.index(op.getFirst()), b.index(op.getSecond())}, found(2);
     if (op.getInverse()) {
@@ -111,7 +121,7 @@ public:
   }
 
   Replacements expand(WarpSplitOp op) {
-    auto layoutIn = [&](const ProductPlan &plan) {
+    auto layoutIn = [&](const MmaPlan &plan) {
       return op.getMatrix() == "C" ? plan.c()
                                    : operandLayout(plan, op.getMatrix() == "B", emitter.getChunk());
     };
@@ -149,7 +159,7 @@ private:
     return place;
   }
 
-  static Layout operandLayout(const ProductPlan &plan, bool isB, int64_t depth) {
+  static Layout operandLayout(const MmaPlan &plan, bool isB, int64_t depth) {
     return isB ? plan.b(depth) : plan.a(depth);
   }
 
@@ -237,12 +247,12 @@ private:
                   scope);
   }
 
-  Builder b;
+  KernelBuilder b;
   EmitterAttr emitter;
   Extent3 blockSize;
   int64_t lanes, threads;
   /// One warp alone, and the whole grid.
-  ProductPlan warp, block;
+  MmaPlan warp, block;
   /// How many times the block holds all the emitter's warps.
   int64_t spareWarps;
 };
@@ -273,8 +283,8 @@ LogicalResult expandWarpOps(gpu::GPUFuncOp kernel, const Target &target) {
   llvm::copy(*kernel.getKnownBlockSize(), blockSize.begin());
   auto expand = [&](auto op) -> WalkResult {
     EmitterAttr emitter = op.getEmitter();
-    const Intrinsic *unit = chooseIntrinsic(emitter, target);
-    if (!unit)
+    const Intrinsic *instruction = chooseIntrinsic(emitter, target);
+    if (!instruction)
       return emitError(op.getLoc(), Code::IntrinsicTarget)
              << target.name << " has no matrix instruction that multiplies " << emitter.getADtype()
              << " by " << emitter.getBDtype() << " into " << emitter.getAccumDtype()
@@ -283,7 +293,7 @@ LogicalResult expandWarpOps(gpu::GPUFuncOp kernel, const Target &target) {
              << "; tile.mma can do without one";
     if (failed(checkThreads(op, emitter, blockSize, target)))
       return WalkResult::interrupt();
-    op->replaceAllUsesWith(Expansion(op, emitter, *unit, blockSize).expand(op));
+    op->replaceAllUsesWith(Expansion(op, emitter, *instruction, blockSize).expand(op));
     op->erase();
     return WalkResult::advance();
   };

@@ -1,5 +1,5 @@
 // The tile.warp ops are the steps of tile.mma, one by one. Each becomes tile ops `by warp` in the
-// layouts of the emitter's ProductPlan, so both ways of writing a product end in the same variants.
+// layouts of the emitter's MmaPlan, so both ways of writing an MMA end in the same variants.
 #pragma once
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

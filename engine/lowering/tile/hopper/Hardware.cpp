@@ -2,7 +2,7 @@
 
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
-#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/MmaPlan.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/dispatch/Window.h"
 
@@ -10,18 +10,18 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-bool isWarpgroupProduct(Operation *op, KernelState &state) {
-  auto product = dyn_cast<MmaOp>(op);
-  if (!product || !state.target.features.wgmma)
+bool isWarpgroupMma(Operation *op, KernelState &state) {
+  auto mma = dyn_cast<MmaOp>(op);
+  if (!mma || !state.target.features.wgmma)
     return false;
-  for (const Verdict &verdict : judgeVariants(product, DispatchContext(state, product)))
+  for (const Verdict &verdict : judgeVariants(mma, DispatchContext(state, mma)))
     if (verdict.objection.empty())
       return verdict.variant->name == "wgmma";
   return false;
 }
 
 bool canRunAsynchronously(MmaOp op, KernelState &state) {
-  return isWarpgroupProduct(op, state) &&
+  return isWarpgroupMma(op, state) &&
          !promotesPartialSums(op, *intrinsicsFor(op, state.target, true).front(), state.target);
 }
 
@@ -58,7 +58,7 @@ std::optional<Box> boxOfBuffer(Value buffer) {
   return fits ? std::optional(box) : std::nullopt;
 }
 
-Value uniformWarp(Builder &b, Value thread) {
+Value uniformWarp(KernelBuilder &b, Value thread) {
   auto first = gpu::ShuffleOp::create(b, b.i32(b.index(thread) / 32), 0, 32, gpu::ShuffleMode::IDX);
   return arith::IndexCastUIOp::create(b, b.getIndexType(), first.getShuffleResult());
 }
@@ -69,10 +69,10 @@ std::optional<Layout> boxOfWarp(const Layout &tile, Type element) {
       element.getIntOrFloatBitWidth() != 8 * bytes)
     return std::nullopt;
   // An accumulator of 16 by 8, repeated across a slab.
-  Layout sums(
+  Layout acc(
       {.shape = {16, 8}, .registers = {{2, 1, 1}, {2, 0, 8}}, .lanes = {{4, 1, 2}, {8, 0, 1}}});
   for (int64_t rowBytes : {128, 64, 32}) {
-    Layout box = sums.repeat(Axis::Register, 1, rowBytes / bytes / 8);
+    Layout box = acc.repeat(Axis::Register, 1, rowBytes / bytes / 8);
     int64_t count = box.size(Axis::Register);
     auto repeatsBox = [&](int64_t reg) {
       Coordinates first = tile.apply({reg - reg % count}), step = box.apply({reg % count});
@@ -86,7 +86,7 @@ std::optional<Layout> boxOfWarp(const Layout &tile, Type element) {
   return std::nullopt;
 }
 
-void fenceAsyncProxy(Builder &b) {
+void fenceAsyncProxy(KernelBuilder &b) {
   NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
                              b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
 }

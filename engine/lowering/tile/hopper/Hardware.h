@@ -11,11 +11,11 @@ constexpr int64_t kWarpgroup = 128;
 /// turn at the tensor cores.
 constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
 
-/// On a loop whose products do nothing but add to its sums, and run on into the next iteration.
-constexpr llvm::StringLiteral kSumsInFlight = "heddle.sums_in_flight";
+/// On a loop whose MMAs only add to its accumulators, and run on into the next iteration.
+constexpr llvm::StringLiteral kAccumulatorsInFlight = "heddle.sums_in_flight";
 
-/// Whether the op is a product that uses wgmma, and so reads memory through the async proxy.
-bool isWarpgroupProduct(mlir::Operation *op, KernelState &state);
+/// Whether the op is an MMA that uses wgmma, and so reads memory through the async proxy.
+bool isWarpgroupMma(mlir::Operation *op, KernelState &state);
 
 /// Whether it is one that can be left running: one that promotes partial sums waits for each.
 bool canRunAsynchronously(MmaOp op, KernelState &state);
@@ -37,10 +37,10 @@ std::optional<Box> boxOfBuffer(mlir::Value buffer);
 std::optional<Layout> boxOfWarp(const Layout &tile, mlir::Type element);
 
 /// The warp's number, in a form that ptxas knows to be the same for all its lanes.
-mlir::Value uniformWarp(Builder &builder, mlir::Value thread);
+mlir::Value uniformWarp(KernelBuilder &builder, mlir::Value thread);
 
 /// Orders this thread's own accesses to workgroup memory before later ones by wgmma and TMA: its
 /// writes before their reads, and its reads before TMA's writes.
-void fenceAsyncProxy(Builder &builder);
+void fenceAsyncProxy(KernelBuilder &builder);
 
 } // namespace heddle::tile

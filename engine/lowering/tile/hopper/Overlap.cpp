@@ -1,3 +1,17 @@
+// `await n` returns once all but the n newest MMAs are done.
+//
+// Delayed waits:    for k:                          for k:
+//                     acc = mma(a, b, acc)    =>      acc = mma async; await 1
+//                     release slot k                  release slot k - 1
+//                                                   await 0; release the last slot
+//
+// Rotation:         for j:                          p = softmax(mma(q, k[0]))
+//                     s = mma(q, k[j])              for j from 1:
+//                     p = softmax(s)          =>      s = mma async (q, k[j])
+//                     o = mma(p, v[j], o)             o = mma async (p, v[j - 1], o)
+//                                                     await 1; next = softmax(s)
+//                                                     await 0; p = next
+//                                                   o = mma(p, v[last], o)
 #include "lowering/tile/hopper/Overlap.h"
 
 #include "dialects/Search.h"
@@ -12,35 +26,33 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-/// Which of the loop's values a product's result becomes, if that is its only use.
-std::optional<unsigned> yieldedAs(MmaOp product, scf::ForOp loop) {
-  if (!product->hasOneUse() || *product->user_begin() != loop.getBody()->getTerminator())
+/// Which of the loop's values an MMA's result becomes, if that is its only use.
+std::optional<unsigned> yieldedAs(MmaOp mma, scf::ForOp loop) {
+  if (!mma->hasOneUse() || *mma->user_begin() != loop.getBody()->getTerminator())
     return std::nullopt;
-  return product->use_begin()->getOperandNumber();
+  return mma->use_begin()->getOperandNumber();
 }
 
 /// Whether ops of the loop can change places without any of them seeing other memory.
 bool writesNothing(scf::ForOp loop) {
   return !holds(loop, [](Operation *op) {
-    return isa<BarrierOp>(op) || llvm::any_of(accessesOf(op), std::mem_fn(&Access::writes));
+    return isa<BarrierOp>(op) || llvm::any_of(accessesOf(op), std::mem_fn(&TileAccess::writes));
   });
 }
 
-Condition runsAtAll(Builder &b, scf::ForOp loop) {
+Condition runsAtAll(KernelBuilder &b, scf::ForOp loop) {
   auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
   return arith::CmpIOp::create(b, predicate, loop.getLowerBound(), loop.getUpperBound());
 }
 
-void makeAsync(Operation *product) {
-  product->setAttr(kAsyncProduct, UnitAttr::get(product->getContext()));
-}
+void makeAsync(Operation *mma) { mma->setAttr(kAsyncMma, UnitAttr::get(mma->getContext())); }
 
 class Rotation {
 public:
   Rotation(scf::ForOp loop, MmaOp first, MmaOp last, unsigned position)
       : loop(loop), first(first), last(last), position(position), b(loop.getLoc(), loop) {}
 
-  /// Sorts the body into the last product with its slots, what has to wait for it, and the rest.
+  /// Sorts the body into the last MMA with its slots, what has to wait for it, and the rest.
   bool divide() {
     Block *body = loop.getBody();
     for (Value operand : {last.getA(), last.getB()})
@@ -65,12 +77,12 @@ public:
          isa_and_nonnull<ConvertLayoutOp, arith::TruncFOp>(op) && op->getBlock() == body;
          op = op->getOperand(0).getDefiningOp())
       late.insert(op);
-    Value sum = loop.getRegionIterArg(position);
+    Value acc = loop.getRegionIterArg(position);
     for (Operation &op : body->without_terminator()) {
       bool waits = late.contains(&op), readsMemory = false;
       op.walk([&](Operation *inner) {
         for (Value operand : inner->getOperands()) {
-          waits |= operand == sum || late.contains(operand.getDefiningOp());
+          waits |= operand == acc || late.contains(operand.getDefiningOp());
           readsMemory |= isa<MemRefType>(operand.getType());
         }
       });
@@ -83,7 +95,7 @@ public:
     return true;
   }
 
-  void run(function_ref<void(Builder &, function_ref<void()>)> issue) {
+  void run(function_ref<void(KernelBuilder &, function_ref<void()>)> issue) {
     auto rotated =
         scf::IfOp::create(b, loop.getResultTypes(), runsAtAll(b, loop), /*withElseRegion=*/true);
     b.setInsertionPointToStart(rotated.elseBlock());
@@ -103,9 +115,9 @@ public:
     buildSteadyState(steady, issue);
 
     b.setInsertionPointAfter(steady);
-    Value sum = startLast(steady.getResults());
+    Value acc = startLast(steady.getResults());
     release();
-    scf::YieldOp::create(b, loopValues(steady.getResults(), sum));
+    scf::YieldOp::create(b, loopValues(steady.getResults(), acc));
     loop.replaceAllUsesWith(rotated);
     loop.erase();
   }
@@ -122,7 +134,8 @@ private:
     return mapping;
   }
 
-  /// The new loop carries the old one's values but the sum, and then the last product's operands.
+  /// The new loop carries the old one's values but the accumulator, and then the last MMA's
+  /// operands.
   SmallVector<Value> leave(const IRMapping &mapping) {
     SmallVector<Value> values(loop.getYieldedValues());
     values.erase(values.begin() + position);
@@ -130,9 +143,9 @@ private:
     return llvm::map_to_vector(values, [&](Value value) { return mapping.lookupOrDefault(value); });
   }
 
-  SmallVector<Value> loopValues(ValueRange state, Value sum) const {
+  SmallVector<Value> loopValues(ValueRange state, Value acc) const {
     SmallVector<Value> values(state.drop_back(carried.size()));
-    values.insert(values.begin() + position, sum);
+    values.insert(values.begin() + position, acc);
     return values;
   }
 
@@ -151,17 +164,17 @@ private:
   }
 
   void buildSteadyState(scf::ForOp steady,
-                        function_ref<void(Builder &, function_ref<void()>)> issue) {
+                        function_ref<void(KernelBuilder &, function_ref<void()>)> issue) {
     ValueRange state = steady.getRegionIterArgs();
-    // Nothing uses the sum before it is mapped again, below.
+    // Nothing uses the accumulator before it is mapped again, below.
     IRMapping mapping = enter(steady.getInductionVar(), loopValues(state, state.back()));
-    Value sum;
+    Value acc;
     for (Operation &op : loop.getBody()->without_terminator()) {
       if (&op == first) {
         issue(b, [&] {
           makeAsync(b.clone(op, mapping));
-          sum = startLast(state);
-          makeAsync(sum.getDefiningOp());
+          acc = startLast(state);
+          makeAsync(acc.getDefiningOp());
         });
         mapping.map(first.getResult(),
                     AwaitOp::create(b, first.getLoc(), mapping.lookup(first.getResult()), 1));
@@ -169,7 +182,7 @@ private:
         b.clone(op, mapping);
       }
     }
-    mapping.map(loop.getRegionIterArg(position), AwaitOp::create(b, last.getLoc(), sum, 0));
+    mapping.map(loop.getRegionIterArg(position), AwaitOp::create(b, last.getLoc(), acc, 0));
     release();
     for (Operation &op : loop.getBody()->without_terminator())
       if (late.contains(&op))
@@ -180,7 +193,7 @@ private:
   scf::ForOp loop;
   MmaOp first, last;
   unsigned position;
-  Builder b;
+  KernelBuilder b;
   DenseSet<Operation *> moved, late;
   SmallVector<Operation *> releases;
   SmallVector<Value> carried;
@@ -190,27 +203,26 @@ private:
 
 bool delayWaits(scf::ForOp loop, KernelState &state) {
   Block *body = loop.getBody();
-  auto products = llvm::to_vector(body->getOps<MmaOp>());
-  auto onlyAccumulates = [&](MmaOp product) {
-    std::optional<unsigned> position = yieldedAs(product, loop);
-    return position && product.getAccumulator() == loop.getRegionIterArg(*position) &&
-           product.getAccumulator().hasOneUse() && isa<MemRefType>(product.getA().getType()) &&
-           canRunAsynchronously(product, state);
+  auto mmas = llvm::to_vector(body->getOps<MmaOp>());
+  auto onlyAccumulates = [&](MmaOp mma) {
+    std::optional<unsigned> position = yieldedAs(mma, loop);
+    return position && mma.getAccumulator() == loop.getRegionIterArg(*position) &&
+           mma.getAccumulator().hasOneUse() && isa<MemRefType>(mma.getA().getType()) &&
+           canRunAsynchronously(mma, state);
   };
   int nested = 0;
   loop.walk([&](MmaOp) { ++nested; });
-  if (products.empty() || nested != products.size() || !llvm::all_of(products, onlyAccumulates) ||
+  if (mmas.empty() || nested != mmas.size() || !llvm::all_of(mmas, onlyAccumulates) ||
       !writesNothing(loop))
     return false;
 
-  Builder b(loop.getLoc(), body->getTerminator());
-  loop->setAttr(kSumsInFlight, b.getUnitAttr());
-  for (MmaOp product : products) {
-    makeAsync(product);
-    unsigned position = *yieldedAs(product, loop);
-    body->getTerminator()->setOperand(
-        position, AwaitOp::create(b, product.getLoc(), product, products.size()));
-    Builder after(product.getLoc(), loop->getNextNode());
+  KernelBuilder b(loop.getLoc(), body->getTerminator());
+  loop->setAttr(kAccumulatorsInFlight, b.getUnitAttr());
+  for (MmaOp mma : mmas) {
+    makeAsync(mma);
+    unsigned position = *yieldedAs(mma, loop);
+    body->getTerminator()->setOperand(position, AwaitOp::create(b, mma.getLoc(), mma, mmas.size()));
+    KernelBuilder after(mma.getLoc(), loop->getNextNode());
     auto done = AwaitOp::create(after, loop.getResult(position), 0);
     loop.getResult(position).replaceAllUsesExcept(done, done);
   }
@@ -229,22 +241,22 @@ bool delayWaits(scf::ForOp loop, KernelState &state) {
   return true;
 }
 
-bool rotateLastProduct(scf::ForOp loop, KernelState &state,
-                       function_ref<void(Builder &, function_ref<void()>)> issue) {
-  SmallVector<MmaOp> products;
-  loop.walk([&](MmaOp product) { products.push_back(product); });
-  auto suits = [&](MmaOp product) {
-    return product->getParentOp() == loop && canRunAsynchronously(product, state);
+bool rotateLastMma(scf::ForOp loop, KernelState &state,
+                   function_ref<void(KernelBuilder &, function_ref<void()>)> issue) {
+  SmallVector<MmaOp> mmas;
+  loop.walk([&](MmaOp mma) { mmas.push_back(mma); });
+  auto suits = [&](MmaOp mma) {
+    return mma->getParentOp() == loop && canRunAsynchronously(mma, state);
   };
-  if (products.size() != 2 || !llvm::all_of(products, suits) || !writesNothing(loop))
+  if (mmas.size() != 2 || !llvm::all_of(mmas, suits) || !writesNothing(loop))
     return false;
-  std::optional<unsigned> position = yieldedAs(products.back(), loop);
+  std::optional<unsigned> position = yieldedAs(mmas.back(), loop);
   if (!position)
     return false;
-  // The sum would be needed a whole iteration before it is ready.
+  // The accumulator would be needed a whole iteration before it is ready.
   if (llvm::is_contained(loop.getYieldedValues(), loop.getRegionIterArg(*position)))
     return false;
-  Rotation rotation(loop, products.front(), products.back(), *position);
+  Rotation rotation(loop, mmas.front(), mmas.back(), *position);
   if (!rotation.divide())
     return false;
   rotation.run(issue);

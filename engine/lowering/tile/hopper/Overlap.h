@@ -7,14 +7,14 @@
 
 namespace heddle::tile {
 
-/// For a loop that only accumulates products: waits for each iteration's one iteration later, and
+/// For a loop that only accumulates MMAs: waits for each iteration's one iteration later, and
 /// releases its slots then. False if the loop is of another kind.
 bool delayWaits(mlir::scf::ForOp loop, KernelState &state);
 
-/// For a loop that computes between a first product and a last one, as attention does its softmax:
+/// For a loop that computes between a first MMA and a last one, as attention does its softmax:
 /// moves the last into the next iteration, to run during that iteration's computing. `issue` wraps
 /// the starting of the two. False if the loop is of another kind.
-bool rotateLastProduct(mlir::scf::ForOp loop, KernelState &state,
-                       llvm::function_ref<void(Builder &, llvm::function_ref<void()>)> issue);
+bool rotateLastMma(mlir::scf::ForOp loop, KernelState &state,
+                   llvm::function_ref<void(KernelBuilder &, llvm::function_ref<void()>)> issue);
 
 } // namespace heddle::tile

@@ -1,3 +1,13 @@
+// The blocks of the grid are numbered band by band, and SM s of n takes s, s + n, s + 2n, ...
+// With a grid of 4x3, bands of 2 along x and 4 SMs:
+//
+//            y=0  1   2
+//     x=0     0   2   4        the first round runs 0-3, a square that needs two rows of A
+//       1     1   3   5        and two columns of B, where a line would need four and one
+//       2     6   8  10
+//       3     7   9  11
+//
+// With pairs, a number stands for a cluster, and for two neighbours along the paired axis.
 #include "lowering/tile/hopper/Persistent.h"
 
 using namespace mlir;
@@ -11,13 +21,13 @@ constexpr int kBand = 16;
 
 /// Arithmetic in 32 bits, where a GPU divides much faster.
 struct Word {
-  Builder &b;
+  KernelBuilder &b;
   Value value;
 
-  static Word of(Builder &b, Value index) {
+  static Word of(KernelBuilder &b, Value index) {
     return {b, arith::IndexCastUIOp::create(b, b.getI32Type(), index)};
   }
-  static Word of(Builder &b, int constant) { return {b, b.i32(constant)}; }
+  static Word of(KernelBuilder &b, int constant) { return {b, b.i32(constant)}; }
   Value index() const { return arith::IndexCastUIOp::create(b, b.getIndexType(), value); }
 
   template <typename Op>
@@ -40,7 +50,7 @@ struct Word {
 
 /// Every other full round is dealt out backwards, so that no SM keeps getting the longer blocks.
 Word zigzag(Word number, Word workers, Word total) {
-  Builder &b = number.b;
+  KernelBuilder &b = number.b;
   Word one = Word::of(b, 1), round = number / workers, worker = number % workers;
   Word isReversed = (round % Word::of(b, 2)).min(total / workers - round);
   return number + isReversed * (workers - one - worker - worker);
@@ -70,7 +80,7 @@ BlockArgument appendArgument(gpu::GPUFuncOp kernel, Type type, DictionaryAttr at
 PersistentGrid makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
   Block &entry = kernel.front();
   auto body = llvm::to_vector(llvm::make_pointer_range(entry.without_terminator()));
-  Builder b(kernel.getLoc(), entry.getTerminator());
+  KernelBuilder b(kernel.getLoc(), entry.getTerminator());
   auto x = gpu::Dimension::x;
 
   // A cluster has one block or two, so this is also the logarithm of its size.

@@ -41,7 +41,7 @@ public:
       memref::StoreOp::create(b, b.i32(0), memory);
       return memory;
     });
-    // It counts through two passes. In 32 bits, this is a compare and a select.
+    // The counter wraps after two passes over the ring, by a compare and a select in 32 bits.
     Value count = memref::LoadOp::create(b, counter),
           next = arith::AddIOp::create(b, count, b.i32(1));
     Value wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, b.i32(2 * slots));
@@ -59,13 +59,13 @@ public:
 
 private:
   DispatchContext &context;
-  Builder &b;
+  KernelBuilder &b;
   Value pipe;
   Window barriers;
   int64_t slots;
 };
 
-Index clusterSize(Builder &b) {
+Index clusterSize(KernelBuilder &b) {
   return b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x));
 }
 
@@ -74,15 +74,15 @@ constexpr int64_t kEvictNormally = 0x1000'0000'0000'0000, kEvictFirst = 0x12F0'0
 
 /// TMA's coordinates have 32 bits. A tile that starts further out is moved to where it is still
 /// wholly outside the array.
-Indices clamped(Builder &b, ValueRange origin) {
+Indices clamped(KernelBuilder &b, ValueRange origin) {
   return llvm::map_to_vector<3>(origin, [&](Value index) {
-    index = b.createOrFold<arith::MinSIOp>(index, b.value(largestTmaExtent));
-    return b.index(b.createOrFold<arith::MaxSIOp>(index, b.value(-largestTmaExtent)));
+    index = b.createOrFold<arith::MinSIOp>(index, b.value(kLargestTmaExtent));
+    return b.index(b.createOrFold<arith::MaxSIOp>(index, b.value(-kLargestTmaExtent)));
   });
 }
 
 /// A box's corner as TMA takes it: innermost first.
-SmallVector<Value> corner(Builder &b, Indices place, ArrayRef<Index> offset) {
+SmallVector<Value> corner(KernelBuilder &b, Indices place, ArrayRef<Index> offset) {
   for (auto [index, step] : llvm::zip(llvm::reverse(place), llvm::reverse(offset)))
     index += step;
   return llvm::map_to_vector(llvm::reverse(place), [&](Index index) { return b.i32(index); });
@@ -104,7 +104,7 @@ struct OpenPipe : PipeVariant<OpenPipeOp> {
   OpenPipe() : PipeVariant("mbarrier") {}
 
   Value generate(OpenPipeOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Pipe pipe(context, op.getPipe());
     for (int64_t slot = 0; slot < pipe.size(); ++slot) {
       NVVM::MBarrierInitOp::create(b, pipe.barrier(Full, slot), b.i32(1), Value());
@@ -119,7 +119,7 @@ struct Reserve : PipeVariant<ReserveOp> {
   Reserve() : PipeVariant("mbarrier") {}
 
   Value generate(ReserveOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Pipe pipe(context, op.getPipe());
     auto [slot, parity] = pipe.advance("reserve");
     pipe.wait(Empty, slot, parity ^ 1);
@@ -145,7 +145,7 @@ struct Release : PipeVariant<ReleaseOp> {
   Release() : PipeVariant("mbarrier") {}
 
   Value generate(ReleaseOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Pipe pipe(context, op.getPipe());
     Value barrier = pipe.barrier(Empty, pipe.advance("release").first);
     // A warpgroup's wgmmas end together, and read through TMA's own proxy. A warp's loads do
@@ -169,7 +169,7 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
   TmaLoad() : PipeVariant("tma") {}
 
   Value generate(TmaLoadOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Window target(context, op.getTarget());
     if (!boxOfBuffer(op.getTarget()) || op.getBox().size() != target.shape().size() ||
         llvm::any_of(op.getBox(), [](int64_t side) { return side <= 0; }) ||
@@ -216,7 +216,7 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
   TmaStore() : PipeVariant("tma") {}
 
   Value generate(TmaStoreOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Window staging(context, op.getStaging());
     Layout layout = *layoutOf(op.getValue().getType());
     std::optional<Layout> box = boxOfWarp(layout, staging.elementType());
@@ -270,7 +270,7 @@ struct TeamBarrier : VariantOf<BarrierOp> {
   }
 
   Value generate(BarrierOp, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     NVVM::BarrierOp::create(b, Type(), b.i32(kTeamBarrier), b.i32(context.threads()), nullptr,
                             Value());
     return nullptr;

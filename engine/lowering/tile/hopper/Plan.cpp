@@ -1,3 +1,13 @@
+// For a matmul with 128x256 tiles of C,
+//
+//     scf.for %k ... { copy A[%i, %k] to %a; copy B[%k, %j] to %b; mma %a, %b } {tile.stages = 4}
+//     store C[%i, %j]
+//
+// the two copies have the same first and last reader, so they are one group with a ring of four
+// slots. The producer repeats the loop and the ops that compute %i and %j. The copy of B does not
+// depend on the block id behind %i, and is the larger one: so neighbours along that axis pair up,
+// and each fetches half of it for both. The store goes through TMA, if room is left for its
+// staging.
 #include "lowering/tile/hopper/Plan.h"
 
 #include "dialects/Diagnostics.h"
@@ -29,13 +39,13 @@ public:
   explicit Planner(KernelState &state) : state(state), kernel(state.kernel) {
     assumeDisjointArguments(kernel);
     kernel.walk([&](Operation *op) {
-      for (const Access &access : accessesOf(op))
+      for (const TileAccess &access : accessesOf(op))
         (access.writes ? writes : reads).push_back(access.memory);
     });
   }
 
   std::optional<SpecializationPlan> run() {
-    if (!checkKernel() || !findLoopFeeds())
+    if (!checkKernel() || !findLoopCopies())
       return std::nullopt;
     for (CopyOp copy : kernel.front().getOps<CopyOp>())
       if (isRefill(copy) && !obstacle(copy))
@@ -61,7 +71,7 @@ private:
     if (block[1] * block[2] != 1 || block[0] % kWarpgroup || block[0] > kMostConsumers)
       return refuse(kernel, "its block is not one to four warpgroups along x");
     auto check = [&](Operation *op) {
-      // These mean the same for the consumers as they did for the whole block, or can be made to.
+      // Ops that still work, or are rewritten to, once a producer warp has joined the block.
       bool isKnown = isa<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp,
                          gpu::LaneIdOp, gpu::SubgroupIdOp, gpu::SubgroupSizeOp, gpu::BarrierOp,
                          gpu::ShuffleOp, gpu::SubgroupReduceOp, gpu::ReturnOp, gpu::GPUFuncOp>(op);
@@ -77,7 +87,7 @@ private:
     return !kernel.walk(check).wasInterrupted();
   }
 
-  bool findLoopFeeds() {
+  bool findLoopCopies() {
     auto take = [&](scf::ForOp loop) {
       if (stagesOf(loop) > 1)
         for (CopyOp copy : findEarlyCopies(loop, /*explain=*/false).copies) {
@@ -89,7 +99,7 @@ private:
         }
       return WalkResult::advance();
     };
-    return !kernel.walk(take).wasInterrupted() && !plan.feeds.empty();
+    return !kernel.walk(take).wasInterrupted() && !plan.groups.empty();
   }
 
   bool isRefill(CopyOp copy) const {
@@ -152,30 +162,30 @@ private:
   }
 
   void add(CopyOp copy, int64_t slots, bool isInLoop) {
-    Feed feed{{copy}, nullptr, nullptr, slots, isInLoop};
+    CopyGroup group{{copy}, nullptr, nullptr, slots, isInLoop};
     for (Operation *user : copy.getTarget().getUsers()) {
       if (user == copy)
         continue;
       Operation *step = copy->getBlock()->findAncestorOpInBlock(*user);
-      if (!feed.firstReader || step->isBeforeInBlock(feed.firstReader))
-        feed.firstReader = step;
-      if (!feed.lastReader || feed.lastReader->isBeforeInBlock(step))
-        feed.lastReader = step;
-      feed.onlyWgmmaReads &= isWarpgroupProduct(user, state);
+      if (!group.firstReader || step->isBeforeInBlock(group.firstReader))
+        group.firstReader = step;
+      if (!group.lastReader || group.lastReader->isBeforeInBlock(step))
+        group.lastReader = step;
+      group.onlyWgmmaReads &= isWarpgroupMma(user, state);
     }
-    if (!feed.firstReader)
+    if (!group.firstReader)
       return;
     gather(copy.getSourceIndices(), plan.producerOps);
     gatherControl(copy, plan.producerOps);
     plan.producerOps.insert(copy);
 
     // Only neighbours, so that the producer keeps the program's order.
-    Feed *previous = plan.feeds.empty() ? nullptr : &plan.feeds.back();
-    if (!previous || previous->firstReader != feed.firstReader ||
-        previous->lastReader != feed.lastReader)
-      return plan.feeds.push_back(feed);
+    CopyGroup *previous = plan.groups.empty() ? nullptr : &plan.groups.back();
+    if (!previous || previous->firstReader != group.firstReader ||
+        previous->lastReader != group.lastReader)
+      return plan.groups.push_back(group);
     previous->copies.push_back(copy);
-    previous->onlyWgmmaReads &= feed.onlyWgmmaReads;
+    previous->onlyWgmmaReads &= group.onlyWgmmaReads;
   }
 
   bool suitsTma(StoreOp store) {
@@ -192,10 +202,10 @@ private:
   int64_t bytesNeeded() const {
     DenseMap<Operation *, int64_t> fed;
     int64_t bytes = kRoomForPipes;
-    for (const Feed &feed : plan.feeds)
-      for (CopyOp copy : feed.copies) {
+    for (const CopyGroup &group : plan.groups)
+      for (CopyOp copy : group.copies) {
         auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
-        bytes += llvm::alignTo(feed.slots * bytesOf(buffer), 1024);
+        bytes += llvm::alignTo(group.slots * bytesOf(buffer), 1024);
         fed[buffer] = 0;
       }
     for (StoreOp store : plan.stores) {
@@ -210,9 +220,9 @@ private:
     auto fits = [&] { return bytesNeeded() <= sharedBytesAvailable(kernel, state.target); };
     auto shrink = [&](bool isInLoop, int64_t least) {
       for (int64_t most = 16; most >= least && !fits(); --most)
-        for (Feed &feed : plan.feeds)
-          if (feed.isInLoop == isInLoop)
-            feed.slots = std::min(feed.slots, most);
+        for (CopyGroup &group : plan.groups)
+          if (group.isInLoop == isInLoop)
+            group.slots = std::min(group.slots, most);
     };
     shrink(/*isInLoop=*/false, 1);
     shrink(/*isInLoop=*/true, 3);
@@ -233,8 +243,8 @@ private:
   }
 
   void compareBlocks() {
-    for (const Feed &feed : plan.feeds)
-      for (CopyOp copy : feed.copies) {
+    for (const CopyGroup &group : plan.groups)
+      for (CopyOp copy : group.copies) {
         Slice slice;
         gatherControl(copy, slice);
         plan.isUneven |= usesBlockId(slice);
@@ -255,9 +265,9 @@ private:
     for (int axis : {0, 1}) {
       DenseSet<Operation *> alike;
       int64_t bytes = 0;
-      for (const Feed &feed : plan.feeds)
-        for (CopyOp copy : feed.copies)
-          if (feed.isInLoop && llvm::is_contained(plan.alikeAlong.at(copy), axis) &&
+      for (const CopyGroup &group : plan.groups)
+        for (CopyOp copy : group.copies)
+          if (group.isInLoop && llvm::is_contained(plan.alikeAlong.at(copy), axis) &&
               slabWidthOf(copy.getTarget()) && copy.getTileShape()[0] % 16 == 0) {
             alike.insert(copy);
             bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());

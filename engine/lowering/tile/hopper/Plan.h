@@ -10,7 +10,7 @@
 namespace heddle::tile {
 
 /// Copies that are first needed by the same op, and so share a pipe.
-struct Feed {
+struct CopyGroup {
   llvm::SmallVector<CopyOp> copies;
   /// The first and the last op of the copies' block that read any of the buffers.
   mlir::Operation *firstReader = nullptr, *lastReader = nullptr;
@@ -20,7 +20,7 @@ struct Feed {
 };
 
 struct SpecializationPlan {
-  llvm::SmallVector<Feed> feeds;
+  llvm::SmallVector<CopyGroup> groups;
   /// Those that TMA takes over.
   llvm::SmallVector<StoreOp> stores;
   /// The copies, the loops and branches around them, and what computes the operands of all those.
@@ -36,8 +36,8 @@ struct SpecializationPlan {
   /// Whether some blocks have more iterations than others.
   bool isUneven = false;
 
-  bool isMulticast(const Feed &feed) const {
-    return llvm::any_of(feed.copies, [&](CopyOp copy) { return multicast.contains(copy); });
+  bool isMulticast(const CopyGroup &group) const {
+    return llvm::any_of(group.copies, [&](CopyOp copy) { return multicast.contains(copy); });
   }
   /// What each TMA instruction of the copy fetches.
   Box boxOf(CopyOp copy) const;

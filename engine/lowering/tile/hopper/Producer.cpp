@@ -37,17 +37,17 @@ struct Producer {
     } else if (!isa<CopyOp>(op)) {
       b.clone(*op, mapping);
     }
-    for (const Feed &feed : plan.feeds)
-      if (feed.copies.back() == op)
-        fetch(feed);
+    for (const CopyGroup &group : plan.groups)
+      if (group.copies.back() == op)
+        fetch(group);
   }
 
-  void fetch(const Feed &feed) {
+  void fetch(const CopyGroup &group) {
     int64_t bytes = 0;
-    for (CopyOp copy : feed.copies)
+    for (CopyOp copy : group.copies)
       bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
-    Value slot = ReserveOp::create(b, feed.copies.front()->getLoc(), supply.pipes[&feed], bytes);
-    for (CopyOp copy : feed.copies) {
+    Value slot = ReserveOp::create(b, group.copies.front()->getLoc(), supply.pipes[&group], bytes);
+    for (CopyOp copy : group.copies) {
       SmallVector<Value> origin = originOf(b, copy.getSource(), copy.getSourceIndices());
       for (Value &index : origin)
         index = mapping.lookupOrDefault(index);
@@ -55,7 +55,7 @@ struct Producer {
                                                      : arith::ConstantIntOp::create(b, 0, 1);
       Box box = plan.boxOf(copy);
       TmaLoadOp::create(b, copy.getLoc(), supply.mapOf(copy.getSource(), box), origin,
-                        supply.slotOf(b, copy, slot), supply.pipes[&feed], slot, isShared,
+                        supply.slotOf(b, copy, slot), supply.pipes[&group], slot, isShared,
                         hasOneReader(copy), box.shape);
     }
   }
@@ -73,7 +73,7 @@ struct Producer {
     return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ule, readers, sharers);
   }
 
-  Builder &b;
+  KernelBuilder &b;
   const SpecializationPlan &plan;
   const PersistentGrid &grid;
   Supply &supply;
@@ -87,32 +87,32 @@ Value Supply::mapOf(Value memory, const Box &box) {
   llvm::append_range(spec, box.shape);
   Value &map = maps[spec];
   if (!map) {
-    mlir::Builder b(kernel);
+    Builder b(kernel);
     Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
     map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
-                         b.getDictionaryAttr({{tensorMapAttr, b.getDenseI64ArrayAttr(spec)},
+                         b.getDictionaryAttr({{kTensorMapAttr, b.getDenseI64ArrayAttr(spec)},
                                               {"llvm.byval", TypeAttr::get(bytes)},
                                               {"llvm.align", b.getI64IntegerAttr(64)}}));
   }
   return map;
 }
 
-Value Supply::slotOf(Builder &b, CopyOp copy, Value slot) const {
+Value Supply::slotOf(KernelBuilder &b, CopyOp copy, Value slot) const {
   return SlotOp::create(b, copy.getLoc(), copy.getTarget().getType(), rings.at(copy), slot);
 }
 
-SmallVector<Value> originOf(Builder &b, TypedValue<MemRefType> memory, ValueRange indices) {
+SmallVector<Value> originOf(KernelBuilder &b, TypedValue<MemRefType> memory, ValueRange indices) {
   return indices.empty() ? b.values(Indices(memory.getType().getRank()))
                          : SmallVector<Value>(indices);
 }
 
-void buildFetches(Builder &b, const SpecializationPlan &plan, const PersistentGrid &grid,
+void buildFetches(KernelBuilder &b, const SpecializationPlan &plan, const PersistentGrid &grid,
                   Supply &supply) {
   Producer{b, plan, grid, supply}.replay(grid.loop);
   // A block must outlive its partner's last arrivals on its barriers.
-  for (const Feed &feed : plan.feeds)
-    for (int64_t slot = 0; plan.isMulticast(feed) && slot < feed.slots; ++slot)
-      ReserveOp::create(b, supply.pipes[&feed], /*bytes=*/0);
+  for (const CopyGroup &group : plan.groups)
+    for (int64_t slot = 0; plan.isMulticast(group) && slot < group.slots; ++slot)
+      ReserveOp::create(b, supply.pipes[&group], /*bytes=*/0);
 }
 
 } // namespace heddle::tile

@@ -1,11 +1,11 @@
-// Gives a kernel whose staged loop feeds products a faster copy. In the copy, one extra warp
+// Adds a specialised kernel to one whose staged loop feeds MMAs. In it, one extra warp
 // fetches with TMA, as far ahead as there are slots, and the block's own threads only compute:
 //
 //     producer, for each block of the grid:      consumers, for each block of the grid:
 //       for k: reserve a slot; tma_load            for k: acquire the slot; mma; release it
 //                                                  tma_store
 //
-// The kernel itself stays, for arguments that TMA cannot address.
+// The general kernel stays, for arguments that TMA cannot address.
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/gpu/Specialization.h"
@@ -91,27 +91,27 @@ private:
         op->erase();
       }
     });
-    // What used to be another block's memory is now this one's again.
+    // Consecutive blocks of the grid now share one workgroup memory, so a barrier parts them.
     b.setInsertionPoint(blocks.getBody()->getTerminator());
     if (sharesByHand)
       BarrierOp::create(b, Scope::Cta);
   }
 
-  static int64_t threadsPerArrival(const Feed &feed) {
-    return feed.onlyWgmmaReads ? kWarpgroup : 32;
+  static int64_t threadsPerArrival(const CopyGroup &group) {
+    return group.onlyWgmmaReads ? kWarpgroup : 32;
   }
 
   void declarePipes() {
     auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
-    for (const Feed &feed : plan.feeds) {
-      Shape shape{2, feed.slots};
-      supply.pipes[&feed] =
-          AllocOp::create(b, feed.copies.front()->getLoc(),
+    for (const CopyGroup &group : plan.groups) {
+      Shape shape{2, group.slots};
+      supply.pipes[&group] =
+          AllocOp::create(b, group.copies.front()->getLoc(),
                           MemRefType::get(shape, b.getI64Type(), AffineMap(), space),
                           b.getAttr<LayoutAttr>(Layout::rowMajor(shape)));
-      for (CopyOp copy : feed.copies) {
+      for (CopyOp copy : group.copies) {
         supply.rings[copy] =
-            makeRing(copy.getTarget().getDefiningOp<AllocOp>(), feed.slots, blocks);
+            makeRing(copy.getTarget().getDefiningOp<AllocOp>(), group.slots, blocks);
         supply.mapOf(copy.getSource(), plan.boxOf(copy));
       }
     }
@@ -131,12 +131,12 @@ private:
   }
 
   void openPipes() {
-    for (const Feed &feed : plan.feeds) {
-      Index blocksInCluster = plan.isMulticast(feed)
+    for (const CopyGroup &group : plan.groups) {
+      Index blocksInCluster = plan.isMulticast(group)
                                   ? b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x))
                                   : 1;
-      OpenPipeOp::create(b, supply.pipes[&feed],
-                         b.value(blocksInCluster * (consumers / threadsPerArrival(feed))));
+      OpenPipeOp::create(b, supply.pipes[&group],
+                         b.value(blocksInCluster * (consumers / threadsPerArrival(group))));
     }
     NVVM::FenceMbarrierInitOp::create(b);
     for (auto &[key, map] : supply.maps)
@@ -162,21 +162,21 @@ private:
 
   void buildConsumers() {
     llvm::SetVector<scf::ForOp> loops;
-    for (const Feed &feed : plan.feeds) {
-      b.setInsertionPoint(feed.firstReader);
-      Value slot = AcquireOp::create(b, feed.firstReader->getLoc(), supply.pipes[&feed]);
-      for (CopyOp copy : feed.copies) {
+    for (const CopyGroup &group : plan.groups) {
+      b.setInsertionPoint(group.firstReader);
+      Value slot = AcquireOp::create(b, group.firstReader->getLoc(), supply.pipes[&group]);
+      for (CopyOp copy : group.copies) {
         Operation *buffer = copy.getTarget().getDefiningOp();
         Value current = supply.slotOf(b, copy, slot);
         copy.erase();
         buffer->getResult(0).replaceAllUsesWith(current);
         buffer->erase();
       }
-      b.setInsertionPointAfter(feed.lastReader);
-      ReleaseOp::create(b, feed.lastReader->getLoc(), supply.pipes[&feed], threadsPerArrival(feed),
-                        plan.isMulticast(feed));
-      if (feed.isInLoop)
-        loops.insert(cast<scf::ForOp>(feed.firstReader->getParentOp()));
+      b.setInsertionPointAfter(group.lastReader);
+      ReleaseOp::create(b, group.lastReader->getLoc(), supply.pipes[&group],
+                        threadsPerArrival(group), plan.isMulticast(group));
+      if (group.isInLoop)
+        loops.insert(cast<scf::ForOp>(group.firstReader->getParentOp()));
     }
     blocks.walk([](scf::ForOp loop) { loop->removeAttr(TileDialect::kStages); });
     for (scf::ForOp loop : loops)
@@ -184,7 +184,7 @@ private:
     Turns turns(warpNumber, consumers / kWarpgroup);
     for (scf::ForOp loop : loops)
       if (!delayWaits(loop, state))
-        rotateLastProduct(loop, state, [&](Builder &inLoop, function_ref<void()> issue) {
+        rotateLastMma(loop, state, [&](KernelBuilder &inLoop, function_ref<void()> issue) {
           turns.take(inLoop, issue);
         });
 
@@ -205,16 +205,16 @@ private:
     // ptxas moves registers between warpgroups only if it knows how many each starts with.
     kernel->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
     if (plan.isUneven)
-      kernel->setAttr(unevenAttr, b.getUnitAttr());
+      kernel->setAttr(kUnevenAttr, b.getUnitAttr());
     if (plan.pairedAxis)
-      kernel->setAttr(pairedAxisAttr, b.getI64IntegerAttr(*plan.pairedAxis));
+      kernel->setAttr(kPairedAxisAttr, b.getI64IntegerAttr(*plan.pairedAxis));
   }
 
   KernelState &state;
   gpu::GPUFuncOp kernel;
   SpecializationPlan plan;
   int64_t consumers;
-  Builder b;
+  KernelBuilder b;
   PersistentGrid grid;
   scf::ForOp blocks;
   Index thread, warp;
@@ -222,55 +222,49 @@ private:
   Supply supply{kernel};
 };
 
-struct SpecializeWarps : TilePass<SpecializeWarps> {
-  static constexpr StringLiteral argument = "tile-specialize-warps";
-  static constexpr StringLiteral summary = "Add a persistent copy of each kernel with staged "
-                                           "products, in which a producer warp fetches with TMA";
+bool isCandidate(KernelState &state) {
+  // The specialised kernel has an SM to itself, which fewer warps keep busy only with wgmma.
+  bool fillsSm = state.values.teamSize(Scope::Cta) >= 2 * kWarpgroup;
+  auto isStagedMma = [&](Operation *op) {
+    auto loop = isa<MmaOp>(op) ? op->getParentOfType<scf::ForOp>() : nullptr;
+    while (loop && stagesOf(loop) == 1)
+      loop = loop->getParentOfType<scf::ForOp>();
+    return loop && (fillsSm || isWarpgroupMma(op, state));
+  };
+  return state.target.features.tma && !state.kernel->hasAttr(kSpecializedAttr) &&
+         holds(state.kernel, isStagedMma);
+}
 
-  static bool isCandidate(KernelState &state) {
-    // The copy has a unit to itself, which fewer warps keep busy only with wgmma.
-    bool fillsUnit = state.values.teamSize(Scope::Cta) >= 2 * kWarpgroup;
-    auto isStagedProduct = [&](Operation *op) {
-      auto loop = isa<MmaOp>(op) ? op->getParentOfType<scf::ForOp>() : nullptr;
-      while (loop && stagesOf(loop) == 1)
-        loop = loop->getParentOfType<scf::ForOp>();
-      return loop && (fillsUnit || isWarpgroupProduct(op, state));
-    };
-    return state.target.features.tma && !state.kernel->hasAttr(specializedAttr) &&
-           holds(state.kernel, isStagedProduct);
-  }
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    if (failed(requireLayouts(state.kernel)))
-      return failure();
-    if (!isCandidate(state))
-      return success();
-    // In a module of its own, so that only the one that is launched is compiled.
-    auto home = state.kernel->getParentOfType<gpu::GPUModuleOp>();
-    OpBuilder builder(home.getContext());
-    OwningOpRef<gpu::GPUModuleOp> module =
-        gpu::GPUModuleOp::create(builder, home.getLoc(), (home.getName() + "_tma").str());
-    builder.setInsertionPointToStart(module->getBody());
-    auto copy = cast<gpu::GPUFuncOp>(builder.clone(*state.kernel));
-    copy.setName((copy.getName() + "_tma").str());
-
-    KernelState copyState(copy, state.target);
-    std::optional<SpecializationPlan> plan = planSpecialization(copyState);
-    if (!plan)
-      return success();
-    Specializer(copyState, std::move(*plan)).run();
-    StringAttr name =
-        SymbolTable(home->getParentOp()).insert(module.release(), std::next(home->getIterator()));
-    state.kernel->setAttr(specializedAttr,
-                          SymbolRefAttr::get(name, {FlatSymbolRefAttr::get(copy)}));
+LogicalResult run(KernelState &state) {
+  if (failed(requireLayouts(state.kernel)))
+    return failure();
+  if (!isCandidate(state))
     return success();
-  }
-};
+  // In a module of its own, so that only the one that is launched is compiled.
+  auto home = state.kernel->getParentOfType<gpu::GPUModuleOp>();
+  OpBuilder builder(home.getContext());
+  OwningOpRef<gpu::GPUModuleOp> module =
+      gpu::GPUModuleOp::create(builder, home.getLoc(), (home.getName() + "_tma").str());
+  builder.setInsertionPointToStart(module->getBody());
+  auto fast = cast<gpu::GPUFuncOp>(builder.clone(*state.kernel));
+  fast.setName((fast.getName() + "_tma").str());
+
+  KernelState fastState(fast, state.target);
+  std::optional<SpecializationPlan> plan = planSpecialization(fastState);
+  if (!plan)
+    return success();
+  Specializer(fastState, std::move(*plan)).run();
+  StringAttr name =
+      SymbolTable(home->getParentOp()).insert(module.release(), std::next(home->getIterator()));
+  state.kernel->setAttr(kSpecializedAttr, SymbolRefAttr::get(name, {FlatSymbolRefAttr::get(fast)}));
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createSpecializeWarpsPass(const Target &target) {
-  return SpecializeWarps::create(&target);
-}
+const NamedPass kSpecializeWarps("tile-specialize-warps",
+                                 "Specialise each kernel with staged MMAs: it is persistent, and a "
+                                 "producer warp fetches with TMA",
+                                 onEachKernel<run>);
 
 } // namespace heddle::tile

@@ -1,4 +1,4 @@
-// Warpgroups start their products in turn, so that one computes while another multiplies.
+// Warpgroups start their MMAs in turn, so that one computes while another multiplies.
 #pragma once
 
 #include "lowering/tile/hopper/Hardware.h"
@@ -10,7 +10,7 @@ public:
   Turns(mlir::Value warpNumber, int64_t warpgroups)
       : warpNumber(warpNumber), warpgroups(warpgroups) {}
 
-  void take(Builder &b, llvm::function_ref<void()> issue) {
+  void take(KernelBuilder &b, llvm::function_ref<void()> issue) {
     if (warpgroups == 1)
       return issue();
     areTaken = true;
@@ -21,24 +21,24 @@ public:
 
   /// Before and after all turns: the last warpgroup gives the first its opening one, and that takes
   /// the closing one.
-  void open(Builder &b, Index warp) const {
+  void open(KernelBuilder &b, Index warp) const {
     if (areTaken)
       b.when(b.equal(warp / 4, warpgroups - 1), [&] { pass(b); });
   }
-  void close(Builder &b, Index warp) const {
+  void close(KernelBuilder &b, Index warp) const {
     if (areTaken)
       b.when(b.equal(warp / 4, 0), [&] { await(b); });
   }
 
 private:
-  mlir::Value barrier(Builder &b, int64_t ahead) const {
+  mlir::Value barrier(KernelBuilder &b, int64_t ahead) const {
     return b.i32((b.index(warpNumber) / 4 + ahead) % warpgroups + kFirstTurnBarrier);
   }
-  void await(Builder &b) const {
+  void await(KernelBuilder &b) const {
     mlir::NVVM::BarrierOp::create(b, mlir::Type(), barrier(b, 0), b.i32(2 * kWarpgroup), nullptr,
                                   mlir::Value());
   }
-  void pass(Builder &b) const {
+  void pass(KernelBuilder &b) const {
     mlir::NVVM::BarrierArriveOp::create(b, barrier(b, 1), b.i32(2 * kWarpgroup));
   }
 

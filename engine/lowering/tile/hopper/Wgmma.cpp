@@ -4,7 +4,7 @@
 #include "hardware/Accumulation.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tile/analysis/Buffers.h"
-#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/MmaPlan.h"
 #include "lowering/tile/dispatch/Window.h"
 #include "lowering/tile/hopper/Hardware.h"
 
@@ -47,19 +47,19 @@ private:
            layout.offsetOf(depthAxis == 1 ? Coordinates{along, depth} : Coordinates{depth, along});
   }
 
-  Builder &b;
+  KernelBuilder &b;
   Layout layout;
   int depthAxis;
   int64_t bytes;
   Index first;
 };
 
-/// Whether this is the sum of a loop that leaves its products running. No other op touches such a
-/// sum, so it needs no pins, which take long to compile.
+/// Whether this is the accumulator of a loop that leaves its MMAs running. No other op touches such
+/// a sum, so it needs no pins, which take long to compile.
 bool staysInFlight(Value sum) {
   auto carried = dyn_cast<BlockArgument>(sum);
   auto loop = carried ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp()) : nullptr;
-  return loop && loop->hasAttr(kSumsInFlight);
+  return loop && loop->hasAttr(kAccumulatorsInFlight);
 }
 
 struct Wgmma : VariantOf<MmaOp> {
@@ -69,8 +69,8 @@ struct Wgmma : VariantOf<MmaOp> {
   /// Those are shared with a producer's warpgroup, if the kernel gets one. Partial sums have to
   /// fit beside the whole accumulator, once the producer has handed over its registers.
   static std::vector<const Intrinsic *> unitsThatFit(MmaOp op, const DispatchContext &context) {
-    constexpr int64_t kRegisterFile = 65536, kBesideSums = 32, kProducer = 24, kAddressable = 255,
-                      kNarrowest = 32;
+    constexpr int64_t kRegisterFile = 65536, kBesideAccumulator = 32, kProducer = 24,
+                      kAddressable = 255, kNarrowest = 32;
     int64_t threads = context.threads() * context.teams();
     int64_t atStart = kRegisterFile / (threads + kWarpgroup) / 8 * 8;
     int64_t spare =
@@ -78,24 +78,25 @@ struct Wgmma : VariantOf<MmaOp> {
         op.getType().getNumElements() / context.threads();
     // With no producer, the threads hold the addresses of their own copies too.
     if (!op->getParentOfType<gpu::GPUFuncOp>()->hasAttr(kTeamThreads))
-      spare -= kBesideSums;
+      spare -= kBesideAccumulator;
     std::vector<const Intrinsic *> units = intrinsicsFor(op, context.target(), true);
-    std::erase_if(units, [&](const Intrinsic *unit) {
-      int64_t needed = unit->n * bitWidth(unit->c().type) / 64 + kBesideSums;
-      return needed > atStart || (needed > spare && unit->n > kNarrowest && !op.getIntrinsic() &&
-                                  promotesPartialSums(op, *unit, context.target()));
+    std::erase_if(units, [&](const Intrinsic *instruction) {
+      int64_t needed = instruction->n * bitWidth(instruction->c().type) / 64 + kBesideAccumulator;
+      return needed > atStart ||
+             (needed > spare && instruction->n > kNarrowest && !op.getIntrinsic() &&
+              promotesPartialSums(op, *instruction, context.target()));
     });
     return units;
   }
 
-  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
-                                         std::optional<Layout> sums) {
+  static std::optional<MmaPlan> plan(MmaOp op, const DispatchContext &context,
+                                     std::optional<Layout> acc) {
     std::vector<const Intrinsic *> units = unitsThatFit(op, context);
     // With N contiguous, each instruction has to start on a slab.
     if (int64_t width = *slabWidthOf(op.getB()); !op.getTransposeB())
-      std::erase_if(units, [&](const Intrinsic *unit) { return unit->n % width; });
+      std::erase_if(units, [&](const Intrinsic *instruction) { return instruction->n % width; });
     // Whole rows make the widest instructions, which read A the fewest times.
-    return planProduct(op, context, units, {std::move(sums), /*wholeRows=*/true});
+    return planMma(op, context, units, {std::move(acc), /*wholeRows=*/true});
   }
 
   void check(MmaOp op, const DispatchContext &context, Predicates &require) const override {
@@ -110,7 +111,7 @@ struct Wgmma : VariantOf<MmaOp> {
     require("the operands have 16 bits, or K contiguous",
             isDepthContiguous || elementBytes(getElementTypeOrSelf(op.getB())) == 2);
     if (!require.unmet.empty() ||
-        !require("the instruction's sums fit in the registers of a block of this size",
+        !require("the instruction's accumulators fit in the registers of a block of this size",
                  !unitsThatFit(op, context).empty()))
       return;
     auto chosen = plan(op, context, layoutOf(op.getType()));
@@ -121,15 +122,15 @@ struct Wgmma : VariantOf<MmaOp> {
 
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
                                      const LayoutWishes &wishes) const override {
-    ProductPlan chosen = *plan(op, context, wishes.result);
+    MmaPlan chosen = *plan(op, context, wishes.result);
     return LayoutNeeds{
         {asStored(chosen.a(op.getK()), op.getTransposeA()), std::nullopt, chosen.c()}, chosen.c()};
   }
 
   Value generate(MmaOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
-    ProductPlan chosen = *plan(op, context, layoutOf(op.getType()));
-    const Intrinsic &unit = *chosen.intrinsic;
+    KernelBuilder &b = context.builder;
+    MmaPlan chosen = *plan(op, context, layoutOf(op.getType()));
+    const Intrinsic &instruction = *chosen.intrinsic;
     auto pinned = [&](Value tile, const IntrinsicOperand &operand) {
       SmallVector<Value> parts =
           b.split(b.unpack(context.registers(tile)), fragmentType(b.getContext(), operand));
@@ -144,64 +145,66 @@ struct Wgmma : VariantOf<MmaOp> {
     })) / 4;
     Index row = (grid.mFirst ? group / grid.columns : group) % grid.rows;
     Index column = (grid.mFirst ? group : group / grid.rows) % grid.columns;
-    Descriptors right(context, op.getB(), op.getTransposeB(), column, chosen.across * unit.n);
+    Descriptors right(context, op.getB(), op.getTransposeB(), column,
+                      chosen.across * instruction.n);
     std::optional<Descriptors> left;
     SmallVector<Value> registers;
     if (isa<TensorType>(op.getA().getType()))
-      registers = pinned(op.getA(), unit.a());
+      registers = pinned(op.getA(), instruction.a());
     else
-      left.emplace(context, op.getA(), !op.getTransposeA(), row, chosen.down * unit.m);
+      left.emplace(context, op.getA(), !op.getTransposeA(), row, chosen.down * instruction.m);
 
-    // The first step can overwrite the sums, which saves clearing them.
-    SmallVector<Value> sums(chosen.down * chosen.across);
+    // The first step can overwrite the accumulators, which saves clearing them.
+    SmallVector<Value> acc(chosen.down * chosen.across);
     if (!matchPattern(op.getAccumulator(), m_PosZeroFloat()) &&
         !matchPattern(op.getAccumulator(), m_Zero()))
-      sums = pinned(op.getAccumulator(), unit.c());
+      acc = pinned(op.getAccumulator(), instruction.c());
 
-    int64_t depth = op.getK() / unit.k;
+    int64_t depth = op.getK() / instruction.k;
     auto issue = [&](int64_t index, int64_t begin, int64_t end, Value sum) {
       int64_t down = index / chosen.across, across = index % chosen.across;
       // The operands come first, since the back end compiles an unbroken run much sooner.
       SmallVector<std::pair<Value, Value>> steps;
       for (int64_t step = begin; step < end; ++step) {
-        Value a =
-            left ? left->at(down * unit.m, step * unit.k) : registers[step * chosen.down + down];
-        steps.emplace_back(a, right.at(across * unit.n, step * unit.k));
+        Value a = left ? left->at(down * instruction.m, step * instruction.k)
+                       : registers[step * chosen.down + down];
+        steps.emplace_back(a, right.at(across * instruction.n, step * instruction.k));
       }
       for (auto [first, second] : steps)
-        sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), unit.c()), unit.name, first,
-                                   second, sum, left && op.getTransposeA(), !op.getTransposeB());
+        sum = ptx::WgmmaOp::create(b, fragmentType(b.getContext(), instruction.c()),
+                                   instruction.name, first, second, sum, left && op.getTransposeA(),
+                                   !op.getTransposeB());
       return sum;
     };
     auto joined = [&] {
       SmallVector<Value> elements;
-      for (Value sum : sums)
+      for (Value sum : acc)
         llvm::append_range(elements, b.unpack(sum));
       return b.pack(elements);
     };
 
-    if (promotesPartialSums(op, unit, context.target())) {
+    if (promotesPartialSums(op, instruction, context.target())) {
       // While one warpgroup adds, another has the tensor cores.
-      int64_t interval = promotionInterval / unit.k;
+      int64_t interval = kPromotionInterval / instruction.k;
       for (int64_t step = 0; step < depth; step += interval)
-        for (auto [index, sum] : llvm::enumerate(sums)) {
+        for (auto [index, sum] : llvm::enumerate(acc)) {
           NVVM::WgmmaFenceAlignedOp::create(b);
           Value partial = issue(index, step, std::min(step + interval, depth), nullptr);
           NVVM::WgmmaGroupSyncAlignedOp::create(b);
           NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
           partial = ptx::PinOp::create(b, partial);
-          // The pin frees the partial sums' registers before the next instruction needs them.
+          // The pin frees the registers of the partial sums before the next instruction needs them.
           sum = sum ? ptx::PinOp::create(b, arith::AddFOp::create(b, sum, partial)) : partial;
         }
       return joined();
     }
 
     NVVM::WgmmaFenceAlignedOp::create(b);
-    for (auto [index, sum] : llvm::enumerate(sums))
+    for (auto [index, sum] : llvm::enumerate(acc))
       sum = issue(index, 0, depth, sum);
     NVVM::WgmmaGroupSyncAlignedOp::create(b);
     Value result = joined();
-    if (op->hasAttr(kAsyncProduct))
+    if (op->hasAttr(kAsyncMma))
       return result;
     NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
     return ptx::PinOp::create(b, result);
@@ -218,8 +221,9 @@ struct Await : VariantOf<AwaitOp> {
   Value generate(AwaitOp op, DispatchContext &context) const override {
     NVVM::WgmmaWaitGroupSyncOp::create(context.builder, op.getPending());
     Value sum = context.registers(op.getSum());
-    return op->getParentOp()->hasAttr(kSumsInFlight) ? sum
-                                                     : ptx::PinOp::create(context.builder, sum);
+    return op->getParentOp()->hasAttr(kAccumulatorsInFlight)
+               ? sum
+               : ptx::PinOp::create(context.builder, sum);
   }
 };
 

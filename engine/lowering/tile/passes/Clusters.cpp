@@ -23,8 +23,8 @@ Meeting meetingOf(TileOp op, gpu::GPUFuncOp kernel) {
     if ((other == op && !op->getParentOfType<LoopLikeOpInterface>()) ||
         (isa<AtomicAddOp>(*op) && isa<AtomicAddOp>(other)))
       return;
-    for (const Access &mine : accessesOf(op))
-      for (const Access &theirs : accessesOf(other))
+    for (const TileAccess &mine : accessesOf(op))
+      for (const TileAccess &theirs : accessesOf(other))
         if ((mine.writes || theirs.writes) && !mine.isShared() &&
             mayOverlap(mine.memory, theirs.memory))
           meeting = std::max(meeting, overlapIfArgumentsDo(mine.memory, theirs.memory)
@@ -38,10 +38,10 @@ Meeting meetingOf(TileOp op, gpu::GPUFuncOp kernel) {
 void separate(OpBuilder &builder, Location site, Operation *neighbour, Meeting meeting) {
   if (!isClusterBarrier(neighbour)) {
     neighbour = BarrierOp::create(builder, site, Scope::Cluster);
-    neighbour->setAttr(forOverlapAttr, builder.getUnitAttr());
+    neighbour->setAttr(kForOverlapAttr, builder.getUnitAttr());
   }
   if (meeting == Meeting::Possible)
-    neighbour->removeAttr(forOverlapAttr);
+    neighbour->removeAttr(kForOverlapAttr);
 }
 
 } // namespace

@@ -1,3 +1,5 @@
+// Each tile op is replaced by the code of the first variant that fits it, and each tile by one
+// thread's share: over 128 threads, a tensor<64x64xf32> becomes a vector<32xf32>.
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
@@ -128,7 +130,7 @@ void carveBuffers(gpu::GPUFuncOp kernel, ArrayRef<AllocOp> buffers) {
   int64_t bytes = 0;
   for (AllocOp buffer : buffers)
     bytes = std::max<int64_t>(bytes, llvm::alignTo(offsetOf(buffer) + bytesOf(buffer), 16));
-  Builder b(kernel.getLoc(), kernel.getContext());
+  KernelBuilder b(kernel.getLoc(), kernel.getContext());
   // The kernel's own dynamic memory comes after the tiles.
   kernel.walk([&](gpu::DynamicSharedMemoryOp own) {
     b.setInsertionPointAfter(own);
@@ -139,7 +141,7 @@ void carveBuffers(gpu::GPUFuncOp kernel, ArrayRef<AllocOp> buffers) {
              rest->isBeforeInBlock(use.getOwner());
     });
   });
-  kernel->setAttr(reservedSharedBytesAttr, b.getI64IntegerAttr(bytes));
+  kernel->setAttr(kReservedSharedBytesAttr, b.getI64IntegerAttr(bytes));
 
   b.setInsertionPointToStart(&kernel.front());
   Value memory =
@@ -201,33 +203,29 @@ void tidy(gpu::GPUFuncOp kernel) {
                               GreedyRewriteConfig().setUseTopDownTraversal());
 }
 
-struct Dispatch : TilePass<Dispatch> {
-  static constexpr StringLiteral argument = "tile-dispatch";
-  static constexpr StringLiteral summary =
-      "Replace each tile op with the thread-level code of its variant";
+LogicalResult run(KernelState &state) {
+  gpu::GPUFuncOp kernel = state.kernel;
+  auto checked = kernel.walk([](AllocOp buffer) { return WalkResult(checkBuffer(buffer)); });
+  if (checked.wasInterrupted() || failed(requireLayouts(kernel)) || failed(dispatchAll(state)))
+    return failure();
+  lowerCopyGroups(state);
+  retypeTiles(kernel);
+  spillLongVectors(kernel);
 
-  static LogicalResult runOnKernel(KernelState &state) {
-    gpu::GPUFuncOp kernel = state.kernel;
-    auto checked = kernel.walk([](AllocOp buffer) { return WalkResult(checkBuffer(buffer)); });
-    if (checked.wasInterrupted() || failed(requireLayouts(kernel)) || failed(dispatchAll(state)))
-      return failure();
-    lowerCopyGroups(state);
-    retypeTiles(kernel);
-    spillLongVectors(kernel);
-
-    SmallVector<AllocOp> buffers;
-    kernel.walk([&](AllocOp buffer) { buffers.push_back(buffer); });
-    if (!buffers.empty() && hasUntypedMemory(state.target))
-      carveBuffers(kernel, buffers);
-    else if (failed(declareBuffers(kernel, buffers)))
-      return failure();
-    tidy(kernel);
-    return success();
-  }
-};
+  SmallVector<AllocOp> buffers;
+  kernel.walk([&](AllocOp buffer) { buffers.push_back(buffer); });
+  if (!buffers.empty() && hasUntypedMemory(state.target))
+    carveBuffers(kernel, buffers);
+  else if (failed(declareBuffers(kernel, buffers)))
+    return failure();
+  tidy(kernel);
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createDispatchPass(const Target &target) { return Dispatch::create(&target); }
+const NamedPass kDispatch("tile-dispatch",
+                          "Replace each tile op with the thread-level code of its variant",
+                          onEachKernel<run>);
 
 } // namespace heddle::tile

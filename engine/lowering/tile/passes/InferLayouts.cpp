@@ -1,6 +1,6 @@
 // Tiles that are tied together by elementwise ops or control flow form a group, which gets one
 // layout. Groups are settled in order of how much it matters: layouts that the user wrote, then
-// those of products, then whatever follows from those through reductions, broadcasts and
+// those of MMAs, then whatever follows from those through reductions, broadcasts and
 // transposes, and last the rest, largest first, for coalescing.
 //
 // A shape that the team does not divide gets a larger, padded layout. Elementwise ops compute on
@@ -103,8 +103,8 @@ private:
         for (Value result : op->getResults())
           for (Value operand : op->getOperands())
             tie(result, operand);
-      if (auto product = dyn_cast<MmaOp>(op))
-        tie(product.getAccumulator(), product.getResult());
+      if (auto mma = dyn_cast<MmaOp>(op))
+        tie(mma.getAccumulator(), mma.getResult());
       if (auto branch = dyn_cast<RegionBranchOpInterface>(op)) {
         RegionBranchSuccessorMapping edges;
         branch.getSuccessorOperandInputMapping(edges);
@@ -203,9 +203,9 @@ private:
   bool wantsWholeRows(TileOp op) {
     auto isRowWise = [](OpOperand &use) {
       auto reduce = dyn_cast<ReduceOp>(use.getOwner());
-      auto product = dyn_cast<MmaOp>(use.getOwner());
+      auto mma = dyn_cast<MmaOp>(use.getOwner());
       return (reduce && reduce.getAxis() == 1) ||
-             (product && &use == &product.getAMutable() && !product.getTransposeA());
+             (mma && &use == &mma.getAMutable() && !mma.getTransposeA());
     };
     auto feedsRowWiseOp = [&](Value tile) { return llvm::any_of(tile.getUses(), isRowWise); };
     Value first = op->getNumOperands() ? op->getOperand(0) : nullptr;
@@ -213,7 +213,7 @@ private:
     return followsProduct || llvm::any_of(groupOf[op->getResult(0)]->tiles, feedsRowWiseOp);
   }
 
-  /// The variant of a product decides its layouts, so it is chosen here.
+  /// The variant of an MMA decides its layouts, so it is chosen here.
   LogicalResult askVariants() {
     for (TileOp op : ops) {
       if (!isa<MmaOp>(*op))
@@ -284,7 +284,7 @@ private:
   }
 
   void settleTheRest() {
-    // Equals stay in the order of the program.
+    // Largest first. Groups of one size stay in the order of the program.
     std::multimap<std::pair<int64_t, int64_t>, Group *, std::greater<>> bySize;
     for (Group &group : groups)
       bySize.emplace(std::pair(group.type().getRank(), group.type().getNumElements()), &group);
@@ -336,7 +336,7 @@ private:
   }
 
   /// Hands a register tile to an op that can only read it from memory. Each team gets its own.
-  Value stage(Builder &b, TileOp op, Value tile) {
+  Value stage(KernelBuilder &b, TileOp op, Value tile) {
     MemRefType type =
         bufferType(cast<ShapedType>(tile.getType()).getShape(), getElementTypeOrSelf(tile));
     DispatchContext context(state, op);
@@ -356,11 +356,11 @@ private:
 
   void reconcile(TileOp op) {
     LayoutNeeds needed = needsOf(op);
-    Builder builder(op.getLoc(), op);
+    KernelBuilder builder(op.getLoc(), op);
     if (auto written = dyn_cast<ConvertLayoutOp>(*op); written && written.getIfNeeded())
       remarkOnCost(op, written.getSource().getType(), *layoutOf(written.getType()));
-    if (auto product = dyn_cast<MmaOp>(*op); product && needed.result)
-      needed.operands[product.getAccumulatorMutable().getOperandNumber()] = needed.result;
+    if (auto mma = dyn_cast<MmaOp>(*op); mma && needed.result)
+      needed.operands[mma.getAccumulatorMutable().getOperandNumber()] = needed.result;
     for (auto [operand, layout] : llvm::zip(op->getOpOperands(), needed.operands)) {
       Value tile = operand.get();
       if (isTile(tile) && layout && layoutOf(tile.getType()) != layout)
@@ -384,20 +384,15 @@ private:
   SmallVector<TileOp> ops;
   std::deque<Group> groups;
   DenseMap<Value, Group *> groupOf;
-  /// What the variants of products asked for.
+  /// What the variants of MMAs asked for.
   DenseMap<Operation *, LayoutNeeds> needs;
 };
 
-struct InferLayouts : TilePass<InferLayouts> {
-  static constexpr StringLiteral argument = "tile-infer-layouts";
-  static constexpr StringLiteral summary = "Give every tile and buffer a layout";
-  static LogicalResult runOnKernel(KernelState &state) { return Inference(state).run(); }
-};
+LogicalResult run(KernelState &state) { return Inference(state).run(); }
 
 } // namespace
 
-std::unique_ptr<Pass> createInferLayoutsPass(const Target &target) {
-  return InferLayouts::create(&target);
-}
+const NamedPass kInferLayouts("tile-infer-layouts", "Give every tile and buffer a layout",
+                              onEachKernel<run>);
 
 } // namespace heddle::tile

@@ -51,7 +51,7 @@ SmallVector<Touch> touchesOf(Operation *op) {
   };
   auto tileOp = dyn_cast<TileOp>(op);
   SmallVector<Touch> touches;
-  for (const Access &access : accessesOf(op))
+  for (const TileAccess &access : accessesOf(op))
     touches.push_back(placed({.root = access.root,
                               .memory = access.memory,
                               .writes = access.writes,
@@ -92,9 +92,9 @@ struct History {
 class BarrierPlacement {
 public:
   explicit BarrierPlacement(KernelState &state) : values(state.values) {
-    state.kernel.walk([&](MmaOp product) {
-      if (isWarpgroupProduct(product, state))
-        for (const Access &access : accessesOf(product))
+    state.kernel.walk([&](MmaOp mma) {
+      if (isWarpgroupMma(mma, state))
+        for (const TileAccess &access : accessesOf(mma))
           readByWgmma.insert(access.root);
     });
   }
@@ -130,7 +130,7 @@ private:
     if (llvm::none_of(history.unordered, isUnseen) ||
         isa_and_nonnull<NVVM::FenceProxyOp>(barrier->getPrevNode()))
       return;
-    Builder builder(barrier->getLoc(), barrier);
+    KernelBuilder builder(barrier->getLoc(), barrier);
     fenceAsyncProxy(builder);
   }
 
@@ -167,21 +167,15 @@ private:
   DenseSet<Value> readByWgmma;
 };
 
-struct InsertBarriers : TilePass<InsertBarriers> {
-  static constexpr StringLiteral argument = "tile-insert-barriers";
-  static constexpr StringLiteral summary = "Order the memory accesses of tile ops";
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    History history;
-    BarrierPlacement(state).visit(state.kernel.front(), history);
-    return success();
-  }
-};
+LogicalResult run(KernelState &state) {
+  History history;
+  BarrierPlacement(state).visit(state.kernel.front(), history);
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createInsertBarriersPass(const Target &target) {
-  return InsertBarriers::create(&target);
-}
+const NamedPass kInsertBarriers("tile-insert-barriers", "Order the memory accesses of tile ops",
+                                onEachKernel<run>);
 
 } // namespace heddle::tile

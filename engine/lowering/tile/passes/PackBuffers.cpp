@@ -18,33 +18,27 @@ Packing placeApart(gpu::GPUFuncOp kernel) {
   return packing;
 }
 
-struct PackBuffers : TilePass<PackBuffers> {
-  static constexpr StringLiteral argument = "tile-pack-buffers";
-  static constexpr StringLiteral summary =
-      "Place tile buffers in workgroup memory, sharing it where lifetimes allow";
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    Packing packing = hasUntypedMemory(state.target) ? packBuffers(state.kernel, state.values)
-                                                     : placeApart(state.kernel);
-    if (int64_t room = sharedBytesAvailable(state.kernel, state.target); packing.bytes > room) {
-      auto error = emitError(state.kernel.getLoc(), Code::SharedMemoryLimit)
-                   << "the tiles need " << packing.bytes
-                   << " bytes of workgroup memory at once, but " << state.target.name << " has "
-                   << room;
-      for (auto [op, offset] : packing.offsets)
-        error.attachNote(op->getLoc()) << sharedBytesOf(op) << " bytes for this " << op->getName();
-      return error;
-    }
+LogicalResult run(KernelState &state) {
+  Packing packing = hasUntypedMemory(state.target) ? packBuffers(state.kernel, state.values)
+                                                   : placeApart(state.kernel);
+  if (int64_t room = sharedBytesAvailable(state.kernel, state.target); packing.bytes > room) {
+    auto error = emitError(state.kernel.getLoc(), Code::SharedMemoryLimit)
+                 << "the tiles need " << packing.bytes << " bytes of workgroup memory at once, but "
+                 << state.target.name << " has " << room;
     for (auto [op, offset] : packing.offsets)
-      op->setAttr(TileDialect::kOffset, mlir::Builder(op).getI64IntegerAttr(offset));
-    return success();
+      error.attachNote(op->getLoc()) << sharedBytesOf(op) << " bytes for this " << op->getName();
+    return error;
   }
-};
+  for (auto [op, offset] : packing.offsets)
+    op->setAttr(TileDialect::kOffset, Builder(op).getI64IntegerAttr(offset));
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createPackBuffersPass(const Target &target) {
-  return PackBuffers::create(&target);
-}
+const NamedPass
+    kPackBuffers("tile-pack-buffers",
+                 "Place tile buffers in workgroup memory, sharing it where lifetimes allow",
+                 onEachKernel<run>);
 
 } // namespace heddle::tile

@@ -60,7 +60,7 @@ private:
   Index carrySlot() {
     IRRewriter rewriter(b);
     auto next = [&](OpBuilder &at, Location location, ArrayRef<BlockArgument> carried) {
-      Builder inner(location, at);
+      KernelBuilder inner(location, at);
       return SmallVector<Value>{inner.value((inner.index(carried.front()) + 1) % stages)};
     };
     loop = cast<scf::ForOp>(**loop.replaceWithAdditionalYields(rewriter, b.value(0), false, next));
@@ -89,7 +89,7 @@ private:
   StagedLoop staged;
   scf::ForOp loop;
   int64_t stages;
-  Builder b;
+  KernelBuilder b;
   llvm::MapVector<AllocOp, AllocOp> rings;
 };
 
@@ -112,37 +112,31 @@ int64_t stagesThatFit(const StagedLoop &staged, KernelState &state) {
   return stages;
 }
 
-struct PipelineLoops : TilePass<PipelineLoops> {
-  static constexpr StringLiteral argument = "tile-pipeline-loops";
-  static constexpr StringLiteral summary =
-      "Start the copies of a loop with tile.stages some iterations early";
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    SmallVector<scf::ForOp> loops;
-    state.kernel.walk([&](scf::ForOp loop) { loops.push_back(loop); });
-    // What only overlapping arguments run is not worth a warning.
-    bool explain = !state.kernel->hasAttr(forOverlapAttr);
-    for (scf::ForOp loop : loops) {
-      // Without asynchronous copies, more buffers would hide no latency.
-      bool isWanted = stagesOf(loop) > 1 && state.target.features.cpAsync;
-      StagedLoop staged = isWanted ? findEarlyCopies(loop, explain) : StagedLoop();
-      for (CopyOp copy : staged.copies)
-        if (Operation *buffer = copy.getTarget().getDefiningOp(); loop->isAncestor(buffer))
-          buffer->moveBefore(loop);
-      KernelState current(state.kernel, state.target);
-      int64_t stages = staged.copies.empty() ? 1 : stagesThatFit(staged, current);
-      loop->removeAttr(TileDialect::kStages);
-      if (stages > 1)
-        Pipeliner(std::move(staged), stages).run();
-    }
-    return success();
+LogicalResult run(KernelState &state) {
+  SmallVector<scf::ForOp> loops;
+  state.kernel.walk([&](scf::ForOp loop) { loops.push_back(loop); });
+  // What only overlapping arguments run is not worth a warning.
+  bool explain = !state.kernel->hasAttr(kForOverlapAttr);
+  for (scf::ForOp loop : loops) {
+    // Without asynchronous copies, more buffers would hide no latency.
+    bool isWanted = stagesOf(loop) > 1 && state.target.features.cpAsync;
+    StagedLoop staged = isWanted ? findEarlyCopies(loop, explain) : StagedLoop();
+    for (CopyOp copy : staged.copies)
+      if (Operation *buffer = copy.getTarget().getDefiningOp(); loop->isAncestor(buffer))
+        buffer->moveBefore(loop);
+    KernelState current(state.kernel, state.target);
+    int64_t stages = staged.copies.empty() ? 1 : stagesThatFit(staged, current);
+    loop->removeAttr(TileDialect::kStages);
+    if (stages > 1)
+      Pipeliner(std::move(staged), stages).run();
   }
-};
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createPipelineLoopsPass(const Target &target) {
-  return PipelineLoops::create(&target);
-}
+const NamedPass kPipelineLoops("tile-pipeline-loops",
+                               "Start the copies of a loop with tile.stages some iterations early",
+                               onEachKernel<run>);
 
 } // namespace heddle::tile

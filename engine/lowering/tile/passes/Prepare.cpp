@@ -215,9 +215,9 @@ LogicalResult prepare(gpu::GPUFuncOp kernel, const Target &target,
     auto offer = [&](KernelState &state) { return applyExternalVariants(state, replaced); };
     if (failed(withTiles(kernel, target, offer)))
       return failure();
-    if (!lookUpTarget(target.name))
+    if (target.kind == TargetKind::External)
       return success();
-    // Their code is held to the same rules.
+    // The ops that tile.warp ops expand to have to pass the same checks.
     if (failed(expandWarpOps(kernel, target)) || failed(withTiles(kernel, target, checkOps)))
       return failure();
   }
@@ -226,22 +226,12 @@ LogicalResult prepare(gpu::GPUFuncOp kernel, const Target &target,
   return success();
 }
 
-struct Prepare : TilePass<Prepare> {
-  static constexpr StringLiteral argument = "tile-prepare";
-  static constexpr StringLiteral summary =
-      "Inline tile helpers, expand tile.warp ops, and check that teams are whole";
-
-  LogicalResult runFor(ModuleOp program, const Target &target) {
-    return prepareTiles(program, target);
-  }
-};
-
 } // namespace
 
 LogicalResult prepareTiles(ModuleOp program, const Target &target,
                            std::vector<OpReport> *replaced) {
   DialectRegistry registry;
-  insertTileDialects(registry);
+  insertLoweringDialects(registry);
   for (StringRef dialect : registry.getDialectNames())
     program.getContext()->getOrLoadDialect(dialect);
   llvm::for_each(kernelsOf(program), copyForLaunchSizes);
@@ -251,6 +241,9 @@ LogicalResult prepareTiles(ModuleOp program, const Target &target,
   return success(allPassed);
 }
 
-std::unique_ptr<Pass> createPreparePass(const Target &target) { return Prepare::create(&target); }
+const NamedPass
+    kPrepare("tile-prepare",
+             "Inline tile helpers, expand tile.warp ops, and check that teams are whole",
+             [](ModuleOp program, const Target &target) { return prepareTiles(program, target); });
 
 } // namespace heddle::tile

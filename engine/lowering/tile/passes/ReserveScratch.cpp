@@ -29,7 +29,7 @@ LogicalResult reserve(KernelState &state) {
 
 /// Whether another thread or op may change global memory in there, or signal that it has.
 bool mayChangeGlobalMemory(Operation *root) {
-  auto writesGlobal = [](const Access &access) { return access.writes && !access.isShared(); };
+  auto writesGlobal = [](const TileAccess &access) { return access.writes && !access.isShared(); };
   return holds(root, [&](Operation *op) {
     if (isa<TileOp, AllocOp>(op) && !isa<BarrierOp>(op))
       return llvm::any_of(accessesOf(op), writesGlobal);
@@ -61,28 +61,22 @@ void fillLate(CopyOp copy) {
         << "the loop gets one stage, since even that only fits if its buffers share memory";
 }
 
-struct ReserveScratch : TilePass<ReserveScratch> {
-  static constexpr StringLiteral argument = "tile-reserve-scratch";
-  static constexpr StringLiteral summary =
-      "Record the workgroup memory that each tile op's variant needs";
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    if (failed(requireLayouts(state.kernel)) || failed(reserve(state)))
-      return failure();
-    if (!hasUntypedMemory(state.target) || packBuffers(state.kernel, state.values).bytes <=
-                                               sharedBytesAvailable(state.kernel, state.target))
-      return success();
-    SmallVector<CopyOp> copies;
-    state.kernel.walk([&](CopyOp copy) { copies.push_back(copy); });
-    llvm::for_each(copies, fillLate);
-    return reserve(state);
-  }
-};
+LogicalResult run(KernelState &state) {
+  if (failed(requireLayouts(state.kernel)) || failed(reserve(state)))
+    return failure();
+  if (!hasUntypedMemory(state.target) || packBuffers(state.kernel, state.values).bytes <=
+                                             sharedBytesAvailable(state.kernel, state.target))
+    return success();
+  SmallVector<CopyOp> copies;
+  state.kernel.walk([&](CopyOp copy) { copies.push_back(copy); });
+  llvm::for_each(copies, fillLate);
+  return reserve(state);
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createReserveScratchPass(const Target &target) {
-  return ReserveScratch::create(&target);
-}
+const NamedPass kReserveScratch("tile-reserve-scratch",
+                                "Record the workgroup memory that each tile op's variant needs",
+                                onEachKernel<run>);
 
 } // namespace heddle::tile

@@ -24,32 +24,27 @@ void split(CopyOp copy) {
   copy.erase();
 }
 
-struct SplitOverlappingCopies : TilePass<SplitOverlappingCopies> {
-  static constexpr StringLiteral argument = "tile-split-overlapping-copies";
-  static constexpr StringLiteral summary =
-      "Turn each tile.copy that may overwrite its own source into a load and a store";
-
-  static LogicalResult runOnKernel(KernelState &state) {
-    state.kernel.walk([&](CopyOp copy) {
-      if (!mayOverlap(copy.getSource(), copy.getTarget()))
-        return;
-      int64_t threads = state.values.teamSize(std::min(copy.getScope(), Scope::Cta));
-      bool isCheap = llvm::product_of(copy.getTileShape()) <= kLargestShare * threads &&
-                     !copy->hasAttr(TileDialect::kVariant);
-      if (isCheap || !overlapIfArgumentsDo(copy.getSource(), copy.getTarget()))
-        return split(copy);
-      // A launch then refuses arguments that overlap.
-      state.kernel.setArgAttr(cast<BlockArgument>(rootOf(copy.getTarget())).getArgNumber(),
-                              disjointAttr, UnitAttr::get(copy.getContext()));
-    });
-    return success();
-  }
-};
+LogicalResult run(KernelState &state) {
+  state.kernel.walk([&](CopyOp copy) {
+    if (!mayOverlap(copy.getSource(), copy.getTarget()))
+      return;
+    int64_t threads = state.values.teamSize(std::min(copy.getScope(), Scope::Cta));
+    bool isCheap = llvm::product_of(copy.getTileShape()) <= kLargestShare * threads &&
+                   !copy->hasAttr(TileDialect::kVariant);
+    if (isCheap || !overlapIfArgumentsDo(copy.getSource(), copy.getTarget()))
+      return split(copy);
+    // A launch then refuses arguments that overlap.
+    state.kernel.setArgAttr(cast<BlockArgument>(rootOf(copy.getTarget())).getArgNumber(),
+                            kDisjointAttr, UnitAttr::get(copy.getContext()));
+  });
+  return success();
+}
 
 } // namespace
 
-std::unique_ptr<Pass> createSplitOverlappingCopiesPass(const Target &target) {
-  return SplitOverlappingCopies::create(&target);
-}
+const NamedPass kSplitOverlappingCopies(
+    "tile-split-overlapping-copies",
+    "Turn each tile.copy that may overwrite its own source into a load and a store",
+    onEachKernel<run>);
 
 } // namespace heddle::tile

@@ -2,14 +2,6 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
-#include "dialects/ptx/PtxDialect.h"
-#include "lowering/matrix/EmitMatrixInstruction.h"
-
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
@@ -20,13 +12,6 @@ bool holdsTiles(Operation *root) {
     return isa_and_nonnull<TileDialect>(op->getDialect()) ||
            llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
   });
-}
-
-void insertTileDialects(DialectRegistry &registry) {
-  registry.insert<TileDialect, ptx::PtxDialect, LLVM::LLVMDialect, arith::ArithDialect,
-                  gpu::GPUDialect, memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect,
-                  scf::SCFDialect, vector::VectorDialect, math::MathDialect>();
-  insertMatrixDialects(registry);
 }
 
 SmallVector<gpu::GPUFuncOp> kernelsOf(ModuleOp program) {

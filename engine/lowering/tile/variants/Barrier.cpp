@@ -41,7 +41,7 @@ struct NumberedBarrier : VariantOf<BarrierOp> {
   }
 
   Value generate(BarrierOp, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Value number = b.i32(context.team() + (16 - context.teams()));
     NVVM::BarrierOp::create(b, Type(), number, b.i32(context.threads()), nullptr, Value());
     return nullptr;

@@ -62,7 +62,7 @@ struct ConvertByShuffles : VariantOf<ConvertLayoutOp> {
   }
 
   Value generate(ConvertLayoutOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Layout from = *layoutOf(op.getSource().getType()), to = *layoutOf(op.getType());
     Routes routes = findRoutes(from, to);
     SmallVector<Value> held = b.unpack(context.registers(op.getSource())), moved;

@@ -26,7 +26,7 @@ struct CopyCpAsync : VariantOf<CopyOp> {
   }
 
   Value generate(CopyOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Window from(context, op.getSource(), op.getSourceIndices(), op.getTileShape());
     Window to(context, op.getTarget(), op.getTargetIndices(), op.getTileShape());
     int64_t length = to.runLength(from.runLength(16)),

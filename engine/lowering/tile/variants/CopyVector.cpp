@@ -12,7 +12,7 @@ struct CopyVector : VariantOf<CopyOp> {
   CopyVector() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(CopyOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Window from(context, op.getSource(), op.getSourceIndices(), op.getTileShape());
     Window to(context, op.getTarget(), op.getTargetIndices(), op.getTileShape());
     int64_t length = to.runLength(from.runLength(16));

@@ -10,7 +10,7 @@ struct Fill : VariantOf<FillOp> {
   Fill() : VariantOf("vector", 0, Reach::Cluster) {}
 
   Value generate(FillOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Window window(context, op.getTarget());
     auto fill = [&](int64_t length) {
       forMyChunks(context, window.shape(), length, [&](ArrayRef<Chunk> chunks) {

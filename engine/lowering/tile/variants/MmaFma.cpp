@@ -1,6 +1,6 @@
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
-#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/MmaPlan.h"
 
 using namespace mlir;
 
@@ -47,18 +47,17 @@ struct MmaFma : VariantOf<MmaOp> {
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
                                      const LayoutWishes &wishes) const override {
     Shape shape = op.getType().getShape();
-    Layout sums = blockedLayout(shape, context.lanes(), context.warps());
+    Layout acc = blockedLayout(shape, context.lanes(), context.warps());
     auto longestFirst = [](Axis, int, int64_t left, int64_t) { return -double(left); };
     if (wishes.result)
-      sums = *wishes.result;
+      acc = *wishes.result;
     else if (wishes.mayPad)
-      sums =
-          cheaperOf(sums, paddedLayout(shape, 1, context.lanes(), context.warps(), longestFirst));
-    return LayoutNeeds{{std::nullopt, std::nullopt, sums}, sums};
+      acc = cheaperOf(acc, paddedLayout(shape, 1, context.lanes(), context.warps(), longestFirst));
+    return LayoutNeeds{{std::nullopt, std::nullopt, acc}, acc};
   }
 
   Value generate(MmaOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Layout layout = *layoutOf(op.getType());
     Type element = op.getType().getElementType();
     // One step of an operand, or two of int4, with each element repeated for every sum that takes
@@ -80,12 +79,12 @@ struct MmaFma : VariantOf<MmaOp> {
     auto step = [&](OpBuilder &, Location, Value k, ValueRange carried) {
       auto columns = fetch(op.getA(), 1, op.getTransposeA(), b.index(k));
       auto rows = fetch(op.getB(), 0, op.getTransposeB(), b.index(k));
-      Value sums = carried.front();
+      Value acc = carried.front();
       for (auto [left, right] : llvm::zip(columns, rows))
-        sums = isa<FloatType>(element)
-                   ? Value(math::FmaOp::create(b, left, right, sums))
-                   : arith::AddIOp::create(b, arith::MulIOp::create(b, left, right), sums);
-      scf::YieldOp::create(b, sums);
+        acc = isa<FloatType>(element)
+                  ? Value(math::FmaOp::create(b, left, right, acc))
+                  : arith::AddIOp::create(b, arith::MulIOp::create(b, left, right), acc);
+      scf::YieldOp::create(b, acc);
     };
     Value initial = context.registers(op.getAccumulator());
     return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, step).getResult(0);

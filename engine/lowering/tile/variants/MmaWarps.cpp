@@ -1,7 +1,7 @@
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MatrixMoves.h"
-#include "lowering/tile/dispatch/ProductPlan.h"
+#include "lowering/tile/dispatch/MmaPlan.h"
 
 using namespace mlir;
 
@@ -27,7 +27,7 @@ public:
 
   /// A vector for each instruction.
   SmallVector<Value> fetch(int64_t number, const IntrinsicOperand &operand) {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     SmallVector<Value> elements;
     if (window) {
       Indices offset(2);
@@ -59,10 +59,11 @@ const Intrinsic *int4FormOf(const Intrinsic &bytes) {
   return lookUpIntrinsic(Family::MmaSync, {bytes.m, bytes.n, 2 * bytes.k, I4, I4, I32});
 }
 
-Value multiply(Builder &b, const Intrinsic &unit, bool isInt4, Value left, Value right, Value sum) {
+Value multiply(KernelBuilder &b, const Intrinsic &instruction, bool isInt4, Value left, Value right,
+               Value sum) {
   if (!isInt4)
-    return emitMatrixInstruction(b, b.getLoc(), unit, {left, right, sum});
-  if (const Intrinsic *narrow = int4FormOf(unit)) {
+    return emitMatrixInstruction(b, b.getLoc(), instruction, {left, right, sum});
+  if (const Intrinsic *narrow = int4FormOf(instruction)) {
     left = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->a()), left);
     right = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->b()), right);
     return emitMatrixInstruction(b, b.getLoc(), *narrow, {left, right, sum});
@@ -70,7 +71,7 @@ Value multiply(Builder &b, const Intrinsic &unit, bool isInt4, Value left, Value
   // The order along K does not matter, so the even values can go first, and then the odd ones.
   std::array rows = b.nibbles(left), columns = b.nibbles(right);
   for (int half : {0, 1})
-    sum = emitMatrixInstruction(b, b.getLoc(), unit, {rows[half], columns[half], sum});
+    sum = emitMatrixInstruction(b, b.getLoc(), instruction, {rows[half], columns[half], sum});
   return sum;
 }
 
@@ -78,9 +79,9 @@ Value multiply(Builder &b, const Intrinsic &unit, bool isInt4, Value left, Value
 struct MmaWarps : VariantOf<MmaOp> {
   MmaWarps() : VariantOf("warp_mma", 10, Reach::Cluster) {}
 
-  static std::optional<ProductPlan> plan(MmaOp op, const DispatchContext &context,
-                                         const LayoutWishes &wishes) {
-    return planProduct(op, context, intrinsicsFor(op, context.target(), false), wishes);
+  static std::optional<MmaPlan> plan(MmaOp op, const DispatchContext &context,
+                                     const LayoutWishes &wishes) {
+    return planMma(op, context, intrinsicsFor(op, context.target(), false), wishes);
   }
 
   void check(MmaOp op, const DispatchContext &context, Predicates &require) const override {
@@ -100,35 +101,36 @@ struct MmaWarps : VariantOf<MmaOp> {
 
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
                                      const LayoutWishes &wishes) const override {
-    ProductPlan chosen = *plan(op, context, wishes);
+    MmaPlan chosen = *plan(op, context, wishes);
     return LayoutNeeds{{asStored(chosen.a(op.getK()), op.getTransposeA()),
                         asStored(chosen.b(op.getK()), op.getTransposeB()), chosen.c()},
                        chosen.c()};
   }
 
   Value generate(MmaOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
-    ProductPlan chosen = *plan(op, context, {layoutOf(op.getType())});
-    const Intrinsic &unit = *chosen.intrinsic;
-    OperandSteps left(context, op.getA(), asStored(chosen.a(unit.k), op.getTransposeA()),
+    KernelBuilder &b = context.builder;
+    MmaPlan chosen = *plan(op, context, {layoutOf(op.getType())});
+    const Intrinsic &instruction = *chosen.intrinsic;
+    OperandSteps left(context, op.getA(), asStored(chosen.a(instruction.k), op.getTransposeA()),
                       !op.getTransposeA());
-    OperandSteps right(context, op.getB(), asStored(chosen.b(unit.k), op.getTransposeB()),
+    OperandSteps right(context, op.getB(), asStored(chosen.b(instruction.k), op.getTransposeB()),
                        op.getTransposeB());
-    SmallVector<Value> sums = b.split(b.unpack(context.registers(op.getAccumulator())),
-                                      fragmentType(b.getContext(), unit.c()));
+    SmallVector<Value> acc = b.split(b.unpack(context.registers(op.getAccumulator())),
+                                     fragmentType(b.getContext(), instruction.c()));
     // After each instruction, since longer runs would need a second set of accumulators.
-    bool promotes = promotesPartialSums(op, unit, context.target());
-    for (int64_t step = 0; step < op.getK() / unit.k; ++step) {
-      SmallVector<Value> rows = left.fetch(step, unit.a()), columns = right.fetch(step, unit.b());
-      for (auto [index, sum] : llvm::enumerate(sums)) {
+    bool promotes = promotesPartialSums(op, instruction, context.target());
+    for (int64_t step = 0; step < op.getK() / instruction.k; ++step) {
+      SmallVector<Value> rows = left.fetch(step, instruction.a()),
+                         columns = right.fetch(step, instruction.b());
+      for (auto [index, sum] : llvm::enumerate(acc)) {
         Value next =
-            multiply(b, unit, op.getInt4(), rows[index / chosen.across],
+            multiply(b, instruction, op.getInt4(), rows[index / chosen.across],
                      columns[index % chosen.across], promotes ? b.zero(sum.getType()) : sum);
         sum = promotes ? arith::AddFOp::create(b, sum, next) : next;
       }
     }
     SmallVector<Value> elements;
-    for (Value sum : sums)
+    for (Value sum : acc)
       llvm::append_range(elements, b.unpack(sum));
     return b.pack(elements);
   }

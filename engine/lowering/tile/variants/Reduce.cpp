@@ -20,23 +20,23 @@ Type workingType(ReduceOp op) {
   Type element = op.getSource().getType().getElementType();
   if (element.getIntOrFloatBitWidth() >= 32)
     return element;
-  mlir::Builder b(op.getContext());
+  Builder b(op.getContext());
   return isa<FloatType>(element) ? Type(b.getF32Type()) : b.getI32Type();
 }
 
-Value join(Builder &b, Combiner combiner, Value x, Value y) {
+Value join(KernelBuilder &b, Combiner combiner, Value x, Value y) {
   using enum arith::AtomicRMWKind;
-  constexpr arith::AtomicRMWKind floats[] = {addf, mulf, maxnumf, minnumf};
-  constexpr arith::AtomicRMWKind integers[] = {addi, muli, maxs, mins};
-  auto kind = (isa<FloatType>(x.getType()) ? floats : integers)[int(combiner)];
+  constexpr arith::AtomicRMWKind kFloats[] = {addf, mulf, maxnumf, minnumf};
+  constexpr arith::AtomicRMWKind kIntegers[] = {addi, muli, maxs, mins};
+  auto kind = (isa<FloatType>(x.getType()) ? kFloats : kIntegers)[int(combiner)];
   return arith::getReductionOp(kind, b, b.getLoc(), x, y);
 }
 
 /// What leaves any value as it is. `max` and `min` skip NaNs.
-Value identity(Builder &b, Combiner combiner, Type type) {
+Value identity(KernelBuilder &b, Combiner combiner, Type type) {
   if (isa<FloatType>(type)) {
-    constexpr double floats[] = {-0.0, 1, NAN, NAN};
-    return arith::ConstantOp::create(b, b.getFloatAttr(type, floats[int(combiner)]));
+    constexpr double kFloats[] = {-0.0, 1, NAN, NAN};
+    return arith::ConstantOp::create(b, b.getFloatAttr(type, kFloats[int(combiner)]));
   }
   unsigned bits = type.getIntOrFloatBitWidth();
   const APInt integers[] = {APInt(bits, 0), APInt(bits, 1), APInt::getSignedMinValue(bits),
@@ -45,7 +45,7 @@ Value identity(Builder &b, Combiner combiner, Type type) {
 }
 
 /// As a tree, which has a short chain of dependencies and a small rounding error.
-Value joinAll(Builder &b, Combiner combiner, ArrayRef<Value> values) {
+Value joinAll(KernelBuilder &b, Combiner combiner, ArrayRef<Value> values) {
   if (values.size() == 1)
     return values.front();
   Value left = joinAll(b, combiner, values.take_front(values.size() / 2));
@@ -55,7 +55,7 @@ Value joinAll(Builder &b, Combiner combiner, ArrayRef<Value> values) {
 /// Joins each thread's registers along the axis, which ends at `extent` and is padded from there.
 Value joinRegisters(DispatchContext &context, ReduceOp op, Value vector, const Layout &layout,
                     int64_t extent) {
-  Builder &b = context.builder;
+  KernelBuilder &b = context.builder;
   int axis = op.getAxis();
   Layout rows = layout.slice(axis).insertDim(axis);
   Digits along = layout.digits(Axis::Register);
@@ -132,7 +132,7 @@ struct Reduce : VariantOf<ReduceOp> {
   }
 
   Value generate(ReduceOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Layout layout = *layoutOf(op.getSource().getType());
     int axis = op.getAxis();
     Value results =

@@ -14,7 +14,7 @@ namespace heddle::tile {
 namespace {
 
 /// The fields of `bits` bits from bit `start` on in each lane of `word`, as a vector of `element`.
-Value widenFields(Builder &b, Value word, int start, int bits, bool isSigned, Type element) {
+Value widenFields(KernelBuilder &b, Value word, int start, int bits, bool isSigned, Type element) {
   unsigned width = element.getIntOrFloatBitWidth();
   auto real = dyn_cast<FloatType>(element);
   int mantissa = real ? real.getFPMantissaWidth() - 1 : 0;
@@ -52,7 +52,7 @@ struct Unpack : VariantOf<UnpackOp> {
   }
 
   Value generate(UnpackOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Layout from = *layoutOf(op.getSource().getType()), to = *layoutOf(op.getType());
     Type element = op.getType().getElementType();
     int bits = 8 / op.getValuesPerByte(), width = element.getIntOrFloatBitWidth();

@@ -13,7 +13,7 @@ struct Iota : VariantOf<IotaOp> {
   Iota() : VariantOf("registers", 0, Reach::Cluster) {}
 
   Value generate(IotaOp op, DispatchContext &context) const override {
-    Builder &b = context.builder;
+    KernelBuilder &b = context.builder;
     Layout layout = *layoutOf(op.getType());
     Type element = op.getType().getElementType();
     auto type = VectorType::get(layout.size(Axis::Register), element);

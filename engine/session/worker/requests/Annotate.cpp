@@ -1,10 +1,10 @@
 // A program as a listing, with some ops underlined.
 
 #include "dialects/Diagnostics.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "source/text/Lexer.h"
 #include "strings/Text.h"
 
@@ -29,7 +29,8 @@ void visitWithPaths(Operation *op, const std::string &path,
     }
 }
 
-Notes placeMarks(Operation *root, ArrayRef<request::Annotate::Mark> marks, const AsmState::LocationMap &printedAt) {
+Notes placeMarks(Operation *root, ArrayRef<request::Annotate::Mark> marks,
+                 const AsmState::LocationMap &printedAt) {
   Notes notes;
   for (const auto &[name, path, note, line] : marks) {
     bool isFound = false;

@@ -1,11 +1,11 @@
 // Running a function on the caller's arrays.
 
 #include "devices/host/Heap.h"
+#include "session/worker/Activity.h"
 #include "session/worker/Executables.h"
+#include "session/worker/Handler.h"
 #include "session/worker/Residents.h"
 #include "session/worker/Timing.h"
-#include "session/worker/Activity.h"
-#include "session/worker/Handler.h"
 #include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -61,14 +61,15 @@ struct BoundVariable {
   }
 };
 
-std::vector<BoundVariable> bindVariables(const auto &request, const std::shared_ptr<Compiled> &compiled,
+std::vector<BoundVariable> bindVariables(const auto &request,
+                                         const std::shared_ptr<Compiled> &compiled,
                                          bool onlyLooks = false) {
   std::vector<BoundVariable> all;
   auto place = [&](const Variable &variable) {
     Resident &array = Resident::find(request.variables.at(variable.name));
     void *address =
         array.place(compiled->device, {.usedOnDevice = variable.isOnDevice,
-                                      .mayBeWritten = variable.mayBeWritten && !onlyLooks});
+                                       .mayBeWritten = variable.mayBeWritten && !onlyLooks});
     if (variable.mayHoldAddresses && !variable.isOnDevice)
       array.becomeRoot();
     all.push_back({variable, array, {static_cast<std::byte *>(address), array.bytes}});
@@ -81,8 +82,9 @@ std::vector<BoundVariable> bindVariables(const auto &request, const std::shared_
   return all;
 }
 
-std::vector<std::optional<Writer>> findWriters(const Call::WriterQuery &question, const Bound &bound, Device &device,
-                 llvm::function_ref<void()> run) {
+std::vector<std::optional<Writer>> findWriters(const Call::WriterQuery &question,
+                                               const Bound &bound, Device &device,
+                                               llvm::function_ref<void()> run) {
   const auto &buffer = std::get<Buffer>(bound.arguments.at(question.argument));
   std::vector<const void *> addresses;
   for (int64_t element : question.elements) {

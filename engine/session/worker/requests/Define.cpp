@@ -2,19 +2,19 @@
 
 #include "analysis/Document.h"
 #include "dialects/Diagnostics.h"
-#include "dialects/Guarded.h"
 #include "dialects/Search.h"
 #include "hardware/Target.h"
+#include "session/protocol/ModuleRequests.h"
+#include "session/worker/Activity.h"
 #include "session/worker/Aliases.h"
 #include "session/worker/Definer.h"
 #include "session/worker/Definitions.h"
-#include "session/worker/Programs.h"
-#include "session/protocol/ModuleRequests.h"
-#include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "source/Parse.h"
 #include "source/SourceFile.h"
 #include "strings/Text.h"
+#include "workarounds/Guarded.h"
 
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -199,10 +199,9 @@ const Handler check([](const request::CheckAddition &request) {
     after = "\n}";
   }
   const std::string &chosen = settings().target;
-  const Target *target =
-      lookUpTarget(chosen.empty() ? request.commentTarget : chosen);
-  Diagnostics findings = checkStatically(before + text + after, file,
-                                         {target, /*overrideTarget=*/!chosen.empty()});
+  const Target *target = lookUpTarget(chosen.empty() ? request.commentTarget : chosen);
+  Diagnostics findings =
+      checkStatically(before + text + after, file, {target, /*overrideTarget=*/!chosen.empty()});
   std::erase_if(findings, [](const Diagnostic &found) {
     return found.severity == Severity::Remark ||
            llvm::is_contained({Code::Syntax, Code::InvalidIr, Code::UnknownName}, found.code);

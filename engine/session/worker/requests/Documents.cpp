@@ -6,12 +6,12 @@
 #include "analysis/Structure.h"
 #include "dialects/Context.h"
 #include "hardware/Target.h"
-#include "dialects/Guarded.h"
 #include "session/protocol/DocumentRequests.h"
-#include "session/worker/Rehearsal.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Rehearsal.h"
 #include "source/text/Format.h"
+#include "workarounds/Guarded.h"
 
 namespace heddle {
 namespace {
@@ -114,7 +114,8 @@ Handlers<Document &> makeQuestions() {
   all.add([](Document &text, const Rename &at) { return rename(text, at.place, at.name); });
   all.add([](Document &text, Symbols) { return documentSymbols(text); });
   all.add([](Document &text, Folds) { return folds(text); });
-  all.add([](Document &text, Tokens in) { return classifyTokens(text, in.firstLine, in.lastLine); });
+  all.add(
+      [](Document &text, Tokens in) { return classifyTokens(text, in.firstLine, in.lastLine); });
   all.add([](Document &text, Hints in) { return inlayHints(text, in.firstLine, in.lastLine); });
   all.add([](Document &text, TargetAt at) {
     const Target *target = text.namedTargetAt(at.place);

@@ -4,10 +4,10 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/iree/attributes/Record.h"
 #include "layout/picture/Picture.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"

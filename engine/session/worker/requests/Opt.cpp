@@ -3,13 +3,14 @@
 #include "dialects/Context.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
-#include "session/worker/requests/Passes.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "strings/Text.h"
+#include "workarounds/Messages.h"
+#include "workarounds/Protected.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/BuiltinDialect.h"
@@ -18,6 +19,7 @@
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
+using namespace std::string_literals;
 
 namespace heddle {
 namespace {
@@ -31,7 +33,8 @@ MlirOptMainConfig parseFlags(const std::vector<std::string> &flags, DialectRegis
   std::string complaints;
   llvm::raw_string_ostream stream(complaints);
   if (!llvm::cl::ParseCommandLineOptions(argv.size(), argv.data(), "", &stream)) {
-    for (std::string_view noise : {"heddle opt: ", "  Try: 'heddle opt --help'\n"})
+    for (const std::string &noise :
+         {"heddle opt: "s, concat(messages::kTryHelp.str(), "heddle opt --help'\n")})
       for (size_t at; (at = complaints.find(noise)) != std::string::npos;)
         complaints.replace(at, noise.size(), noise.ends_with('\n') ? " " : "");
     StringRef reason = StringRef(complaints).trim();
@@ -152,10 +155,10 @@ private:
         &unmet);
     SourceMgrDiagnosticVerifierHandler checker(sources, &context, config.verifyDiagnosticsLevel());
     for (const Diagnostic &diagnostic : found) {
-      constexpr DiagnosticSeverity severities[] = {
+      constexpr DiagnosticSeverity kSeverities[] = {
           DiagnosticSeverity::Error, DiagnosticSeverity::Warning, DiagnosticSeverity::Remark};
       InFlightDiagnostic replayed = context.getDiagEngine().emit(
-          locationOf(diagnostic.range), severities[int(diagnostic.severity)]);
+          locationOf(diagnostic.range), kSeverities[int(diagnostic.severity)]);
       replayed << diagnostic.message;
       for (const Note &note : diagnostic.notes)
         replayed.attachNote(locationOf(note.range)) << note.message;

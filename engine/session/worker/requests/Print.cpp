@@ -2,10 +2,10 @@
 
 #include "backends/Emit.h"
 #include "hardware/Target.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "strings/Text.h"
 
 using namespace mlir;

@@ -2,10 +2,10 @@
 
 #include "dialects/Diagnostics.h"
 #include "lowering/tile/Report.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 
 namespace heddle {
 namespace {

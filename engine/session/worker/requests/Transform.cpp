@@ -2,14 +2,15 @@
 
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
-#include "session/worker/requests/Passes.h"
-#include "session/worker/Definitions.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
+#include "session/worker/Definitions.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "source/Parse.h"
 #include "strings/Text.h"
+#include "workarounds/Messages.h"
+#include "workarounds/Protected.h"
 
 #include "mlir/Dialect/Transform/IR/TransformDialect.h"
 #include "mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h"
@@ -86,6 +87,13 @@ StringRef unwrapped(StringRef pipeline) {
   return isWrapped ? Element(elements[0]).inside : pipeline;
 }
 
+std::vector<std::string> passNames() {
+  std::vector<std::string> names;
+  for (const PassListing &pass : listPasses())
+    names.push_back(pass.name);
+  return names;
+}
+
 void requireKnownPasses(StringRef pipeline) {
   for (StringRef text : splitPipeline(pipeline)) {
     Element element(text);
@@ -111,7 +119,7 @@ void addElement(const Element &element, StringRef text, OpPassManager &passes) {
                               });
   if (failed(added)) {
     StringRef reason = StringRef(complaint).trim();
-    reason.consume_front("<Pass-Options-Parser>: ");
+    reason.consume_front(messages::kOptionsParser);
     throw Error(Code::Pass, concat("cannot run '", text.str(),
                                    "': ", reason.empty() ? "an option is wrong" : reason.str()));
   }
@@ -141,7 +149,8 @@ LogicalResult runElement(StringRef text, ModuleOp module) {
   return success();
 }
 
-request::Changed change(const LoadedProgram &program, function_ref<LogicalResult(ModuleOp)> action) {
+request::Changed change(const LoadedProgram &program,
+                        function_ref<LogicalResult(ModuleOp)> action) {
   DiagnosticCollector diagnostics(program.context.get(), Code::Pass);
   auto start = std::chrono::steady_clock::now();
   diagnostics.require(action(*program.module));
@@ -160,6 +169,11 @@ const Handler transform([](const request::RunPasses &request) {
   });
 });
 
+const Handler passes([](request::ListPasses) {
+  registerPasses();
+  return listPasses();
+});
+
 const Handler split([](const request::SplitPipeline &request) {
   return flatten(unwrapped(request.pipeline));
 });
@@ -168,8 +182,7 @@ const Handler script([](const request::RunScript &request) {
   return change(loadProgram(request.program), [&](ModuleOp module) {
     const std::string &file = request.file;
     Activity activity("the transform script", {file});
-    OwningOpRef<ModuleOp> script =
-        parseProgram(*module.getContext(), request.text, file);
+    OwningOpRef<ModuleOp> script = parseProgram(*module.getContext(), request.text, file);
     auto entry = transform::detail::findTransformEntryPoint(*script, nullptr);
     if (!entry || failed(transform::applyTransformNamedSequence(module, entry, nullptr,
                                                                 transform::TransformOptions())))

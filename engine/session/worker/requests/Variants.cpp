@@ -1,12 +1,12 @@
 // The worker's side of the caller's own variants.
 
 #include "lowering/tile/external/ExternalVariants.h"
-#include "session/worker/Definitions.h"
-#include "session/worker/Link.h"
-#include "session/worker/Programs.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
+#include "session/worker/Definitions.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Link.h"
+#include "session/worker/Programs.h"
 
 namespace heddle {
 namespace {
@@ -30,7 +30,7 @@ const tile::ExternalVariantSource source([] {
 const Handler dispatch([](const request::Dispatch &request) {
   LoadedProgram program = loadProgram(request.program);
   Activity activity("the tile compiler");
-  tile::dispatchForOwnKind(*program.module, request.targetKind);
+  tile::dispatchForOwnKind(*program.module, request.kind);
   return request::Changed{takeProgram(*program.module)};
 });
 

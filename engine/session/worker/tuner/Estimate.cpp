@@ -1,6 +1,6 @@
 #include "session/worker/tuner/Estimate.h"
 
-#include "lowering/tensor/schedule/ProductCost.h"
+#include "lowering/tensor/schedule/MatmulCost.h"
 
 using namespace mlir;
 using namespace heddle::tensors;
@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kSampledExtent = 256;
 constexpr double kCyclesPerSecond = 1.7e9;
 constexpr double kLaunchSeconds = 3e-6;
-// For one unit in one cycle.
+// For one SM in one cycle.
 constexpr double kGlobalBytes = 32;
 constexpr double kScalarOperations = 256;
 constexpr double kMatrixOperations = 2048;
@@ -55,25 +55,25 @@ double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
     bankPasses += line.bankPasses;
     sectors += line.sectorsFetched;
   }
-  const Intrinsic *unit = schedule.intrinsic;
-  double rate = !unit                 ? kScalarOperations
-                : unit->subgroups > 1 ? kWgmmaOperations
-                                      : kMatrixOperations;
-  if (unit)
-    rate *= 16.0 / bitWidth(unit->a().type);
+  const Intrinsic *instruction = schedule.intrinsic;
+  double rate = !instruction                 ? kScalarOperations
+                : instruction->subgroups > 1 ? kWgmmaOperations
+                                             : kMatrixOperations;
+  if (instruction)
+    rate *= 16.0 / bitWidth(instruction->a().type);
   // CDNA's SIMDs take four cycles over 64 lanes.
-  double issueRate = target.subgroupSize == 64 ? 1 : std::max(target.simdsPerUnit, 1);
+  double issueRate = target.subgroupSize == 64 ? 1 : std::max(target.simdsPerSm, 1);
   std::array cycles{instructions / issueRate, operations / rate, bankPasses,
                     sectors * sample.sectorBytes / kGlobalBytes};
   double count = sampled.blocks * sampled.steps;
   double slowest = *llvm::max_element(cycles) / count, all = llvm::sum_of(cycles) / count;
 
-  double perUnit = std::ceil(whole.blocks / unitsOf(target));
+  double perSm = std::ceil(whole.blocks / smCountOf(target));
   std::optional<Occupancy> room =
       occupancy(target, sample.threadsPerBlock, 0, sample.sharedBytesPerBlock);
-  double resident = std::clamp<double>(room ? room->blocksPerUnit : 1, 1, std::min(perUnit, 4.0));
+  double resident = std::clamp<double>(room ? room->blocksPerSm : 1, 1, std::min(perSm, 4.0));
   double step = slowest + (all - slowest + kLatencyCycles) / (resident * schedule.stages);
-  return kLaunchSeconds + perUnit * whole.steps * step / kCyclesPerSecond;
+  return kLaunchSeconds + perSm * whole.steps * step / kCyclesPerSecond;
 }
 
 } // namespace heddle::tuner

@@ -2,7 +2,7 @@
 //
 // The profile of a small problem gives what one block does in one step of the depth: instructions,
 // matrix operations, passes through the banks of workgroup memory, and sectors of global memory.
-// Each of the four has a unit's nominal rate. The slowest sets the pace, and the others add to it
+// Each of the four has an SM's nominal rate. The slowest sets the pace, and the others add to it
 // as far as stages and neighbouring blocks fail to hide them. This ranks; it does not predict.
 #pragma once
 

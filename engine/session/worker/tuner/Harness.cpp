@@ -69,7 +69,7 @@ private:
         values.map(value, asGiven(value, addArray(member.read(operand))));
     }
     for (int output : llvm::seq<int>(linalg::LinalgOp(member.op).getNumDpsInits())) {
-      Access written = member.written(output);
+      IndexedOperand written = member.written(output);
       bool isTensor = isa<TensorType>(written.value.getType());
       if (isTensor && !group.escapes(member, output))
         continue;
@@ -95,7 +95,7 @@ private:
   }
 
   /// What is dynamic stays so, and strides stay as they are, since both shape the kernel.
-  Value addArray(const Access &access) {
+  Value addArray(const IndexedOperand &access) {
     MemRefType original = access.memoryType();
     ArraySpec array{*toElementType(original.getElementType())};
     SmallVector<int64_t> declared(original.getShape());

@@ -1,14 +1,14 @@
 #include "session/worker/tuner/Sites.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 #include "lowering/iree/CheckConfigs.h"
-#include "lowering/iree/LowerIreeOps.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tensor/schedule/Configs.h"
 #include "session/worker/Devices.h"
+#include "session/worker/Handler.h"
 #include "session/worker/tuner/EditAttributes.h"
 #include "session/worker/tuner/Harness.h"
-#include "session/worker/Handler.h"
 #include "source/DeclaredTarget.h"
 #include "strings/Text.h"
 
@@ -61,7 +61,7 @@ std::vector<std::string> candidatesFor(const Group &group, ArrayRef<int64_t> ext
   mergeLoops(plan);
   std::optional<iree::Translation> translation = iree::translationOf(group.root());
   std::vector<std::string> candidates{""};
-  for (Schedule &schedule : productSchedules(plan, target)) {
+  for (Schedule &schedule : matmulSchedules(plan, target)) {
     if (candidates.size() > kMostCandidates)
       break;
     if (translation)
@@ -85,14 +85,18 @@ const Handler list([](const ListCandidates &request) {
       continue;
     if (written.sharesTranslation) {
       warn({{Severity::Warning, Code::LoweringConfig,
-                          "this op is not tuned, since other ops' configs rely on its function's "
-                          "translation_info; give each op a compilation_info instead",
-                          written.place}});
+             "this op is not tuned, since other ops' configs rely on its function's "
+             "translation_info; give each op a compilation_info instead",
+             written.place}});
       continue;
     }
-    listing.ops.push_back({id, group.root()->getName().getStringRef().str(), written.function,
-                           written.place, iree::configOf(group.root()).has_value(),
-                           {extents.begin(), extents.end()}, candidates});
+    listing.ops.push_back({id,
+                           group.root()->getName().getStringRef().str(),
+                           written.function,
+                           written.place,
+                           iree::configOf(group.root()).has_value(),
+                           {extents.begin(), extents.end()},
+                           candidates});
   }
   return listing;
 });
@@ -115,10 +119,10 @@ const Handler apply([](const ApplyWinners &request) {
     if (candidate.empty())
       continue;
     // A file from a recent IREE has to go back to one, which knows only the later spelling.
-    constexpr StringLiteral baseline = "LLVMGPUTileAndFuse";
-    if (size_t at = candidate.find(baseline);
+    constexpr StringLiteral kBaseline = "LLVMGPUTileAndFuse";
+    if (size_t at = candidate.find(kBaseline);
         at != std::string::npos && StringRef(text).contains("#iree_gpu.pipeline<"))
-      candidate.replace(at, baseline.size(), "#iree_gpu.pipeline<TileAndFuse>");
+      candidate.replace(at, kBaseline.size(), "#iree_gpu.pipeline<TileAndFuse>");
     const Written &op = before.ops[id];
     ConfigText halves = halvesOf(candidate, before.program.context.get());
     if (op.sharesTranslation)
@@ -145,8 +149,7 @@ const Handler apply([](const ApplyWinners &request) {
 
 Sites::Sites(const Program &source)
     : program(loadProgram(source)), target(program.target()),
-      declaresTarget(firstDeclaredTarget(*program.module) ||
-                     !source.commentTarget.empty()) {
+      declaresTarget(firstDeclaredTarget(*program.module) || !source.commentTarget.empty()) {
   Builder b(program.context.get());
   program.module->walk([&](linalg::LinalgOp op) {
     op->setDiscardableAttr(kId, b.getIndexAttr(ops.size()));
@@ -154,7 +157,7 @@ Sites::Sites(const Program &source)
   });
   DiagnosticCollector diagnostics(b.getContext(), Code::Unsupported);
   PassManager passes(b.getContext());
-  passes.addPass(iree::createLowerIreeOpsPass(target));
+  passes.addPass(iree::kLowerIreeOps.create(&target));
   diagnostics.require(passes.run(*program.module));
   FailureOr<SmallVector<Group>> groups = placeOps(*program.module);
   diagnostics.require(groups);

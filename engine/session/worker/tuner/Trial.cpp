@@ -1,11 +1,11 @@
 // One candidate is compiled, and then checked and timed.
 #include "lowering/tensor/schedule/Configs.h"
+#include "session/worker/Activity.h"
+#include "session/worker/Handler.h"
 #include "session/worker/Timing.h"
 #include "session/worker/tuner/Estimate.h"
 #include "session/worker/tuner/Sites.h"
 #include "session/worker/tuner/TrialData.h"
-#include "session/worker/Activity.h"
-#include "session/worker/Handler.h"
 
 using namespace mlir;
 
@@ -129,7 +129,8 @@ private:
   double time() {
     auto median = [&](int64_t repeats) -> double {
       return heddle::measure(device, [&] { call(*candidate, timedAddresses); }, {},
-                             {repeats, /*flushCache=*/true}).quartiles[2];
+                             {repeats, /*flushCache=*/true})
+          .quartiles[2];
     };
     return median(std::clamp<double>(kTimingSeconds / median(1), kFewestRepeats, kMostRepeats));
   }

@@ -1,6 +1,5 @@
 #include "session/worker/tuner/TrialData.h"
 
-#include "session/caller/Array.h"
 #include "strings/Text.h"
 
 #include <random>

@@ -66,7 +66,9 @@ def test_structs_have_the_layouts_of_the_header():
 
 def test_the_declarations_are_current():
     script = "import python_abi; print(python_abi.generate(), end='')"
-    generated = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "tools", text=True)
+    generated = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=ROOT / "tools", text=True
+    )
     assert generated == Path(_abi.__file__).read_text(), "run tools/python_abi.py"
 
 

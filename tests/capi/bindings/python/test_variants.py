@@ -83,6 +83,45 @@ def test_a_target_kind_of_ones_own(session):
     assert "call @dma_fill" in dispatched and "tile.fill" not in dispatched
 
 
+def filling(team, type):
+    return f"""gpu.module @m {{
+      gpu.func @k(%x: {type}, %v: f32) kernel attributes {{known_block_size = array<i32: 16, 1, 1>}} {{
+        tile.fill {team} %v into %x : {type}
+        gpu.return
+      }}
+    }}"""
+
+
+def test_a_kind_has_its_own_scopes_and_memories(session):
+    seen = []
+
+    def record(op):
+        seen.append((op.facts["lanes"], op.facts["operands"][1].get("memory")))
+        types = [each["type"] for each in op.facts["operands"]]
+        return f"func.func @variant(%a: {types[0]}, %b: {types[1]}) {{ return }}"
+
+    def dispatch(kind, *program):
+        session.compile(filling(*program)).dispatch(kind)
+        return seen.pop()
+
+    for kind in "trn", "dsp", "other":
+        session.variant("tile.fill", target_kind=kind)(record)
+    session.add_target_kind("dsp", scopes=["warp"], lanes=8, memories=[("tcm", "5", 256)])
+    assert dispatch("dsp", "by warp", "memref<64xf32, 5>") == (8, "tcm")
+    assert dispatch("trn", "", "memref<64xf32, #gpu.address_space<workgroup>>") == (1, "sbuf")
+    assert dispatch("other", "by warp", "memref<64xf32, 5>") == (1, None)
+    for kind, team, type, message in [
+        ("dsp", "", "memref<64xf32, 5>", "3:9: error: dsp has no scope 'cta'; it has warp"),
+        ("dsp", "by warp", "memref<64xf32>", "dsp has no memory for"),
+        ("dsp", "by warp", "memref<65xf32, 5>", "does not fit in the 256 bytes of tcm"),
+        ("trn", "by warp", "memref<64xf32>", "trn has no scope 'warp'"),
+    ]:
+        with pytest.raises(heddle.Error, match=message):
+            dispatch(kind, team, type)
+    with pytest.raises(heddle.Error, match="there is no scope 'wave'"):
+        session.add_target_kind("dsp", scopes=["wave"])
+
+
 def test_ladder_packs_weights(session):
     packed = session.array([[1, 2, 3, -1]], "i8").ladder(0, operand_bits=4)
     assert packed.numpy().view(np.uint8).tolist() == [[0x21, 0xF3]]

@@ -1,1 +1,0 @@
-target_link_options(heddle-engine INTERFACE LINKER:--wrap=_ZN4mlir3gpu25registerGPUToXeVMPipelineEv)

@@ -1,0 +1,207 @@
+// A contraction, in the shape that one would write with tile ops: copies into workgroup memory and
+// a tile.mma in a loop over the depth, then the elementwise ops on the accumulators, and a store.
+//
+// A tile has two axes. If a schedule also tiles further loops of one operand, such as the rows of
+// a convolution's image, the block keeps an accumulator tile for each, and they share the other
+// operand.
+#include "dialects/ElementTypes.h"
+#include "dialects/tile/Tile.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/kernels/LoopTile.h"
+#include "lowering/tensor/kernels/Multiply.h"
+
+using namespace mlir;
+
+namespace heddle::tensors {
+namespace {
+
+/// Beyond this many accumulator tiles, further loops are run one step after the other.
+constexpr int64_t kMostAccumulators = 8;
+
+/// One tile of one operand.
+struct OperandTile {
+  Contraction::Factor factor;
+  std::array<int, 2> axes;
+  /// From the block's origin, along each loop.
+  SmallVector<int64_t> offset;
+  /// Null if the tile goes straight to registers.
+  Value buffer;
+  /// Whether the tile is taken from memory as it is, and if so whether it lies the other way round.
+  bool isCopied = false;
+  bool isTransposed = false;
+};
+
+class MatmulKernel {
+public:
+  MatmulKernel(const Plan &plan, const Target &target, Kernel &kernel)
+      : plan(plan), schedule(plan.schedule), matmul(*plan.contraction), target(target),
+        kernel(kernel), b(kernel.b), root(plan.group.members.front()),
+        spanned{schedule.row, schedule.column} {
+    accType = schedule.intrinsic ? registerType(b.getContext(), schedule.intrinsic->c().type)
+                                 : accumulatorTypeOf(plan);
+    if (schedule.isBinding)
+      layout = threadLayout(kernel, spanned, target);
+    SmallVector<int64_t> zero(plan.nest.size(), 0);
+    left.push_back({matmul.lhs, {schedule.row, schedule.depth}, zero});
+    right.push_back({matmul.rhs, {schedule.depth, schedule.column}, zero});
+    repeatAlong(matmul.m, left);
+    repeatAlong(matmul.n, right);
+  }
+
+  void emit() {
+    kernel.launch(spanned, [&](const Point &origin) {
+      if (schedule.intrinsic && schedule.intrinsic->family == Family::NvWmma)
+        opaque.emplace(kernel);
+      for (OperandTile &operand : llvm::concat<OperandTile>(left, right))
+        prepare(operand, origin);
+      Steps::Values zeros =
+          opaque ? opaque->zeros()
+                 : Steps::Values{accumulatorAt(origin).constant(b.getZeroAttr(accType))};
+      ValueRange acc = multiply(origin, zeros);
+      for (const OperandTile &row : left)
+        for (const OperandTile &column : right) {
+          Value tile = opaque ? opaque->toTile(acc.take_front(zeros.size())) : acc.front();
+          accumulatorAt(moved(moved(origin, row), column)).finishAccumulator(plan.group, tile);
+          acc = acc.drop_front(zeros.size());
+        }
+    });
+  }
+
+private:
+  void repeatAlong(const Loops &loops, SmallVector<OperandTile> &operands) {
+    for (int loop : llvm::reverse(loops)) {
+      int64_t count = std::min(schedule.tile[loop], plan.nest.likelyExtent(loop));
+      if (llvm::is_contained(spanned, loop) ||
+          count * left.size() * right.size() > kMostAccumulators)
+        continue;
+      spanned.push_back(loop);
+      for (int64_t known = operands.size(), next = known; next < known * count; ++next) {
+        operands.push_back(OperandTile(operands[next - known]));
+        ++operands.back().offset[loop];
+      }
+    }
+  }
+
+  Point moved(Point point, const OperandTile &operand) {
+    for (auto [index, distance] : llvm::zip(point, operand.offset))
+      index = distance ? kernel.b.value(kernel.b.index(index) + distance) : index;
+    return point;
+  }
+
+  LoopTile::Window windowOf(const OperandTile &operand, const Point &point) {
+    return LoopTile(kernel, moved(point, operand), operand.axes)
+        .window(root.read(*operand.factor.operand));
+  }
+
+  void prepare(OperandTile &operand, const Point &origin) {
+    Type element = operand.factor.value.getType();
+    operand.isCopied =
+        operand.factor.isStored() && (schedule.denormals == Denormals::Keep || !element.isF32());
+    operand.isTransposed = operand.isCopied && windowOf(operand, origin).isTransposed;
+    if (opaque || schedule.promotes(operand.factor.operand))
+      operand.buffer = kernel.buffer({schedule.tile[operand.axes[operand.isTransposed]],
+                                      schedule.tile[operand.axes[!operand.isTransposed]]},
+                                     element);
+  }
+
+  Value load(const OperandTile &operand, const Point &point) {
+    Type element = operand.factor.value.getType();
+    if (operand.isCopied) {
+      LoopTile::Window from = windowOf(operand, point);
+      return tile::LoadOp::create(b, RankedTensorType::get(from.shape, element), from.memory,
+                                  from.indices, /*padding=*/nullptr);
+    }
+    LoopTile loopTile(kernel, moved(point, operand), operand.axes);
+    Value computed = loopTile.flush(loopTile.evaluate(operand.factor.value, root));
+    return loopTile.mask(computed, schedule.depth, b.getZeroAttr(element));
+  }
+
+  /// Without asynchronous copies, the next steps' tiles wait in registers.
+  int64_t stepsAhead(const OperandTile &operand) const {
+    return operand.buffer && operand.isCopied && !target.features.cpAsync ? schedule.stages - 1 : 0;
+  }
+
+  /// The operand of this step's tile.mma. Takes its tiles off `waiting`, and adds to `later`.
+  Value supply(const OperandTile &operand, Steps &steps, const Point &origin, Value counter,
+               ValueRange &waiting, Steps::Values &later) {
+    if (int64_t ahead = stepsAhead(operand)) {
+      tile::StoreOp::create(b, waiting.front(), operand.buffer, ValueRange());
+      llvm::append_range(later, waiting.slice(1, ahead - 1));
+      later.push_back(load(operand, steps.at(origin, counter, ahead)));
+      waiting = waiting.drop_front(ahead);
+      return operand.buffer;
+    }
+    Point point = steps.at(origin, counter);
+    if (!operand.buffer)
+      return load(operand, point);
+    if (operand.isCopied) {
+      LoopTile::Window from = windowOf(operand, point);
+      tile::CopyOp::create(b, from.memory, from.indices, operand.buffer, ValueRange());
+    } else {
+      tile::StoreOp::create(b, load(operand, point), operand.buffer, ValueRange());
+    }
+    return operand.buffer;
+  }
+
+  /// Gives each tile's sums, which start as `zeros`, one after the other.
+  ValueRange multiply(const Point &origin, ValueRange zeros) {
+    Loops reductions = plan.nest.reductionLoops();
+    Steps steps(kernel, reductions.empty() ? Loops{schedule.depth} : reductions);
+    size_t count = left.size() * right.size() * zeros.size();
+    Steps::Values initial;
+    while (initial.size() < count)
+      llvm::append_range(initial, zeros);
+    for (const OperandTile &operand : llvm::concat<OperandTile>(left, right))
+      for (int64_t ahead : llvm::seq(stepsAhead(operand)))
+        initial.push_back(load(operand, steps.at(origin, kernel.b.value(0), ahead)));
+
+    scf::ForOp loop = steps.loop(initial, [&](Value counter, ValueRange carried) {
+      ValueRange waiting = carried.drop_front(count);
+      SmallVector<Operand> operands;
+      Steps::Values next, later;
+      for (const OperandTile &operand : llvm::concat<OperandTile>(left, right))
+        operands.push_back(
+            {supply(operand, steps, origin, counter, waiting, later), operand.isTransposed});
+      for (Operand lhs : ArrayRef(operands).take_front(left.size()))
+        for (Operand rhs : ArrayRef(operands).drop_front(left.size()))
+          if (ValueRange acc = carried.slice(next.size(), zeros.size()); opaque)
+            next.append(opaque->multiply(lhs, rhs, acc));
+          else
+            next.push_back(multiplyTiles(b, schedule, lhs, rhs, acc.front()));
+      next.append(later);
+      return next;
+    });
+    bool copies =
+        llvm::any_of(llvm::concat<OperandTile>(left, right),
+                     [](const OperandTile &operand) { return operand.buffer && operand.isCopied; });
+    if (copies && schedule.stages > 1 && target.features.cpAsync)
+      loop->setAttr(tile::TileDialect::kStages, b.getI64IntegerAttr(schedule.stages));
+    return loop.getResults().take_front(count);
+  }
+
+  LoopTile accumulatorAt(const Point &origin) const {
+    return {kernel, origin, {schedule.row, schedule.column}, layout};
+  }
+
+  const Plan &plan;
+  const Schedule &schedule;
+  const Contraction &matmul;
+  const Target &target;
+  Kernel &kernel;
+  KernelBuilder &b;
+  const Member &root;
+  Loops spanned;
+  Type accType;
+  /// Of the accumulators, if the schedule gives one.
+  Attribute layout;
+  std::optional<OpaqueAccumulator> opaque;
+  SmallVector<OperandTile> left, right;
+};
+
+} // namespace
+
+void emitMatmul(const Plan &plan, const Target &target, Kernel &kernel) {
+  MatmulKernel(plan, target, kernel).emit();
+}
+
+} // namespace heddle::tensors
