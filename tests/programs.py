@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import ROOT
@@ -13,6 +14,11 @@ def require_program(name, package=None):
     fetched = [str(ROOT / "build/tools" / package / "bin")] if package else []
     found = shutil.which(name, path=os.pathsep.join([*fetched, *os.get_exec_path()]))
     return found or pytest.skip(f"{name} is not installed")
+
+
+def llvm_tool(name):
+    """One of the LLVM that Heddle is built against."""
+    return Path(run(require_program("llvm-config-22"), "--bindir").strip()) / name
 
 
 def path_with(*programs):

@@ -83,6 +83,14 @@ def test_what_both_sides_share_knows_neither():
     assert {first for _, first in includes("common")} == {"strings"}
 
 
+@pytest.mark.parametrize("folder", ["common", "engine", "capi/src", "lsp", "repl"])
+def test_constants_have_one_style(folder):
+    declared = re.compile(r"\bconstexpr [^=(){};]*?\b(\w+)(?:\[[^]]*\])* (?:=|\{)")
+    names = {name for path in sources(folder) for name in declared.findall(path.read_text())}
+    # MLIR asks each attribute and type for its `name`.
+    assert {name for name in names if not re.match("k[A-Z]", name)} <= {"name"}
+
+
 def test_lowerings_write_no_assembly():
     writes = re.compile(r"Inline(Asm|Ptx)Op::create")
     assert [path for path in sources("engine/lowering") if writes.search(path.read_text())] == []

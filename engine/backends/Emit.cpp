@@ -4,6 +4,9 @@
 #include "lowering/Pipeline.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -4,6 +4,11 @@
 #include "lowering/gpu/PrintfFormat.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 #include <bit>
 
 using namespace mlir;

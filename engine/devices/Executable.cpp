@@ -12,7 +12,9 @@
 
 #include "mlir/IR/TypeUtilities.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <deque>
 

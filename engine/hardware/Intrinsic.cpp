@@ -1,6 +1,7 @@
 #include "hardware/IntrinsicTables.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

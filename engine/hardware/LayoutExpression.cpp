@@ -5,7 +5,9 @@
 #include "layout/Checked.h"
 #include "strings/Text.h"
 
+#include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace heddle {
 namespace {

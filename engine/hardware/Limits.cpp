@@ -4,6 +4,7 @@
 #include "strings/Text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

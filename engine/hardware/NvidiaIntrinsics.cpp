@@ -5,6 +5,7 @@
 #include "strings/Text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

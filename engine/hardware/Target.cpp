@@ -3,6 +3,7 @@
 #include "strings/Text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

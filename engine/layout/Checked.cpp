@@ -4,6 +4,8 @@
 #include "support/Diagnostic.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 namespace heddle::checked {
 namespace {

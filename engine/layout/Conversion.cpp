@@ -1,6 +1,7 @@
 #include "layout/Conversion.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace heddle {
 namespace {

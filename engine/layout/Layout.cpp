@@ -2,10 +2,14 @@
 
 #include "strings/Text.h"
 #include "support/Diagnostic.h"
+#include "support/Invariant.h"
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <iterator>
 #include <numeric>
+#include <utility>
 
 namespace heddle {
 namespace {
@@ -311,6 +315,7 @@ int64_t Layout::contiguousRun(int dim) const {
 }
 
 Layout Layout::repeat(Axis axis, int dim, int64_t count) const {
+  HEDDLE_ASSERT(dim >= 0 && dim < rank() && count > 0, "no such repetition");
   LayoutParts parts = all;
   parts.digits(axis).push_back({count, dim, parts.shape[dim]});
   parts.shape[dim] *= count;
@@ -324,6 +329,7 @@ Layout Layout::replicate(Axis axis, int64_t count) const {
 }
 
 Layout Layout::slice(int dim) const {
+  HEDDLE_ASSERT(dim >= 0 && dim < rank(), "no such dimension");
   LayoutParts parts = all;
   parts.shape.erase(parts.shape.begin() + dim);
   std::erase_if(parts.registers, [&](const Digit &digit) { return digit.dim == dim; });
@@ -341,6 +347,7 @@ Layout Layout::insertDim(int dim) const {
 }
 
 Layout Layout::permute(std::span<const int64_t> order) const {
+  HEDDLE_ASSERT(order.size() == rank(), "a permutation has another rank");
   LayoutParts parts = all;
   for (int dim = 0; dim < rank(); ++dim)
     parts.shape[dim] = shape()[order[dim]];

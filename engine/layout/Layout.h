@@ -109,7 +109,7 @@ struct LayoutParts {
 /// Always valid, and in canonical form: no digit of extent 1, and no two neighbours that could be
 /// one. So fragments that place every element alike are equal.
 ///
-/// Only the constructor and `parse` throw. The other functions trust their dims and counts.
+/// Only the constructor and `parse` throw. The other functions assert their dims and counts.
 class Layout {
 public:
   /// One element, of rank 0.

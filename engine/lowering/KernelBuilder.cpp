@@ -1,5 +1,7 @@
 #include "lowering/KernelBuilder.h"
 
+#include "support/Invariant.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -187,6 +189,7 @@ Value KernelBuilder::pack(ArrayRef<Value> elements) {
 }
 
 SmallVector<Value> KernelBuilder::split(ArrayRef<Value> elements, VectorType type) {
+  HEDDLE_ASSERT(elements.size() % type.getNumElements() == 0, "the last vector is not full");
   SmallVector<Value> vectors;
   for (size_t first = 0; first < elements.size(); first += type.getNumElements())
     vectors.push_back(reinterpret(pack(elements.slice(first, type.getNumElements())), type));
@@ -195,6 +198,7 @@ SmallVector<Value> KernelBuilder::split(ArrayRef<Value> elements, VectorType typ
 
 SmallVector<Value> KernelBuilder::words(ArrayRef<Value> elements) {
   size_t perWord = 32 / elements.front().getType().getIntOrFloatBitWidth();
+  HEDDLE_ASSERT(elements.size() % perWord == 0, "the last word is not full");
   auto asWords = [&](Value vector) {
     int64_t count = cast<VectorType>(vector.getType()).getNumElements() / perWord;
     return unpack(vector::BitCastOp::create(*this, VectorType::get(count, getI32Type()), vector));

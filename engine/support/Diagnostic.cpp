@@ -1,6 +1,7 @@
 #include "support/Diagnostic.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

@@ -1,6 +1,7 @@
 #include "workarounds/PassRegistry.h"
 
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

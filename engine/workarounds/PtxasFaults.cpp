@@ -1,5 +1,6 @@
 #include "workarounds/PtxasFaults.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 using llvm::StringRef;

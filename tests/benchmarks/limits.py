@@ -81,6 +81,12 @@ GROWING = {
         "", "a.hd", 500,
         lambda n: "func.func private @f0()\n" + repeated("func.func @fM() {\n  call @fN() : () -> ()\n  return\n}\n", n),
     ),
+    "redefinitions of a script": (
+        "", "a.hd", 600, lambda n: repeated("func.func @fN() {\n  return\n}\n", n) * 2,
+    ),
+    "functions of a script, each called": (
+        "", "a.hd", 100, lambda n: repeated("func.func @fN() {\n  return\n}\nfN()\n", n),
+    ),
     "kernels of a script": (
         "", "a.hd", 500, lambda n: repeated("gpu.func @kN() kernel {\n  gpu.return\n}\n", n),
     ),

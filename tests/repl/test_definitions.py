@@ -104,3 +104,20 @@ def test_versions_that_part_ways_keep_their_own_definitions():
 def test_an_alias_means_its_latest_definition_through_other_aliases():
     text = f"{function('f')}!a = i8\n!b = !a\n!a = i32\n"
     assert lines(text + function("g", "%r = arith.constant 300 : i32", "!b") + "g()") == ["300"]
+
+
+def test_a_redefinition_reaches_its_callers_and_is_undone():
+    new = function("f0", "%r = arith.constant 3 : i32")
+    *results, _, undone = lines(f"{CHAIN}f10()\n{new}f10()\nf2()\n:undo\nf10()")
+    assert results == ["1024", "3072", "12"] and undone == "1024"
+
+
+def test_a_redefined_kernel_reaches_its_launcher_and_spares_its_neighbour():
+    text = kernel("k", 1) + kernel("l", 2) + launcher("g", "k") + launcher("h", "l")
+    calls = "g(x)\nx[0]\nh(x)\nx[0]\n"
+    assert lines(f"{text}x = zeros(1xi32)\n{calls}{kernel('k', 5)}{calls}") == ["1", "2", "5", "2"]
+
+
+def test_a_function_that_nothing_calls_may_change_its_type():
+    wide = function("g", "%r = arith.constant 5000000000 : i64", "i64")
+    assert lines(f"{CHAIN}{function('g')}g()\n{wide}g()\nf1()") == ["1", "5000000000", "2"]

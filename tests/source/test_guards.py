@@ -1,12 +1,12 @@
 """Ops that crash MLIR 22's own parsers and verifiers get an ordinary error, on their line."""
 
-import threading
-from pathlib import Path
+import os
 
 import heddle as package
 import pytest
 from editing import Document, expect, start
 from harness import ROOT, heddle
+from repl.driving import children
 
 ARGUMENTS = "%m: memref<4x4xf32>, %t: tensor<4x4xf32>, %mask: tensor<4xi1>, %x: f32, %r: i32"
 FATAL = {
@@ -75,19 +75,14 @@ def test_one_worker_retires_and_the_next_lasts_through_the_typing(op):
 
 @pytest.mark.parametrize("op", CRASHING)
 def test_a_session_goes_on_in_a_new_worker(op):
-    def children():
-        return set(
-            Path(f"/proc/self/task/{threading.get_native_id()}/children").read_text().split()
-        )
-
-    others = children()
+    others = set(children(os.getpid()))
     module = package.Session("cpu").compile(COUNTER)
     assert module.function("count")() == 1
-    (worker,) = children() - others
+    (worker,) = set(children(os.getpid())) - others
     with pytest.raises(package.Error, match=FATAL[op]):
         module.define(function_around(op))
     assert module.function("count")() == 2
-    assert worker not in children()
+    assert worker not in set(children(os.getpid()))
 
 
 @pytest.mark.parametrize("op", FATAL)

@@ -6,6 +6,10 @@
 #include "dialects/gpu/NewerOps.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace heddle {

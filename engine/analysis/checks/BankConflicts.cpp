@@ -5,6 +5,10 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -6,6 +6,7 @@
 #include "source/units/Advice.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;

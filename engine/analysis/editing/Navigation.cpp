@@ -3,6 +3,8 @@
 #include "analysis/editing/Symbols.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using llvm::StringRef;
 
 namespace heddle {

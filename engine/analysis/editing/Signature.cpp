@@ -2,6 +2,8 @@
 #include "analysis/editing/Surroundings.h"
 #include "analysis/editing/Symbols.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using llvm::StringRef;
 
 namespace heddle {

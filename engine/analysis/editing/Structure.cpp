@@ -4,6 +4,9 @@
 #include "hardware/Intrinsic.h"
 #include "support/ElementType.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -6,6 +6,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/CodeComplete.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 

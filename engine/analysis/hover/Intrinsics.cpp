@@ -7,6 +7,8 @@
 #include "source/DeclaredTarget.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -6,6 +6,8 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

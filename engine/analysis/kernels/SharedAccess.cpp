@@ -4,6 +4,8 @@
 #include "strings/Text.h"
 #include "values/Arithmetic.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -6,6 +6,11 @@
 #include "strings/Text.h"
 #include "workarounds/Guarded.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -4,6 +4,7 @@
 #include "strings/Text.h"
 
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/ADT/StringExtras.h"
 
 using llvm::StringRef;
 

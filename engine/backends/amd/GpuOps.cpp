@@ -5,6 +5,10 @@
 #include "hardware/Target.h"
 #include "lowering/gpu/ThreadBuilder.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -3,6 +3,8 @@
 
 #include "backends/llvm/Lowering.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 namespace heddle {
 
 /// Applies patterns as far as they go. An op that they did not get to is reported when it fails to

@@ -7,6 +7,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Transforms/DialectConversion.h"
 
+#include "mlir/Pass/Pass.h"
 #include "llvm/IR/Module.h"
 
 namespace llvm {

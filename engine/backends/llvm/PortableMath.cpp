@@ -1,6 +1,7 @@
 #include "backends/llvm/Expansions.h"
 #include "support/Diagnostic.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Linker/Linker.h"
 

@@ -2,6 +2,8 @@
 // arith.truncf rounds to nearest, and then steps to the neighbour if its mode wants that one.
 #include "backends/llvm/Expansions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;

@@ -2,7 +2,9 @@
 // conversions, steered by the format's few parameters, covers them all.
 #include "backends/llvm/Expansions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;

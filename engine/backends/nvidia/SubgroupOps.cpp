@@ -3,6 +3,11 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/gpu/NewerOps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -4,7 +4,11 @@
 #include "lowering/gpu/ThreadBuilder.h"
 #include "values/ValueAnalysis.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 

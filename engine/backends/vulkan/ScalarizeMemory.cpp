@@ -3,6 +3,10 @@
 #include "backends/vulkan/Vulkan.h"
 #include "lowering/gpu/KernelFacts.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -10,10 +10,12 @@
 
 #include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
 #include "mlir/Conversion/MathToSPIRV/MathToSPIRV.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Target/SPIRV/Serialization.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using spirv::Capability;

@@ -6,6 +6,8 @@
 #include "hardware/Target.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
 using namespace mlir;
 
 namespace heddle {

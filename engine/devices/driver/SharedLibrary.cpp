@@ -4,6 +4,7 @@
 #include "support/Diagnostic.h"
 
 #include <dlfcn.h>
+#include <utility>
 
 namespace heddle {
 

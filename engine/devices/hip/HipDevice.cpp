@@ -6,6 +6,9 @@
 #include "hardware/Target.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

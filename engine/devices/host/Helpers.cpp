@@ -6,7 +6,10 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/Format.h"
+
+#include <chrono>
 
 using namespace mlir;
 

@@ -3,6 +3,9 @@
 #include "devices/host/Signatures.h"
 #include "lowering/gpu/KernelFacts.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 using namespace mlir;
 
 namespace heddle {

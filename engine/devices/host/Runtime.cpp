@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "llvm/ADT/ScopeExit.h"
 
 #include <csetjmp>

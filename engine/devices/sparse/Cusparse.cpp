@@ -2,6 +2,8 @@
 #include "dialects/ElementTypes.h"
 #include "strings/Text.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -3,6 +3,8 @@
 #include "dialects/ElementTypes.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 using gpu::TransposeMode;
 

@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 
+#include <algorithm>
+
 namespace heddle {
 namespace {
 

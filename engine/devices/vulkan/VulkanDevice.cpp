@@ -7,6 +7,7 @@
 #include "llvm/ADT/ScopeExit.h"
 
 #include <bit>
+#include <chrono>
 #include <sys/mman.h>
 
 namespace heddle {

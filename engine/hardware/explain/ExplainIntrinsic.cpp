@@ -1,4 +1,3 @@
-#include "hardware/IntrinsicSearch.h"
 #include "hardware/explain/Explain.h"
 #include "hardware/explain/Page.h"
 #include "layout/picture/LayoutJson.h"

@@ -2,6 +2,8 @@
 
 #include "strings/Text.h"
 
+#include <utility>
+
 namespace heddle {
 namespace {
 

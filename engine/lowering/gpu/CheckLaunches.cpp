@@ -2,6 +2,7 @@
 #include "lowering/Passes.h"
 #include "lowering/gpu/KernelFacts.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;

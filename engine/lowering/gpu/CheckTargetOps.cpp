@@ -4,6 +4,10 @@
 #include "lowering/gpu/Expansions.h"
 #include "lowering/gpu/VendorOps.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/FormatVariadic.h"
+
 #include <set>
 
 using namespace mlir;

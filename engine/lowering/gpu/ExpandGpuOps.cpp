@@ -5,7 +5,9 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/PrintfFormat.h"
 #include "lowering/gpu/ThreadBuilder.h"
-#include "lowering/matrix/EmitMatrixInstruction.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 

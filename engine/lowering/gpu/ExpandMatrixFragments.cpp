@@ -6,12 +6,18 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/Expansions.h"
-#include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/ThreadBuilder.h"
 #include "lowering/gpu/WmmaPlan.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/EmitWmma.h"
 #include "values/ValueAnalysis.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using gpu::MMAMatrixType;

@@ -3,6 +3,9 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/ThreadBuilder.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -1,6 +1,7 @@
 #include "lowering/gpu/PrintfFormat.h"
 
 #include "llvm/Support/Format.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <bit>
 

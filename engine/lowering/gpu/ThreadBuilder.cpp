@@ -3,6 +3,11 @@
 #include "dialects/gpu/NewerOps.h"
 #include "lowering/gpu/KernelFacts.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 using gpu::Dimension;
 using gpu::ShuffleMode;

@@ -1,6 +1,8 @@
 #include "dialects/Search.h"
 #include "lowering/host/HostLowering.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -4,7 +4,6 @@
 #include "dialects/iree/attributes/Mappings.h"
 #include "lowering/Passes.h"
 #include "lowering/iree/ops/Lowerings.h"
-#include "lowering/matrix/EmitMatrixInstruction.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

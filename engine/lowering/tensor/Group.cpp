@@ -4,6 +4,8 @@
 #include "lowering/tensor/Body.h"
 #include "values/Aliasing.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 using linalg::LinalgOp;
 

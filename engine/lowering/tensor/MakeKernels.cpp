@@ -9,7 +9,6 @@
 #include "dialects/tile/Tile.h"
 #include "lowering/Passes.h"
 #include "lowering/iree/LowerIreeOps.h"
-#include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tensor/DeviceBuffers.h"
 #include "lowering/tensor/Overlaps.h"
 #include "lowering/tensor/Placement.h"
@@ -19,6 +18,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Iterators.h"
 

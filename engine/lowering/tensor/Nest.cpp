@@ -1,5 +1,7 @@
 #include "lowering/tensor/Nest.h"
 
+#include "llvm/ADT/Sequence.h"
+
 using namespace mlir;
 
 namespace heddle::tensors {

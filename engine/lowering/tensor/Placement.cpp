@@ -6,6 +6,8 @@
 #include "lowering/tensor/Body.h"
 #include "lowering/tensor/Softmax.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace mlir;

@@ -3,6 +3,12 @@
 #include "strings/Text.h"
 #include "support/Diagnostic.h"
 
+#include "llvm/Support/MathExtras.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <locale>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -4,6 +4,9 @@
 #include "session/caller/Loan.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
 namespace heddle {
 namespace {
 

@@ -2,6 +2,10 @@
 
 #include "strings/Text.h"
 
+#include "llvm/ADT/STLExtras.h"
+
+#include <cstring>
+
 namespace heddle {
 
 void GlobalValue::touch() {

@@ -4,6 +4,7 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 namespace heddle {

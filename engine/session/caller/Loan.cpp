@@ -2,6 +2,12 @@
 
 #include "strings/Text.h"
 
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <algorithm>
+#include <cstring>
+
 namespace heddle {
 namespace {
 

@@ -5,6 +5,8 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <algorithm>
+
 namespace heddle {
 namespace {
 

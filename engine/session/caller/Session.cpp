@@ -4,6 +4,13 @@
 #include "hardware/Target.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <algorithm>
+#include <cstring>
+
 namespace heddle {
 namespace {
 

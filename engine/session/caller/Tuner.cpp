@@ -1,7 +1,16 @@
 #include "session/caller/Tuner.h"
 
+#include "llvm/ADT/STLExtras.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <deque>
+#include <iterator>
+#include <mutex>
+#include <numeric>
 #include <poll.h>
+#include <thread>
 
 namespace heddle::tuner {
 namespace {

@@ -4,6 +4,8 @@
 #include "session/caller/Session.h"
 #include "session/protocol/TunerRequests.h"
 
+#include <cmath>
+
 namespace heddle::tuner {
 
 struct Trial {

@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <poll.h>

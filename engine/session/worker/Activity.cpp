@@ -23,7 +23,8 @@ void reportPasses(mlir::MLIRContext &context) {
   context.registerActionHandler(
       [](llvm::function_ref<void()> run, const mlir::tracing::Action &action) {
         const auto *execution = llvm::dyn_cast<mlir::PassExecutionAction>(&action);
-        if (!execution)
+        // A mending is part of the pass that the user named.
+        if (!execution || execution->getPass().getArgument().starts_with("mend-"))
           return run();
         const mlir::Pass &pass = execution->getPass();
         llvm::StringRef name = pass.getArgument().empty() ? pass.getName() : pass.getArgument();

@@ -4,6 +4,8 @@
 #include "source/text/Mentions.h"
 #include "source/text/Syntax.h"
 
+#include <set>
+
 namespace heddle {
 
 Definitions aliasesIn(std::string_view text) {

@@ -18,6 +18,8 @@
 #include "source/Parse.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+
 using namespace mlir;
 using namespace std::string_literals;
 

@@ -5,6 +5,10 @@
 #include "source/units/Unit.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -8,6 +8,7 @@
 #include "source/units/Unit.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;

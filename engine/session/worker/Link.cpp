@@ -2,6 +2,7 @@
 
 #include "strings/Text.h"
 
+#include <algorithm>
 #include <unistd.h>
 
 namespace heddle {

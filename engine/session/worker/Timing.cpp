@@ -3,6 +3,7 @@
 #include "hardware/Target.h"
 #include "session/protocol/Descriptor.h"
 
+#include <chrono>
 #include <deque>
 #include <fcntl.h>
 #include <unistd.h>

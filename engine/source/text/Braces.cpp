@@ -2,7 +2,10 @@
 
 #include "source/text/Syntax.h"
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <utility>
 
 namespace heddle {
 namespace {

@@ -2,7 +2,11 @@
 
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
+
+#include <algorithm>
+#include <map>
 
 using llvm::StringRef;
 

@@ -5,6 +5,8 @@
 #include "source/units/Outline.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using llvm::StringRef;
 
 namespace heddle {

@@ -1,6 +1,7 @@
 #include "source/text/Lexer.h"
 
 #include <array>
+#include <cstddef>
 
 namespace heddle {
 namespace {

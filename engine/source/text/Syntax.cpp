@@ -3,6 +3,7 @@
 #include "source/text/Braces.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle {
 namespace {

@@ -1,7 +1,6 @@
 #include "source/units/Advice.h"
 
 #include "source/text/Encoding.h"
-#include "source/units/Attempt.h"
 #include "strings/Text.h"
 #include "workarounds/Guarded.h"
 #include "workarounds/Messages.h"

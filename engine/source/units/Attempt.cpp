@@ -7,6 +7,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/IR/Builders.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;

@@ -2,6 +2,8 @@
 
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

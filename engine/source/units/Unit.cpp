@@ -1,5 +1,8 @@
 #include "source/units/Unit.h"
 
+#include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/SetVector.h"
+
 using namespace mlir;
 
 namespace heddle {

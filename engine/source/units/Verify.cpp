@@ -5,6 +5,8 @@
 #include "workarounds/Guarded.h"
 #include "workarounds/Messages.h"
 
+#include "mlir/IR/Builders.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -7,6 +7,12 @@
 #include "workarounds/Protected.h"
 #include "workarounds/hooks/Steps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle {

@@ -11,12 +11,16 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/PrintfFormat.h"
 #include "lowering/gpu/VendorOps.h"
-#include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/matrix/LowerMmaSync.h"
 #include "workarounds/hooks/Steps.h"
 
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/IR/TargetAndABI.h"
 

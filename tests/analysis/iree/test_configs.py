@@ -176,7 +176,7 @@ def test_both_pipelines_explain_the_same_schedule(text):
     assert "256 threads computes 64×128 of the result's 384×256 elements" in words
     assert "16 steps of 64 along k (d2)" in words
     assert "2×2 subgroups computes 32×64 of those, and at each step issues 2×4×4 = 32" in words
-    assert "Each lane holds 32 sums" in words
+    assert "Each lane holds 32 accumulators" in words
 
 
 def test_serial_and_lane_tiles_are_explained():

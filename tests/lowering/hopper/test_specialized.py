@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import harness
@@ -11,6 +10,7 @@ import ml_dtypes
 import numpy
 import pytest
 from benchmarks.gpu import variations
+from programs import require_program
 
 BF16 = ml_dtypes.bfloat16
 
@@ -159,9 +159,7 @@ KERNELS = {
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_ptxas_neither_spills_nor_serialises(name, tmp_path):
-    ptxas = shutil.which("ptxas")
-    if not ptxas:
-        pytest.skip("no ptxas")
+    ptxas = require_program("ptxas", "cuda-nvcc-tools")
     module = heddle.default_session("cpu", "sm_90a").compile(KERNELS[name])
     (tmp_path / "kernel.ptx").write_text(module.emit("ptx"))
     command = [ptxas, "-v", "-arch=sm_90a", tmp_path / "kernel.ptx", "-o", os.devnull]
@@ -169,5 +167,5 @@ def test_ptxas_neither_spills_nor_serialises(name, tmp_path):
     assert not re.search(r"C75\d\d", log)
     spills = re.findall(r"for (\w+)\n.* (\d+) bytes spill stores", log)
     assert {int(size) for kernel, size in spills if kernel.endswith("_tma")} == {0}
-    # The fallbacks keep tiles that were sized for TMA, and cp.async's addresses on top of them.
-    assert name == "three_warpgroups" or max(int(size) for _, size in spills) <= 64
+    # The general kernels keep tiles that were sized for TMA, and cp.async's addresses on top of them.
+    assert max(int(size) for _, size in spills) <= 64

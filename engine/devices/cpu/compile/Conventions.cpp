@@ -1,5 +1,9 @@
 #include "devices/cpu/compile/Conventions.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/IR/Module.h"
+
 using namespace llvm;
 
 namespace heddle::cpu {

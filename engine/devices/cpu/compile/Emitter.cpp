@@ -2,7 +2,6 @@
 
 #include "devices/cpu/compile/Conventions.h"
 #include "dialects/Diagnostics.h"
-#include "hardware/Target.h"
 #include "strings/Text.h"
 
 #include "mlir/Conversion/LLVMCommon/Pattern.h"

@@ -8,6 +8,7 @@
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Object/ObjectFile.h"
 
 using namespace mlir;

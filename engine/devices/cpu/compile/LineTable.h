@@ -3,6 +3,7 @@
 
 #include "devices/cpu/compile/Emitter.h"
 
+#include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace heddle::cpu {

@@ -3,6 +3,9 @@
 
 #include "devices/cpu/compile/Emitter.h"
 
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+
 namespace heddle::cpu {
 
 /// Lets a loop that polls memory give way, guards the stack, and tells the Program about the

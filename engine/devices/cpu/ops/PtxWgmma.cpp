@@ -5,6 +5,8 @@
 #include "devices/cpu/runtime/Wgmma.h"
 #include "hardware/Accumulation.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 
 namespace heddle::cpu {

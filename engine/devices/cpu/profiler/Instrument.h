@@ -3,6 +3,8 @@
 
 #include "devices/cpu/compile/Emitter.h"
 
+#include "llvm/IR/Module.h"
+
 namespace heddle::cpu {
 
 /// Puts a Marker at each basic block and each access. Runs before LLVM optimises, so what is

@@ -7,7 +7,6 @@
 #include "devices/cpu/ops/Fences.h"
 #include "devices/cpu/sanitizer/Hooks.h"
 #include "devices/cpu/sanitizer/Instrument.h"
-#include "hardware/Target.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/StringSwitch.h"

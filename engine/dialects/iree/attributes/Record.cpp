@@ -2,7 +2,9 @@
 
 #include "strings/Text.h"
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/ExtensibleDialect.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 

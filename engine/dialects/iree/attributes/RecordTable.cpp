@@ -4,6 +4,8 @@
 #include "hardware/IreeEnums.h"
 #include "strings/Text.h"
 
+#include "mlir/IR/Builders.h"
+
 using namespace mlir;
 
 namespace heddle::iree {

@@ -11,6 +11,9 @@
 #include "lowering/tensor/kernels/Multiply.h"
 #include "lowering/tensor/schedule/Configs.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 #include <numbers>
 
 using namespace mlir;

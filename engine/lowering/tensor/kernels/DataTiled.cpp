@@ -8,6 +8,9 @@
 #include "lowering/tensor/kernels/Kernel.h"
 #include "lowering/tensor/schedule/Configs.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 using heddle::iree::TileAxis;
 

@@ -5,6 +5,9 @@
 #include "lowering/tensor/kernels/Kernel.h"
 #include "lowering/tensor/schedule/Configs.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
 

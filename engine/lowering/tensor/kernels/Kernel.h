@@ -5,6 +5,7 @@
 #include "lowering/tensor/schedule/Schedule.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace heddle::tensors {
 

@@ -6,9 +6,10 @@
 // operand.
 #include "dialects/ElementTypes.h"
 #include "dialects/tile/Tile.h"
-#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tensor/kernels/LoopTile.h"
 #include "lowering/tensor/kernels/Multiply.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 

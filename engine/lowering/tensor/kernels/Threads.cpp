@@ -2,6 +2,8 @@
 // run the body on scalars, with the reductions as plain loops.
 #include "lowering/tensor/kernels/LoopTile.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace heddle::tensors {

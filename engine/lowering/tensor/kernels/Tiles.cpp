@@ -4,6 +4,8 @@
 
 #include "dialects/tile/Tile.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace heddle::tensors {

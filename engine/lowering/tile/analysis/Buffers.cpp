@@ -1,6 +1,7 @@
 #include "lowering/tile/analysis/Buffers.h"
 
 #include "dialects/tile/Hopper.h"
+#include "support/Invariant.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -208,6 +209,7 @@ Packing packBuffers(gpu::GPUFuncOp kernel, ValueAnalysis &values,
           moved = true;
         }
     packing.offsets[piece.owner] = piece.offset;
+    HEDDLE_ASSERT(piece.offset % alignmentOf(piece.owner) == 0, "a buffer is misaligned");
     packing.bytes = std::max(packing.bytes, piece.offset + piece.bytes);
   }
   return packing;

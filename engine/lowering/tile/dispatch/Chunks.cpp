@@ -1,11 +1,13 @@
 #include "lowering/tile/dispatch/Chunks.h"
 
+#include "support/Invariant.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
 namespace {
 
-constexpr int64_t kMostUnrolled = 32;
+constexpr int64_t kMostUnrolled = 32, kFewRegisters = 48;
 /// In a loop. With one at a time, each load would wait out its whole latency.
 constexpr int64_t kChunksInFlight = 8;
 
@@ -36,6 +38,7 @@ Indices locate(ArrayRef<int64_t> counts, Index thread, int64_t first, int64_t th
 void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t length,
                  function_ref<void(ArrayRef<Chunk>)> visit) {
   SmallVector<int64_t> counts(shape);
+  HEDDLE_ASSERT(shape.back() % length == 0, "a chunk would straddle two rows");
   counts.back() /= length;
   int64_t total = llvm::product_of(counts), threads = context.threads();
   auto chunkAt = [&](Index thread, int64_t first, int64_t range, Condition exists) {
@@ -45,8 +48,11 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
   };
   KernelBuilder &b = context.builder;
   Index thread = context.thread();
-  if (total > (length == 1 ? 1 : kMostUnrolled) * threads) {
-    int64_t stride = std::min(kChunksInFlight, llvm::divideCeilSigned(total, threads)) * threads;
+  // LLVM hoists the address of each unrolled chunk out of the kernel's loop, even to spill it.
+  bool isCramped = context.target().isNvidia() && context.spareRegisters() < kFewRegisters;
+  if (total > (length == 1 || isCramped ? 1 : kMostUnrolled) * threads) {
+    int64_t inFlight = isCramped ? 1 : kChunksInFlight;
+    int64_t stride = std::min(inFlight, llvm::divideCeilSigned(total, threads)) * threads;
     return b.loop(thread, total, stride, [&](Index start) {
       SmallVector<Chunk> batch;
       for (int64_t ahead = 0; ahead < stride; ahead += threads) {

@@ -2,8 +2,11 @@
 
 #include "lowering/tile/analysis/Buffers.h"
 #include "strings/Text.h"
+#include "support/Invariant.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -62,6 +65,16 @@ int64_t DispatchContext::blocks() const {
   return teamScope == Scope::Cluster ? llvm::product_of(clusterSizeOf(state.kernel)) : 1;
 }
 
+int64_t DispatchContext::spareRegisters() const {
+  int64_t spare = std::min<int64_t>(target().maxRegistersPerThread,
+                                    target().registersPerSm / state.values.teamSize(Scope::Cta));
+  if (auto loop = op->getParentOfType<scf::ForOp>())
+    for (Type type : loop.getResultTypes())
+      if (std::optional<Layout> layout = layoutOf(type))
+        spare -= layout->size(Axis::Register) * elementBytes(getElementTypeOrSelf(type)) / 4;
+  return spare;
+}
+
 int64_t DispatchContext::runningTeams() const {
   std::vector<AxisRange> ranges = teams() == 1 ? std::vector<AxisRange>() : views().inter;
   int64_t count = ranges.empty() ? teams() : 1;
@@ -102,6 +115,7 @@ Index DispatchContext::runningTeam() {
 }
 
 Value DispatchContext::registers(Value tile) {
+  HEDDLE_ASSERT(layoutOf(tile.getType()), "a tile has no layout");
   auto type =
       VectorType::get(layoutOf(tile.getType())->size(Axis::Register), getElementTypeOrSelf(tile));
   return UnrealizedConversionCastOp::create(builder, type, tile).getResult(0);

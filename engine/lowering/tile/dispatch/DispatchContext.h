@@ -54,6 +54,8 @@ public:
   TeamViews views() const { return viewTeams(state.values, op->getBlock(), teamScope); }
   /// How many of them the conditions around the op let through.
   int64_t runningTeams() const;
+  /// A thread's registers, less those of the tiles that the loop around the op carries.
+  int64_t spareRegisters() const;
   Range rangeOf(mlir::Value index) const { return state.values.rangeOf(index); }
   int64_t multipleOf(mlir::Value index) const { return state.values.multipleOf(index); }
 

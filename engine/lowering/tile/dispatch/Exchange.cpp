@@ -1,9 +1,14 @@
 #include "lowering/tile/dispatch/Exchange.h"
 
-#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/Spill.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 

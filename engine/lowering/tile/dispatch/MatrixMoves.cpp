@@ -1,6 +1,5 @@
 #include "lowering/tile/dispatch/MatrixMoves.h"
 
-#include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Fragments.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

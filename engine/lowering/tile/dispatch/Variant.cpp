@@ -5,6 +5,8 @@
 #include "lowering/tile/external/ExternalVariants.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

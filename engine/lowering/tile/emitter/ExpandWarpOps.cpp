@@ -6,6 +6,8 @@
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

@@ -1,10 +1,13 @@
 #include "lowering/tile/hopper/Hardware.h"
 
-#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/dispatch/Window.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 

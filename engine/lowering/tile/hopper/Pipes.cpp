@@ -4,14 +4,17 @@
 // register. Pass n over the ring waits for parity n % 2 of a full barrier. The producer waits for
 // the other parity of an empty one, which a fresh barrier grants at once.
 #include "dialects/tile/Hopper.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
-#include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/hopper/Hardware.h"
 #include "strings/Text.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 

@@ -14,6 +14,7 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/hopper/Hardware.h"
+#include "support/Invariant.h"
 
 using namespace mlir;
 
@@ -57,6 +58,7 @@ public:
       return std::nullopt;
     compareBlocks();
     choosePairs();
+    HEDDLE_ASSERT(plan.pairedAxis.has_value() != plan.multicast.empty(), "a pair shares nothing");
     return std::move(plan);
   }
 

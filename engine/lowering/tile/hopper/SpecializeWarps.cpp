@@ -18,6 +18,8 @@
 #include "lowering/tile/hopper/Turns.h"
 #include "lowering/tile/passes/TilePass.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

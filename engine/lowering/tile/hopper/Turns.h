@@ -3,6 +3,8 @@
 
 #include "lowering/tile/hopper/Hardware.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
 namespace heddle::tile {
 
 class Turns {

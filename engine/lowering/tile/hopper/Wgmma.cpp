@@ -2,12 +2,13 @@
 #include "dialects/ptx/PtxDialect.h"
 #include "dialects/tile/Hopper.h"
 #include "hardware/Accumulation.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
-#include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
 #include "lowering/tile/dispatch/Window.h"
 #include "lowering/tile/hopper/Hardware.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 

@@ -4,6 +4,8 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DispatchContext.h"
 
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

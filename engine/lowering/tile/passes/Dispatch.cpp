@@ -7,9 +7,11 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
+#include "support/Invariant.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Dominance.h"
@@ -219,6 +221,7 @@ LogicalResult run(KernelState &state) {
   else if (failed(declareBuffers(kernel, buffers)))
     return failure();
   tidy(kernel);
+  HEDDLE_ASSERT(!holdsTiles(kernel), "a tile or a tile op has outlived dispatch");
   return success();
 }
 

@@ -16,6 +16,7 @@
 #include "lowering/tile/dispatch/Exchange.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 

@@ -8,7 +8,9 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/Hardware.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;

@@ -12,6 +12,8 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

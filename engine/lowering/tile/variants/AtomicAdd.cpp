@@ -1,6 +1,9 @@
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/Variant.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

@@ -2,6 +2,8 @@
 
 #include "dialects/gpu/NewerOps.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

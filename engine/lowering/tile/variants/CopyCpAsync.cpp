@@ -1,7 +1,10 @@
-#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/Chunks.h"
 #include "lowering/tile/dispatch/Variant.h"
+#include "values/Aliasing.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
 using namespace mlir;

@@ -2,6 +2,10 @@
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

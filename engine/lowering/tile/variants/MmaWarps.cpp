@@ -3,6 +3,9 @@
 #include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

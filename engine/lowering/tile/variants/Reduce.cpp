@@ -1,11 +1,14 @@
 // Along the axis, a layout has digits of up to three kinds. Registers are joined in the thread,
 // lanes by a butterfly of shuffles, and warps through scratch. Every thread that shares a result
 // joins the same values in the same order, so they all get the very same one.
-#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/Exchange.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
 #include "lowering/tile/dispatch/Spill.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 

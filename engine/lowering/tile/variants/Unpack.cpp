@@ -8,6 +8,9 @@
 #include "hardware/Ladder.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

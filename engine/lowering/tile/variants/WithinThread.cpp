@@ -4,6 +4,9 @@
 #include "lowering/tile/dispatch/LayoutRules.h"
 #include "lowering/tile/dispatch/Spill.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 
 namespace heddle::tile {

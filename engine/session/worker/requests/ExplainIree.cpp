@@ -12,6 +12,8 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 
+#include <nlohmann/json.hpp>
+
 using namespace mlir;
 
 namespace heddle {

@@ -6,7 +6,6 @@
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
 #include "session/worker/Programs.h"
-#include "strings/Text.h"
 
 using namespace mlir;
 

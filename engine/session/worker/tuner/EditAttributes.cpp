@@ -3,6 +3,9 @@
 #include "source/text/Lexer.h"
 #include "strings/Text.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace heddle::tuner {
 namespace {
 

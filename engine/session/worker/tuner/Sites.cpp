@@ -12,6 +12,9 @@
 #include "source/DeclaredTarget.h"
 #include "strings/Text.h"
 
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 using namespace heddle::tensors;
 

@@ -86,7 +86,7 @@ def test_a_target_kind_of_ones_own(session):
 def filling(team, type):
     return f"""gpu.module @m {{
       gpu.func @k(%x: {type}, %v: f32) kernel attributes {{known_block_size = array<i32: 16, 1, 1>}} {{
-        tile.fill {team} %v into %x : {type}
+        tile.fill {team} %v to %x : {type}
         gpu.return
       }}
     }}"""
