@@ -51,7 +51,7 @@ Scope ownAgreement(Operation *op) {
 std::optional<Facts> ValueAnalysis::infer(Value value) {
   auto argument = dyn_cast<BlockArgument>(value);
   Operation *op = argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
-  if (!argument && (!op->getNumRegions() || isa<gpu::AllReduceOp>(op)))
+  if (!argument && (!op->getNumRegions() || isa<gpu::AllReduceOp, tile::ReduceWithOp>(op)))
     return inferResult(cast<OpResult>(value));
   if (isOutside(value))
     return Facts();
@@ -96,7 +96,7 @@ std::optional<Facts> ValueAnalysis::inferResult(OpResult result) {
   Facts facts = inferArithmetic(
       result, llvm::map_to_vector(op->getOperands(), [&](Value operand) { return &of(operand); }));
   facts.agreement = ownAgreement(op);
-  if (!isa<tile::ReduceOp, gpu::AllReduceOp>(op))
+  if (!isa<tile::ReduceOp, tile::ReduceWithOp, gpu::AllReduceOp>(op))
     facts.agreement = std::min(facts.agreement, agreementOf(op->getOperands()));
 
   if (std::optional<Samples> id = hardwareId(op))

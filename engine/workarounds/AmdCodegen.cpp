@@ -38,6 +38,15 @@ void shieldAllocaLoads(Function &function) {
   }
 }
 
+/// Hides their constants.
+void shieldNarrowAtomics(Function &function) {
+  for (Instruction &instruction : instructions(function))
+    if (auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+        update && update->getType()->getPrimitiveSizeInBits() < 32 &&
+        isa<ConstantInt>(update->getValOperand()))
+      update->setOperand(1, new FreezeInst(update->getValOperand(), "", update->getIterator()));
+}
+
 } // namespace
 
 void postponeAllocaPromotion(PassInstrumentationCallbacks &callbacks) {
@@ -49,6 +58,7 @@ void shieldFromAmdCodegen(Module &module) {
   for (Function &function : module) {
     scalarizeUnitVectors(function);
     shieldAllocaLoads(function);
+    shieldNarrowAtomics(function);
   }
 }
 

@@ -1,4 +1,4 @@
-// Two faults of LLVM 22's AMD back end.
+// Three faults of LLVM 22's AMD back end.
 //
 // AMDGPUPromoteAlloca keeps a private array in registers, and erases the array's loads. It goes on
 // using one that it has erased, if the loaded value is itself stored whole to the array, or is an
@@ -6,6 +6,8 @@
 // in the code generator, where nothing can simplify away what shields it.
 //
 // On RDNA, the DAG combiner never finishes with some extensions of a vector of one element.
+//
+// An atomic on 8 or 16 bits that changes nothing, such as adding 0, cannot be selected.
 //
 // Each can go when llc compiles its example in tests/workarounds.
 #pragma once

@@ -86,15 +86,12 @@ class Dataflow(Writer):
         else:
             self.body.append(f"scf.for %item = %first to {self.index(self.items)} step %all {{")
             end = ["}"]
-        steps = [self.elementwise, self.reduce, self.reshape, self.through_memory] * 2
-        steps += [self.select, self.convert, self.broadcast, self.transpose, self.product]
-        steps += [self.through_buffer, self.unpack, self.loop, self.branch, self.registers]
         self.tiles.append(self.load(self.any_shape(), self.choose(ELEMENTS)))
         length = self.choose([3, 4, 5, 7])
         with np.errstate(all="ignore"):
             while len(self.tiles) < length:
                 tile = self.tiles[-1] if self.chance(0.7) else self.choose(self.tiles)
-                if result := self.choose(steps)(tile):
+                if result := self.choose(self.steps())(tile):
                     tile.is_used = True
                     self.tiles.append(result)
             for tile in self.tiles:
@@ -103,6 +100,12 @@ class Dataflow(Writer):
         self.body += end
         grid = self.blocks * self.cluster, 1
         return self.finish(grid, self.threads, self.cluster, target=self.target)
+
+    def steps(self):
+        steps = [self.elementwise, self.reduce, self.reshape, self.through_memory] * 2
+        steps += [self.select, self.convert, self.broadcast, self.transpose, self.product]
+        steps += [self.through_buffer, self.unpack, self.loop, self.branch, self.registers]
+        return steps
 
     def any_shape(self):
         while True:

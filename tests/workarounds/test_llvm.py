@@ -51,6 +51,16 @@ def test_promoting_allocas_uses_an_erased_load():
     assert done.returncode < 0
 
 
+def test_a_narrow_atomic_that_changes_nothing_cannot_be_selected():
+    kernel = """define amdgpu_kernel void @k(ptr addrspace(1) %p, ptr addrspace(1) %out) {
+      %old = atomicrmw or ptr addrspace(1) %p, i16 0 acq_rel
+      store i16 %old, ptr addrspace(1) %out
+      ret void
+    }"""
+    command = [llvm_tool("llc"), AMD[0], "-mcpu=gfx942"]
+    assert "Cannot select" in subprocess.run(command, input=kernel, capture_output=True, text=True).stderr
+
+
 def test_the_skipped_passes_keep_their_names_and_number():
     loop = """define void @f(ptr %p) {
       br label %again

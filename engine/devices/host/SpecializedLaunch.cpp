@@ -16,6 +16,23 @@ constexpr int64_t kLargestCount = 1 << 30;
 /// that.
 constexpr int kL2Promotion128 = 2;
 
+/// The argument with the map's axes and extents. Without those it is as it was given.
+MemrefView arranged(ArrayRef<KernelArgument> arguments, int64_t argument, DenseI64ArrayAttr axes) {
+  const auto &whole = std::get<MemrefView>(arguments[argument]);
+  MemrefView view = whole;
+  for (int64_t position = 0; axes && position < whole.rank(); ++position) {
+    auto [source, holder, extent] =
+        MapAxis{axes[3 * position], axes[3 * position + 1], axes[3 * position + 2]};
+    if (holder != MapAxis::kConstant) {
+      const auto *memory = std::get_if<MemrefView>(&arguments[holder]);
+      extent = memory ? memory->sizes[extent] : *static_cast<int64_t *>(std::get<void *>(arguments[holder]));
+    }
+    view.sizes[position] = std::min(extent, whole.sizes[source]);
+    view.strides[position] = whole.strides[source];
+  }
+  return view;
+}
+
 std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleBytes,
                                       ArrayRef<int64_t> box) {
   // TMA only moves bytes, so any element type of this width serves.
@@ -57,7 +74,8 @@ LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
   auto function = cast<FunctionOpInterface>(kernel);
   for (unsigned position = 0; position < function.getNumArguments(); ++position)
     if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, kTensorMapAttr))
-      recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2)});
+      recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2),
+                         function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr)});
   last.maps.resize(recipes.size());
 }
 
@@ -74,7 +92,7 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
       blocks > kLargestCount)
     return nullptr;
   for (auto [recipe, map] : llvm::zip(recipes, last.maps)) {
-    const auto &view = std::get<MemrefView>(arguments[recipe.argument]);
+    MemrefView view = arranged(arguments, recipe.argument, recipe.axes);
     SmallVector<int64_t> slots = view.slots();
     if (slots == recipe.madeFor)
       continue;

@@ -26,6 +26,7 @@ private:
   struct MapRecipe {
     int64_t argument, swizzleBytes;
     llvm::ArrayRef<int64_t> box;
+    mlir::DenseI64ArrayAttr axes;
     /// The slots of the memref that the map was last made for. It is made again only if they
     /// change.
     llvm::SmallVector<int64_t> madeFor;

@@ -38,6 +38,12 @@ mlir::RankedTensorType withLayout(mlir::Type tile, const Layout &layout);
 /// Unlike MemRefType::clone, which keeps the layout map of the old rank.
 mlir::MemRefType bufferType(llvm::ArrayRef<int64_t> shape, mlir::Type element);
 
+/// Empty for a scalar.
+llvm::ArrayRef<int64_t> shapeOf(mlir::Value value);
+
+/// Whether it is a tile.copy or a tile.gather_copy that a tile.wait completes.
+bool isAsyncCopy(mlir::Operation *op);
+
 /// Whether tile.unpack can widen values to this type.
 bool isUnpackedType(mlir::Type element);
 

@@ -299,4 +299,35 @@ def Tile_FromRegistersOp : Tile_TeamOp<"from_registers", (ins FixedVectorOfRank<
   let results = (outs Tile_Registers:$result);
 }
 
+def Tile_RandomOp : Tile_TeamOp<"random",
+    (ins I64:$seed, StaticShapeTensorOf<[I32, I64]>:$counters),
+    "$seed `,` $counters attr-dict `:` type($counters) `to` type($result)", [Pure]> {
+  let summary = "A random number for each counter";
+  let description = [{
+    The first word of Philox4x32-10, with the seed as its key. It depends on nothing else, so a
+    backward pass can draw the same numbers again. An f32 is its top 24 bits, uniform in [0, 1).
+
+    ```mlir
+    %uniform = tile.random %seed, %offsets : tensor<1024xi32> to tensor<1024xf32>
+    ```
+  }];
+  let results = (outs StaticShapeTensorOf<[I32, F32]>:$result);
+}
+
+def Tile_PrintOp : Tile_TeamOp<"print", (ins StrAttr:$label, Tile_Registers:$source),
+    "$label `,` $source attr-dict `:` type($source)", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Prints a tile, a line for each element";
+  let description = "`tile.print \"max\", %t : tensor<4x2xf32>` starts with `max[0, 0] = 1.5`.";
+}
+
+def Tile_AssertOp : Tile_TeamOp<"assert",
+    (ins StaticShapeTensorOf<[I1]>:$source, StrAttr:$message),
+    "$source `,` $message attr-dict `:` type($source)", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the launch unless every element is true";
+  let description = "`tile.assert %in_range, \"a token is unknown\" : tensor<128xi1>`";
+}
+
+include "dialects/tile/AxisOps.td"
+include "dialects/tile/IndexedOps.td"
+
 #endif

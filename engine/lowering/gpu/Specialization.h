@@ -34,4 +34,16 @@ constexpr llvm::StringLiteral kUnevenAttr = "heddle.uneven";
 /// that its swizzle spans or 0, and then the shape of its box, over the memref's last axes.
 constexpr llvm::StringLiteral kTensorMapAttr = "heddle.tensor_map";
 
+/// One axis of a tensor map.
+struct MapAxis {
+  static constexpr int64_t kConstant = -1;
+  /// The memref's axis.
+  int64_t source;
+  /// The extent is this scalar argument, the size `number` of this memref argument, or `number`.
+  int64_t argument, number;
+};
+
+/// Beside kTensorMapAttr: the three numbers of each MapAxis, outermost first.
+constexpr llvm::StringLiteral kMapAxesAttr = "heddle.map_axes";
+
 } // namespace heddle

@@ -88,8 +88,8 @@ gpu.module @m {
 
 gpu.module @m {
   gpu.func @f() kernel attributes {known_block_size = array<i32: 64, 1, 1>} {
-    // expected-error@+1 {{a constant tile has one value throughout}}
-    %t = arith.constant dense<[1, 2]> : tensor<2xi32>
+    // expected-error@+1 {{a constant tile lists its elements}}
+    %t = arith.constant sparse<[[0]], [1]> : tensor<2xi32>
     gpu.return
   }
 }

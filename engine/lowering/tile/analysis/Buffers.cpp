@@ -51,8 +51,7 @@ public:
       }
       if (!isInStep(user))
         return {};
-      auto copy = dyn_cast<CopyOp>(user);
-      if (copy && copy.getAsync())
+      if (isAsyncCopy(user))
         life.last = std::max(life.last, drainAfter(user));
       // Contents may be carried round any loop that the buffer was made outside of.
       Operation *holder = user;

@@ -4,6 +4,9 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "values/Slice.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -21,13 +24,14 @@ public:
   }
 
   /// Why the copy cannot start in an earlier iteration, or null. Gathers what it depends on.
-  const char *obstacle(CopyOp copy, Slice &slice) {
-    auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
-    if (managesCopies || copy.getAsync())
+  const char *obstacle(TileOp copy, Value source, Value target, Slice &slice) {
+    auto buffer = target.getDefiningOp<AllocOp>();
+    auto plain = dyn_cast<CopyOp>(*copy);
+    if (managesCopies || isAsyncCopy(copy))
       return "the loop waits for copies by itself";
     if (copy->getParentOp() != loop)
       return "it is not directly in the loop's body";
-    if (!buffer || !copy.getTargetIndices().empty() || copy.getScope() != Scope::Cta)
+    if (!buffer || (plain && !plain.getTargetIndices().empty()) || copy.getScope() != Scope::Cta)
       return "it is not the whole block filling a whole tile.alloc";
     if (!isPrivateToTiles(buffer) || llvm::any_of(buffer->getUsers(), llvm::IsaPred<SlotOp>))
       return "ops other than tile ops use its buffer";
@@ -36,20 +40,31 @@ public:
       if (!step || step->isBeforeInBlock(copy))
         return "its buffer is used before it, or outside the loop";
     }
-    if (llvm::any_of(written, [&](Value other) { return mayOverlap(copy.getSource(), other); }))
+    if (mayChange(source))
       return "the loop may write to its source";
     auto isKnownEarly = [&](Value value) {
       return value == buffer || loop.isDefinedOutsideOfLoop(value) ||
              value == loop.getInductionVar();
     };
     if (!gatherSlice(copy->getOperands(), slice, isKnownEarly,
-                     [&](Operation *op) { return isRepeatable(op, written); }))
+                     [&](Operation *op) { return canRunEarly(op); }))
       return "its indices depend on earlier iterations";
     slice.insert(copy);
     return nullptr;
   }
 
 private:
+  bool mayChange(Value memory) const {
+    return llvm::any_of(written, [&](Value other) { return mayOverlap(memory, other); });
+  }
+
+  /// The indices of a gather are tiles, which may be loaded and computed too.
+  bool canRunEarly(Operation *op) const {
+    if (isa<LoadOp, GatherOp>(op))
+      return !mayChange(op->getOperand(0));
+    return isa<IotaOp, BroadcastOp, ConvertLayoutOp>(op) || isRepeatable(op, written);
+  }
+
   scf::ForOp loop;
   SmallVector<Value> written;
   bool managesCopies = false;
@@ -61,24 +76,53 @@ StagedLoop findEarlyCopies(scf::ForOp loop, bool explain) {
   StagedLoop staged{loop};
   EarlyCopies judge(loop);
   DenseSet<Operation *> producers;
-  loop.walk([&](CopyOp copy) {
-    bool bringsIn = isWorkgroupMemory(copy.getTarget().getType()) &&
-                    !isWorkgroupMemory(copy.getSource().getType());
+  loop.walk([&](TileOp copy) {
+    if (!isa<CopyOp, GatherCopyOp>(*copy))
+      return;
+    auto plain = dyn_cast<CopyOp>(*copy);
+    auto source = cast<TypedValue<MemRefType>>(copy->getOperand(0));
+    auto target = plain ? plain.getTarget() : cast<GatherCopyOp>(*copy).getTarget();
+    bool bringsIn = isWorkgroupMemory(target.getType()) && !isWorkgroupMemory(source.getType());
     if (!bringsIn || copy->getParentOfType<scf::ForOp>() != loop)
       return;
     Slice slice;
-    if (const char *obstacle = judge.obstacle(copy, slice)) {
+    if (const char *obstacle = judge.obstacle(copy, source, target, slice)) {
       if (explain)
         emitWarning(copy.getLoc(), Code::Pipelining) << "this copy is not pipelined: " << obstacle;
       return;
     }
-    staged.copies.push_back(copy);
+    staged.copies[copy] = target.getDefiningOp<AllocOp>();
     producers.insert_range(slice);
   });
   for (Operation &op : *loop.getBody())
     if (producers.contains(&op))
       staged.producers.push_back(&op);
   return staged;
+}
+
+void deriveCarriedOffsets(scf::ForOp loop) {
+  if (stagesOf(loop) == 1)
+    return;
+  for (auto [carried, initial, next] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs(), loop.getYieldedValues())) {
+    auto sum = next.getDefiningOp<arith::AddIOp>();
+    if (!sum || !carried.getType().isIntOrIndex() || !llvm::is_contained(sum->getOperands(), carried))
+      continue;
+    Value step = sum.getLhs() == carried ? sum.getRhs() : sum.getLhs();
+    if (!loop.isDefinedOutsideOfLoop(step) && !matchPattern(step, m_Constant()))
+      continue;
+    auto b = ImplicitLocOpBuilder::atBlockBegin(sum.getLoc(), loop.getBody());
+    if (!loop.isDefinedOutsideOfLoop(step))
+      step = b.clone(*step.getDefiningOp())->getResult(0);
+    Value distance = b.createOrFold<arith::SubIOp>(loop.getInductionVar(), loop.getLowerBound());
+    Value trip = b.createOrFold<arith::DivUIOp>(distance, loop.getStep());
+    if (trip.getType() != carried.getType())
+      trip = trip.getType().isIndex() || carried.getType().isIndex()
+                 ? b.createOrFold<arith::IndexCastUIOp>(carried.getType(), trip)
+                 : convertScalarToDtype(b, b.getLoc(), trip, carried.getType(), /*isUnsignedCast=*/true);
+    carried.replaceAllUsesWith(
+        b.createOrFold<arith::AddIOp>(initial, b.createOrFold<arith::MulIOp>(trip, step)));
+  }
 }
 
 int64_t stagesOf(scf::ForOp loop) {

@@ -92,6 +92,13 @@ public:
   mlir::Value onHost(const llvm::Twine &key,
                      llvm::function_ref<mlir::Value(mlir::ValueRange)> build);
 
+  /// For an op with several results: `return context.give(results)`.
+  mlir::Value give(llvm::ArrayRef<mlir::Value> results) {
+    laterResults.assign(results.begin() + 1, results.end());
+    return results.front();
+  }
+  llvm::SmallVector<mlir::Value> laterResults;
+
   /// Gives up, from inside a generator: `return context.decline("why")`.
   mlir::Value decline(std::string reason);
   const std::optional<std::string> &declined() const { return refusal; }

@@ -1,5 +1,6 @@
 #include "lowering/tile/dispatch/LayoutRules.h"
 
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 
 using namespace mlir;
@@ -92,9 +93,59 @@ LayoutNeeds relate(ReshapeOp op, const Known &source, const Known &result) {
   return forward && backward != source ? ofResult(forward) : ofSource(backward);
 }
 
-} // namespace
+/// Without the slowest digits along each axis that is cut, if those are registers.
+Known cutTo(const Layout &layout, ArrayRef<int64_t> whole, ArrayRef<int64_t> part) {
+  LayoutParts parts = layout.parts();
+  for (int dim = 0; dim < layout.rank(); ++dim)
+    for (int64_t &extent = parts.shape[dim]; part[dim] != whole[dim] && extent != part[dim];) {
+      auto slowest = llvm::find_if(parts.registers, [&](const Digit &digit) {
+        return digit.dim == dim && digit.extent > 1 && digit.extent * digit.stride == extent;
+      });
+      if (slowest == parts.registers.end() ||
+          (part[dim] % slowest->stride && slowest->stride % part[dim]))
+        return std::nullopt;
+      slowest->extent = std::max<int64_t>(part[dim] / slowest->stride, 1);
+      extent = slowest->extent * slowest->stride;
+    }
+  return Layout(parts);
+}
 
-LayoutNeeds relateLayouts(TileOp op, const Known &source, const Known &result) {
+/// For an op whose tiles have that layout's shape, or that without `axis`.
+LayoutNeeds spreadFrom(const Known &layout, TileOp op, int axis) {
+  auto needOf = [&](Value value) -> Known {
+    if (!layout || !isa<TensorType>(value.getType()))
+      return std::nullopt;
+    return shapeOf(value).size() == layout->rank() ? *layout : layout->slice(axis);
+  };
+  return {llvm::map_to_vector<3>(op->getOperands(), needOf),
+          op->getNumResults() ? needOf(op->getResult(0)) : std::nullopt};
+}
+
+/// Of the first of these tiles that has the rank and a layout.
+Known firstKnown(ValueRange operands, ValueRange results, size_t rank, KnownLayouts known) {
+  for (Value value : llvm::concat<Value>(operands, results))
+    if (Known layout = known(value); layout && layout->rank() == rank)
+      return layout;
+  return std::nullopt;
+}
+
+LayoutNeeds relate(ConcatOp op, KnownLayouts known) {
+  Value first = op.getSources().front();
+  int axis = op.getAxis();
+  if (!llvm::all_equal(llvm::map_range(op.getSources(), shapeOf)))
+    return {};
+  Known part = firstKnown(op.getSources(), {}, shapeOf(first).size(), known);
+  if (Known whole = known(op); whole && !part)
+    part = cutTo(*whole, shapeOf(op), shapeOf(first));
+  if (!part || part->shape()[axis] != shapeOf(first)[axis])
+    return {};
+  return {SmallVector<Known, 3>(op.getSources().size(), part),
+          part->repeat(Axis::Register, axis, op.getSources().size())};
+}
+
+LayoutNeeds relateOne(TileOp op, const Known &source, const Known &result) {
+  if (auto slice = dyn_cast<SliceOp>(*op); slice && source)
+    return ofResult(cutTo(*source, shapeOf(slice.getSource()), shapeOf(slice)));
   if (auto reduce = dyn_cast<ReduceOp>(*op); reduce && source)
     return ofResult(source->slice(reduce.getAxis()));
   if (auto broadcast = dyn_cast<BroadcastOp>(*op); broadcast && result)
@@ -108,13 +159,49 @@ LayoutNeeds relateLayouts(TileOp op, const Known &source, const Known &result) {
   return {};
 }
 
-bool hasRelatedLayouts(TileOp op) {
-  Known source = layoutOf(op->getOperand(0).getType());
-  Known result = layoutOf(op->getResult(0).getType());
-  LayoutNeeds needs = relateLayouts(op, source, result);
-  Known ofSource = needs.operands.empty() ? std::nullopt : needs.operands.front();
-  return (ofSource || needs.result) && (!ofSource || ofSource == source) &&
-         (!needs.result || !result || needs.result == result);
+} // namespace
+
+Layout layoutOfCopy(GatherCopyOp op, const DispatchContext &context) {
+  int64_t run = std::max<int64_t>(16 / elementBytes(getElementTypeOrSelf(op.getTarget())), 1);
+  return coalescedLayout(shapeOf(op.getTarget()), run, context.lanes(), context.warps());
+}
+
+LayoutNeeds relateLayouts(TileOp op, const DispatchContext &context, KnownLayouts known) {
+  ValueRange operands = op->getOperands(), results = op->getResults();
+  auto spread = [&](ValueRange first, ValueRange second, Value whole, int axis = -1) {
+    int rank = shapeOf(whole).size();
+    return spreadFrom(firstKnown(first, second, rank, known), op, axis < 0 ? rank - 1 : axis);
+  };
+  if (isa<GatherOp, RandomOp>(*op))
+    return spread(results, operands, results[0]);
+  if (isa<ScatterOp, AtomicOp, AtomicCasOp, ScanOp, SortOp>(*op))
+    return spread(operands, results, operands[0]);
+  if (auto reduce = dyn_cast<ReduceWithOp>(*op))
+    return spread(operands, {}, operands[0], reduce.getAxis());
+  if (auto copy = dyn_cast<GatherCopyOp>(*op))
+    return spreadFrom(layoutOfCopy(copy, context), op, shapeOf(copy.getTarget()).size() - 1);
+  if (auto take = dyn_cast<TakeOp>(*op)) {
+    Known layout = firstKnown(operands[1], results, shapeOf(take).size(), known);
+    return {{std::nullopt, layout}, layout};
+  }
+  if (auto concat = dyn_cast<ConcatOp>(*op))
+    return relate(concat, known);
+  if (operands.size() == 1 && results.size() == 1)
+    return relateOne(op, known(operands[0]), known(results[0]));
+  return {};
+}
+
+bool hasRelatedLayouts(TileOp op, const DispatchContext &context) {
+  auto written = [](Value value) { return layoutOf(value.getType()); };
+  LayoutNeeds needs = relateLayouts(op, context, written);
+  bool needsAny = needs.result.has_value(), isMet = true;
+  for (auto [operand, layout] : llvm::zip(op->getOperands(), needs.operands)) {
+    needsAny |= layout.has_value();
+    isMet &= !layout || layout == written(operand);
+  }
+  for (Value result : op->getResults())
+    isMet &= !needs.result || !written(result) || needs.result == written(result);
+  return isMet && (needsAny || isa<GatherCopyOp>(*op));
 }
 
 Layout orderOf(ReshapeOp op) {

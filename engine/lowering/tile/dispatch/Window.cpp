@@ -20,7 +20,7 @@ SmallVector<bool> axesThatMayLeave(const DispatchContext &context, MemRefType ty
   SmallVector<bool> mayLeave(type.getRank(), false);
   int64_t leading = type.getRank() - shape.size();
   for (auto [axis, index] : llvm::enumerate(origin)) {
-    if (type.isDynamicDim(axis)) {
+    if (!index || type.isDynamicDim(axis)) {
       mayLeave[axis] = true;
       continue;
     }
@@ -32,7 +32,7 @@ SmallVector<bool> axesThatMayLeave(const DispatchContext &context, MemRefType ty
 }
 
 int64_t multipleOfLast(const DispatchContext &context, ValueRange origin) {
-  return origin.empty() ? 1024 : context.multipleOf(origin.back());
+  return origin.empty() || !origin.back() ? 1024 : context.multipleOf(origin.back());
 }
 
 /// The offset before any swizzle: the digits, read back off the coordinates. Those whose places are
@@ -89,15 +89,17 @@ Window::Window(DispatchContext &context, Value memory, ValueRange indices, Array
       mayLeave(axesThatMayLeave(context, type, indices, shape)),
       originMultiple(multipleOfLast(context, indices)) {
   for (auto [start, index] : llvm::zip(origin, indices))
-    start = context.builder.index(index);
+    start = index ? context.builder.index(index) : 0;
   if (auto slot = memory.getDefiningOp<SlotOp>()) {
     this->memory = slot.getRing();
     type = slot.getRing().getType();
     origin.insert(origin.begin(), context.builder.index(slot.getIndex()));
     mayLeave.insert(mayLeave.begin(), false);
   }
-  if (layout)
+  if (layout) {
     this->memory = context.storageOf(allocationOf(memory));
+    slotLength = layout->footprint();
+  }
 }
 
 Window::Window(DispatchContext &context, Value memory)
@@ -107,7 +109,9 @@ Window Window::scratch(DispatchContext &context, Type element, const Layout &lay
   SmallVector<int64_t> shape{context.runningTeams()};
   llvm::append_range(shape, layout.shape());
   Window window(context, MemRefType::get(shape, element));
-  window.memory = context.scratch(element, layout.footprint());
+  // Teams do not wait for each other, so each keeps to its bytes, whatever type it puts there.
+  window.slotLength = std::max(layout.footprint(), context.scratchBudget() / elementBytes(element));
+  window.memory = context.scratch(element, window.slotLength);
   window.layout = layout;
   window.extents.assign(layout.shape().begin(), layout.shape().end());
   window.origin.resize(shape.size());
@@ -195,7 +199,7 @@ Index Window::offsetInBuffer(ArrayRef<Index> place) const {
     int64_t rows = wholeSteps(offset, padding.every);
     offset += ((offset - rows) / padding.every + rows / padding.every) * padding.amount;
   }
-  return copy * layout->footprint() + offset;
+  return copy * slotLength + offset;
 }
 
 Window::Address Window::at(ArrayRef<Index> element) const {
@@ -242,7 +246,7 @@ int64_t Window::runLength(int64_t wanted) const {
   if (layout) {
     divide(originMultiple);
     divide(layout->contiguousRun(layout->rank() - 1));
-    divide(layout->footprint());
+    divide(slotLength);
     return length;
   }
   auto [strides, offset] = type.getStridesAndOffset();

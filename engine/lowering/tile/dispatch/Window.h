@@ -12,7 +12,8 @@ namespace heddle::tile {
 
 class Window {
 public:
-  /// Covers the last axes from `origin`, or without one the whole memref.
+  /// Covers the last axes from `origin`, or without one the whole memref. Along an axis whose
+  /// origin is null, any index can be asked for.
   Window(DispatchContext &context, mlir::Value memory, mlir::ValueRange origin,
          llvm::ArrayRef<int64_t> shape);
   Window(DispatchContext &context, mlir::Value memory);
@@ -68,6 +69,8 @@ private:
   /// For each axis of `type`.
   Indices origin;
   llvm::SmallVector<bool> mayLeave;
+  /// With a layout: the elements from one slot, or one team's scratch, to the next.
+  int64_t slotLength = 0;
   /// A power of two that divides the origin's last index.
   int64_t originMultiple = 1024;
 };

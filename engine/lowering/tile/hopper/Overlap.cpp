@@ -204,11 +204,23 @@ private:
 bool delayWaits(scf::ForOp loop, KernelState &state) {
   Block *body = loop.getBody();
   auto mmas = llvm::to_vector(body->getOps<MmaOp>());
+  // Several MMAs may add to one accumulator in turn, if they take the same instruction.
   auto onlyAccumulates = [&](MmaOp mma) {
+    MmaOp first = mma;
+    while (auto earlier = first.getAccumulator().getDefiningOp<MmaOp>()) {
+      if (earlier->getBlock() != body || earlier.getIntrinsic() != mma.getIntrinsic() ||
+          earlier.getTransposeB() != mma.getTransposeB() ||
+          earlier.getB().getType() != mma.getB().getType() ||
+          earlier.getA().getType() != mma.getA().getType())
+        return false;
+      first = earlier;
+    }
+    auto next = mma->hasOneUse() ? dyn_cast<MmaOp>(*mma->user_begin()) : nullptr;
     std::optional<unsigned> position = yieldedAs(mma, loop);
-    return position && mma.getAccumulator() == loop.getRegionIterArg(*position) &&
-           mma.getAccumulator().hasOneUse() && isa<MemRefType>(mma.getA().getType()) &&
-           canRunAsynchronously(mma, state);
+    bool isPassedOn = position ? first.getAccumulator() == loop.getRegionIterArg(*position)
+                               : next && next.getAccumulator() == mma.getResult();
+    return isPassedOn && mma.getAccumulator().hasOneUse() &&
+           isa<MemRefType>(mma.getA().getType()) && canRunAsynchronously(mma, state);
   };
   int nested = 0;
   loop.walk([&](MmaOp) { ++nested; });
@@ -220,6 +232,8 @@ bool delayWaits(scf::ForOp loop, KernelState &state) {
   loop->setAttr(kAccumulatorsInFlight, b.getUnitAttr());
   for (MmaOp mma : mmas) {
     makeAsync(mma);
+    if (!yieldedAs(mma, loop))
+      continue;
     unsigned position = *yieldedAs(mma, loop);
     body->getTerminator()->setOperand(position, AwaitOp::create(b, mma.getLoc(), mma, mmas.size()));
     KernelBuilder after(mma.getLoc(), loop->getNextNode());

@@ -14,6 +14,7 @@
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/hopper/Hardware.h"
+#include "lowering/tile/hopper/MappedView.h"
 #include "support/Invariant.h"
 
 using namespace mlir;
@@ -33,6 +34,25 @@ bool usesBlockId(const Slice &slice, std::optional<int> axis = std::nullopt) {
 /// How many of the accesses may touch the memory.
 int64_t overlaps(ArrayRef<Value> accesses, Value memory) {
   return llvm::count_if(accesses, [&](Value other) { return mayOverlap(memory, other); });
+}
+
+SmallVector<Value> coordinatesOf(CopyOp copy) {
+  return MappedView::of(copy.getSource())->coordinatesOf(copy.getSourceIndices());
+}
+
+/// The values that become one that an scf.for or an scf.while carries. Empty for any other.
+SmallVector<Value> sourcesOf(Value value) {
+  auto carried = dyn_cast<BlockArgument>(value);
+  Operation *owner = carried ? carried.getOwner()->getParentOp() : nullptr;
+  if (auto loop = dyn_cast_if_present<scf::ForOp>(owner); loop && value != loop.getInductionVar())
+    return {loop.getTiedLoopInit(carried)->get(), loop.getTiedLoopYieldedValue(carried)->get()};
+  auto loop = dyn_cast_if_present<scf::WhileOp>(owner);
+  if (!loop)
+    return {};
+  unsigned position = carried.getArgNumber();
+  if (carried.getOwner() == loop.getAfterBody())
+    return {loop.getConditionOp().getArgs()[position]};
+  return {loop.getInits()[position], loop.getYieldOp().getOperand(position)};
 }
 
 class Planner {
@@ -92,9 +112,10 @@ private:
   bool findLoopCopies() {
     auto take = [&](scf::ForOp loop) {
       if (stagesOf(loop) > 1)
-        for (CopyOp copy : findEarlyCopies(loop, /*explain=*/false).copies) {
-          if (const char *reason = obstacle(copy)) {
-            refuse(copy, reason);
+        for (auto [op, buffer] : findEarlyCopies(loop, /*explain=*/false).copies) {
+          auto copy = dyn_cast<CopyOp>(op);
+          if (const char *reason = copy ? obstacle(copy) : "it cannot gather, so cp.async does") {
+            refuse(op, reason);
             return WalkResult::interrupt();
           }
           add(copy, stagesOf(loop), /*isInLoop=*/true);
@@ -114,15 +135,14 @@ private:
            isPrivateToTiles(buffer) && llvm::all_of(buffer->getUsers(), comesLater);
   }
 
-  /// A kernel argument that a tensor map can describe, entered on a multiple of 16 bytes.
-  bool isMappable(TypedValue<MemRefType> memory, ValueRange indices) {
-    auto argument = dyn_cast<BlockArgument>(memory);
-    MemRefType type = memory.getType();
-    int64_t bytes = elementBytes(type.getElementType());
-    return argument && argument.getOwner() == &kernel.front() &&
-           argument.getArgNumber() < kernel.getNumArguments() && !isWorkgroupMemory(type) &&
-           type.getRank() <= 5 && bytes <= 4 &&
-           (indices.empty() || state.values.multipleOf(indices.back()) * bytes % 16 == 0);
+  const char *obstacleToMap(TypedValue<MemRefType> memory, ValueRange indices) {
+    const char *reason = nullptr;
+    if (!MappedView::of(memory, &reason))
+      return reason;
+    int64_t bytes = elementBytes(memory.getType().getElementType());
+    return indices.empty() || state.values.multipleOf(indices.back()) * bytes % 16 == 0
+               ? nullptr
+               : "this copy is not known to start on 16 bytes";
   }
 
   const char *obstacle(CopyOp copy) {
@@ -131,33 +151,45 @@ private:
     if (!boxOfBuffer(copy.getTarget()))
       return "this tile is not made of boxes: plain or swizzled, in multiples of 128 bytes, with "
              "sides of at most 256";
-    if (!isMappable(copy.getSource(), copy.getSourceIndices()))
-      return "this copy is not known to start on 16 bytes in an argument of the kernel";
+    if (const char *reason = obstacleToMap(copy.getSource(), copy.getSourceIndices()))
+      return reason;
     if (overlaps(writes, copy.getSource()) || overlaps(writes, copy.getTarget()) > 1)
       return "something else writes to the source or the target of this copy";
     Slice slice;
-    if (!gather(copy.getSourceIndices(), slice) || !gatherControl(copy, slice))
+    if (!gather(coordinatesOf(copy), slice) || !gatherControl(copy, slice))
       return "one thread cannot work out ahead where this copy reads, or how often";
     return nullptr;
   }
 
-  /// The ops that the producer, one thread, has to repeat in order to know the values.
-  bool gather(ValueRange values, Slice &slice) {
+  /// The ops that the producer, one thread, has to repeat in order to know the values. What loops
+  /// have to carry for that goes into `kept`.
+  bool gather(ValueRange values, Slice &slice, DenseSet<Value> *kept = nullptr) {
+    DenseSet<Value> own, &carried = kept ? *kept : own;
+    SmallVector<Value> pending(values);
     auto isAvailable = [&](Value value) {
-      return llvm::is_contained(kernel.front().getArguments(), value) ||
-             scf::getForInductionVarOwner(value);
+      SmallVector<Value> sources = sourcesOf(value);
+      if (!sources.empty() && carried.insert(value).second)
+        pending.append(sources);
+      return !sources.empty() || scf::getForInductionVarOwner(value) ||
+             llvm::is_contained(kernel.front().getArguments(), value);
     };
-    return gatherSlice(values, slice, isAvailable, [&](Operation *op) {
+    auto isForOneThread = [&](Operation *op) {
       return isRepeatable(op, writes) &&
              !isa<gpu::ThreadIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp>(op);
-    });
+    };
+    while (!pending.empty())
+      if (Value next = pending.pop_back_val(); !gatherSlice(next, slice, isAvailable, isForOneThread))
+        return false;
+    return true;
   }
 
-  bool gatherControl(Operation *op, Slice &slice) {
+  bool gatherControl(Operation *op, Slice &slice, DenseSet<Value> *kept = nullptr) {
     for (op = op->getParentOp(); op != kernel; op = op->getParentOp()) {
       slice.insert(op);
-      size_t bounds = isa<scf::ForOp>(op) ? 3 : 1;
-      if (!isa<scf::ForOp, scf::IfOp>(op) || !gather(op->getOperands().take_front(bounds), slice))
+      auto open = dyn_cast<scf::WhileOp>(op);
+      Operation *decider = open ? open.getConditionOp() : op;
+      if (!isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op) ||
+          !gather(decider->getOperands().take_front(isa<scf::ForOp>(op) ? 3 : 1), slice, kept))
         return false;
     }
     return true;
@@ -177,8 +209,8 @@ private:
     }
     if (!group.firstReader)
       return;
-    gather(copy.getSourceIndices(), plan.producerOps);
-    gatherControl(copy, plan.producerOps);
+    gather(coordinatesOf(copy), plan.producerOps, &plan.carried);
+    gatherControl(copy, plan.producerOps, &plan.carried);
     plan.producerOps.insert(copy);
 
     // Only neighbours, so that the producer keeps the program's order.
@@ -193,7 +225,7 @@ private:
   bool suitsTma(StoreOp store) {
     RankedTensorType type = store.getValue().getType();
     return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
-           isMappable(store.getTarget(), store.getIndices()) &&
+           !obstacleToMap(store.getTarget(), store.getIndices()) &&
            overlaps(writes, store.getTarget()) == 1 && !overlaps(reads, store.getTarget()) &&
            !isPadded(type) && boxOfWarp(*layoutOf(type), type.getElementType()) &&
            // Unlike a load, a store may not start outside.
@@ -251,10 +283,10 @@ private:
         gatherControl(copy, slice);
         plan.isUneven |= usesBlockId(slice);
         Slice origin;
-        gather(copy.getSourceIndices(), origin);
+        gather(coordinatesOf(copy), origin);
         plan.alikeAlong[copy] = llvm::filter_to_vector<3>(
             llvm::seq(3), [&](int axis) { return !usesBlockId(origin, axis); });
-        if (llvm::any_of(copy.getSourceIndices(), [&](Value index) { return slides(index); }))
+        if (llvm::any_of(coordinatesOf(copy), [&](Value index) { return slides(index); }))
           plan.overlapping.insert(copy);
       }
   }

@@ -25,6 +25,8 @@ struct SpecializationPlan {
   llvm::SmallVector<StoreOp> stores;
   /// The copies, the loops and branches around them, and what computes the operands of all those.
   Slice producerOps;
+  /// The values among those that loops carry.
+  llvm::DenseSet<mlir::Value> carried;
 
   /// For each copy, the grid axes along which all blocks copy the same.
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<int, 3>> alikeAlong;

@@ -3,6 +3,7 @@
 #include "dialects/tile/Hopper.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/hopper/MappedView.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -24,10 +25,29 @@ struct Producer {
     auto mapped = [&](Value value) { return mapping.lookupOrDefault(value); };
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       auto twin = scf::ForOp::create(b, op->getLoc(), mapped(loop.getLowerBound()),
-                                     mapped(loop.getUpperBound()), mapped(loop.getStep()));
+                                     mapped(loop.getUpperBound()), mapped(loop.getStep()),
+                                     passed(loop.getInitArgs(), loop.getRegionIterArgs()));
       twin.setUnsignedCmp(loop.getUnsignedCmp());
       mapping.map(loop.getInductionVar(), twin.getInductionVar());
+      mapping.map(needed(loop.getRegionIterArgs()), twin.getRegionIterArgs());
       replayAll(loop.getBody(), twin.getBody());
+      if (auto end = OpBuilder::atBlockEnd(twin.getBody()); twin.getNumResults())
+        scf::YieldOp::create(end, op->getLoc(), passed(loop.getYieldedValues(), loop.getRegionIterArgs()));
+    } else if (auto open = dyn_cast<scf::WhileOp>(op)) {
+      ValueRange before = open.getBeforeArguments(), after = open.getAfterArguments();
+      auto test = [&](OpBuilder &at, Location site, ValueRange values) {
+        mapping.map(needed(before), values);
+        replayAll(open.getBeforeBody(), at.getBlock());
+        scf::ConditionOp end = open.getConditionOp();
+        scf::ConditionOp::create(at, site, mapped(end.getCondition()), passed(end.getArgs(), after));
+      };
+      auto step = [&](OpBuilder &at, Location site, ValueRange values) {
+        mapping.map(needed(after), values);
+        replayAll(open.getAfterBody(), at.getBlock());
+        scf::YieldOp::create(at, site, passed(open.getYieldOp().getResults(), before));
+      };
+      scf::WhileOp::create(b, op->getLoc(), TypeRange(ValueRange(needed(after))),
+                           passed(open.getInits(), before), test, step);
     } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
       auto twin = scf::IfOp::create(b, op->getLoc(), mapped(branch.getCondition()),
                                     bool(branch.elseBlock()));
@@ -42,13 +62,27 @@ struct Producer {
         fetch(group);
   }
 
+  /// Of the values that a loop carries, those that the producer needs.
+  SmallVector<Value> needed(ValueRange carried) const {
+    return llvm::filter_to_vector(carried, [&](Value each) { return plan.carried.contains(each); });
+  }
+
+  /// The producer's own of the values that go to those.
+  SmallVector<Value> passed(ValueRange values, ValueRange carried) const {
+    SmallVector<Value> own;
+    for (auto [value, receiver] : llvm::zip(values, carried))
+      if (plan.carried.contains(receiver))
+        own.push_back(mapping.lookupOrDefault(value));
+    return own;
+  }
+
   void fetch(const CopyGroup &group) {
     int64_t bytes = 0;
     for (CopyOp copy : group.copies)
       bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
     Value slot = ReserveOp::create(b, group.copies.front()->getLoc(), supply.pipes[&group], bytes);
     for (CopyOp copy : group.copies) {
-      SmallVector<Value> origin = originOf(b, copy.getSource(), copy.getSourceIndices());
+      SmallVector<Value> origin = MappedView::of(copy.getSource())->originOf(b, copy.getSourceIndices());
       for (Value &index : origin)
         index = mapping.lookupOrDefault(index);
       Value isShared = plan.multicast.contains(copy) ? mapping.lookup(grid.isPaired)
@@ -83,14 +117,18 @@ struct Producer {
 } // namespace
 
 Value Supply::mapOf(Value memory, const Box &box) {
-  std::vector<int64_t> spec{cast<BlockArgument>(memory).getArgNumber(), box.swizzleBytes};
+  MappedView view = *MappedView::of(memory);
+  std::vector<int64_t> spec{view.argument.getArgNumber(), box.swizzleBytes}, axes;
   llvm::append_range(spec, box.shape);
-  Value &map = maps[spec];
+  for (const MapAxis &axis : view.axes)
+    axes.insert(axes.end(), {axis.source, axis.argument, axis.number});
+  Value &map = maps[{spec, axes}];
   if (!map) {
     Builder b(kernel);
     Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
     map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
                          b.getDictionaryAttr({{kTensorMapAttr, b.getDenseI64ArrayAttr(spec)},
+{kMapAxesAttr, b.getDenseI64ArrayAttr(axes)},
                                               {"llvm.byval", TypeAttr::get(bytes)},
                                               {"llvm.align", b.getI64IntegerAttr(64)}}));
   }
@@ -99,11 +137,6 @@ Value Supply::mapOf(Value memory, const Box &box) {
 
 Value Supply::slotOf(KernelBuilder &b, CopyOp copy, Value slot) const {
   return SlotOp::create(b, copy.getLoc(), copy.getTarget().getType(), rings.at(copy), slot);
-}
-
-SmallVector<Value> originOf(KernelBuilder &b, TypedValue<MemRefType> memory, ValueRange indices) {
-  return indices.empty() ? b.values(Indices(memory.getType().getRank()))
-                         : SmallVector<Value>(indices);
 }
 
 void buildFetches(KernelBuilder &b, const SpecializationPlan &plan, const PersistentGrid &grid,

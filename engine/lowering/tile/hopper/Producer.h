@@ -10,7 +10,7 @@ namespace heddle::tile {
 struct Supply {
   explicit Supply(mlir::gpu::GPUFuncOp kernel) : kernel(kernel) {}
 
-  /// The tensor map for boxes of one of the kernel's arguments. The first use adds it as another.
+  /// The tensor map for boxes of a MappedView. The first use adds it as an argument.
   mlir::Value mapOf(mlir::Value memory, const Box &box);
   /// The copy's buffer in one slot of its ring.
   mlir::Value slotOf(KernelBuilder &builder, CopyOp copy, mlir::Value slot) const;
@@ -19,14 +19,9 @@ struct Supply {
   llvm::DenseMap<const CopyGroup *, mlir::Value> pipes;
   /// By copy.
   llvm::DenseMap<mlir::Operation *, mlir::Value> rings;
-  /// By their kTensorMapAttr.
-  std::map<std::vector<int64_t>, mlir::Value> maps;
+  /// By their kTensorMapAttr and kMapAxesAttr.
+  std::map<std::array<std::vector<int64_t>, 2>, mlir::Value> maps;
 };
-
-/// The indices of a copy or a store, which may have been left out.
-llvm::SmallVector<mlir::Value> originOf(KernelBuilder &builder,
-                                        mlir::TypedValue<mlir::MemRefType> memory,
-                                        mlir::ValueRange indices);
 
 /// Repeats the plan's share of the grid's loop, with TMA loads in the place of its copies.
 void buildFetches(KernelBuilder &builder, const SpecializationPlan &plan,

@@ -13,6 +13,7 @@
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/hopper/Hardware.h"
+#include "lowering/tile/hopper/MappedView.h"
 #include "lowering/tile/hopper/Overlap.h"
 #include "lowering/tile/hopper/Producer.h"
 #include "lowering/tile/hopper/Turns.h"
@@ -128,7 +129,7 @@ private:
     Box box{{16, type.getDimSize(1)}, type.getDimSize(1) * elementBytes(type.getElementType())};
     b.setInsertionPoint(store);
     TmaStoreOp::create(b, store.getLoc(), store.getValue(), supply.mapOf(store.getTarget(), box),
-                       originOf(b, store.getTarget(), store.getIndices()), staging);
+                       MappedView::of(store.getTarget())->originOf(b, store.getIndices()), staging);
     store.erase();
   }
 

@@ -55,14 +55,6 @@ private:
   Index first;
 };
 
-/// Whether this is the accumulator of a loop that leaves its MMAs running. No other op touches such
-/// a sum, so it needs no pins, which take long to compile.
-bool staysInFlight(Value sum) {
-  auto carried = dyn_cast<BlockArgument>(sum);
-  auto loop = carried ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp()) : nullptr;
-  return loop && loop->hasAttr(kAccumulatorsInFlight);
-}
-
 struct Wgmma : VariantOf<MmaOp> {
   Wgmma() : VariantOf("wgmma", 20) {}
 
@@ -132,11 +124,13 @@ struct Wgmma : VariantOf<MmaOp> {
     KernelBuilder &b = context.builder;
     MmaPlan chosen = *plan(op, context, layoutOf(op.getType()));
     const Intrinsic &instruction = *chosen.intrinsic;
+    // No other op touches such an accumulator, so it needs no pins, which take long to compile.
+    bool staysInFlight = op->getParentOp()->hasAttr(kAccumulatorsInFlight);
     auto pinned = [&](Value tile, const IntrinsicOperand &operand) {
       SmallVector<Value> parts =
           b.split(b.unpack(context.registers(tile)), fragmentType(b.getContext(), operand));
       for (Value &part : parts)
-        part = staysInFlight(tile) ? part : ptx::PinOp::create(b, part);
+        part = staysInFlight ? part : ptx::PinOp::create(b, part);
       return parts;
     };
 

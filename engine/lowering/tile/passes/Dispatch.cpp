@@ -52,11 +52,12 @@ LogicalResult dispatch(TileOp op, KernelState &state) {
       verdict.objection = "declined: " + *context.declined();
       continue;
     }
-    if (result) {
-      Type type = op->getResult(0).getType();
-      if (isa<TensorType>(type))
-        result = UnrealizedConversionCastOp::create(context.builder, type, result).getResult(0);
-      op->getResult(0).replaceAllUsesWith(result);
+    for (OpResult old : op->getResults()) {
+      Value given = old.getResultNumber() ? context.laterResults[old.getResultNumber() - 1] : result;
+      if (given && isa<TensorType>(old.getType()))
+        given = UnrealizedConversionCastOp::create(context.builder, old.getType(), given).getResult(0);
+      if (given)
+        old.replaceAllUsesWith(given);
     }
     context.commit();
     return success();

@@ -7,6 +7,7 @@
 // the padding too; accesses and reductions mask it.
 //
 // Nothing can fail to fit. An op that ends up with another layout than it needs gets a conversion.
+#include "lowering/tile/passes/Constants.h"
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
@@ -72,6 +73,10 @@ public:
       return failure();
     for (TileOp op : ops)
       reconcile(op);
+    loadConstantTiles(state.kernel, [&](Value tile) {
+      TileOp witness = groupOf[tile]->witness;
+      return witness ? witness.getScope() : Scope::Cta;
+    });
     return success();
   }
 
@@ -191,12 +196,12 @@ private:
     for (bool changed = true; std::exchange(changed, false);)
       for (TileOp op : ops) {
         auto conversion = dyn_cast<ConvertLayoutOp>(*op);
-        if (op->getNumOperands() != 1 || op->getNumResults() != 1 ||
-            (conversion && !conversion.getIfNeeded()))
+        if (isa<MmaOp>(*op) || (conversion && !conversion.getIfNeeded()))
           continue;
-        Value source = op->getOperand(0), result = op->getResult(0);
-        if (isa<ToRegistersOp, FromRegistersOp>(*op) || isExact(source) || isExact(result))
-          for (Value tile : {source, result})
+        auto tiles = llvm::to_vector(
+            llvm::concat<Value>(ValueRange(op->getOperands()), ValueRange(op->getResults())));
+        if (isa<ToRegistersOp, FromRegistersOp>(*op) || llvm::any_of(tiles, isExact))
+          for (Value tile : tiles)
             changed |= forbid(tile);
       }
   }
@@ -210,8 +215,8 @@ private:
     };
     auto feedsRowWiseOp = [&](Value tile) { return llvm::any_of(tile.getUses(), isRowWise); };
     Value first = op->getNumOperands() ? op->getOperand(0) : nullptr;
-    bool followsProduct = first && isTile(first) && groupOf[first]->layout;
-    return followsProduct || llvm::any_of(groupOf[op->getResult(0)]->tiles, feedsRowWiseOp);
+    bool followsMma = first && isTile(first) && groupOf[first]->layout;
+    return followsMma || llvm::any_of(groupOf[op->getResult(0)]->tiles, feedsRowWiseOp);
   }
 
   /// The variant of an MMA decides its layouts, so it is chosen here.
@@ -244,9 +249,7 @@ private:
   LayoutNeeds needsOf(TileOp op) {
     if (auto asked = needs.find(op); asked != needs.end())
       return asked->second;
-    if (op->getNumOperands() != 1 || op->getNumResults() != 1)
-      return {};
-    return relateLayouts(op, known(op->getOperand(0)), known(op->getResult(0)));
+    return relateLayouts(op, DispatchContext(state, op), [&](Value tile) { return known(tile); });
   }
 
   std::optional<Layout> known(Value tile) const {
@@ -256,7 +259,9 @@ private:
 
   bool spread(TileOp op) {
     LayoutNeeds needed = needsOf(op);
-    bool changed = op->getNumResults() && offer(op->getResult(0), needed.result);
+    bool changed = false;
+    for (Value result : op->getResults())
+      changed |= offer(result, needed.result);
     for (auto [operand, layout] : llvm::zip(op->getOperands(), needed.operands))
       changed |= offer(operand, layout);
     return changed;
@@ -279,7 +284,8 @@ private:
   static int64_t preferredRun(const Group &group) {
     int64_t run = 1;
     for (Value tile : group.tiles)
-      if (tile.getDefiningOp<LoadOp>() || llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp>))
+      if (isa_and_nonnull<LoadOp, GatherOp>(tile.getDefiningOp()) ||
+          llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp, ScatterOp>))
         run = std::max(run, 16 / elementBytes(getElementTypeOrSelf(tile)));
     return run;
   }
@@ -310,7 +316,8 @@ private:
         RankedTensorType type = withLayout(tile.getType(), *group.layout);
         tile.setType(type);
         if (auto constant = tile.getDefiningOp<arith::ConstantOp>())
-          constant.setValueAttr(cast<DenseElementsAttr>(constant.getValue()).resizeSplat(type));
+          if (auto splat = dyn_cast<SplatElementsAttr>(constant.getValue()))
+            constant.setValueAttr(splat.resizeSplat(type));
       }
     }
     return success();
@@ -369,16 +376,16 @@ private:
       else if (isTile(tile) && !layout && needs.contains(op))
         operand.set(stage(builder, op, tile));
     }
-    if (!needed.result || !isTile(op->getResult(0)))
-      return;
-    Value result = op->getResult(0);
-    Layout wanted = *layoutOf(result.getType());
-    if (wanted == *needed.result)
-      return;
-    result.setType(withLayout(result.getType(), *needed.result));
     builder.setInsertionPointAfter(op);
-    ConvertLayoutOp conversion = convert(builder, op, result, wanted);
-    result.replaceAllUsesExcept(conversion, conversion);
+    for (Value result : op->getResults()) {
+      std::optional<Layout> wanted = layoutOf(result.getType());
+      if (!wanted || !needed.result || wanted == needed.result)
+        continue;
+      result.setType(withLayout(result.getType(), *needed.result));
+      groupOf[result] = &groups.emplace_back(Group{{result}, needed.result, op});
+      ConvertLayoutOp conversion = convert(builder, op, result, *wanted);
+      result.replaceAllUsesExcept(conversion, conversion);
+    }
   }
 
   KernelState &state;

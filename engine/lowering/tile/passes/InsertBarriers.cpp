@@ -52,12 +52,16 @@ SmallVector<Touch> touchesOf(Operation *op) {
     return touch;
   };
   auto tileOp = dyn_cast<TileOp>(op);
+  auto atomic = dyn_cast<AtomicOp>(op);
+  bool onlyAdds = atomic && atomic->use_empty() &&
+                  llvm::is_contained({Update::addf, Update::addi},
+                                     atomic.getKind());
   SmallVector<Touch> touches;
   for (const TileAccess &access : accessesOf(op))
     touches.push_back(placed({.root = access.root,
                               .memory = access.memory,
                               .writes = access.writes,
-                              .isAtomic = isa<AtomicAddOp, memref::AtomicRMWOp>(op),
+                              .isAtomic = onlyAdds || isa<AtomicAddOp, memref::AtomicRMWOp>(op),
                               .isPerThread = !tileOp || tileOp.getScope() == Scope::Thread},
                              access.root.getDefiningOp<AllocOp>()));
   if (op->hasAttr(TileDialect::kScratch))
@@ -148,8 +152,7 @@ private:
         history.inFlight.clear();
       return;
     }
-    auto copy = dyn_cast<CopyOp>(op);
-    History::add(copy && copy.getAsync() ? history.inFlight : history.unordered, touchesOf(op));
+    History::add(isAsyncCopy(op) ? history.inFlight : history.unordered, touchesOf(op));
 
     // A region may not run at all. A loop's second round sees what its first left behind.
     for (int round = isa<LoopLikeOpInterface>(op) ? 2 : 1; round--;) {

@@ -29,10 +29,8 @@ public:
   }
 
   void run() {
-    for (CopyOp copy : staged.copies) {
-      auto buffer = copy.getTarget().getDefiningOp<AllocOp>();
+    for (auto [copy, buffer] : staged.copies)
       rings[buffer] = makeRing(buffer, stages, loop);
-    }
     auto entered = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
     Condition runs = arith::CmpIOp::create(b, entered, loop.getLowerBound(), loop.getUpperBound());
     for (int64_t slot = 0; slot < stages - 1; ++slot)
@@ -46,8 +44,11 @@ public:
       buffer.replaceAllUsesWith(slotOf(buffer, slot));
     b.setInsertionPointAfter(loop);
     WaitOp::create(b, 0);
-    for (CopyOp copy : staged.copies)
-      copy.erase();
+    for (auto [copy, buffer] : staged.copies)
+      copy->erase();
+    for (Operation *op : llvm::reverse(staged.producers))
+      if (!staged.copies.contains(op) && op->use_empty())
+        op->erase();
     for (auto [buffer, ring] : rings)
       buffer.erase();
   }
@@ -80,8 +81,8 @@ private:
       for (auto [buffer, ring] : rings)
         mapping.map(buffer.getResult(), slotOf(buffer, slot));
       for (Operation *op : staged.producers)
-        if (auto copy = dyn_cast<CopyOp>(b.clone(*op, mapping)))
-          copy.setAsync(true);
+        if (Operation *early = b.clone(*op, mapping); staged.copies.contains(op))
+          early->setAttr("async", b.getUnitAttr());
     });
     CommitOp::create(b);
   }
@@ -97,8 +98,8 @@ private:
 int64_t stagesThatFit(const StagedLoop &staged, KernelState &state) {
   auto bytesWith = [&](int64_t stages) {
     DenseMap<Operation *, int64_t> copies;
-    for (CopyOp copy : staged.copies)
-      copies[copy.getTarget().getDefiningOp()] = stages;
+    for (auto [copy, buffer] : staged.copies)
+      copies[buffer] = stages;
     return packBuffers(state.kernel, state.values, copies).bytes;
   };
   int64_t wanted = stagesOf(staged.loop), stages = wanted;
@@ -121,8 +122,8 @@ LogicalResult run(KernelState &state) {
     // Without asynchronous copies, more buffers would hide no latency.
     bool isWanted = stagesOf(loop) > 1 && state.target.features.cpAsync;
     StagedLoop staged = isWanted ? findEarlyCopies(loop, explain) : StagedLoop();
-    for (CopyOp copy : staged.copies)
-      if (Operation *buffer = copy.getTarget().getDefiningOp(); loop->isAncestor(buffer))
+    for (auto [copy, buffer] : staged.copies)
+      if (loop->isAncestor(buffer))
         buffer->moveBefore(loop);
     KernelState current(state.kernel, state.target);
     int64_t stages = staged.copies.empty() ? 1 : stagesThatFit(staged, current);

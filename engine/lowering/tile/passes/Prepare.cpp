@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
+#include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/emitter/ExpandWarpOps.h"
 #include "lowering/tile/external/ExternalVariants.h"
 #include "lowering/tile/passes/Clusters.h"
@@ -148,12 +149,12 @@ LogicalResult checkTileValues(Operation *op) {
           op) ||
       op->hasTrait<OpTrait::Vectorizable>())
     return success();
-  if (SplatElementsAttr splat; matchPattern(op, m_Constant(&splat)))
+  if (DenseIntOrFPElementsAttr listed; matchPattern(op, m_Constant(&listed)))
     return success();
   InFlightDiagnostic error = emitError(op->getLoc(), Code::Unsupported);
   if (op->hasTrait<OpTrait::ConstantLike>())
     return error
-           << "a constant tile has one value throughout; use tile.iota or tile.load for others";
+           << "a constant tile lists its elements, as in dense<[1, 2]>";
   return error << op->getName() << " does not work on register tiles, which tensors in a kernel "
                << "are; tile, arith, math and scf ops do";
 }
@@ -221,6 +222,7 @@ LogicalResult prepare(gpu::GPUFuncOp kernel, const Target &target,
     if (failed(expandWarpOps(kernel, target)) || failed(withTiles(kernel, target, checkOps)))
       return failure();
   }
+  kernel.walk(deriveCarriedOffsets);
   if (hasClusterOps(kernel))
     prepareClusterOps(kernel);
   return success();

@@ -122,8 +122,8 @@ Shape partialShape(ReduceOp op, const Layout &partial) {
 struct Reduce : VariantOf<ReduceOp> {
   Reduce() : VariantOf("shuffle", 0, Reach::Cluster) {}
 
-  void check(ReduceOp op, const DispatchContext &, Predicates &require) const override {
-    require("the result's layout is a slice of the source's", hasRelatedLayouts(op));
+  void check(ReduceOp op, const DispatchContext &context, Predicates &require) const override {
+    require("the result's layout is a slice of the source's", hasRelatedLayouts(op, context));
     require("the elements have at most 64 bits", elementBytes(workingType(op)) <= 8);
   }
 

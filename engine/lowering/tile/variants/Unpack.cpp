@@ -50,8 +50,8 @@ Value widenFields(KernelBuilder &b, Value word, int start, int bits, bool isSign
 struct Unpack : VariantOf<UnpackOp> {
   Unpack() : VariantOf("registers", 0, Reach::Cluster) {}
 
-  void check(UnpackOp op, const DispatchContext &, Predicates &require) const override {
-    require("each thread has the bytes of its own values", hasRelatedLayouts(op));
+  void check(UnpackOp op, const DispatchContext &context, Predicates &require) const override {
+    require("each thread has the bytes of its own values", hasRelatedLayouts(op, context));
   }
 
   Value generate(UnpackOp op, DispatchContext &context) const override {

@@ -37,8 +37,8 @@ struct Iota : VariantOf<IotaOp> {
 struct Broadcast : VariantOf<BroadcastOp> {
   Broadcast() : VariantOf("registers", 0, Reach::Cluster) {}
 
-  void check(BroadcastOp op, const DispatchContext &, Predicates &require) const override {
-    require("the source's layout is a slice of the result's", hasRelatedLayouts(op));
+  void check(BroadcastOp op, const DispatchContext &context, Predicates &require) const override {
+    require("the source's layout is a slice of the result's", hasRelatedLayouts(op, context));
   }
 
   Value generate(BroadcastOp op, DispatchContext &context) const override {
@@ -53,8 +53,8 @@ template <typename Op>
 struct Relabel : VariantOf<Op> {
   Relabel() : VariantOf<Op>("registers", 10, Reach::Cluster) {}
 
-  void check(Op op, const DispatchContext &, Predicates &require) const override {
-    require("the result's layout follows from the source's", hasRelatedLayouts(op));
+  void check(Op op, const DispatchContext &context, Predicates &require) const override {
+    require("the result's layout follows from the source's", hasRelatedLayouts(op, context));
   }
 
   Value generate(Op op, DispatchContext &context) const override {
