@@ -62,7 +62,10 @@ class Indexed(Dataflow):
             operands.append(self.integers(columns))
         items = np.arange(self.items).reshape(-1, *[1] * len(shape))
         place = np.broadcast_arrays(items, rows, columns)
-        inside = [(0 <= index) & (index < size) for index, size in zip(place, memref.array.shape, strict=True)]
+        inside = [
+            (index >= 0) & (index < size)
+            for index, size in zip(place, memref.array.shape, strict=True)
+        ]
         active = np.all(inside, 0)
         names, types = (listed(each) for each in zip(*operands, strict=True))
         text, type = f"{memref.name}[{names}]", f"{memref.type}[{types}]"
@@ -110,7 +113,11 @@ class Indexed(Dataflow):
         memref, text, type, place, active = self.places(tile.shape, tile.element, distinct=True)
         self.body.append(f"tile.scatter{self.by} {tile.name} to {text} : {tile.type} to {type}")
         memref.array[place] = tile.values[active]
-        return self.load(memref.array.shape[1:], tile.element, memref) if self.is_modest(memref) else self.select(tile)
+        return (
+            self.load(memref.array.shape[1:], tile.element, memref)
+            if self.is_modest(memref)
+            else self.select(tile)
+        )
 
     def is_modest(self, memref):
         return memref.array[0].size <= self.largest
@@ -169,7 +176,10 @@ class Indexed(Dataflow):
         rest = tile.shape[:axis] + tile.shape[axis + 1 :]
         types = [tensor(rest, each) if rest else each for each in (tile.element, "i32")]
         names = self.combine("reduce_with", [tile, self.iota(tile, axis)], axis, "", body, types)
-        results = tile.wide.max(axis + 1).astype(tile.values.dtype), tile.wide.argmax(axis + 1).astype(np.int32)
+        results = (
+            tile.wide.max(axis + 1).astype(tile.values.dtype),
+            tile.wide.argmax(axis + 1).astype(np.int32),
+        )
         best, at = (
             Tile(name, values) if rest
             else self.tile(f"tensor.splat {name} :", np.repeat(values[:, None], 5, 1))
@@ -193,7 +203,10 @@ class Indexed(Dataflow):
         options = " attributes {reverse}" * reverse
         names = self.combine("scan", [factors, tile], axis, options, body, [tile.type] * 2)
         values = tile.values.copy()
-        x, a = (np.moveaxis(each, axis + 1, 0)[:: -1 if reverse else 1] for each in (values, factors.values))
+        x, a = (
+            np.moveaxis(each, axis + 1, 0)[:: -1 if reverse else 1]
+            for each in (values, factors.values)
+        )
         for step in range(1, len(x)):
             x[step] += x[step - 1] * a[step]
         return Tile(names[1], values)
@@ -221,7 +234,9 @@ class Indexed(Dataflow):
         for _ in range(self.choose([1, 1, 2])):
             shape = tile.shape
             shape[axis] = self.choose([shape[axis]] * 3 + [self.random.randint(1, shape[axis])])
-            parts.append(self.partner(tile) if shape == tile.shape else self.load(shape, tile.element))
+            parts.append(
+                self.partner(tile) if shape == tile.shape else self.load(shape, tile.element)
+            )
         return self.tile(
             f"tile.concat{self.by} {listed(part.name for part in parts)} along {axis} "
             f": {listed(part.type for part in parts)} to",

@@ -58,7 +58,10 @@ def test_a_narrow_atomic_that_changes_nothing_cannot_be_selected():
       ret void
     }"""
     command = [llvm_tool("llc"), AMD[0], "-mcpu=gfx942"]
-    assert "Cannot select" in subprocess.run(command, input=kernel, capture_output=True, text=True).stderr
+    assert (
+        "Cannot select"
+        in subprocess.run(command, input=kernel, capture_output=True, text=True).stderr
+    )
 
 
 def test_the_skipped_passes_keep_their_names_and_number():

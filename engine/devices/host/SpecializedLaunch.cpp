@@ -25,7 +25,8 @@ MemrefView arranged(ArrayRef<KernelArgument> arguments, int64_t argument, DenseI
         MapAxis{axes[3 * position], axes[3 * position + 1], axes[3 * position + 2]};
     if (holder != MapAxis::kConstant) {
       const auto *memory = std::get_if<MemrefView>(&arguments[holder]);
-      extent = memory ? memory->sizes[extent] : *static_cast<int64_t *>(std::get<void *>(arguments[holder]));
+      extent = memory ? memory->sizes[extent]
+                      : *static_cast<int64_t *>(std::get<void *>(arguments[holder]));
     }
     view.sizes[position] = std::min(extent, whole.sizes[source]);
     view.strides[position] = whole.strides[source];

@@ -78,7 +78,9 @@ def test_a_loop_keeps_tma(device, name):
 
 
 def test_two_mmas_into_one_accumulator_stay_in_flight(device):
-    twice = "%once = tile.mma %sa, %sb, %acc : !stage, !stage -> !acc\n%next = tile.mma %sa, %sb, %once"
+    twice = (
+        "%once = tile.mma %sa, %sb, %acc : !stage, !stage -> !acc\n%next = tile.mma %sa, %sb, %once"
+    )
     text = program(f"{OWN_ROW}\n{LOOP}\n{STORE}".replace("%next = tile.mma %sa, %sb, %acc", twice))
     a, b, c = whole_numbers(250, 328), whole_numbers(328, 56), whole_numbers(250, 56, dtype="f4")
     assert run(device, text, "f", a, b, c, 328) == ["f_kernel_tma"]
@@ -105,7 +107,11 @@ OF_HEADS = "%x: !halves, %y: !halves, %z: !floats, %head: index, %depth: index"
 
 
 def test_a_view_keeps_tma_and_its_own_ends(device):
-    x, y, z = whole_numbers(256, 3, 256), whole_numbers(256, 2, 64), whole_numbers(250, 3, 64, dtype="f4")
+    x, y, z = (
+        whole_numbers(256, 3, 256),
+        whole_numbers(256, 2, 64),
+        whole_numbers(250, 3, 64, dtype="f4"),
+    )
     x[:, :, 200:] = y[200:] = np.nan
     expected = z.copy()
     expected[:, 2, :56] = product(x[:250, 2, :200], y[:200, 1, :56])

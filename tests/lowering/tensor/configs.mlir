@@ -26,12 +26,11 @@ func.func @tile_and_fuse(%a: !a, %b: !b, %c: !c) attributes {translation_info =
 // CHECK-LABEL: @options
 // CHECK: gpu.launch blocks({{.*}}) in (%{{.*}} = %c4, %{{.*}} = %c8,
 // CHECK: %[[A:.*]] = tile.alloc {layout = #tile.layout<"64x32 offset[32:d1, 64:d0]">}
-// CHECK-COUNT-2: tile.load {{.*}} to tensor<64x32xf16>
 // CHECK: scf.for {{.*}} to %c256{{.*}} step %c32
-// CHECK-NEXT: tile.store {{.*}} to %[[A]]
-// CHECK: tile.load {{.*}} to tensor<64x32xf16>
+// CHECK-NEXT: tile.copy {{.*}} to %[[A]]
 // CHECK: %[[B:.*]] = tile.load {{.*}} to tensor<32x64xf16>
 // CHECK-NEXT: tile.mma %[[A]], %[[B]], {{.*}} warps = array<i64: 2, 2>
+// CHECK: {tile.stages = 3 : i64}
 // CHECK: tile.alloc {{.*}} : memref<64x64xf32,
 // ASYNC-LABEL: @options
 // ASYNC: tile.copy

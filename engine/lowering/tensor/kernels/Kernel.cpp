@@ -252,9 +252,9 @@ scf::ForOp Steps::loop(ValueRange initial, function_ref<Values(Value, ValueRange
                             });
 }
 
-Point Steps::at(Point point, Value counter, int64_t ahead) {
+Point Steps::at(Point point, Value counter) {
   KernelBuilder &b = kernel.b;
-  Index rest = b.index(counter) + ahead * stride;
+  Index rest = b.index(counter);
   for (int loop : llvm::reverse(loops)) {
     Index number = loop == loops.front()
                        ? rest

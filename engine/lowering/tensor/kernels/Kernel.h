@@ -78,8 +78,8 @@ public:
   /// `body` takes the loop's counter and what is carried, and gives what to carry on.
   mlir::scf::ForOp loop(mlir::ValueRange initial,
                         llvm::function_ref<Values(mlir::Value, mlir::ValueRange)> body);
-  /// The point of the step `ahead` after the counter's. Past the last one, it lies outside.
-  Point at(Point point, mlir::Value counter, int64_t ahead = 0);
+  /// The point of the counter's step.
+  Point at(Point point, mlir::Value counter);
 
 private:
   Kernel &kernel;

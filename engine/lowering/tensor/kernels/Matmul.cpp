@@ -35,9 +35,8 @@ struct OperandTile {
 class MatmulKernel {
 public:
   MatmulKernel(const Plan &plan, const Target &target, Kernel &kernel)
-      : plan(plan), schedule(plan.schedule), matmul(*plan.contraction), target(target),
-        kernel(kernel), b(kernel.b), root(plan.group.members.front()),
-        spanned{schedule.row, schedule.column} {
+      : plan(plan), schedule(plan.schedule), matmul(*plan.contraction), kernel(kernel), b(kernel.b),
+        root(plan.group.members.front()), spanned{schedule.row, schedule.column} {
     accType = schedule.intrinsic ? registerType(b.getContext(), schedule.intrinsic->c().type)
                                  : accumulatorTypeOf(plan);
     if (schedule.isBinding)
@@ -117,22 +116,8 @@ private:
     return loopTile.mask(computed, schedule.depth, b.getZeroAttr(element));
   }
 
-  /// Without asynchronous copies, the next steps' tiles wait in registers.
-  int64_t stepsAhead(const OperandTile &operand) const {
-    return operand.buffer && operand.isCopied && !target.features.cpAsync ? schedule.stages - 1 : 0;
-  }
-
-  /// The operand of this step's tile.mma. Takes its tiles off `waiting`, and adds to `later`.
-  Value supply(const OperandTile &operand, Steps &steps, const Point &origin, Value counter,
-               ValueRange &waiting, Steps::Values &later) {
-    if (int64_t ahead = stepsAhead(operand)) {
-      tile::StoreOp::create(b, waiting.front(), operand.buffer, ValueRange());
-      llvm::append_range(later, waiting.slice(1, ahead - 1));
-      later.push_back(load(operand, steps.at(origin, counter, ahead)));
-      waiting = waiting.drop_front(ahead);
-      return operand.buffer;
-    }
-    Point point = steps.at(origin, counter);
+  /// The operand of one step's tile.mma.
+  Value supply(const OperandTile &operand, const Point &point) {
     if (!operand.buffer)
       return load(operand, point);
     if (operand.isCopied) {
@@ -144,7 +129,7 @@ private:
     return operand.buffer;
   }
 
-  /// Gives each tile's sums, which start as `zeros`, one after the other.
+  /// Gives each tile's accumulators, which start as `zeros`, one after the other.
   ValueRange multiply(const Point &origin, ValueRange zeros) {
     Loops reductions = plan.nest.reductionLoops();
     Steps steps(kernel, reductions.empty() ? Loops{schedule.depth} : reductions);
@@ -152,32 +137,27 @@ private:
     Steps::Values initial;
     while (initial.size() < count)
       llvm::append_range(initial, zeros);
-    for (const OperandTile &operand : llvm::concat<OperandTile>(left, right))
-      for (int64_t ahead : llvm::seq(stepsAhead(operand)))
-        initial.push_back(load(operand, steps.at(origin, kernel.b.value(0), ahead)));
 
     scf::ForOp loop = steps.loop(initial, [&](Value counter, ValueRange carried) {
-      ValueRange waiting = carried.drop_front(count);
+      Point point = steps.at(origin, counter);
       SmallVector<Operand> operands;
-      Steps::Values next, later;
+      Steps::Values next;
       for (const OperandTile &operand : llvm::concat<OperandTile>(left, right))
-        operands.push_back(
-            {supply(operand, steps, origin, counter, waiting, later), operand.isTransposed});
+        operands.push_back({supply(operand, point), operand.isTransposed});
       for (Operand lhs : ArrayRef(operands).take_front(left.size()))
         for (Operand rhs : ArrayRef(operands).drop_front(left.size()))
           if (ValueRange acc = carried.slice(next.size(), zeros.size()); opaque)
             next.append(opaque->multiply(lhs, rhs, acc));
           else
             next.push_back(multiplyTiles(b, schedule, lhs, rhs, acc.front()));
-      next.append(later);
       return next;
     });
     bool copies =
         llvm::any_of(llvm::concat<OperandTile>(left, right),
                      [](const OperandTile &operand) { return operand.buffer && operand.isCopied; });
-    if (copies && schedule.stages > 1 && target.features.cpAsync)
+    if (copies && schedule.stages > 1)
       loop->setAttr(tile::TileDialect::kStages, b.getI64IntegerAttr(schedule.stages));
-    return loop.getResults().take_front(count);
+    return loop.getResults();
   }
 
   LoopTile accumulatorAt(const Point &origin) const {
@@ -187,7 +167,6 @@ private:
   const Plan &plan;
   const Schedule &schedule;
   const Contraction &matmul;
-  const Target &target;
   Kernel &kernel;
   KernelBuilder &b;
   const Member &root;

@@ -100,13 +100,20 @@ StagedLoop findEarlyCopies(scf::ForOp loop, bool explain) {
   return staged;
 }
 
+void eraseProducers(const StagedLoop &staged) {
+  for (Operation *op : llvm::reverse(staged.producers))
+    if (op->use_empty())
+      op->erase();
+}
+
 void deriveCarriedOffsets(scf::ForOp loop) {
   if (stagesOf(loop) == 1)
     return;
   for (auto [carried, initial, next] :
        llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs(), loop.getYieldedValues())) {
     auto sum = next.getDefiningOp<arith::AddIOp>();
-    if (!sum || !carried.getType().isIntOrIndex() || !llvm::is_contained(sum->getOperands(), carried))
+    if (!sum || !carried.getType().isIntOrIndex() ||
+        !llvm::is_contained(sum->getOperands(), carried))
       continue;
     Value step = sum.getLhs() == carried ? sum.getRhs() : sum.getLhs();
     if (!loop.isDefinedOutsideOfLoop(step) && !matchPattern(step, m_Constant()))
@@ -119,7 +126,8 @@ void deriveCarriedOffsets(scf::ForOp loop) {
     if (trip.getType() != carried.getType())
       trip = trip.getType().isIndex() || carried.getType().isIndex()
                  ? b.createOrFold<arith::IndexCastUIOp>(carried.getType(), trip)
-                 : convertScalarToDtype(b, b.getLoc(), trip, carried.getType(), /*isUnsignedCast=*/true);
+                 : convertScalarToDtype(b, b.getLoc(), trip, carried.getType(),
+                                        /*isUnsignedCast=*/true);
     carried.replaceAllUsesWith(
         b.createOrFold<arith::AddIOp>(initial, b.createOrFold<arith::MulIOp>(trip, step)));
   }

@@ -19,6 +19,9 @@ struct StagedLoop {
 /// With `explain`, warns of each copy that has to stay where it is.
 StagedLoop findEarlyCopies(mlir::scf::ForOp loop, bool explain);
 
+/// Erases the copies, and what only they needed.
+void eraseProducers(const StagedLoop &staged);
+
 /// In a staged loop, computes each integer that grows by a fixed step from the loop's counter. A
 /// copy that depends on it then no longer depends on earlier iterations.
 void deriveCarriedOffsets(mlir::scf::ForOp loop);

@@ -65,13 +65,23 @@ int64_t DispatchContext::blocks() const {
   return teamScope == Scope::Cluster ? llvm::product_of(clusterSizeOf(state.kernel)) : 1;
 }
 
+int64_t registersOf(Type tile) {
+  std::optional<Layout> layout = layoutOf(tile);
+  return layout ? llvm::divideCeil(
+                      layout->size(Axis::Register) * elementBytes(getElementTypeOrSelf(tile)), 4)
+                : 0;
+}
+
 int64_t DispatchContext::spareRegisters() const {
-  int64_t spare = std::min<int64_t>(target().maxRegistersPerThread,
-                                    target().registersPerSm / state.values.teamSize(Scope::Cta));
+  // A target that does not tell is taken to be like most.
+  constexpr int64_t kUsual = 256;
+  int64_t threads = state.values.teamSize(Scope::Cta);
+  int64_t spare = target().registersPerSm ? std::min<int64_t>(target().maxRegistersPerThread,
+                                                              target().registersPerSm / threads)
+                                          : kUsual;
   if (auto loop = op->getParentOfType<scf::ForOp>())
     for (Type type : loop.getResultTypes())
-      if (std::optional<Layout> layout = layoutOf(type))
-        spare -= layout->size(Axis::Register) * elementBytes(getElementTypeOrSelf(type)) / 4;
+      spare -= registersOf(type);
   return spare;
 }
 

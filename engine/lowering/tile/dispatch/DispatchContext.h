@@ -26,6 +26,9 @@ struct KernelState {
 /// each is a variable of its own, and nothing is swizzled, shared or accessed as a vector.
 bool hasUntypedMemory(const Target &target);
 
+/// The 32-bit registers that a tile takes in each thread; 0 for any other type.
+int64_t registersOf(mlir::Type tile);
+
 /// This thread's number in a block of that size.
 Index linearThreadId(KernelBuilder &builder, const Extent3 &blockSize);
 

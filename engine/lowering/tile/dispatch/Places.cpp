@@ -17,20 +17,21 @@ Window windowOf(DispatchContext &context, Value memory, ValueRange indices, int6
 } // namespace
 
 Index asIndex(KernelBuilder &b, Value integer) {
-  return b.index(integer.getType().isIndex() ? integer
-                                             : b.make<arith::IndexCastOp>(b.getIndexType(), integer));
+  return b.index(integer.getType().isIndex()
+                     ? integer
+                     : b.make<arith::IndexCastOp>(b.getIndexType(), integer));
 }
 
 Places::Places(DispatchContext &context, Value memory, ValueRange operands, Value maskTile,
                ArrayRef<int64_t> shape, const Layout &layout)
     : mine(context, layout), window(windowOf(context, memory, operands, shape.back())),
       b(context.builder), shape(shape), layout(layout), isByRows(!isTile(operands.back())),
-      mask(registersOf(context, maskTile)) {
+      mask(elementsOf(context, maskTile)) {
   for (Value index : operands)
-    indices.push_back(registersOf(context, index));
+    indices.push_back(elementsOf(context, index));
 }
 
-std::optional<Registers> Places::registersOf(DispatchContext &context, Value tile) {
+std::optional<Registers> Places::elementsOf(DispatchContext &context, Value tile) {
   if (!isTile(tile))
     return std::nullopt;
   Value registers = context.registers(tile);

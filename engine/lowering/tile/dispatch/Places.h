@@ -26,7 +26,7 @@ public:
   const Window window;
 
 private:
-  std::optional<Registers> registersOf(DispatchContext &context, mlir::Value tile);
+  std::optional<Registers> elementsOf(DispatchContext &context, mlir::Value tile);
 
   KernelBuilder &b;
   llvm::ArrayRef<int64_t> shape;

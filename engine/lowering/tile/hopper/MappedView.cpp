@@ -35,8 +35,8 @@ const char *narrow(MappedView &view, memref::SubViewOp part) {
   llvm::SmallBitVector dropped = part.getDroppedDims();
   SmallVector<MapAxis> own(ArrayRef(view.axes).drop_front(view.fixed.size())), kept;
   view.axes.truncate(view.fixed.size());
-  for (auto [position, axis, offset, size, stride] : llvm::enumerate(
-           own, part.getMixedOffsets(), part.getMixedSizes(), part.getMixedStrides())) {
+  for (auto [position, axis, offset, size, stride] :
+       llvm::enumerate(own, part.getMixedOffsets(), part.getMixedSizes(), part.getMixedStrides())) {
     if (dropped[position]) {
       view.axes.push_back(axis);
       view.fixed.push_back(offset);

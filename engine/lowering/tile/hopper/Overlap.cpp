@@ -14,6 +14,7 @@
 //                                                   o = mma(p, v[last], o)
 #include "lowering/tile/hopper/Overlap.h"
 
+#include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
@@ -275,6 +276,25 @@ bool rotateLastMma(scf::ForOp loop, KernelState &state,
     return false;
   rotation.run(issue);
   return true;
+}
+
+void remarkOnWaits(scf::ForOp loop, KernelState &state) {
+  SmallVector<MmaOp> mmas;
+  loop.walk([&](MmaOp mma) { mmas.push_back(mma); });
+  // The others have their own remark, or have to wait for their partial sums.
+  if (mmas.empty() ||
+      !llvm::all_of(mmas, [&](MmaOp mma) { return canRunAsynchronously(mma, state); }))
+    return;
+  InFlightDiagnostic remark = emitRemark(mmas.front().getLoc(), Code::Pipelining);
+  remark << "each MMA of this loop is waited for at once: ";
+  if (!writesNothing(loop))
+    remark << "the loop also writes memory";
+  else if (llvm::any_of(mmas, [&](MmaOp mma) { return mma->getParentOp() != loop; }))
+    remark << "one is under a condition, or in an inner loop";
+  else if (mmas.size() > 2)
+    remark << "it has " << mmas.size() << " that do more than accumulate, and two can overlap";
+  else
+    remark << "a result is used in its own iteration, or A is in registers";
 }
 
 } // namespace heddle::tile

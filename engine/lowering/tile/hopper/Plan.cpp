@@ -178,7 +178,8 @@ private:
              !isa<gpu::ThreadIdOp, gpu::LaneIdOp, gpu::SubgroupIdOp>(op);
     };
     while (!pending.empty())
-      if (Value next = pending.pop_back_val(); !gatherSlice(next, slice, isAvailable, isForOneThread))
+      if (Value next = pending.pop_back_val();
+          !gatherSlice(next, slice, isAvailable, isForOneThread))
         return false;
     return true;
   }

@@ -32,14 +32,16 @@ struct Producer {
       mapping.map(needed(loop.getRegionIterArgs()), twin.getRegionIterArgs());
       replayAll(loop.getBody(), twin.getBody());
       if (auto end = OpBuilder::atBlockEnd(twin.getBody()); twin.getNumResults())
-        scf::YieldOp::create(end, op->getLoc(), passed(loop.getYieldedValues(), loop.getRegionIterArgs()));
+        scf::YieldOp::create(end, op->getLoc(),
+                             passed(loop.getYieldedValues(), loop.getRegionIterArgs()));
     } else if (auto open = dyn_cast<scf::WhileOp>(op)) {
       ValueRange before = open.getBeforeArguments(), after = open.getAfterArguments();
       auto test = [&](OpBuilder &at, Location site, ValueRange values) {
         mapping.map(needed(before), values);
         replayAll(open.getBeforeBody(), at.getBlock());
         scf::ConditionOp end = open.getConditionOp();
-        scf::ConditionOp::create(at, site, mapped(end.getCondition()), passed(end.getArgs(), after));
+        scf::ConditionOp::create(at, site, mapped(end.getCondition()),
+                                 passed(end.getArgs(), after));
       };
       auto step = [&](OpBuilder &at, Location site, ValueRange values) {
         mapping.map(needed(after), values);
@@ -82,7 +84,8 @@ struct Producer {
       bytes += bytesOf(copy.getTarget().getDefiningOp<AllocOp>());
     Value slot = ReserveOp::create(b, group.copies.front()->getLoc(), supply.pipes[&group], bytes);
     for (CopyOp copy : group.copies) {
-      SmallVector<Value> origin = MappedView::of(copy.getSource())->originOf(b, copy.getSourceIndices());
+      SmallVector<Value> origin =
+          MappedView::of(copy.getSource())->originOf(b, copy.getSourceIndices());
       for (Value &index : origin)
         index = mapping.lookupOrDefault(index);
       Value isShared = plan.multicast.contains(copy) ? mapping.lookup(grid.isPaired)
@@ -128,7 +131,7 @@ Value Supply::mapOf(Value memory, const Box &box) {
     Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
     map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
                          b.getDictionaryAttr({{kTensorMapAttr, b.getDenseI64ArrayAttr(spec)},
-{kMapAxesAttr, b.getDenseI64ArrayAttr(axes)},
+                                              {kMapAxesAttr, b.getDenseI64ArrayAttr(axes)},
                                               {"llvm.byval", TypeAttr::get(bytes)},
                                               {"llvm.align", b.getI64IntegerAttr(64)}}));
   }

@@ -185,11 +185,12 @@ private:
     for (scf::ForOp loop : loops)
       unrollShortLoopsIn(loop);
     Turns turns(warpNumber, consumers / kWarpgroup);
+    auto inTurn = [&](KernelBuilder &inLoop, function_ref<void()> issue) {
+      turns.take(inLoop, issue);
+    };
     for (scf::ForOp loop : loops)
-      if (!delayWaits(loop, state))
-        rotateLastMma(loop, state, [&](KernelBuilder &inLoop, function_ref<void()> issue) {
-          turns.take(inLoop, issue);
-        });
+      if (!delayWaits(loop, state) && !rotateLastMma(loop, state, inTurn))
+        remarkOnWaits(loop, state);
 
     b.setInsertionPoint(blocks);
     if (int registers = kBudgets[consumers / kWarpgroup].consumer)

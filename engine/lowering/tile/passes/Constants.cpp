@@ -44,10 +44,12 @@ void loadConstantTiles(gpu::GPUFuncOp kernel, function_ref<Scope(Value)> teamOf)
     if (!type || isa<SplatElementsAttr>(constant.getValue()))
       return;
     KernelBuilder b(constant.getLoc(), constant);
-    memref::GlobalOp global = globalOf(asStored(cast<DenseElementsAttr>(constant.getValue())), kernel);
+    memref::GlobalOp global =
+        globalOf(asStored(cast<DenseElementsAttr>(constant.getValue())), kernel);
     auto stored = RankedTensorType::get(type.getShape(), global.getType().getElementType(),
                                         type.getEncoding());
-    Value tile = LoadOp::create(b, stored, memref::GetGlobalOp::create(b, global.getType(), global.getName()),
+    Value tile = LoadOp::create(b, stored,
+                                memref::GetGlobalOp::create(b, global.getType(), global.getName()),
                                 ValueRange(), /*padding=*/nullptr, teamOf(constant));
     if (type.getElementType().isIndex())
       tile = arith::IndexCastOp::create(b, type, tile);

@@ -53,9 +53,11 @@ LogicalResult dispatch(TileOp op, KernelState &state) {
       continue;
     }
     for (OpResult old : op->getResults()) {
-      Value given = old.getResultNumber() ? context.laterResults[old.getResultNumber() - 1] : result;
+      Value given =
+          old.getResultNumber() ? context.laterResults[old.getResultNumber() - 1] : result;
       if (given && isa<TensorType>(old.getType()))
-        given = UnrealizedConversionCastOp::create(context.builder, old.getType(), given).getResult(0);
+        given =
+            UnrealizedConversionCastOp::create(context.builder, old.getType(), given).getResult(0);
       if (given)
         old.replaceAllUsesWith(given);
     }

@@ -8,6 +8,7 @@
 //
 // Nothing can fail to fit. An op that ends up with another layout than it needs gets a conversion.
 #include "lowering/tile/passes/Constants.h"
+#include "lowering/tile/passes/Remarks.h"
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
@@ -225,9 +226,11 @@ private:
       if (!isa<MmaOp>(*op))
         continue;
       DispatchContext context(state, op);
-      const Variant *variant = chooseVariant(op, context, judgeVariants(op, context));
+      std::vector<Verdict> verdicts = judgeVariants(op, context);
+      const Variant *variant = chooseVariant(op, context, verdicts);
       if (!variant)
         return failure();
+      remarkOnSlowMma(op, *variant, verdicts, context);
       Group &result = *groupOf[op->getResult(0)];
       if (auto needed =
               variant->layouts(op, context, {result.layout, wantsWholeRows(op), result.mayPad})) {
@@ -312,6 +315,7 @@ private:
         return emitError(group.tiles.front().getLoc(), Code::InputLimit)
                << "each thread would hold " << count << " elements of this tile, over the limit of "
                << kMostRegisters << "; use a smaller tile or more threads";
+      remarkOnSpill(group.tiles.front(), *group.layout);
       for (Value tile : group.tiles) {
         RankedTensorType type = withLayout(tile.getType(), *group.layout);
         tile.setType(type);

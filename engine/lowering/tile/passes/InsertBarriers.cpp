@@ -54,8 +54,7 @@ SmallVector<Touch> touchesOf(Operation *op) {
   auto tileOp = dyn_cast<TileOp>(op);
   auto atomic = dyn_cast<AtomicOp>(op);
   bool onlyAdds = atomic && atomic->use_empty() &&
-                  llvm::is_contained({Update::addf, Update::addi},
-                                     atomic.getKind());
+                  llvm::is_contained({Update::addf, Update::addi}, atomic.getKind());
   SmallVector<Touch> touches;
   for (const TileAccess &access : accessesOf(op))
     touches.push_back(placed({.root = access.root,

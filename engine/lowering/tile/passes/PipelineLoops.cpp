@@ -8,6 +8,7 @@
 //
 // A group is committed even when it is empty, so the counts hold for any number of trips, and no
 // part of the body is duplicated. One barrier after the wait serves both the copy and the body.
+#include "lowering/tile/passes/Prefetch.h"
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
@@ -44,11 +45,7 @@ public:
       buffer.replaceAllUsesWith(slotOf(buffer, slot));
     b.setInsertionPointAfter(loop);
     WaitOp::create(b, 0);
-    for (auto [copy, buffer] : staged.copies)
-      copy->erase();
-    for (Operation *op : llvm::reverse(staged.producers))
-      if (!staged.copies.contains(op) && op->use_empty())
-        op->erase();
+    eraseProducers(staged);
     for (auto [buffer, ring] : rings)
       buffer.erase();
   }
@@ -95,14 +92,14 @@ private:
 };
 
 /// As many of the stages as there is room for.
-int64_t stagesThatFit(const StagedLoop &staged, KernelState &state) {
+int64_t stagesThatFit(const StagedLoop &staged, int64_t wanted, KernelState &state) {
   auto bytesWith = [&](int64_t stages) {
     DenseMap<Operation *, int64_t> copies;
     for (auto [copy, buffer] : staged.copies)
       copies[buffer] = stages;
     return packBuffers(state.kernel, state.values, copies).bytes;
   };
-  int64_t wanted = stagesOf(staged.loop), stages = wanted;
+  int64_t stages = wanted;
   int64_t room = sharedBytesAvailable(state.kernel, state.target);
   while (stages > 1 && bytesWith(stages) > room)
     --stages;
@@ -119,16 +116,18 @@ LogicalResult run(KernelState &state) {
   // What only overlapping arguments run is not worth a warning.
   bool explain = !state.kernel->hasAttr(kForOverlapAttr);
   for (scf::ForOp loop : loops) {
-    // Without asynchronous copies, more buffers would hide no latency.
-    bool isWanted = stagesOf(loop) > 1 && state.target.features.cpAsync;
-    StagedLoop staged = isWanted ? findEarlyCopies(loop, explain) : StagedLoop();
+    int64_t wanted = stagesOf(loop);
+    StagedLoop staged = wanted > 1 ? findEarlyCopies(loop, explain) : StagedLoop();
     for (auto [copy, buffer] : staged.copies)
-      if (loop->isAncestor(buffer))
+      if (loop->isAncestor(buffer) && state.target.features.cpAsync)
         buffer->moveBefore(loop);
     KernelState current(state.kernel, state.target);
-    int64_t stages = staged.copies.empty() ? 1 : stagesThatFit(staged, current);
     loop->removeAttr(TileDialect::kStages);
-    if (stages > 1)
+    if (staged.copies.empty())
+      continue;
+    if (!state.target.features.cpAsync)
+      prefetchIntoRegisters(staged, wanted, current);
+    else if (int64_t stages = stagesThatFit(staged, wanted, current); stages > 1)
       Pipeliner(std::move(staged), stages).run();
   }
   return success();

@@ -153,8 +153,7 @@ LogicalResult checkTileValues(Operation *op) {
     return success();
   InFlightDiagnostic error = emitError(op->getLoc(), Code::Unsupported);
   if (op->hasTrait<OpTrait::ConstantLike>())
-    return error
-           << "a constant tile lists its elements, as in dense<[1, 2]>";
+    return error << "a constant tile lists its elements, as in dense<[1, 2]>";
   return error << op->getName() << " does not work on register tiles, which tensors in a kernel "
                << "are; tile, arith, math and scf ops do";
 }

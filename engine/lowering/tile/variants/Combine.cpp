@@ -144,7 +144,9 @@ private:
         element = combine(carries.at(leader), element);
   }
 
-  int64_t inOrder(int64_t turn, int64_t count) const { return isReversed ? count - 1 - turn : turn; }
+  int64_t inOrder(int64_t turn, int64_t count) const {
+    return isReversed ? count - 1 - turn : turn;
+  }
 
   Carries alongRegisters(const Step &step) {
     Carries carries;
@@ -200,7 +202,9 @@ private:
     return llvm::map_to_vector(terms, [&](const Term &term) { return term.values[tile]; });
   }
 
-  SmallVector<Term> rows() const { return llvm::to_vector_of<Term>(llvm::make_second_range(totals)); }
+  SmallVector<Term> rows() const {
+    return llvm::to_vector_of<Term>(llvm::make_second_range(totals));
+  }
 
   /// The totals in `gathered`, in which each thread has all of its rows'.
   SmallVector<Term> share(const Layout &gathered) {
@@ -254,7 +258,8 @@ private:
         for (auto [chosen, value] : llvm::zip(carry->second.values, before.values))
           chosen = isNew ? value : b.select(isMine, value, chosen);
         Condition exists = b.both(isMine, before.exists);
-        carry->second.exists = isNew ? exists : arith::OrIOp::create(b, carry->second.exists, exists);
+        carry->second.exists =
+            isNew ? exists : arith::OrIOp::create(b, carry->second.exists, exists);
       }
     }
     totals.clear();

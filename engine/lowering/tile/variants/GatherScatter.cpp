@@ -1,4 +1,5 @@
-// Each has a path of aligned vectors, and where that cannot be proved, one of single elements.
+// Each has a path of aligned vectors, and where that cannot be proved, one of single elements. That
+// one is a loop, so it has Places of its own: their registers go to private memory only there.
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/LayoutRules.h"
 #include "lowering/tile/dispatch/Places.h"
@@ -12,9 +13,19 @@ namespace {
 
 Value readRun(KernelBuilder &b, const Places &places, Index reg, int64_t length, Value padding) {
   auto pad = [&] {
-    return b.pack(SmallVector<Value>(length, padding ? padding : b.zero(places.window.elementType())));
+    return b.pack(
+        SmallVector<Value>(length, padding ? padding : b.zero(places.window.elementType())));
   };
-  return b.choose(places.isActive(reg), [&] { return places.window.read(places[reg], length); }, pad);
+  return b.choose(
+      places.isActive(reg), [&] { return places.window.read(places[reg], length); }, pad);
+}
+
+void writeRun(KernelBuilder &b, const Places &places, const Registers &held, Index reg,
+              int64_t length) {
+  SmallVector<Value> run;
+  for (int64_t step = 0; step < length; ++step)
+    run.push_back(held[reg + step]);
+  b.when(places.isActive(reg), [&] { places.window.write(places[reg], run); });
 }
 
 struct Gather : RelatedVariant<GatherOp> {
@@ -25,17 +36,19 @@ struct Gather : RelatedVariant<GatherOp> {
     Layout layout = *layoutOf(op.getType());
     Places places(context, op, shapeOf(op), layout);
     auto type = VectorType::get(layout.size(Axis::Register), op.getType().getElementType());
-    auto byRunsOf = [&](int64_t length) {
+    int64_t length = places.runLength();
+    auto byRuns = [&] {
       return tabulate(b, type, length, [&](Index reg) {
         return b.unpack(readRun(b, places, reg, length, op.getPadding()));
       });
     };
-    int64_t length = places.runLength();
-    return b.choose(
-        places.window.allowsRuns(length), [&] { return byRunsOf(length); },
-        [&] { return tabulateInLoop(b, type, 1, [&](Index reg) {
-          return b.unpack(readRun(b, places, reg, 1, op.getPadding()));
-        }); });
+    auto byElements = [&] {
+      Places each(context, op, shapeOf(op), layout);
+      return tabulateInLoop(b, type, 1, [&](Index reg) {
+        return b.unpack(readRun(b, each, reg, 1, op.getPadding()));
+      });
+    };
+    return b.choose(places.window.allowsRuns(length), byRuns, byElements);
   }
 };
 
@@ -46,20 +59,18 @@ struct Scatter : RelatedVariant<ScatterOp> {
     KernelBuilder &b = context.builder;
     Layout layout = *layoutOf(op.getValue().getType());
     Places places(context, op, shapeOf(op.getValue()), layout);
-    Registers held(b, context.registers(op.getValue()));
-    auto writeRun = [&](Index reg, int64_t length) {
-      SmallVector<Value> run;
-      for (int64_t step = 0; step < length; ++step)
-        run.push_back(held[reg + step]);
-      b.when(places.isActive(reg), [&] { places.window.write(places[reg], run); });
-    };
     int64_t count = layout.size(Axis::Register), length = places.runLength();
-    b.when(holdsFirstCopy(context, layout), [&] {
-      b.when(
-          places.window.allowsRuns(length),
-          [&] { forEachRegister(b, count, length, [&](Index reg) { writeRun(reg, length); }); },
-          [&] { b.loop(0, count, 1, [&](Index reg) { writeRun(reg, 1); }); });
-    });
+    auto byRuns = [&] {
+      Registers held(b, context.registers(op.getValue()));
+      forEachRegister(b, count, length, [&](Index reg) { writeRun(b, places, held, reg, length); });
+    };
+    auto byElements = [&] {
+      Places each(context, op, shapeOf(op.getValue()), layout);
+      Registers held(b, context.registers(op.getValue()));
+      b.loop(0, count, 1, [&](Index reg) { writeRun(b, each, held, reg, 1); });
+    };
+    b.when(holdsFirstCopy(context, layout),
+           [&] { b.when(places.window.allowsRuns(length), byRuns, byElements); });
     return nullptr;
   }
 };
@@ -88,8 +99,12 @@ struct GatherCopy : RelatedVariant<GatherCopyOp> {
     if (isAsync && bytes < 4)
       return context.decline("its rows are not aligned to 4 bytes");
 
-    auto move = [&](Index reg, int64_t length) {
-      to.write(from.mine[reg], b.unpack(readRun(b, from, reg, length, nullptr)));
+    auto move = [&](const Places &places, Index reg, int64_t length) {
+      to.write(places.mine[reg], b.unpack(readRun(b, places, reg, length, nullptr)));
+    };
+    auto byElements = [&] {
+      Places each(context, op, to.shape(), layout);
+      b.loop(0, count, 1, [&](Index reg) { move(each, reg, 1); });
     };
     // A length of zero reads nothing, and fills the run with zeros.
     auto start = [&](Index reg) {
@@ -101,11 +116,11 @@ struct GatherCopy : RelatedVariant<GatherCopyOp> {
                                        /*bypassL1=*/bytes == 16 ? b.getUnitAttr() : nullptr);
     };
     auto byRuns = [&] {
-      forEachRegister(b, count, length, [&](Index reg) { isAsync ? start(reg) : move(reg, length); });
+      forEachRegister(b, count, length,
+                      [&](Index reg) { isAsync ? start(reg) : move(from, reg, length); });
     };
     b.when(holdsFirstCopy(context, layout), [&] {
-      b.when(b.both(from.window.allowsRuns(length), to.allowsRuns(length)), byRuns,
-             [&] { b.loop(0, count, 1, [&](Index reg) { move(reg, 1); }); });
+      b.when(b.both(from.window.allowsRuns(length), to.allowsRuns(length)), byRuns, byElements);
     });
     return nullptr;
   }

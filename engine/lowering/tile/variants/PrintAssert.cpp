@@ -30,8 +30,8 @@ struct Print : VariantOf<PrintOp> {
     KernelBuilder &b = context.builder;
     ArrayRef<int64_t> shape = shapeOf(op.getSource());
     std::string format = llvm::join(llvm::split(op.getLabel(), '%'), "%%") + "[" +
-                         llvm::join(SmallVector<StringRef>(shape.size(), "%d"), ", ") + "] = " +
-                         conversionFor(op.getSource().getType().getElementType()) + "\n";
+                         llvm::join(SmallVector<StringRef>(shape.size(), "%d"), ", ") +
+                         "] = " + conversionFor(op.getSource().getType().getElementType()) + "\n";
     Scratchpad pad = Scratchpad::holding(context, op.getSource());
     b.when(b.equal(context.thread(), 0), [&] {
       b.loop(0, llvm::product_of(shape), 1, [&](Index number) {

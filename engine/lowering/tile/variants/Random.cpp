@@ -8,7 +8,8 @@ namespace heddle::tile {
 namespace {
 
 constexpr int kRounds = 10;
-constexpr uint32_t kMultipliers[] = {0xD2511F53, 0xCD9E8D57}, kKeySteps[] = {0x9E3779B9, 0xBB67AE85};
+constexpr uint32_t kMultipliers[] = {0xD2511F53, 0xCD9E8D57},
+                   kKeySteps[] = {0x9E3779B9, 0xBB67AE85};
 
 std::array<Value, 2> lowAndHigh(KernelBuilder &b, Value number) {
   if (number.getType().isInteger(32))

@@ -41,7 +41,8 @@ struct SliceRegisters : VariantOf<SliceOp> {
   }
   Value generate(SliceOp op, DispatchContext &context) const override {
     SmallVector<Value> held = context.builder.unpack(context.registers(op.getSource()));
-    return context.builder.pack(llvm::map_to_vector(*kept(op), [&](int64_t reg) { return held[reg]; }));
+    return context.builder.pack(
+        llvm::map_to_vector(*kept(op), [&](int64_t reg) { return held[reg]; }));
   }
 };
 

@@ -55,10 +55,10 @@ struct Sort : RelatedVariant<SortOp> {
     Condition isFirst = holdsFirstCopy(context, layout);
     auto counts = [&](Index reg) { return b.both(isFirst, mine.isWithin(shape, reg)); };
     Registers ranks(b, tabulate(b, VectorType::get(count, b.getIndexType()), [&](Index reg) {
-      return b.choose(
-          counts(reg), [&] { return rankOf(b, op, keys, mine[reg], held[reg]); },
-          [&] { return b.value(0); });
-    }));
+                      return b.choose(
+                          counts(reg), [&] { return rankOf(b, op, keys, mine[reg], held[reg]); },
+                          [&] { return b.value(0); });
+                    }));
 
     auto arrange = [&](TypedValue<RankedTensorType> result, function_ref<Value(Index)> element) {
       Scratchpad pad(context, result);

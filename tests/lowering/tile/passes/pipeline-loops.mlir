@@ -11,8 +11,13 @@
 // CHECK: tile.load
 // CHECK-NOT: tile.stages
 
+// Without cp.async there is one buffer, and two tiles wait in registers.
 // TURING: tile.alloc {{.*}}memref<512xi32
-// TURING-NOT: async
+// TURING-COUNT-2: tile.load %arg0
+// TURING: iter_args(%[[NOW:[a-z0-9]*]] = %{{.*}}, %[[NEXT:[a-z0-9]*]] = %
+// TURING-NEXT: tile.store %[[NOW]]
+// TURING: %[[LATER:.*]] = tile.load %arg0
+// TURING: scf.yield %[[NEXT]], %[[LATER]]
 !shared = memref<512xi32, #gpu.address_space<workgroup>>
 gpu.module @m {
   gpu.func @stream(%x: memref<?xi32>, %y: memref<?xi32> {heddle.disjoint}, %n: index) kernel attributes {known_block_size = array<i32: 128, 1, 1>} {
