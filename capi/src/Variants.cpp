@@ -84,8 +84,8 @@ heddle_error *heddle_session_add_target_kind(heddle_session *session,
     heddle_target_kind given = withDefaults(&required(kind, "kind"));
     if (orEmpty(given.name).empty() || given.lanes < 0 || given.lanes > 1024)
       throw Error(Code::Argument, "a target kind needs a name, and has at most 1024 lanes");
-    ExternalKind added = ExternalKind::named("");
-    std::vector<std::string> known = added.scopes;
+    std::vector<std::string> known{"thread", "warp", "warpgroup", "cta", "cluster"};
+    ExternalKind added{.scopes = known};
     if (std::istringstream words(orEmpty(given.scopes)); given.scopes)
       added.scopes.assign(std::istream_iterator<std::string>(words), {});
     for (const std::string &scope : added.scopes)

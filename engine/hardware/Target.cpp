@@ -122,14 +122,15 @@ std::string squeezed(std::string_view name) {
 
 ExternalKind ExternalKind::named(const std::string &name) {
   if (name != "trn")
-    return {name, {"thread", "warp", "warpgroup", "cta", "cluster"}};
+    return {.name = name, .isBinding = false};
   // A NeuronCore-v2 runs one stream of instructions, each on whole tiles.
   return {.name = name,
           .scopes = {"thread", "cta"},
           .memories = {{"hbm", ""},
                        {"hbm", "#gpu.address_space<global>"},
                        {"sbuf", "#gpu.address_space<workgroup>", 24 << 20},
-                       {"psum", "#gpu.address_space<private>", 2 << 20}}};
+                       {"psum", "#gpu.address_space<private>", 2 << 20}},
+          .isBinding = false};
 }
 
 const char *vendorName(TargetKind kind) {

@@ -60,15 +60,17 @@ struct ExternalKind {
     int64_t bytes = 0;
   };
 
-  /// What Heddle knows of "trn". Of any other name, that it may have anything.
+  /// What Heddle knows of "trn". Of any other name, nothing.
   static ExternalKind named(const std::string &name);
 
   std::string name;
   /// The teams that its tile ops may have, such as "thread".
   std::vector<std::string> scopes;
   int lanes = 1;
-  /// If there are any, its tile ops can reach no others.
   std::vector<Memory> memories;
+  /// Whether an op that needs another scope or memory is an error. Heddle's own description only
+  /// informs the variants, whose author may know the chip better.
+  bool isBinding = true;
 };
 
 struct Target {

@@ -109,12 +109,12 @@ def test_a_kind_has_its_own_scopes_and_memories(session):
     session.add_target_kind("dsp", scopes=["warp"], lanes=8, memories=[("tcm", "5", 256)])
     assert dispatch("dsp", "by warp", "memref<64xf32, 5>") == (8, "tcm")
     assert dispatch("trn", "", "memref<64xf32, #gpu.address_space<workgroup>>") == (1, "sbuf")
+    assert dispatch("trn", "by warp", "memref<64xf32, 5>") == (1, None)
     assert dispatch("other", "by warp", "memref<64xf32, 5>") == (1, None)
     for kind, team, type, message in [
         ("dsp", "", "memref<64xf32, 5>", "3:9: error: dsp has no scope 'cta'; it has warp"),
         ("dsp", "by warp", "memref<64xf32>", "dsp has no memory for"),
         ("dsp", "by warp", "memref<65xf32, 5>", "does not fit in the 256 bytes of tcm"),
-        ("trn", "by warp", "memref<64xf32>", "trn has no scope 'warp'"),
     ]:
         with pytest.raises(heddle.Error, match=message):
             dispatch(kind, team, type)
