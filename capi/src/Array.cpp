@@ -59,7 +59,11 @@ heddle_error *heddle_array_borrow(heddle_session *session, const heddle_memory *
     static std::byte nothing;
     auto *data = static_cast<std::byte *>(given.data);
     view->borrowed = {view->count ? &required(data, "memory->data") : &nothing, [](std::byte *) {}};
-    view->mustNotChange = given.read_only;
+    view->device = orEmpty(given.device);
+    // What a GPU wrote cannot be checked afterwards.
+    (view->device.empty() ? view->mustNotChange : view->isReadOnly) = given.read_only;
+    if (!view->device.empty() && std::bit_cast<uintptr_t>(data) % storageBytes(view->type))
+      throw Error(Code::Misaligned, "the address is not a multiple of the elements' size");
     out = new heddle_array{session->session, std::move(view)};
   });
 }

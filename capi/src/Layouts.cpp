@@ -1,4 +1,5 @@
 #include "Catalogue.h"
+#include "Handles.h"
 
 #include "hardware/LayoutExpression.h"
 #include "layout/Banks.h"
@@ -56,6 +57,14 @@ heddle_error *heddle_layout_parse(const char *text, const heddle_target *target,
     const IntrinsicOperand *operand = startingOperand(&required(text, "text"), unwrap(target));
     made = new heddle_layout(evaluateLayout(text, unwrap(target)),
                              operand ? bitWidth(operand->type) : 0);
+  });
+}
+
+heddle_error *heddle_layout_of_type(heddle_session *session, const char *type, heddle_layout **layout) {
+  return guarded([&] {
+    auto &made = result(layout, "layout");
+    request::LayoutOfType request{&required(type, "type")};
+    made = new heddle_layout(Layout::parse(enter(session, "session").compile(request)), 0);
   });
 }
 

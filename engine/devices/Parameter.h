@@ -20,6 +20,8 @@ struct Parameter {
   ElementType elementType = ElementType::F32;
   bool isBuffer = false;
   bool isTensor = false;
+  /// It takes an array of any shape, as all the memory from its lowest element to its highest.
+  bool isPointer = false;
   /// It takes any strides but for those in `strides`. Otherwise it is dense and row-major.
   bool isStrided = false;
   /// By axis, with ShapedType::kDynamic where the type leaves one open. Empty if it is unranked.

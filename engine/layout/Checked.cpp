@@ -51,6 +51,8 @@ Layout replicate(const Layout &layout, Axis axis, int64_t count) {
 Layout slice(const Layout &layout, int64_t dim) {
   requireDim(layout, dim);
   requireFragment(layout, "slicing");
+  if (layout.hasFlips())
+    refuse("a layout with an xor cannot be sliced");
   return layout.slice(dim);
 }
 
@@ -77,6 +79,7 @@ Layout composeWithInverse(const Layout &layout, const Layout &other) {
     return *result;
   refuse(concat("the inverse of '", other.toString(), "' gives no layout here: ",
                 other.copies() > 1                   ? "an element has several places"
+                : layout.hasFlips() || other.hasFlips() ? "an xor is no digit"
                 : other.swizzle() || other.padding() ? "a swizzle or padding is no digit"
                                                      : "it cuts a digit unevenly"));
 }

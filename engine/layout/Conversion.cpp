@@ -1,6 +1,8 @@
 #include "layout/Conversion.h"
 
 #include <algorithm>
+
+#include <algorithm>
 #include <iterator>
 
 namespace heddle {
@@ -28,9 +30,26 @@ bool staysInWarps(const Layout &from, const Layout &to) {
   return true;
 }
 
+/// Flips tie the dimensions together, so each place has to be looked at.
+Conversion classifyPlaces(const Layout &from, const Layout &to) {
+  Conversion worst = Conversion::Free;
+  for (int64_t reg = 0; reg < to.size(Axis::Register); ++reg)
+    for (int64_t warp = 0; warp < to.size(Axis::Warp); ++warp)
+      for (int64_t lane = 0; lane < to.size(Axis::Lane); ++lane) {
+        std::vector<Place> owners = from.owners(to.apply({reg, lane, warp}));
+        if (!std::ranges::count(owners, warp, &Place::warp))
+          return Conversion::ThroughSharedMemory;
+        if (!std::ranges::count(owners, Place{from.owner(to.apply({reg})).reg, lane, warp}))
+          worst = Conversion::WithinSubgroup;
+      }
+  return worst;
+}
+
 } // namespace
 
 Conversion classifyConversion(const Layout &from, const Layout &to) {
+  if (from.shape() == to.shape() && (from.hasFlips() || to.hasFlips()))
+    return classifyPlaces(from, to);
   if (from.shape() != to.shape() || from.size(Axis::Warp) < to.size(Axis::Warp) ||
       !staysInWarps(from, to))
     return Conversion::ThroughSharedMemory;

@@ -135,10 +135,22 @@ std::string sharedProblem(const LayoutParts &parts) {
   return "";
 }
 
+std::string flipProblem(const LayoutParts &parts) {
+  auto isBit = [&](int dim, int64_t bit) {
+    return dim >= 0 && dim < std::ssize(parts.shape) && std::has_single_bit(uint64_t(bit)) &&
+           bit < parts.shape[dim] && parts.shape[dim] % (2 * bit) == 0;
+  };
+  for (auto [dim, bit, byDim, byBit] : parts.flips)
+    if (!isBit(dim, bit) || !isBit(byDim, byBit) || (dim == byDim && bit == byBit))
+      return "an xor needs two different bits of the coordinates";
+  return "";
+}
+
 std::string problemOf(const LayoutParts &parts) {
   std::string problem = digitProblem(parts);
   for (size_t dim = 0; problem.empty() && dim < parts.shape.size(); ++dim)
     problem = coverageProblem(parts, dim);
+  problem = problem.empty() ? flipProblem(parts) : problem;
   return problem.empty() ? sharedProblem(parts) : problem;
 }
 
@@ -148,6 +160,14 @@ void forEachDigit(LayoutParts &parts, Function function) {
     for (Digit &digit : parts.digits(axis))
       if (!digit.replicates())
         function(digit);
+}
+
+/// Of the digits and the flips.
+template <typename Function>
+void renumberDims(LayoutParts &parts, Function numberOf) {
+  forEachDigit(parts, [&](Digit &digit) { digit.dim = numberOf(digit.dim); });
+  for (Flip &flip : parts.flips)
+    flip = {numberOf(flip.dim), flip.bit, numberOf(flip.byDim), flip.byBit};
 }
 
 Shape rowMajorStrides(const Shape &shape) {
@@ -166,6 +186,8 @@ struct Stretch {
 
 /// Cuts each digit where one stretch ends and the next begins.
 std::optional<Layout> remapped(LayoutParts parts, Shape shape, std::span<const Stretch> stretches) {
+  if (!parts.flips.empty())
+    return std::nullopt;
   parts.shape = std::move(shape);
   for (Axis axis : kAllAxes) {
     Digits pieces;
@@ -261,20 +283,35 @@ bool Layout::contains(std::span<const int64_t> element) const {
   });
 }
 
+Coordinates Layout::flipped(Coordinates element) const {
+  for (const Flip &flip : all.flips)
+    flip(element);
+  return element;
+}
+
+Coordinates Layout::unflipped(std::span<const int64_t> given) const {
+  Coordinates element(given.begin(), given.end());
+  for (auto flip = all.flips.rbegin(); flip != all.flips.rend(); ++flip)
+    (*flip)(element);
+  return element;
+}
+
 Coordinates Layout::apply(Place place) const {
   Coordinates element(rank());
   advance(element, all.registers, place.reg);
   advance(element, all.lanes, place.lane);
   advance(element, all.warps, place.warp);
-  return element;
+  return flipped(std::move(element));
 }
 
-Place Layout::owner(std::span<const int64_t> element) const {
+Place Layout::owner(std::span<const int64_t> given) const {
+  Coordinates element = unflipped(given);
   return {numberOf(element, all.registers), numberOf(element, all.lanes),
           numberOf(element, all.warps)};
 }
 
-std::vector<Place> Layout::owners(std::span<const int64_t> element) const {
+std::vector<Place> Layout::owners(std::span<const int64_t> given) const {
+  Coordinates element = unflipped(given);
   std::vector<Place> places;
   for (int64_t warp : numbersOf(element, all.warps))
     for (int64_t lane : numbersOf(element, all.lanes))
@@ -284,7 +321,7 @@ std::vector<Place> Layout::owners(std::span<const int64_t> element) const {
 }
 
 int64_t Layout::offsetOf(std::span<const int64_t> element) const {
-  return padding()(swizzle()(numberOf(element, all.offsets)));
+  return padding()(swizzle()(numberOf(unflipped(element), all.offsets)));
 }
 
 std::optional<Coordinates> Layout::elementAt(int64_t offset) const {
@@ -299,7 +336,7 @@ std::optional<Coordinates> Layout::elementAt(int64_t offset) const {
     return std::nullopt;
   Coordinates element(rank());
   advance(element, all.offsets, swizzle()(offset));
-  return element;
+  return flipped(std::move(element));
 }
 
 int64_t Layout::contiguousRun(int dim) const {
@@ -311,6 +348,8 @@ int64_t Layout::contiguousRun(int dim) const {
     run = std::gcd(run, int64_t(1) << swizzle().base);
   if (padding())
     run = std::gcd(run, std::gcd(padding().every, padding().amount));
+  for (const Flip &flip : all.flips)
+    run = std::gcd(run, std::gcd(flip.dim == dim ? flip.bit : 0, flip.byDim == dim ? flip.byBit : 0));
   return run;
 }
 
@@ -329,7 +368,7 @@ Layout Layout::replicate(Axis axis, int64_t count) const {
 }
 
 Layout Layout::slice(int dim) const {
-  HEDDLE_ASSERT(dim >= 0 && dim < rank(), "no such dimension");
+  HEDDLE_ASSERT(dim >= 0 && dim < rank() && !hasFlips(), "no such slice");
   LayoutParts parts = all;
   parts.shape.erase(parts.shape.begin() + dim);
   std::erase_if(parts.registers, [&](const Digit &digit) { return digit.dim == dim; });
@@ -342,7 +381,7 @@ Layout Layout::slice(int dim) const {
 Layout Layout::insertDim(int dim) const {
   LayoutParts parts = all;
   parts.shape.insert(parts.shape.begin() + dim, 1);
-  forEachDigit(parts, [&](Digit &digit) { digit.dim += digit.dim >= dim; });
+  renumberDims(parts, [&](int old) { return old + (old >= dim); });
   return canonical(std::move(parts));
 }
 
@@ -351,9 +390,7 @@ Layout Layout::permute(std::span<const int64_t> order) const {
   LayoutParts parts = all;
   for (int dim = 0; dim < rank(); ++dim)
     parts.shape[dim] = shape()[order[dim]];
-  forEachDigit(parts, [&](Digit &digit) {
-    digit.dim = std::ranges::find(order, digit.dim) - order.begin();
-  });
+  renumberDims(parts, [&](int old) { return int(std::ranges::find(order, old) - order.begin()); });
   return canonical(std::move(parts));
 }
 
@@ -364,7 +401,7 @@ Layout Layout::transposed() const {
 }
 
 std::optional<Layout> Layout::composeWithInverse(const Layout &other) const {
-  if (other.shape() != shape() || other.copies() > 1 || other.swizzle() || other.padding())
+  if (other.shape() != shape() || other.copies() > 1 || other.swizzle() || other.padding() || other.hasFlips())
     return std::nullopt;
   std::vector<Axis> axes{Axis::Warp, Axis::Lane, Axis::Register};
   if (other.isShared())

@@ -19,8 +19,9 @@
 // element has a place, and inverting is only reading digits back off the coordinates.
 //
 // Extents need not be powers of two, which wgmma's N = 176 needs and a matrix over GF(2) cannot
-// give. The price is that XOR is no digit. It is allowed where hardware uses it: once, on the
-// offset of a shared layout.
+// give. The price is that XOR is no digit. Hardware uses it once, on the offset of a shared layout,
+// and that is a Swizzle. Flips, which follow the digits, give all else that such a matrix can say.
+// Only Triton's layouts have those (Bases.h), and no code is generated for them.
 #pragma once
 
 #include <array>
@@ -83,6 +84,17 @@ struct Padding {
   bool operator==(const Padding &) const = default;
 };
 
+/// XORs `bit` into coordinate `dim` if coordinate `byDim` has `byBit`. It is its own inverse.
+struct Flip {
+  int dim = 0;
+  int64_t bit = 1;
+  int byDim = 0;
+  int64_t byBit = 1;
+
+  void operator()(Coordinates &element) const { element[dim] ^= element[byDim] & byBit ? bit : 0; }
+  bool operator==(const Flip &) const = default;
+};
+
 /// Where a fragment keeps an element. `reg` counts elements, not 32-bit registers.
 struct Place {
   int64_t reg = 0;
@@ -100,6 +112,8 @@ struct LayoutParts {
   Digits offsets;
   Swizzle swizzle;
   Padding padding;
+  /// In the order in which they act.
+  std::vector<Flip> flips;
 
   Digits &digits(Axis axis);
   const Digits &digits(Axis axis) const;
@@ -129,6 +143,7 @@ public:
   const Digits &digits(Axis axis) const { return all.digits(axis); }
   const Swizzle &swizzle() const { return all.swizzle; }
   const Padding &padding() const { return all.padding; }
+  bool hasFlips() const { return !all.flips.empty(); }
   bool isShared() const { return !all.offsets.empty(); }
 
   /// How many registers, lanes, warps or offsets there are, before padding.
@@ -158,7 +173,7 @@ public:
   /// The same tensor on `count` times as many registers, lanes or warps.
   [[nodiscard]] Layout replicate(Axis axis, int64_t count) const;
   /// What a reduction along `dim` leaves of a fragment. The registers that ran along it are gone,
-  /// and the lanes and warps that did hold copies.
+  /// and the lanes and warps that did hold copies. It must have no flips.
   [[nodiscard]] Layout slice(int dim) const;
   /// With a new dimension of extent 1 at `dim`.
   [[nodiscard]] Layout insertDim(int dim) const;
@@ -167,11 +182,11 @@ public:
   [[nodiscard]] Layout transposed() const;
   /// This layout followed by the inverse of `other`, which has the same shape: from each place here
   /// to the place of the same element there, as [offset] or as [warp, lane, register]. Nothing if
-  /// `other` has copies, a swizzle or padding, or would cut a digit unevenly.
+  /// `other` has copies, a swizzle or padding, or would cut a digit unevenly, or either has flips.
   [[nodiscard]] std::optional<Layout> composeWithInverse(const Layout &other) const;
   /// The same from the row-major number of each element, which stands on the offset axis.
   [[nodiscard]] std::optional<Layout> inverse() const;
-  /// The same row-major element numbers in another shape, unless that would cut a digit unevenly.
+  /// The same row-major element numbers in another shape, unless that would cut a digit or a flip.
   [[nodiscard]] std::optional<Layout> reshape(const Shape &shape) const;
   /// Nothing if the swizzle or the padding does not fit.
   [[nodiscard]] std::optional<Layout> with(Swizzle swizzle, Padding padding = {}) const;
@@ -181,6 +196,8 @@ public:
 
 private:
   static Layout canonical(LayoutParts parts);
+  Coordinates flipped(Coordinates element) const;
+  Coordinates unflipped(std::span<const int64_t> element) const;
 
   LayoutParts all;
 };

@@ -2,6 +2,7 @@
 //
 //     layout := shape part*              shape := 16x8 | scalar
 //     part   := axis [digit, ...] | swizzle(bits, base, shift) | pad(every, amount)
+//             | xor[dN*bit:dN*bit, ...]
 //     digit  := extent:dN | extent:dN*stride | extent:copy
 //
 // A shape with no digits at all is row-major shared memory.
@@ -53,6 +54,15 @@ private:
       parts.padding = {numberAfter("("), numberAfter(",")};
       return expect(")");
     }
+    if (take("xor")) {
+      expect("[");
+      do {
+        int dim = numberAfter("d"), bit = numberAfter("*");
+        expect(":");
+        parts.flips.push_back({dim, bit, numberAfter("d"), numberAfter("*")});
+      } while (take(","));
+      return expect("]");
+    }
     for (Axis axis : kAllAxes) {
       if (!take(axisName(axis)))
         continue;
@@ -62,7 +72,7 @@ private:
       while (take(","));
       return expect("]");
     }
-    fail("register, lane, warp, offset, swizzle or pad");
+    fail("register, lane, warp, offset, swizzle, pad or xor");
   }
 
   Digit digit() {
@@ -126,6 +136,11 @@ std::string Layout::toString() const {
     if (!words.empty())
       text += concat(" ", axisName(axis), "[", join(words, ", "), "]");
   }
+  std::vector<std::string> flips;
+  for (auto [dim, bit, byDim, byBit] : all.flips)
+    flips.push_back(concat("d", dim, "*", bit, ":d", byDim, "*", byBit));
+  if (!flips.empty())
+    text += concat(" xor[", join(flips, ", "), "]");
   if (swizzle())
     text += concat(" swizzle(", swizzle().bits, ", ", swizzle().base, ", ", swizzle().shift, ")");
   if (padding())

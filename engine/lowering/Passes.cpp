@@ -1,6 +1,7 @@
 #include "lowering/Passes.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/observe/Observe.h"
 #include "dialects/ptx/PtxDialect.h"
 #include "dialects/tile/Tile.h"
 #include "hardware/Target.h"
@@ -87,7 +88,7 @@ void insertLoweringDialects(DialectRegistry &registry) {
               bufferization::BufferizationDialect, cf::ControlFlowDialect, gpu::GPUDialect,
               linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
               nvgpu::NVGPUDialect, NVVM::NVVMDialect, ptx::PtxDialect, scf::SCFDialect,
-              tensor::TensorDialect, tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
+              observe::ObserveDialect, tensor::TensorDialect, tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
 }
 
 } // namespace heddle

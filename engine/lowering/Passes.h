@@ -56,8 +56,11 @@ extern const NamedPass kCheckConfigs, kLowerIreeOps;
 namespace tensors {
 extern const NamedPass kSubstituteUkernels, kApplyCodegenSpecs, kMakeKernels, kGuardHostOps;
 }
+namespace tt {
+extern const NamedPass kToTiles, kExpandPerThread;
+}
 namespace tile {
-extern const NamedPass kPrepare, kSplitOverlappingCopies, kInferLayouts, kReserveScratch,
+extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts, kReserveScratch,
     kSpecializeWarps, kSpecializeDisjoint, kPipelineLoops, kPackBuffers, kInsertBarriers, kDispatch;
 }
 

@@ -27,6 +27,7 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   auto passesTo = [&](Checkpoint point) { return from < point && point <= to; };
   auto add = [&](const NamedPass &pass) { passes.addPass(pass.create(&target)); };
   if (passesTo(Checkpoint::Outlined)) {
+    add(tt::kToTiles);
     add(kCheckSizes);
     add(kCheckAccesses);
     add(iree::kCheckConfigs);
@@ -48,6 +49,7 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   }
   if (passesTo(Checkpoint::Tiles)) {
     add(tile::kPrepare);
+    add(tile::kFindWindows);
     add(tile::kSplitOverlappingCopies);
     add(tile::kInferLayouts);
   }
@@ -67,6 +69,7 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   }
   if (passesTo(Checkpoint::Threads)) {
     add(tile::kDispatch);
+    add(tt::kExpandPerThread);
     add(kCheckIntrinsics);
     // Leaves only the gpu ops that every back end has: ids and sizes, lane_id, barriers, 32-bit
     // shuffles, ballot, printf and dynamic_shared_memory.

@@ -1,5 +1,6 @@
 // The facts of one value, from those of the values that it depends on.
 #include "dialects/gpu/NewerOps.h"
+#include "values/Arguments.h"
 #include "values/Arithmetic.h"
 #include "values/ControlFlow.h"
 #include "values/ValueAnalysis.h"
@@ -122,8 +123,11 @@ std::optional<Facts> ValueAnalysis::inferParameter(BlockArgument argument) {
     return inferMerge(passed, {});
   // A gpu.launch starts with block ids, thread ids, the grid's sizes and the block's.
   int group = argument.getArgNumber() / 3, axis = argument.getArgNumber() % 3;
-  if (!isa<gpu::LaunchOp>(launch.kernel) || group > 3)
-    return factsOf(Samples::uniform());
+  if (!isa<gpu::LaunchOp>(launch.kernel) || group > 3) {
+    Facts facts = factsOf(Samples::uniform());
+    facts.zeros = llvm::Log2_64(promisedMultiple(argument));
+    return facts;
+  }
   return factsOf(group == 0   ? blockId(axis)
                  : group == 1 ? threadId(axis)
                               : sizeOrUniform(group == 2 ? launch.grid[axis] : launch.block[axis]));

@@ -12,6 +12,10 @@ namespace {
 
 using Layout = Owned<heddle_layout, heddle_layout_destroy>;
 
+bool isType(std::string_view text) {
+  return text.starts_with("tensor<") || (text.starts_with('!') && text.ends_with('>'));
+}
+
 /// False if the call failed only because nothing has the name. `complaint` then says so.
 bool isKnown(heddle_error *error, std::string *complaint = nullptr) {
   try {
@@ -75,6 +79,8 @@ public:
     Text text;
     if (topic == "-" || topic.ends_with(".mlir") || (topic.starts_with('@') && question.module))
       return aboutSchedules();
+    if (isType(topic) && topic.find('#') != topic.npos)
+      return aboutLayout(topic);
     if (topic.starts_with("#") && topic.find('<') != topic.npos) {
       refuseLayoutFlags("an attribute");
       check(heddle_iree_explain_attribute(question.session(), topic.c_str(), &options, text.out()));
@@ -154,7 +160,8 @@ private:
 
   Layout parse(const std::string &expression) const {
     Layout layout;
-    check(heddle_layout_parse(expression.c_str(), target, layout.out()));
+    check(isType(expression) ? heddle_layout_of_type(question.session(), expression.c_str(), layout.out())
+                             : heddle_layout_parse(expression.c_str(), target, layout.out()));
     return layout;
   }
 

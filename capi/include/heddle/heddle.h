@@ -366,6 +366,9 @@ typedef struct heddle_memory {
   const int64_t *strides;
   /* Nonzero makes a call fail that changes it. */
   int64_t read_only;
+  /* "cuda:N" or "hip:N" for a GPU's memory, which is used as with heddle_array_from_dlpack.
+   * Since 0.2. */
+  const char *device;
 } heddle_memory;
 
 /* An array that stands for your own host memory, which has to outlive it. Calls see its current
@@ -794,6 +797,10 @@ typedef struct heddle_place {
  * follow. `target` may be NULL; it chooses among intrinsics that share a mnemonic. */
 HEDDLE_API heddle_error *heddle_layout_parse(const char *text, const heddle_target *target,
                                              heddle_layout **layout);
+/* The layout in the text of a type: a tensor with a #ttg or a #tile.layout, or a !ttg.memdesc.
+ * Since 0.2. */
+HEDDLE_API heddle_error *heddle_layout_of_type(heddle_session *session, const char *type,
+                                               heddle_layout **layout);
 /* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_layout_destroy(heddle_layout *layout);
 
@@ -1135,9 +1142,9 @@ typedef struct heddle_target_kind {
   size_t memory_count;
 } heddle_target_kind;
 
-/* Describes a kind of your own, or replaces its description. One that is not described has all the
- * defaults, except for "trn": the scopes thread and cta, and the memories hbm (global), sbuf
- * (workgroup, 24 MiB) and psum (private, 2 MiB). Since 0.2. */
+/* Describes a kind of your own, or replaces its description. One that is not described refuses no
+ * op. For "trn", facts then name the memories hbm (global), sbuf (workgroup) and psum (private).
+ * Since 0.2. */
 HEDDLE_API heddle_error *heddle_session_add_target_kind(heddle_session *session,
                                                         const heddle_target_kind *kind);
 

@@ -1,5 +1,6 @@
 #include "analysis/kernels/Tiles.h"
 
+#include "dialects/triton/TritonGpu.h"
 #include "analysis/kernels/Launches.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
@@ -154,6 +155,15 @@ std::optional<ValueLayout> layoutOfValue(Document &document, const Unit &unit, V
 }
 
 std::optional<Layout> layoutInType(Type type) {
+  if (RankedTensorType tensor = ttg::encodedTensorOf(type)) {
+    try {
+      Layout layout = ttg::layoutOf(tensor);
+      requireListable(layout);
+      return layout;
+    } catch (const Error &) {
+      return std::nullopt;
+    }
+  }
   if (isa<RankedTensorType>(type))
     return tile::layoutOf(type);
   auto map = dyn_cast<nvgpu::TensorMapDescriptorType>(type);

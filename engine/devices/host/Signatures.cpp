@@ -5,6 +5,7 @@
 #include "lowering/host/Temporaries.h"
 #include "lowering/host/Variables.h"
 #include "strings/Text.h"
+#include "values/Arguments.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -142,6 +143,32 @@ std::string describe(const Argument &argument) {
                 typeName(buffer.type));
 }
 
+/// Null unless the parameter is a pointer.
+Type pointeeOf(FunctionOpInterface function, unsigned position) {
+  auto pointee = function.getArgAttrOfType<TypeAttr>(position, kPointerAttr);
+  auto type = dyn_cast<MemRefType>(function.getArgumentTypes()[position]);
+  return pointee && toElementType(pointee.getValue()) && type && type.getRank() == 1 && canCross(type)
+             ? pointee.getValue() : nullptr;
+}
+
+/// What lies between a buffer's first element and its highest, as elements of a flat memref.
+Buffer flattened(const Buffer &buffer, Type flat) {
+  ElementType element = *toElementType(getElementTypeOrSelf(flat));
+  int64_t count = buffer.strides.empty() ? llvm::product_of(buffer.shape) : !llvm::is_contained(buffer.shape, 0);
+  for (auto [extent, stride] : llvm::zip(buffer.shape, buffer.strides))
+    count += count ? (extent - 1) * std::max<int64_t>(stride, 0) : 0;
+  return {element, buffer.data, {int64_t(count * storageBytes(buffer.type) / storageBytes(element))}};
+}
+
+/// Which promise of the parameter's attributes a number or an address breaks, or nothing.
+std::string brokenPromise(Value parameter, uint64_t bits) {
+  if (int64_t multiple = promisedMultiple(parameter); bits % multiple)
+    return concat(isBuffer(parameter.getType()) ? "at an address that is " : "", "a multiple of ", multiple);
+  auto integer = dyn_cast<IntegerType>(parameter.getType());
+  bool isNegative = integer && llvm::SignExtend64(bits, integer.getWidth()) < 0;
+  return isNegative && attributeOfArgument(parameter, kNonNegativeAttr) ? "0 or more" : "";
+}
+
 /// Nothing if the type's layout cannot describe the buffer.
 std::optional<MemrefView> viewAs(ShapedType type, const Buffer &buffer) {
   MemrefView view = MemrefView::dense(type.getElementType(), buffer.shape);
@@ -179,6 +206,11 @@ Signature analyzeSignature(FunctionOpInterface function) {
     if (!parameter.isBuffer)
       continue;
     describeLayout(type, parameter);
+    if (Type pointee = pointeeOf(function, position)) {
+      parameter.typeText = "a pointer to " + text(pointee);
+      parameter.elementType = *toElementType(pointee);
+      parameter.isPointer = parameter.isStrided = true;
+    }
     UseTracer(parameter).trace(function.getArgument(position));
     parameter.mayBeWritten &= !parameter.isTensor;
     parameter.usedOnDevice |= signature.isKernel;
@@ -210,6 +242,9 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
     const auto *scalar = std::get_if<Scalar>(&arguments[position]);
     const auto *buffer = std::get_if<Buffer>(&arguments[position]);
     auto shaped = dyn_cast<ShapedType>(type);
+    Buffer flat;
+    if (buffer && pointeeOf(function, position))
+      buffer = &(flat = flattened(*buffer, type));
     auto subject = [&] {
       return concat("argument ", position + 1, " of ", name, " is a ", text(type));
     };
@@ -218,6 +253,9 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                       failed(verifyCompatibleShape(shaped.getShape(), buffer->shape)))
                : !scalar || !holds(type, scalar->type))
       throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
+    if (std::string promise = brokenPromise(function.getArgument(position), scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
+        !promise.empty())
+      throw refuse(Code::Argument, name, " was compiled for an argument ", position + 1, " that is ", promise);
     if (scalar)
       checked.emplace_back(scalar->bits);
     else if (std::optional<MemrefView> view = viewAs(shaped, *buffer))

@@ -34,6 +34,21 @@ MemrefView arranged(ArrayRef<KernelArgument> arguments, int64_t argument, DenseI
   return view;
 }
 
+int64_t evaluate(AffineExpr number, ArrayRef<KernelArgument> arguments, ArrayRef<Type> types) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(number))
+    return constant.getValue();
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(number)) {
+    Type type = types[symbol.getPosition()];
+    unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+    uint64_t bits = 0;
+    std::memcpy(&bits, std::get<void *>(arguments[symbol.getPosition()]), llvm::divideCeil(width, 8));
+    return llvm::SignExtend64(bits, width);
+  }
+  auto both = cast<AffineBinaryOpExpr>(number);
+  uint64_t left = evaluate(both.getLHS(), arguments, types), right = evaluate(both.getRHS(), arguments, types);
+  return both.getKind() == AffineExprKind::Add ? left + right : left * right;
+}
+
 std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleBytes,
                                       ArrayRef<int64_t> box) {
   // TMA only moves bytes, so any element type of this width serves.
@@ -68,7 +83,7 @@ bool isPersistent(Operation *kernel) {
 }
 
 LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
-    : device(device), block(*promisedSize(kernel, "known_block_size")),
+    : device(device), types(cast<FunctionOpInterface>(kernel).getArgumentTypes()), block(*promisedSize(kernel, "known_block_size")),
       isUneven(kernel->hasAttr(kUnevenAttr)) {
   if (auto axis = kernel->getAttrOfType<IntegerAttr>(kPairedAxisAttr))
     pairedAxis = axis.getInt();
@@ -76,7 +91,8 @@ LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
   for (unsigned position = 0; position < function.getNumArguments(); ++position)
     if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, kTensorMapAttr))
       recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2),
-                         function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr)});
+                         function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr),
+                         function.getArgAttrOfType<AffineMapAttr>(position, kMapShapeAttr)});
   last.maps.resize(recipes.size());
 }
 
@@ -94,6 +110,15 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
     return nullptr;
   for (auto [recipe, map] : llvm::zip(recipes, last.maps)) {
     MemrefView view = arranged(arguments, recipe.argument, recipe.axes);
+    if (recipe.shape) {
+      // The axis for a view's offset has to reach the whole array.
+      if (view.count() * view.elementSize / 16 > kLargestTmaExtent)
+        return nullptr;
+      auto numbers = llvm::map_to_vector(recipe.shape.getValue().getResults(),
+                                         [&](AffineExpr each) { return evaluate(each, arguments, types); });
+      view.sizes.assign(numbers.begin(), numbers.begin() + numbers.size() / 2);
+      view.strides.assign(numbers.begin() + numbers.size() / 2, numbers.end());
+    }
     SmallVector<int64_t> slots = view.slots();
     if (slots == recipe.madeFor)
       continue;

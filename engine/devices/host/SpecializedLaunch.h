@@ -27,6 +27,7 @@ private:
     int64_t argument, swizzleBytes;
     llvm::ArrayRef<int64_t> box;
     mlir::DenseI64ArrayAttr axes;
+    mlir::AffineMapAttr shape;
     /// The slots of the memref that the map was last made for. It is made again only if they
     /// change.
     llvm::SmallVector<int64_t> madeFor;
@@ -35,6 +36,7 @@ private:
   bool runsInPairs(const Extent3 &grid) const;
 
   Device &device;
+  llvm::ArrayRef<mlir::Type> types;
   Extent3 block;
   bool isUneven;
   std::optional<int> pairedAxis;

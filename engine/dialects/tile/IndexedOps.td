@@ -7,7 +7,8 @@ class Tile_IndexedOp<string mnemonic, list<MemoryEffect> effects, dag before, da
                      string opening, string middle, string closing, list<Trait> traits = []>
     : Tile_TeamOp<mnemonic,
         !con(before, (ins Arg<Tile_Memory, "", effects>:$memory, Variadic<Tile_Index>:$indices,
-                          Optional<StaticShapeTensorOf<[I1]>>:$mask), after),
+                          Optional<StaticShapeTensorOf<[I1]>>:$mask), after,
+             (ins UnitAttr:$unchecked)),
         opening # " $memory `[` $indices `]` (`if` $mask^)? " # middle #
         " type($memory) `[` type($indices) `]` (`if` type($mask)^)? " # closing,
         traits # [AttrSizedOperandSegments]>;
@@ -29,6 +30,10 @@ def Tile_GatherOp : Tile_IndexedOp<"gather", [MemRead], (ins), (ins Optional<Any
     The mask after `if` is of elements or of rows. Where it is false, and outside the memref,
     nothing is read, and the result is the value after `else`, or zero. Accesses are 16 bytes wide
     if all the indices and the mask are of rows, or scalars.
+
+    `unchecked` makes the indices behave like C's pointers. It promises that those which are tiles
+    stay inside where the mask is true, and that no signed arithmetic on the way to them or to the
+    mask overflows. An access of a flat memref then becomes a strided one wherever it is one.
   }];
   let results = (outs Tile_Registers:$result);
 }

@@ -91,7 +91,10 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   if ((padded && parser.parseKeyword("padded")) || parser.parseGreater())
     return {};
   try {
-    return get(parser.getContext(), Layout::parse(text), padded);
+    Layout layout = Layout::parse(text);
+    if (layout.hasFlips())
+      throw Error(Code::Unsupported, "a tile cannot have a layout with an xor");
+    return get(parser.getContext(), layout, padded);
   } catch (const Error &error) {
     parser.emitError(location, error.what());
     return {};

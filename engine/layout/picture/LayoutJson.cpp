@@ -1,5 +1,7 @@
 #include "layout/picture/LayoutJson.h"
 
+#include "layout/Bases.h"
+
 #include "layout/picture/Grid.h"
 
 #include <nlohmann/json.hpp>
@@ -47,6 +49,10 @@ json layoutToJson(const Layout &layout, const PictureOptions &options) {
   result["kind"] = "layout";
   result["layout"] = layout.toString();
   result["shape"] = layout.shape();
+  if (std::optional<Bases> bases = basesOf(layout))
+    for (Axis axis : kAllAxes)
+      if (layout.isShared() == (axis == Axis::Offset))
+        result["bases"][axisName(axis)] = (*bases)[size_t(axis)];
   if (!layout.isShared()) {
     result["lanes"] = lanesToJson(layout);
     return result;

@@ -46,4 +46,8 @@ struct MapAxis {
 /// Beside kTensorMapAttr: the three numbers of each MapAxis, outermost first.
 constexpr llvm::StringLiteral kMapAxesAttr = "heddle.map_axes";
 
+/// In its place, for a map that starts where the memref does and has axes of its own: an affine map
+/// from the kernel's integer arguments, as symbols, to all the extents and then all the strides.
+constexpr llvm::StringLiteral kMapShapeAttr = "heddle.map_shape";
+
 } // namespace heddle

@@ -49,6 +49,11 @@ Error wroteReadOnly(size_t argument) {
 
 } // namespace
 
+void Loan::View::forEachPart(llvm::function_ref<void(int64_t, size_t)> visit) const {
+  auto [begin, end] = extentOf(*array);
+  isPointer ? visit(begin - array->data(), end - begin) : forEachRun(*array, visit);
+}
+
 Loan::Loan(Session &session, std::span<const CallArgument> arguments,
            std::span<const Parameter> parameters)
     : session(session) {
@@ -62,10 +67,10 @@ Loan::Loan(Session &session, std::span<const CallArgument> arguments,
         return std::tie(a.type, a.shape, a.strides, a.isReadOnly, a.mustNotChange);
       };
       return known.array->data() == array.data() && key(*known.array) == key(array) &&
-             known.isTensor == parameter.isTensor;
+             known.isTensor == parameter.isTensor && known.isPointer == parameter.isPointer;
     });
     if (view == views.end())
-      view = views.insert(view, {*given, index, parameter.isTensor, false, true});
+      view = views.insert(view, {*given, index, parameter.isTensor, parameter.isPointer, false, true});
     view->mayBeWritten |= parameter.mayBeWritten;
     view->keepsStrides &= parameter.describes(array.shape, array.strides) &&
                           std::bit_cast<uintptr_t>(array.data()) % storageBytes(array.type) == 0;
@@ -109,7 +114,8 @@ void Loan::copyTogether(std::span<View *const> group) {
   for (const View *view : group) {
     begin = std::min(begin, extentOf(*view->array).first);
     end = std::max(end, extentOf(*view->array).second);
-    widest = std::max(widest, storageBytes(view->array->type));
+    // A kernel may have been compiled for the alignment that its pointers have.
+    widest = std::max(widest, view->isPointer ? 16 : storageBytes(view->array->type));
   }
   begin -= std::bit_cast<uintptr_t>(begin) % widest;
   std::shared_ptr<Array> holder = holderFor(*group[0]->array, end - begin);
@@ -118,7 +124,7 @@ void Loan::copyTogether(std::span<View *const> group) {
     Array &array = *view->array;
     const std::byte *from = array.borrowed ? array.data() : session.read(array);
     view->place = {holder, from - begin, array.strides};
-    forEachRun(array, [&](int64_t at, size_t bytes) {
+    view->forEachPart([&](int64_t at, size_t bytes) {
       std::memcpy(copy + view->place.offset + at, from + at, bytes);
     });
   }
@@ -145,7 +151,7 @@ void Loan::giveBack() {
         continue;
       const std::byte *copy = session.read(*view.place.holder) + view.place.offset;
       std::byte *own = array.borrowed ? array.data() : session.write(array);
-      forEachRun(array, [&](int64_t at, size_t bytes) {
+      view.forEachPart([&](int64_t at, size_t bytes) {
         if (!isFrozen)
           std::memcpy(own + at, copy + at, bytes);
         else if (std::memcmp(own + at, copy + at, bytes) != 0)

@@ -37,10 +37,13 @@ private:
     std::shared_ptr<Array> array;
     /// The first of those arguments.
     size_t argument;
-    bool isTensor, mayBeWritten, keepsStrides;
+    bool isTensor, isPointer, mayBeWritten, keepsStrides;
     Place place;
     /// For a dense copy that may be written: what it held before the call.
     std::vector<std::byte> before;
+
+    /// Visits what the function can reach, by its distance from the first element and its length.
+    void forEachPart(llvm::function_ref<void(int64_t, size_t)> visit) const;
   };
 
   void copyTogether(std::span<View *const> group);

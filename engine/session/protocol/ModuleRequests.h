@@ -131,6 +131,12 @@ struct Opt {
   std::vector<std::string> flags;
 };
 
+/// Replies with the text of the layout.
+struct LayoutOfType {
+  using Reply = std::string;
+  std::string type;
+};
+
 struct ExplainAttribute {
   using Reply = std::string;
   std::string text;

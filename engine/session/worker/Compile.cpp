@@ -4,7 +4,9 @@
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
 #include "dialects/iree/Config.h"
+#include "dialects/triton/Triton.h"
 #include "lowering/Pipeline.h"
+#include "lowering/triton/ToTiles.h"
 #include "lowering/host/Variables.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tile/passes/LaunchSizes.h"
@@ -145,10 +147,17 @@ Diagnostics lowerFunction(ModuleOp module, Operation &function, const Target &ta
 
 Compiled compileFunction(const request::FunctionId &id) {
   LoadedProgram program = loadProgram(id.program);
-  Operation &function = findSymbol(*program.module, id.name);
-  Compiled compiled{deviceFor(id, program), program.context, sourceRange(function.getLoc())};
+  Operation *found = &findSymbol(*program.module, id.name);
+  Compiled compiled{deviceFor(id, program), program.context, sourceRange(found->getLoc())};
   const Target &target = compiled.device.target();
   Activity activity(concat("the compilation of '", id.name, "'"), compiled.site);
+  if (isa<tt::FuncOp>(found)) {
+    keepOnlyReachable(*program.module, *found);
+    DiagnosticCollector diagnostics(program.context.get(), Code::Unsupported);
+    diagnostics.require(tt::translateToTiles(*program.module, target, {id.sanitize, /*waitsForLaunch=*/true}));
+    found = &findSymbol(*program.module, id.name);
+  }
+  Operation &function = *found;
   keepImages(compiled.device, settings().cacheFolder);
   if (auto kernel = dyn_cast<gpu::GPUFuncOp>(function); kernel && tile::needsLaunchSizes(kernel)) {
     if (!id.teams)
@@ -164,7 +173,7 @@ Compiled compileFunction(const request::FunctionId &id) {
     return std::pair(printStored(*program.module), warnings);
   };
   // No key can stand for the code of the caller's own variants.
-  std::tuple key("lowered"s, target.name, id.program, id.name, id.teams);
+  std::tuple key("lowered"s, target.name, id.program, id.name, id.teams, id.sanitize);
   auto [text, warnings] =
       settings().variants.empty() ? cached(settings().cacheFolder, key, lowerNow) : lowerNow();
   if (!isLowered)

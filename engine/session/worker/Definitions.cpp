@@ -19,7 +19,9 @@ namespace {
 Symbol describeSymbol(Operation *op) {
   auto function = dyn_cast<FunctionOpInterface>(op);
   auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
-  const char *kind = kernel && kernel.isKernel()                     ? "kernel"
+  bool isTritons = op->getName().getStringRef() == "tt.func";
+  const char *kind = isTritons ? (cast<SymbolOpInterface>(op).isPublic() ? "kernel" : "other")
+                     : kernel && kernel.isKernel()                     ? "kernel"
                      : function && !kernel && !function.isExternal() ? "function"
                                                                      : "other";
   return {(kernel ? symbolNameOf(op->getParentOp()).str() + "::" : "") + symbolNameOf(op).str(),

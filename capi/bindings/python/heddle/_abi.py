@@ -108,6 +108,7 @@ class Memory(Sized):
         ("shape", c.c_void_p),
         ("strides", c.c_void_p),
         ("read_only", c.c_int64),
+        ("device", c.c_char_p),
     )
 
 
@@ -524,6 +525,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "target_product": (c.c_char_p, c.c_void_p, c.c_size_t, c.c_void_p),
     "target_explain": (c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
     "layout_parse": (c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
+    "layout_of_type": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),
     "layout_destroy": (None, c.c_void_p),
     "layout_text": (c.c_char_p, c.c_void_p),
     "layout_rank": (c.c_size_t, c.c_void_p),

@@ -12,7 +12,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _abi, _arrays, _dlpack
-from ._arrays import Array
+from ._arrays import Array, GpuArray
 from ._channel import Channel, Owned
 from ._diagnostics import Error, Sources
 from ._library import c_string, int64, int64_array, lib, take_json
@@ -49,7 +49,7 @@ class _Arguments:
         ]
         on_gpu = [tensor for tensor in tensors if _dlpack.is_on_gpu(tensor)]
         self.on_gpu = on_gpu[0] if on_gpu else None
-        if stream is not None and not on_gpu:
+        if stream is not None and not on_gpu and not any(isinstance(value, GpuArray) for value in given):
             raise ValueError("a stream is for calls on tensors in your own GPU memory")
         self.stream = _dlpack.current_stream(on_gpu[0]) if on_gpu and stream is None else stream
         self._borrowed: dict[int, Owned] = {}
@@ -220,7 +220,7 @@ class Function:
                     ctypes.byref(call),
                     *options,
                     sources=self._code.sources,
-                    brief=arguments.on_gpu is not None,
+                    brief=arguments.on_gpu is not None or stream is not None,
                 )
             except Error as error:
                 # As NumPy reports a store to a read-only array.

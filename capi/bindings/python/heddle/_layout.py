@@ -1,6 +1,7 @@
 """Layouts and their algebra."""
 
 import ctypes
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
@@ -86,6 +87,12 @@ class Layout:
     @property
     def shape(self) -> tuple[int, ...]:
         return read_shape(lib.layout_shape(self._handle), lib.layout_rank(self._handle))
+
+    @property
+    def bases(self) -> dict[Axis, list[list[int]]] | None:
+        """As Triton writes a linear layout. None unless every size is a power of two."""
+        bases: dict[Axis, list[list[int]]] | None = json.loads(self.explain("json")).get("bases")
+        return bases
 
     def size(self, axis: Axis) -> int:
         """How many registers, lanes or warps there are; or offsets, with any padding."""

@@ -16,6 +16,7 @@ from ._arrays import Array
 from ._channel import CFunction, Channel, Owned
 from ._diagnostics import Sources
 from ._function import Code, Function
+from ._layout import Layout
 from ._library import c_string, int64, lib, take_bytes, take_json, take_text
 from ._variants import Generator
 
@@ -124,6 +125,10 @@ class Session:
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = "f32") -> Array:
         sizes = shape if isinstance(shape, Sequence) else [shape]
         return _arrays.zeros(self._channel, sizes, _arrays.mlir_type(dtype))
+
+    def layout_of(self, type: str) -> Layout:
+        """The layout in the text of a type, such as a tensor with a #ttg encoding."""
+        return Layout._adopt(self._channel.produce(lib.layout_of_type, self._channel.handle, c_string(type)))
 
     def _list(self, kind: bytes) -> list[dict[str, Any]]:
         return list(take_json(self._channel.produce(lib.session_list, self._channel.handle, kind)))

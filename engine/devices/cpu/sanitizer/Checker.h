@@ -7,6 +7,8 @@
 #include "devices/cpu/sanitizer/Hooks.h"
 #include "devices/cpu/sanitizer/Sanitizer.h"
 
+#include <set>
+
 namespace heddle::cpu {
 
 /// The memref element that a thread named last.
@@ -28,7 +30,7 @@ struct RouteStep {
 using Route = std::vector<RouteStep>;
 
 /// What gave an undefined value.
-enum class Undefined : uint8_t { Load, Shuffle, Division };
+enum class Undefined : uint8_t { Load, Shuffle, Division, Mask };
 
 class Checker;
 
@@ -117,6 +119,8 @@ private:
     Agent thread = 0;
     const std::byte *address = nullptr;
     NamedElement element;
+    /// The origins that had this taint before.
+    std::set<SiteId> earlier;
   };
 
   AccessRecord recordOf(Agent agent, SiteId site, AccessKind kind) const {

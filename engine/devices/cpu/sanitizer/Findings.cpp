@@ -194,7 +194,7 @@ void Checker::reportIndex(Thread &thread, int axis, int64_t count) {
         Code::OutOfBounds, site.site,
         concat(thread.name(), site.writes ? " writes " : " reads ",
                count > 1 ? concat(count, " elements from ") : "",
-               nameOf(element, site.site, nullptr), site.isSource ? " through a view" : "",
+               nameOf(element, site.site, nullptr), site.isSource && !site.type.starts_with('\'') ? " through a view" : "",
                ", but ",
                site.rank > 1 ? concat("axis ", axis - (kMaxCheckedRank - site.rank)) : "it",
                " has ", element.extents[axis], " elements"));
@@ -213,6 +213,8 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
           origin.why == Undefined::Load
               ? concat(who, " reads ", nameOf(origin.element, origin.site, origin.address),
                        ", which nothing has written")
+          : origin.why == Undefined::Mask
+              ? "this load has a mask and no 'other', so the elements that it leaves out are undefined"
           : origin.why == Undefined::Division
               ? who + " divides an integer by zero, or the least one by -1, so its result is "
                       "undefined"
@@ -221,6 +223,10 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
       finding.notes.push_back(
           {concat("a value that depends on it ", kUses[size_t(use)], " here, in ", thread.name()),
            cluster.job.program.sites[thread.site()]});
+      for (SiteId other : origin.earlier)
+        if (other != origin.site)
+          finding.notes.push_back({"or it comes from here: the sanitizer tells only seven origins apart",
+                                   cluster.job.program.sites[other]});
       return finding;
     });
   }
@@ -231,6 +237,14 @@ void checkPromise(Thread &thread, int64_t value, int64_t largest) {
     Checker::of(thread).misused(
         thread, Code::BrokenPromise,
         concat("gets ", value, " from an op whose upper_bound allows at most ", largest));
+}
+
+void checkOverflow(Thread &thread, int64_t exact) {
+  if (exact)
+    Checker::of(thread).misused(
+        thread, Code::Overflow,
+        concat("means element ", exact, ", but computes that offset in 32 bits, where it wraps around; "
+               "widen a factor to 64 bits first"));
 }
 
 void Checker::misused(Thread &thread, Code code, const std::string &what) {

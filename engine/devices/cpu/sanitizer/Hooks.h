@@ -62,10 +62,16 @@ void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes);
 /// The taint for the results of a division that are not defined, if there are any.
 Taint blameDivision(Thread &thread, SiteId site, bool isUndefined);
 
+/// A zero, whose taint is what blameMask gives.
+int64_t maskedValue(Thread &thread);
+Taint blameMask(Thread &thread, SiteId site);
+
 enum class TaintUse : uint8_t { Branch, Address, Operand, Result };
 void reportTaint(Thread &thread, SiteId site, Taint taint, TaintUse use);
 
 void checkPromise(Thread &thread, int64_t value, int64_t largest);
+/// Reports an offset other than zero as one that wrapped around.
+void checkOverflow(Thread &thread, int64_t exact);
 
 /// Around a call or a loop that leads to a barrier, and at the top of that loop.
 void enterStep(Thread &thread, SiteId site);
@@ -77,7 +83,7 @@ constexpr int kMaxCheckedRank = 8;
 /// One access to a memref, or to the memref that it is a view of.
 struct ElementSite {
   SiteId site = 0;
-  /// Such as "memref<8x9xi32>".
+  /// Such as "memref<8x9xi32>", or the name of a pointer in quotes.
   std::string type;
   int rank = 0;
   bool writes = false;

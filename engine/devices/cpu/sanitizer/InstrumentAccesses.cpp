@@ -168,6 +168,9 @@ public:
     const void *callee = runtimeCallee(call);
     if (!callee)
       return visitInstruction(call);
+    if (callee == reinterpret_cast<const void *>(maskedValue))
+      taints[&call] = spread(callRuntime(builder, blameMask, builder.getInt8Ty(), {builder.getInt32(siteOf(call))}),
+                             taintType(call.getType()));
     for (Value *argument : call.args())
       requireClean(call, argument, checksIndices(callee) ? TaintUse::Address : TaintUse::Operand);
   }

@@ -32,6 +32,14 @@ std::string withoutLayout(MemRefType type) {
   return debugString(MemRefType::get(type.getShape(), type.getElementType()));
 }
 
+/// Empty unless the memref is a pointer that the source gives a name.
+std::string nameOfPointer(Value memory) {
+  auto view = memory.getDefiningOp<memref::ViewOp>();
+  auto argument = dyn_cast<BlockArgument>(view ? view.getSource() : memory);
+  auto name = argument ? dyn_cast<NameLoc>(argument.getLoc()) : nullptr;
+  return name ? "'" + name.getName().str() + "'" : "";
+}
+
 class IndexChecks {
 public:
   explicit IndexChecks(Emitter &emit) : emit(emit), builder(emit.builder) {}
@@ -45,7 +53,8 @@ public:
     SmallVector<Value> extents;
     for (int64_t axis = 0; axis < type.getRank(); ++axis)
       extents.push_back(builder.createOrFold<memref::DimOp>(access.memref, axis));
-    ElementSite site{.type = withoutLayout(type),
+    std::string name = nameOfPointer(access.memref);
+    ElementSite site{.type = name.empty() ? withoutLayout(type) : name,
                      .isSource = isSource,
                      .isContiguous = type.getLayout().isIdentity()};
     emitCheck(std::move(site), access, access.indices, extents);
@@ -118,7 +127,8 @@ private:
     Value source = cast.getSource();
     auto type = dyn_cast<MemRefType>(source.getType());
     auto argument = dyn_cast<BlockArgument>(source);
-    bool isWhole = source.getDefiningOp<memref::AllocaOp>() ||
+    std::string name = nameOfPointer(source);
+    bool isWhole = source.getDefiningOp<memref::AllocaOp>() || !name.empty() ||
                    (argument && argument.getOwner()->isEntryBlock() &&
                     isa<FunctionOpInterface>(argument.getOwner()->getParentOp()) &&
                     SymbolTable::getSymbolName(argument.getOwner()->getParentOp()) ==
@@ -134,7 +144,7 @@ private:
                                                  builder.createOrFold<memref::DimOp>(source, axis));
     ElementAccess flat = access;
     flat.shape.erase(flat.shape.begin(), flat.shape.end() - !flat.shape.empty());
-    emitCheck({.type = "the flattened " + withoutLayout(type), .isSource = true}, flat, {position},
+    emitCheck({.type = name.empty() ? "the flattened " + withoutLayout(type) : name, .isSource = true}, flat, {position},
               {size});
   }
 

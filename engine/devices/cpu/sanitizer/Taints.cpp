@@ -61,10 +61,13 @@ void Sanitizer::noteWrites() {
 
 Taint Checker::blame(const Thread &thread, Undefined why, const std::byte *address) {
   auto origin = std::ranges::find(origins, thread.site(), &Origin::site);
-  if (origin == origins.end())
+  if (origin == origins.end()) {
     origin = origins.begin() + nextOrigin++ % origins.size();
+    if (nextOrigin > origins.size())
+      origin->earlier.insert(origin->site);
+  }
   *origin = {why,     thread.site(),    cluster.index, Agent(thread.indexInCluster),
-             address, elementOf(thread)};
+             address, elementOf(thread), std::move(origin->earlier)};
   return 1 << (origin - origins.begin());
 }
 
@@ -177,6 +180,13 @@ Taint blameDivision(Thread &thread, SiteId site, bool isUndefined) {
     return 0;
   thread.registers.site = site;
   return Checker::of(thread).blame(thread, Undefined::Division);
+}
+
+int64_t maskedValue(Thread &) { return 0; }
+
+Taint blameMask(Thread &thread, SiteId site) {
+  thread.registers.site = site;
+  return Checker::of(thread).blame(thread, Undefined::Mask);
 }
 
 void markUnwritten(Thread &thread, std::byte *privateMemory, size_t bytes) {

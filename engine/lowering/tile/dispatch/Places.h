@@ -10,10 +10,10 @@ class Places {
 public:
   /// `layout` is that of the tile that moves. `mask` may be null.
   Places(DispatchContext &context, mlir::Value memory, mlir::ValueRange indices, mlir::Value mask,
-         llvm::ArrayRef<int64_t> shape, const Layout &layout);
+         bool isUnchecked, llvm::ArrayRef<int64_t> shape, const Layout &layout);
   template <typename Op>
   Places(DispatchContext &context, Op op, llvm::ArrayRef<int64_t> shape, const Layout &layout)
-      : Places(context, op.getMemory(), op.getIndices(), op.getMask(), shape, layout) {}
+      : Places(context, op.getMemory(), op.getIndices(), op.getMask(), op.getUnchecked(), shape, layout) {}
 
   /// A register's place in the window.
   Indices operator[](Index reg) const;

@@ -1,5 +1,6 @@
 #include "lowering/tile/dispatch/Window.h"
 
+#include "values/Arguments.h"
 #include "lowering/tile/analysis/Buffers.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -257,8 +258,23 @@ int64_t Window::runLength(int64_t wanted) const {
   return length;
 }
 
+/// For a view of an argument whose address has a promised alignment.
+bool Window::isKnownToAllowRuns(int64_t length) const {
+  auto view = memory.getDefiningOp<memref::ReinterpretCastOp>();
+  if (!view || originMultiple % length || promisedMultiple(view.getSource()) % (length * elementBytes(elementType())))
+    return false;
+  SmallVector<OpFoldResult> counts = view.getMixedStrides();
+  counts.back() = view.getMixedOffsets().front();
+  if (mayLeave.back())
+    counts.push_back(view.getMixedSizes().back());
+  return llvm::all_of(counts, [&](OpFoldResult count) {
+    std::optional<int64_t> constant = getConstantIntValue(count);
+    return (constant ? *constant : context->multipleOf(cast<Value>(count))) % length == 0;
+  });
+}
+
 Condition Window::allowsRuns(int64_t length) const {
-  if (length == 1 || layout)
+  if (length == 1 || layout || isKnownToAllowRuns(length))
     return nullptr;
   KernelBuilder &b = context->builder;
   // All are multiples of a power of two if the bitwise OR of them all is.

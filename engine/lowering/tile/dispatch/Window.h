@@ -20,6 +20,9 @@ public:
   /// The team's scratch, arranged by `layout`.
   static Window scratch(DispatchContext &context, mlir::Type element, const Layout &layout);
 
+  /// Takes it on trust that accesses stay inside along this axis of a memref that is no slot.
+  void trust(int axis) { mayLeave[axis] = false; }
+
   /// A smaller window, at a multiple of its own shape. It is cut to this one's extents, and must
   /// then lie inside.
   [[nodiscard]] Window part(llvm::ArrayRef<Index> offset, llvm::ArrayRef<int64_t> shape) const;
@@ -59,6 +62,7 @@ private:
   Indices position(llvm::ArrayRef<Index> element) const;
   Index offsetInBuffer(llvm::ArrayRef<Index> position) const;
   Index sizeOf(int axis) const;
+  bool isKnownToAllowRuns(int64_t length) const;
 
   DispatchContext *context;
   mlir::MemRefType type;

@@ -50,6 +50,49 @@ const char *narrow(MappedView &view, memref::SubViewOp part) {
   return nullptr;
 }
 
+/// In the kernel's arguments. Null if it depends on anything else.
+AffineExpr expressionOf(OpFoldResult number, MLIRContext *context) {
+  if (std::optional<int64_t> constant = getConstantIntValue(number))
+    return getAffineConstantExpr(*constant, context);
+  if (BlockArgument argument = asParameter(cast<Value>(number)))
+    return getAffineSymbolExpr(argument.getArgNumber(), context);
+  Operation *op = cast<Value>(number).getDefiningOp();
+  if (isa_and_nonnull<arith::ExtSIOp>(op) || (isa_and_nonnull<arith::IndexCastOp>(op) && op->getResult(0).getType().isIndex()))
+    return expressionOf(op->getOperand(0), context);
+  if (!isa_and_nonnull<arith::AddIOp, arith::MulIOp>(op) || !op->getResult(0).getType().isIndex())
+    return nullptr;
+  AffineExpr left = expressionOf(op->getOperand(0), context), right = expressionOf(op->getOperand(1), context);
+  return !left || !right ? nullptr : isa<arith::AddIOp>(op) ? left + right : left * right;
+}
+
+const char *traceCast(memref::ReinterpretCastOp op, MappedView &view) {
+  MLIRContext *context = op.getContext();
+  auto type = dyn_cast<MemRefType>(op.getSource().getType());
+  view.argument = asParameter(op.getSource());
+  if (!view.argument || !type || !type.getLayout().isIdentity() || isWorkgroupMemory(type))
+    return "its memory is a cast of something other than a dense argument of the kernel";
+  SmallVector<OpFoldResult> sizes = op.getMixedSizes(), strides = op.getMixedStrides();
+  if (OpFoldResult offset = op.getMixedOffsets().front(); !isZeroInteger(offset)) {
+    view.fixed.push_back(offset);
+    view.fixedUnit = std::max<int64_t>(16 / elementBytes(type.getElementType()), 1);
+    sizes.insert(sizes.begin(), Builder(context).getIndexAttr(kLargestTmaExtent));
+    strides.insert(strides.begin(), Builder(context).getIndexAttr(view.fixedUnit));
+  }
+  if (sizes.size() > 5 || elementBytes(type.getElementType()) > 4)
+    return "a tensor map has at most 5 axes, and elements of at most 4 bytes";
+  // A launch with an extent that is not positive takes the general kernel.
+  for (OpFoldResult &size : sizes)
+    if (auto value = dyn_cast<Value>(size))
+      if (auto clamp = value.getDefiningOp<arith::MaxSIOp>(); clamp && isZeroInteger(clamp.getRhs()))
+        size = clamp.getLhs();
+  sizes.append(strides);
+  auto numbers = llvm::map_to_vector(sizes, [&](OpFoldResult each) { return expressionOf(each, context); });
+  if (llvm::is_contained(numbers, AffineExpr()))
+    return "a size or a stride of its view is no sum of products of the kernel's arguments";
+  view.shape = AffineMap::inferFromExprList(ArrayRef<AffineExpr>(numbers), context).front();
+  return nullptr;
+}
+
 const char *trace(Value memory, MappedView &view) {
   Operation *op = memory.getDefiningOp();
   if (isa_and_nonnull<memref::CastOp, memref::SubViewOp, memref::TransposeOp>(op)) {
@@ -75,7 +118,8 @@ const char *trace(Value memory, MappedView &view) {
 
 std::optional<MappedView> MappedView::of(Value memory, const char **reason) {
   MappedView view;
-  const char *obstacle = trace(memory, view);
+  auto cast = memory.getDefiningOp<memref::ReinterpretCastOp>();
+  const char *obstacle = cast ? traceCast(cast, view) : trace(memory, view);
   if (reason)
     *reason = obstacle;
   return obstacle ? std::nullopt : std::optional(view);
@@ -87,10 +131,14 @@ SmallVector<Value> MappedView::coordinatesOf(ValueRange indices) const {
   return values;
 }
 
-SmallVector<Value> MappedView::originOf(KernelBuilder &b, ValueRange indices) const {
+SmallVector<Value> MappedView::originOf(KernelBuilder &b, ValueRange indices, const IRMapping &copies) const {
   SmallVector<Value> origin = getValueOrCreateConstantIndexOp(b, b.getLoc(), fixed);
   llvm::append_range(origin, indices);
-  origin.append(b.values(Indices(axes.size() - origin.size())));
+  for (Value &index : origin)
+    index = copies.lookupOrDefault(index);
+  if (fixedUnit > 1)
+    origin[0] = b.value(b.index(origin[0]) / fixedUnit);
+  origin.append(b.values(Indices((shape ? shape.getNumResults() / 2 : axes.size()) - origin.size())));
   return origin;
 }
 

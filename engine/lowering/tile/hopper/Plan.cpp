@@ -135,10 +135,19 @@ private:
            isPrivateToTiles(buffer) && llvm::all_of(buffer->getUsers(), comesLater);
   }
 
+  bool isWholeRow(OpFoldResult offset, int64_t unit) {
+    auto value = dyn_cast<Value>(offset);
+    return value ? state.values.rangeOf(value).low >= 0 && state.values.multipleOf(value) % unit == 0
+                 : *getConstantIntValue(offset) % unit == 0;
+  }
+
   const char *obstacleToMap(TypedValue<MemRefType> memory, ValueRange indices) {
     const char *reason = nullptr;
-    if (!MappedView::of(memory, &reason))
+    std::optional<MappedView> view = MappedView::of(memory, &reason);
+    if (!view)
       return reason;
+    if (view->shape && !view->fixed.empty() && !isWholeRow(view->fixed[0], view->fixedUnit))
+      return "the offset of its view is not known to be a multiple of 16 bytes, from 0 up";
     int64_t bytes = elementBytes(memory.getType().getElementType());
     return indices.empty() || state.values.multipleOf(indices.back()) * bytes % 16 == 0
                ? nullptr

@@ -85,9 +85,7 @@ struct Producer {
     Value slot = ReserveOp::create(b, group.copies.front()->getLoc(), supply.pipes[&group], bytes);
     for (CopyOp copy : group.copies) {
       SmallVector<Value> origin =
-          MappedView::of(copy.getSource())->originOf(b, copy.getSourceIndices());
-      for (Value &index : origin)
-        index = mapping.lookupOrDefault(index);
+          MappedView::of(copy.getSource())->originOf(b, copy.getSourceIndices(), mapping);
       Value isShared = plan.multicast.contains(copy) ? mapping.lookup(grid.isPaired)
                                                      : arith::ConstantIntOp::create(b, 0, 1);
       Box box = plan.boxOf(copy);
@@ -125,13 +123,15 @@ Value Supply::mapOf(Value memory, const Box &box) {
   llvm::append_range(spec, box.shape);
   for (const MapAxis &axis : view.axes)
     axes.insert(axes.end(), {axis.source, axis.argument, axis.number});
-  Value &map = maps[{spec, axes}];
+  Builder b(kernel);
+  NamedAttribute form = view.shape ? NamedAttribute(kMapShapeAttr, AffineMapAttr::get(view.shape))
+                                   : NamedAttribute(kMapAxesAttr, b.getDenseI64ArrayAttr(axes));
+  Value &map = maps[{b.getDenseI64ArrayAttr(spec), form.getValue()}];
   if (!map) {
-    Builder b(kernel);
     Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
     map = appendArgument(kernel, b.getType<LLVM::LLVMPointerType>(),
                          b.getDictionaryAttr({{kTensorMapAttr, b.getDenseI64ArrayAttr(spec)},
-                                              {kMapAxesAttr, b.getDenseI64ArrayAttr(axes)},
+                                              form,
                                               {"llvm.byval", TypeAttr::get(bytes)},
                                               {"llvm.align", b.getI64IntegerAttr(64)}}));
   }

@@ -20,7 +20,7 @@ struct Supply {
   /// By copy.
   llvm::DenseMap<mlir::Operation *, mlir::Value> rings;
   /// By their kTensorMapAttr and kMapAxesAttr.
-  std::map<std::array<std::vector<int64_t>, 2>, mlir::Value> maps;
+  llvm::DenseMap<std::pair<mlir::Attribute, mlir::Attribute>, mlir::Value> maps;
 };
 
 /// Repeats the plan's share of the grid's loop, with TMA loads in the place of its copies.
