@@ -27,7 +27,7 @@ enum class Completes : uint8_t {
 };
 
 /// The parts of `:help`, in order.
-enum class Section : uint8_t { Defining, Transforming, Running, Data, Learning };
+enum class Section : uint8_t { Defining, Transforming, Running, Debugging, Data, Learning };
 
 struct Command {
   /// Without the colon.

@@ -170,6 +170,22 @@ std::vector<std::string> Workspace::variableNames() const {
 void Workspace::noteCall(const Call &call) {
   recentCalls.push_front(call);
   recentCalls.resize(std::min(recentCalls.size(), kRecentCalls));
+  // What it knows of the arrays is about to be out of date.
+  if (debugger && debugger->hasRun)
+    debugger.reset();
+  if (onCall)
+    onCall(call);
+}
+
+Debugger &Workspace::debug(const Call &call, bool sanitize) {
+  debugger = std::make_unique<Debugger>(module(), call, sanitize);
+  return *debugger;
+}
+
+Debugger &Workspace::stoppedDebugger() {
+  if (!debugger || !debugger->isInKernel())
+    throw Failure("argument", "no kernel has stopped; see :help debug");
+  return *debugger;
 }
 
 std::string Workspace::findFile(const std::string &path) const {

@@ -4,6 +4,7 @@
 #include "Command.h"
 #include "Subcommand.h"
 #include "data/ArrayFiles.h"
+#include "debugger/Debugger.h"
 #include "language/Arithmetic.h"
 #include "language/Call.h"
 
@@ -77,7 +78,13 @@ public:
   TensorLabel labelOf(const std::string &name) const;
   void drop(const std::string &name);
   std::vector<std::string> variableNames() const;
+  /// Before each call of one of the user's functions.
   void noteCall(const Call &call);
+
+  /// Replaces the call that is being debugged.
+  Debugger &debug(const Call &call, bool sanitize);
+  /// Throws unless one has stopped in a kernel.
+  Debugger &stoppedDebugger();
 
   /// A script finds its neighbours wherever it is run from.
   std::string findFile(const std::string &path) const;
@@ -98,6 +105,9 @@ public:
   Promotion promotion = Promotion::NumPy, recipePromotion = Promotion::NumPy;
   /// The latest first. A failed :compare looks among them for who wrote the wrong elements.
   std::deque<Call> recentCalls;
+  std::function<void(const Call &)> onCall;
+  Breakpoints breakpoints;
+  std::unique_ptr<Debugger> debugger;
   /// The file that :edit and :watch take by default.
   std::string lastFile;
   /// What :edit left when it could not be defined.

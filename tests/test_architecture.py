@@ -72,7 +72,7 @@ def test_the_sides_of_a_session_share_only_the_protocol(side, banned):
     assert found == ["Relay.cpp"] * (side == "worker")
 
 
-@pytest.mark.parametrize("client", ["repl", "lsp"])
+@pytest.mark.parametrize("client", ["repl", "lsp", "dap"])
 def test_clients_see_only_the_c_abi(client):
     own = {path.name for path in (ROOT / client).iterdir()}
     banned = {*LAYERS, "engine", "capi", "mlir", "llvm"} - own
@@ -83,7 +83,7 @@ def test_what_both_sides_share_knows_neither():
     assert {first for _, first in includes("common")} == {"strings"}
 
 
-@pytest.mark.parametrize("folder", ["common", "engine", "capi/src", "lsp", "repl"])
+@pytest.mark.parametrize("folder", ["common", "engine", "capi/src", "lsp", "repl", "dap"])
 def test_constants_have_one_style(folder):
     declared = re.compile(r"\bconstexpr [^=(){};]*?\b(\w+)(?:\[[^]]*\])* (?:=|\{)")
     names = {name for path in sources(folder) for name in declared.findall(path.read_text())}

@@ -1,16 +1,11 @@
 #include "session/caller/Function.h"
 
-#include "Handles.h"
+#include "Functions.h"
 #include "Reports.h"
 #include "strings/Text.h"
 
 using namespace heddle;
 using namespace heddle::capi;
-
-struct heddle_function {
-  std::shared_ptr<Session> session;
-  Function function;
-};
 
 struct heddle_results {
   std::shared_ptr<Session> session;
@@ -19,7 +14,7 @@ struct heddle_results {
 
 namespace {
 
-CallArgument unwrap(const heddle_value &value, const Session &session) {
+CallArgument argumentOf(const heddle_value &value, const Session &session) {
   switch (value.kind) {
   case HEDDLE_VALUE_INTEGER:
     return value.integer;
@@ -38,11 +33,13 @@ Extent3 extent(const int64_t (&given)[3]) {
   return {given[0] ? given[0] : 1, given[1] ? given[1] : 1, given[2] ? given[2] : 1};
 }
 
-Call unwrap(const heddle_call *pointer, const Session &session) {
+} // namespace
+
+Call capi::unwrap(const heddle_call *pointer, const Session &session) {
   heddle_call given = withDefaults(pointer);
   Call call{.timeoutSeconds = given.timeout_seconds, .stream = given.stream};
   for (size_t index = 0; index < given.argument_count; ++index)
-    call.arguments.push_back(unwrap((&required(given.arguments, "arguments"))[index], session));
+    call.arguments.push_back(argumentOf((&required(given.arguments, "arguments"))[index], session));
   if (given.grid[0] || given.block[0]) {
     call.launch = {extent(given.grid), extent(given.block), extent(given.cluster),
                    given.dynamic_shared_bytes};
@@ -57,8 +54,6 @@ Call unwrap(const heddle_call *pointer, const Session &session) {
   return call;
 }
 
-} // namespace
-
 heddle_error *heddle_function_create(heddle_module *module, const char *name,
                                      const heddle_function_options *options,
                                      heddle_function **function) {
@@ -66,10 +61,10 @@ heddle_error *heddle_function_create(heddle_module *module, const char *name,
     heddle_function *&out = result(function, "function");
     heddle_function_options given = withDefaults(options);
     Session &session = enter(module, "module");
-    out = new heddle_function{
-        module->session,
-        Function(session, module->module, &required(name, "name"),
-                 {given.sanitize != 0, given.profile != 0, given.private_globals != 0})};
+    out = new heddle_function{module->session,
+                              Function(session, module->module, &required(name, "name"),
+                                       {given.sanitize != 0, given.profile != 0,
+                                        given.private_globals != 0, given.debug != 0})};
   });
 }
 

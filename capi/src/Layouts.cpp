@@ -60,7 +60,8 @@ heddle_error *heddle_layout_parse(const char *text, const heddle_target *target,
   });
 }
 
-heddle_error *heddle_layout_of_type(heddle_session *session, const char *type, heddle_layout **layout) {
+heddle_error *heddle_layout_of_type(heddle_session *session, const char *type,
+                                    heddle_layout **layout) {
   return guarded([&] {
     auto &made = result(layout, "layout");
     request::LayoutOfType request{&required(type, "type")};

@@ -208,7 +208,7 @@
 (define-key heddle-mlir-mode-map (kbd "C-c C-t") #'heddle-set-target)
 
 ;;;###autoload
-(add-to-list 'auto-mode-alist '("\\.mlir\\'" . heddle-mlir-mode))
+(add-to-list 'auto-mode-alist '("\\.\\(mlir\\|ttg?ir\\)\\'" . heddle-mlir-mode))
 ;;;###autoload
 (add-to-list 'auto-mode-alist '("\\.hd\\'" . heddle-script-mode))
 

@@ -13,6 +13,8 @@
 
 namespace heddle {
 
+struct Replay;
+
 /// A device's own handles. The null stream is the default one.
 using Stream = struct OpaqueStream *;
 using Event = struct OpaqueEvent *;
@@ -135,6 +137,10 @@ public:
                                                          llvm::function_ref<void()> work) {
     throw Error(Code::Unsupported, "device " + name() + " cannot tell who wrote an element");
   }
+  /// With `debug`: does `work` as the plan says, and fills in what came of it.
+  virtual void replay(Replay &plan, llvm::function_ref<void()> work) {
+    throw Error(Code::Unsupported, "device " + name() + " has no debugger");
+  }
   /// What --profile measured since the last call.
   virtual std::vector<KernelProfile> takeProfiles() { return {}; }
 };
@@ -153,6 +159,7 @@ struct DeviceOptions {
   const Target *target = nullptr;
   bool sanitize = false;
   bool profile = false;
+  bool debug = false;
 };
 
 /// Opens "auto", "cpu", "cuda[:N]", "vulkan[:N]" or "hip[:N]".

@@ -15,7 +15,8 @@ Layout layoutOfBases(const Shape &shape, const Bases &bases) {
   Coordinates taken(shape.size());
   for (Axis axis : kAllAxes)
     for (Coordinates basis : bases[size_t(axis)]) {
-      if (!std::ranges::equal(basis, shape, [](int64_t at, int64_t n) { return at >= 0 && at < n; }))
+      if (!std::ranges::equal(basis, shape,
+                              [](int64_t at, int64_t n) { return at >= 0 && at < n; }))
         throw Error(Code::InvalidIr, concat("the basis [", join(basis, ", "),
                                             "] is no element of a ", join(shape, "x"), " tensor"));
       for (auto flip = parts.flips.rbegin(); flip != parts.flips.rend(); ++flip)
@@ -41,8 +42,8 @@ Layout layoutOfBases(const Shape &shape, const Bases &bases) {
     }
   for (size_t dim = 0; dim < shape.size(); ++dim)
     if (taken[dim] != shape[dim] - 1)
-      throw Error(Code::InvalidIr,
-                  concat("its bases do not reach every element of a ", join(shape, "x"), " tensor"));
+      throw Error(Code::InvalidIr, concat("its bases do not reach every element of a ",
+                                          join(shape, "x"), " tensor"));
   return Layout(parts);
 }
 
@@ -54,10 +55,10 @@ std::optional<Bases> basesOf(const Layout &layout) {
       return std::nullopt;
     for (int64_t bit = 1; bit < layout.size(axis); bit *= 2)
       bases[size_t(axis)].push_back(
-          axis == Axis::Offset ? *unpadded.elementAt(bit)
-                               : layout.apply({axis == Axis::Register ? bit : 0,
-                                               axis == Axis::Lane ? bit : 0,
-                                               axis == Axis::Warp ? bit : 0}));
+          axis == Axis::Offset
+              ? *unpadded.elementAt(bit)
+              : layout.apply({axis == Axis::Register ? bit : 0, axis == Axis::Lane ? bit : 0,
+                              axis == Axis::Warp ? bit : 0}));
   }
   return bases;
 }

@@ -3,8 +3,8 @@
 //
 //     register = [[0, 1]]   lane = [[0, 2], [1, 0], [2, 2]]
 //
-// Register 1 of lane 5 holds (0, 1) ^ (0, 2) ^ (2, 2) = (2, 1). A basis with one bit is a digit, and
-// one with none a copy. The last one here has two, so it is a digit and then a flip:
+// Register 1 of lane 5 holds (0, 1) ^ (0, 2) ^ (2, 2) = (2, 1). A basis with one bit is a digit,
+// and one with none a copy. The last one here has two, so it is a digit and then a flip:
 //
 //     4x4 register[2:d1] lane[2:d1*2, 4:d0] xor[d1*2:d0*2]
 #pragma once

@@ -78,10 +78,10 @@ Layout composeWithInverse(const Layout &layout, const Layout &other) {
   if (std::optional<Layout> result = layout.composeWithInverse(other))
     return *result;
   refuse(concat("the inverse of '", other.toString(), "' gives no layout here: ",
-                other.copies() > 1                   ? "an element has several places"
+                other.copies() > 1                      ? "an element has several places"
                 : layout.hasFlips() || other.hasFlips() ? "an xor is no digit"
-                : other.swizzle() || other.padding() ? "a swizzle or padding is no digit"
-                                                     : "it cuts a digit unevenly"));
+                : other.swizzle() || other.padding()    ? "a swizzle or padding is no digit"
+                                                        : "it cuts a digit unevenly"));
 }
 
 Layout inverse(const Layout &layout) {

@@ -349,7 +349,8 @@ int64_t Layout::contiguousRun(int dim) const {
   if (padding())
     run = std::gcd(run, std::gcd(padding().every, padding().amount));
   for (const Flip &flip : all.flips)
-    run = std::gcd(run, std::gcd(flip.dim == dim ? flip.bit : 0, flip.byDim == dim ? flip.byBit : 0));
+    run =
+        std::gcd(run, std::gcd(flip.dim == dim ? flip.bit : 0, flip.byDim == dim ? flip.byBit : 0));
   return run;
 }
 
@@ -401,7 +402,8 @@ Layout Layout::transposed() const {
 }
 
 std::optional<Layout> Layout::composeWithInverse(const Layout &other) const {
-  if (other.shape() != shape() || other.copies() > 1 || other.swizzle() || other.padding() || other.hasFlips())
+  if (other.shape() != shape() || other.copies() > 1 || other.swizzle() || other.padding() ||
+      other.hasFlips())
     return std::nullopt;
   std::vector<Axis> axes{Axis::Warp, Axis::Lane, Axis::Register};
   if (other.isShared())

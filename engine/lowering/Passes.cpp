@@ -83,12 +83,12 @@ std::vector<const NamedPass *> &NamedPass::all() {
 }
 
 void insertLoweringDialects(DialectRegistry &registry) {
-  registry
-      .insert<affine::AffineDialect, amdgpu::AMDGPUDialect, arith::ArithDialect,
-              bufferization::BufferizationDialect, cf::ControlFlowDialect, gpu::GPUDialect,
-              linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
-              nvgpu::NVGPUDialect, NVVM::NVVMDialect, ptx::PtxDialect, scf::SCFDialect,
-              observe::ObserveDialect, tensor::TensorDialect, tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
+  registry.insert<affine::AffineDialect, amdgpu::AMDGPUDialect, arith::ArithDialect,
+                  bufferization::BufferizationDialect, cf::ControlFlowDialect, gpu::GPUDialect,
+                  linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
+                  memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect, ptx::PtxDialect,
+                  scf::SCFDialect, observe::ObserveDialect, tensor::TensorDialect,
+                  tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
 }
 
 } // namespace heddle

@@ -60,8 +60,9 @@ namespace tt {
 extern const NamedPass kToTiles, kExpandPerThread;
 }
 namespace tile {
-extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts, kReserveScratch,
-    kSpecializeWarps, kSpecializeDisjoint, kPipelineLoops, kPackBuffers, kInsertBarriers, kDispatch;
+extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
+    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kPipelineLoops, kPackBuffers,
+    kInsertBarriers, kDispatch;
 }
 
 } // namespace heddle

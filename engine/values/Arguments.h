@@ -26,7 +26,8 @@ inline mlir::Attribute attributeOfArgument(mlir::Value value, llvm::StringRef na
 
 /// 1 if nothing is promised.
 inline int64_t promisedMultiple(mlir::Value value) {
-  auto multiple = llvm::dyn_cast_or_null<mlir::IntegerAttr>(attributeOfArgument(value, kMultipleAttr));
+  auto multiple =
+      llvm::dyn_cast_or_null<mlir::IntegerAttr>(attributeOfArgument(value, kMultipleAttr));
   return multiple ? int64_t(1) << std::min(multiple.getValue().countr_zero(), 30U) : 1;
 }
 

@@ -44,6 +44,12 @@ Question readQuestion(Workspace &workspace, std::string_view line) {
   }
   if (question.topic.empty())
     throw UsageError{"say what about; `:help` has examples"};
+  if (question.topic.starts_with('%')) {
+    const Json *tile = workspace.stoppedDebugger().variable(question.topic);
+    if (!tile || !tile->contains("layout"))
+      throw UsageError{concat("no tile in registers is called ", question.topic, " here")};
+    question.topic = tile->at("layout");
+  }
   if (question.topic.ends_with(".mlir"))
     question.topic = workspace.findFile(question.topic);
   return question;

@@ -160,8 +160,9 @@ private:
 
   Layout parse(const std::string &expression) const {
     Layout layout;
-    check(isType(expression) ? heddle_layout_of_type(question.session(), expression.c_str(), layout.out())
-                             : heddle_layout_parse(expression.c_str(), target, layout.out()));
+    check(isType(expression)
+              ? heddle_layout_of_type(question.session(), expression.c_str(), layout.out())
+              : heddle_layout_parse(expression.c_str(), target, layout.out()));
     return layout;
   }
 

@@ -81,8 +81,8 @@ Json findWriters(Workspace &workspace, const Call &original, size_t argument,
 }
 
 /// Replays the last call that was given the array on the CPU device, which sees every store.
-std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &comparison,
-                               const Array &got) {
+std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &comparison, const Array &got,
+                               const Expression &name) {
   auto call = std::ranges::find_if(workspace.recentCalls, [&](const Call &recent) {
     return recent.positionOf(got).has_value();
   });
@@ -131,6 +131,9 @@ std::vector<Note> whoWroteThem(Workspace &workspace, const Comparison &compariso
   }
   if (unwritten)
     notes.push_back({concat("no thread of ", call->name, " stored ", unwritten, ofThem)});
+  if (name.kind == Expression::Kind::Name && !stores.empty())
+    notes.push_back({concat("`:origin ", name.text, indexText(got.indexOf(elements[0])),
+                            "` follows one of them back")});
   return notes;
 }
 
@@ -187,7 +190,7 @@ void compare(Workspace &workspace, std::string_view text) {
                   concat(comparison.wrong.size(), " of ", counted(got.count(), "element"),
                          comparison.wrong.size() == 1 ? " differs: " : " differ: ", figures));
   failure.diagnostics[0].notes = whereErrorsLie(comparison, got, wanted);
-  for (Note &note : whoWroteThem(workspace, comparison, got))
+  for (Note &note : whoWroteThem(workspace, comparison, got, sides[0]))
     failure.diagnostics[0].notes.push_back(std::move(note));
   throw Failure(failure);
 }

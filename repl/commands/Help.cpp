@@ -6,7 +6,8 @@
 namespace repl {
 namespace {
 
-constexpr const char *kSections[] = {"Defining", "Transforming", "Running", "Data", "Learning"};
+constexpr const char *kSections[] = {"Defining",  "Transforming", "Running",
+                                     "Debugging", "Data",         "Learning"};
 
 constexpr std::string_view kStatements = "Type MLIR to define functions, or a statement:\n"
                                          "  a = randn(512x512xbf16)       an array (:help arrays)\n"

@@ -39,6 +39,8 @@ Value lookUp(Workspace &workspace, const Expression &expression) {
   const std::string &name = expression.text;
   if (auto found = workspace.variables.find(name); found != workspace.variables.end())
     return found->second.value;
+  if (name.starts_with('%'))
+    return workspace.stoppedDebugger().value(name);
   if (name == "_" && workspace.lastPrinted)
     return *workspace.lastPrinted;
   if (name == "inf" || name == "nan")
@@ -212,7 +214,8 @@ std::vector<Value> evaluateAll(Workspace &workspace, const Expression &expressio
 bool isRecipe(Workspace &workspace, const Expression &expression) {
   bool isOutside = expression.kind == Kind::String ||
                    (expression.kind == Kind::Name &&
-                    (workspace.variables.contains(expression.text) || expression.text == "_")) ||
+                    (workspace.variables.contains(expression.text) || expression.text == "_" ||
+                     expression.text.starts_with('%'))) ||
                    (expression.kind == Kind::Call && !findBuiltin(workspace, expression));
   return !isOutside && std::ranges::all_of(expression.operands, [&](const Expression &operand) {
     return isRecipe(workspace, operand);

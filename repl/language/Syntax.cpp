@@ -26,6 +26,8 @@ public:
       for (const Expression &target : assignment.targets)
         if ((target.kind == Kind::Index ? target.operands[0] : target).kind != Kind::Name)
           throw Failure("syntax", "only a name or a slice can be assigned to", target.range);
+        else if ((target.kind == Kind::Index ? target.operands[0] : target).text[0] == '%')
+          throw Failure("syntax", "a value of a kernel cannot be assigned to", target.range);
       assignment.value = expression();
     } else if (assignment.targets.size() > 1) {
       fail("'='");
@@ -191,6 +193,13 @@ private:
       Expression type = primary();
       expect(">");
       return type;
+    }
+    // A value of a kernel, such as %0 or %pair#1.
+    if (rest.starts_with('%')) {
+      size_t end = 1;
+      while (end < rest.size() && (continuesName(rest[end]) || rest[end] == '#'))
+        ++end;
+      return {Kind::Name, take(end), start};
     }
     accept("@");
     if (rest.empty() || !startsName(rest[0]))

@@ -84,6 +84,14 @@ void rememberLine(const std::string &file, std::string_view line) {
   sources[file].add(std::string(line) + '\n');
 }
 
+std::vector<Source> rememberedSources() {
+  std::vector<Source> all;
+  all.reserve(sources.size());
+  for (const auto &[name, remembered] : sources)
+    all.push_back({name, remembered.text});
+  return all;
+}
+
 std::optional<std::string_view> sourceLine(const std::string &file, int line) {
   auto found = sources.find(file);
   if (found == sources.end() || line < 1 || size_t(line) >= found->second.starts.size())

@@ -18,6 +18,7 @@ Source readSource(const std::string &path);
 void rememberSource(const Source &source);
 /// Adds to the end of one.
 void rememberLine(const std::string &file, std::string_view line);
+std::vector<Source> rememberedSources();
 /// Nothing if the text is unknown or shorter.
 std::optional<std::string_view> sourceLine(const std::string &file, int line);
 

@@ -126,7 +126,35 @@ const steps = {
     assert.equal(await frame.locator(".cell.lit").count(), (128 * 256) / 256);
   },
 
+  async debug() {
+    await command("View: Close All Editors");
+    await open("matmul.mlir");
+    await clickOn("= tile.mma", "%next");
+    await page.keyboard.press("F9");
+    await page.keyboard.press("Control+End");
+    await lens("Debug").click();
+    await see(".debug-variables .name", "%tile_m");
+    await page.keyboard.press("F5");
+    await page.locator(".debug-toolbar .codicon-debug-step-back").click();
+    await see(".debug-call-stack .line-number", "29:");
+    await page.locator(".view-line", { hasText: "%b[%k" }).getByText("%k").first().hover();
+    await see(".debug-hover-widget", "64");
+  },
+
+  async heatMap() {
+    await clickOn("= tile.mma", "%sum");
+    await command("Show Heat Map");
+    await command("Toggle Panel Visibility");
+    const frame = await layoutPage("%sum");
+    await frame
+      .locator(".cell")
+      .nth(17 * 256 + 3)
+      .dispatchEvent("pointerover");
+    await frame.getByText(/%sum\[17,3\] = -?[\d.]+ is in\s+\(warp \d lane \d+/).waitFor();
+  },
+
   async repl() {
+    await page.keyboard.press("Shift+F5");
     await open("tour.hd");
     await clickOn("1111", "1111");
     await page.keyboard.press("Shift+Enter");

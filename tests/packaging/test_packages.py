@@ -73,7 +73,8 @@ def install_with_pip(requirement):
     program = "import heddle, sys; heddle.compile(sys.stdin.read()).main()"
     assert run("venv/bin/python", "-c", program, input=MATMUL) == MATCHES
     assert run("venv/bin/heddle", "run", "-", input=MATMUL) == MATCHES
-    assert run("venv/bin/heddle-lsp", "--version").startswith("heddle-lsp ")
+    for program in "heddle-lsp", "heddle-dap":
+        assert run(f"venv/bin/{program}", "--version").startswith(f"{program} ")
 
 
 @pytest.mark.packages

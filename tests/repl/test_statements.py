@@ -31,6 +31,7 @@ def test_the_demo(device):
 @pytest.mark.parametrize(
     ("tour", "expected"),
     [
+        ("debugger", r"flip.mlir:22 +block 0, thread 37.*watchpoint 1.*match.*the call has ended"),
         ("first-kernel", r"10\.\] : 6xf32\nmatch.*tour-first-kernel.hd:12: %new = arith.mulf"),
         ("race", r"\+ +gpu.barrier.*clean.*match"),
         ("bank-conflict", r" 992 bank conflicts.* 0 bank conflicts.*match"),

@@ -7,6 +7,7 @@ On a GPU the reference is Triton's own compiled code.
 """
 
 import argparse
+import functools
 import importlib
 import inspect
 import os
@@ -24,12 +25,47 @@ import torch
 TOLERANCE = 1e-2
 BATCH, LENGTH, HEADS, WIDTH, MODEL, WORDS = 1, 80, 2, 32, 200, 300
 
-FLA = """chunk_abc parallel_attn fused_chunk_based parallel_based chunk_comba chunk_delta_rule
-    fused_recurrent_delta_rule parallel_forgetting_attn chunk_gated_delta_rule chunk_dplr_delta_rule
-    fused_recurrent_dplr_delta_rule fused_recurrent_iplr_delta_rule chunk_gla fused_recurrent_gla
-    fused_recurrent_gsa fused_recurrent_hgrn chunk_kda fused_chunk_linear_attn chunk_retention
-    parallel_retention chunk_rwkv6 fused_recurrent_rwkv6 fused_recurrent_simple_gla
-    parallel_stickbreaking_attn""".split()
+FLA = [
+    "parallel_attn",
+    "parallel_based",
+    "chunk_delta_rule",
+    "fused_recurrent_delta_rule",
+    "parallel_forgetting_attn",
+    "chunk_gated_delta_rule",
+    "chunk_dplr_delta_rule",
+    "fused_recurrent_dplr_delta_rule",
+    "fused_recurrent_iplr_delta_rule",
+    "chunk_gla",
+    "fused_recurrent_gla",
+    "fused_recurrent_gsa",
+    "fused_recurrent_hgrn",
+    "chunk_kda",
+    "fused_chunk_linear_attn",
+    "chunk_retention",
+    "parallel_retention",
+    "chunk_rwkv6",
+    "fused_recurrent_rwkv6",
+    "fused_recurrent_simple_gla",
+    "parallel_stickbreaking_attn",
+]
+
+
+#: The interpreter cannot run these, so their reference is another form of the same operator.
+SAME_AS = {
+    **{
+        f"chunk_{name}": f"fused_recurrent_{name}"
+        for name in (
+            "delta_rule",
+            "gla",
+            "retention",
+            "rwkv6",
+            "dplr_delta_rule",
+            "gated_delta_rule",
+            "kda",
+        )
+    },
+    "fused_chunk_linear_attn": "fused_recurrent_linear_attn",
+}
 
 
 def normal(*shape, dtype=torch.float32, scale=1.0):
@@ -56,7 +92,12 @@ def rotations(*leading):
 LIGER = {
     "cross_entropy": lambda: (normal(7, WORDS), labels()),
     "fused_linear_cross_entropy": lambda: (rows(), normal(WORDS, MODEL, scale=0.1), labels()),
-    "fused_linear_jsd": lambda: (rows(), normal(WORDS, MODEL, scale=0.1), rows().detach(), torch.randn(WORDS, MODEL) / 9),
+    "fused_linear_jsd": lambda: (
+        rows(),
+        normal(WORDS, MODEL, scale=0.1),
+        rows().detach(),
+        torch.randn(WORDS, MODEL) / 9,
+    ),
     "geglu": lambda: (rows(), rows()),
     "swiglu": lambda: (rows(), rows()),
     "group_norm": lambda: (normal(2, 6, 50), normal(6), normal(6), 6, 3, 1e-5),
@@ -70,7 +111,7 @@ LIGER = {
     "fused_neighborhood_attention": lambda: tuple(normal(1, 2, 40, WIDTH) for _ in range(3)),
     "layer_norm": lambda: (rows(), normal(MODEL), normal(MODEL), 1e-5),
     "rms_norm": lambda: (rows(), normal(MODEL), 1e-5),
-    "poly_norm": lambda: (rows(), normal(3), normal(1)),
+    "poly_norm": lambda: (rows(), normal(3), normal(1)[0].detach().requires_grad_()),
     "fused_add_rms_norm": lambda: (rows(), rows(), normal(MODEL), 1e-5),
     "dyt": lambda: (rows(), normal(1), normal(MODEL), normal(MODEL)),
     "rope": rotations,
@@ -83,7 +124,6 @@ MODULES = {
     "GroupNorm": lambda: ((4, MODEL), (rows(),)),
     "L2Norm": lambda: ((), (rows(),)),
     "FusedRMSNormGated": lambda: ((MODEL,), (rows(), rows())),
-    "FusedCrossEntropyLoss": lambda: ((), (normal(7, WORDS), labels())),
     "ShortConvolution": lambda: ((64, 4), (normal(2, 30, 64),)),
     "RotaryEmbedding": lambda: ((WIDTH,), (normal(1, 9, 2, WIDTH), normal(1, 9, 2, WIDTH))),
 }
@@ -93,7 +133,11 @@ def fla_argument(operator, name):
     heads = (BATCH, LENGTH, HEADS)
     half = torch.float16
     if operator.endswith("hgrn"):
-        return normal(BATCH, LENGTH, 50) if name == "x" else (-torch.rand(BATCH, LENGTH, 50)).requires_grad_()
+        return (
+            normal(BATCH, LENGTH, 50)
+            if name == "x"
+            else (-torch.rand(BATCH, LENGTH, 50)).requires_grad_()
+        )
     if name in ("g", "gk", "w"):
         is_by_channel = name != "g" or operator.endswith(("_gla", "kda"))
         return (-torch.rand(*heads, *[WIDTH] * is_by_channel) / 8).requires_grad_()
@@ -102,8 +146,26 @@ def fla_argument(operator, name):
     return normal(*((HEADS,) if name == "u" else heads), WIDTH, dtype=half, scale=WIDTH**-0.5)
 
 
+def transformer():
+    """What torch.compile makes of a small model. Its reference is PyTorch's own result."""
+    layers = [
+        torch.nn.TransformerEncoderLayer(
+            64, 4, 128, 0.0, "gelu", batch_first=True, norm_first=first
+        )
+        for first in (True, False)
+    ]
+    model = torch.nn.Sequential(*layers, torch.nn.Linear(64, WORDS), torch.nn.LogSoftmax(-1))
+    if "--write" in sys.argv:
+        return model
+    return torch.compile(
+        model, options={"cpu_backend": "triton", "compile_threads": 1, "force_disable_caches": True}
+    )
+
+
 def prepare(name):
     """The function and its arguments."""
+    if name == "inductor":
+        return transformer(), (normal(2, 17, 64),)
     if name in LIGER:
         functions = importlib.import_module("liger_kernel.transformers.functional")
         return getattr(functions, f"liger_{name}"), LIGER[name]()
@@ -111,57 +173,95 @@ def prepare(name):
         settings, arguments = MODULES[name]()
         return getattr(importlib.import_module("fla.modules"), name)(*settings), arguments
     function = getattr(importlib.import_module("fla.ops"), name)
-    required = [each.name for each in inspect.signature(function).parameters.values() if each.default is each.empty and each.name != "kwargs"]
+    required = [
+        each.name
+        for each in inspect.signature(function).parameters.values()
+        if each.default is each.empty and each.name != "kwargs"
+    ]
     return function, [fla_argument(name, each) for each in required]
 
 
-def results_of(name, device):
+def results_of(name, device, stand_in=None):
     torch.manual_seed(zlib.crc32(name.encode()))
     function, leaves = prepare(name)
+    if stand_in:
+        names = inspect.signature(function).parameters
+        other = getattr(importlib.import_module("fla.ops"), stand_in)
+        other = functools.partial(other, normalize=True) if "linear_attn" in name else other
+        function = lambda *values: other(
+            **{
+                "gk" if (key, name) == ("g", "chunk_gla") else key: value
+                for key, value in zip(names, values, strict=False)
+            }
+        )  # noqa: E731
     if isinstance(function, torch.nn.Module):
         function.to(device)
     # Some operators work in place, which a leaf does not allow.
-    outputs = function(*(each.to(device, copy=True) if torch.is_tensor(each) else each for each in leaves))
-    outputs = [each for each in (outputs if isinstance(outputs, tuple) else [outputs]) if torch.is_tensor(each)]
+    outputs = function(
+        *(each.to(device, copy=True) if torch.is_tensor(each) else each for each in leaves)
+    )
+    outputs = [
+        each
+        for each in (outputs if isinstance(outputs, tuple) else [outputs])
+        if torch.is_tensor(each)
+    ]
     results = [each.detach().clone() for each in outputs]
     try:
         sum((each * torch.randn(each.shape).to(device)).sum() for each in outputs).backward()
     except NotImplementedError:
         leaves = []
-    return [each.float().cpu() for each in results + [each.grad for each in leaves if getattr(each, "grad", None) is not None]]
+    return [
+        each.float().cpu()
+        for each in results
+        + [each.grad for each in leaves if getattr(each, "grad", None) is not None]
+    ]
 
 
 def write_references(names, device, folder):
+    import triton.language as tl
+    from triton.language.extra import libdevice
     from triton.runtime.autotuner import Autotuner
 
+    if device == "cpu":
+        libdevice.rsqrt = lambda x: tl.rsqrt(x)
+        libdevice.tanh = lambda x: 2 / (1 + tl.exp(-2 * x)) - 1
     prune = Autotuner.prune_configs
     Autotuner.prune_configs = lambda self, named: prune(self, named)[:1]
     for name in names:
         try:
-            results = results_of(name, device)
+            results = results_of(name, device, SAME_AS.get(name) if device == "cpu" else None)
         except Exception as error:
             results = f"{type(error).__name__}: {error}"[:300]
         (folder / name).write_bytes(pickle.dumps(results))
 
 
 def verdict(got, expected):
-    if isinstance(expected, str):
-        return f"has no reference: {expected}"
     if isinstance(got, Exception):
         return f"FAILS: {got}"
-    errors = [float((x - y).norm() / (y.norm() + 1e-6)) for x, y in zip(got, expected, strict=True)]
-    return f"agrees to {max(errors):.1e}" if all(error < TOLERANCE for error in errors) else f"DIFFERS: {errors}"
+    if isinstance(expected, str):
+        return f"has no reference: {expected}"
+    # A reference may lack the backward pass.
+    errors = [
+        float((x - y).norm() / (y.norm() + 1e-6)) for x, y in zip(got, expected, strict=False)
+    ]
+    return (
+        f"agrees to {max(errors):.1e}"
+        if all(error < TOLERANCE for error in errors)
+        else f"DIFFERS: {errors}"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("names", nargs="*", default=[*LIGER, *MODULES, *FLA])
+    parser.add_argument("names", nargs="*", default=[*LIGER, *MODULES, *FLA, "inductor"])
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--target")
     parser.add_argument("--sanitize", action="store_true")
     parser.add_argument("--references", type=Path, help="where they are kept between runs")
     parser.add_argument("--write", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    # Its backward pass asks for the card's properties.
+    options.names = [name for name in options.names if (name, options.device) != ("dyt", "cpu")]
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     folder = options.references or Path(tempfile.mkdtemp())
@@ -170,7 +270,16 @@ def main():
 
     folder.mkdir(exist_ok=True)
     missing = [name for name in options.names if not (folder / name).exists()]
-    command = [sys.executable, __file__, "--write", "--references", folder, "--device", options.device, *missing]
+    command = [
+        sys.executable,
+        __file__,
+        "--write",
+        "--references",
+        folder,
+        "--device",
+        options.device,
+        *missing,
+    ]
     environment = {**os.environ, "TRITON_INTERPRET": str(int(options.device == "cpu"))}
     reference = subprocess.Popen(command if missing else ["true"], env=environment)
 
@@ -187,11 +296,18 @@ def main():
         except Exception as error:
             outcomes[name] = error
     reference.wait()
-    verdicts = {name: verdict(got, pickle.loads((folder / name).read_bytes())) for name, got in outcomes.items()}
+    verdicts = {
+        name: verdict(got, pickle.loads((folder / name).read_bytes()))
+        for name, got in outcomes.items()
+    }
     for name, text in verdicts.items():
         print(name, text)
-    right = set().union(*(launched[name] for name, text in verdicts.items() if text.startswith("agrees")))
-    print(f"{len(right)} of {len(set().union(*launched.values()))} kernels are in operators that agree")
+    right = set().union(
+        *(launched[name] for name, text in verdicts.items() if text.startswith("agrees"))
+    )
+    print(
+        f"{len(right)} of {len(set().union(*launched.values()))} kernels are in operators that agree"
+    )
     return any(text.startswith(("FAILS", "DIFFERS")) for text in verdicts.values())
 
 

@@ -98,23 +98,45 @@ SCRIPT = """
 def run(folder, *words):
     (folder / "my script.py").write_text(textwrap.dedent(SCRIPT))
     path = os.pathsep.join([str(ROOT / "capi/bindings/python"), *sys.path])
-    command = [sys.executable, "-m", "heddle.triton", "--device", "cpu", *words[:-1], "my script.py", words[-1]]
-    return subprocess.run(command, cwd=folder, env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True)
+    command = [
+        sys.executable,
+        "-m",
+        "heddle.triton",
+        "--device",
+        "cpu",
+        *words[:-1],
+        "my script.py",
+        words[-1],
+    ]
+    return subprocess.run(
+        command, cwd=folder, env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True
+    )
 
 
 def test_a_script_is_profiled_by_line(tmp_path):
     done = run(tmp_path, "--profile", "--target", "gfx942", "1")
     assert (done.returncode, done.stdout) == (0, "3.0\n")
-    (store,) = [line.split("|")[0].split() for line in done.stderr.splitlines() if "tl.store" in line]
+    (store,) = [
+        line.split("|")[0].split() for line in done.stderr.splitlines() if "tl.store" in line
+    ]
     assert "scale as gfx942: 1 launch" in done.stderr and "800" in store and store[-1] == "9"
 
 
 def test_a_script_with_a_finding_fails_and_is_captured(tmp_path):
     done = run(tmp_path, "--sanitize", "--capture", "saved", "0")
     assert done.returncode == 1 and "Traceback" not in done.stderr
-    assert "my script.py:9:" in done.stderr and "my script.py:13: note: launched from here" in done.stderr
-    script = (tmp_path / "saved/001-scale/launch.hd").read_text().replace("scale<<<", ":sanitize scale<<<")
-    again = subprocess.run([HEDDLE], input=script, cwd=tmp_path / "saved/001-scale", capture_output=True, text=True)
+    assert (
+        "my script.py:9:" in done.stderr
+        and "my script.py:13: note: launched from here" in done.stderr
+    )
+    script = (
+        (tmp_path / "saved/001-scale/launch.hd")
+        .read_text()
+        .replace("scale<<<", ":sanitize scale<<<")
+    )
+    again = subprocess.run(
+        [HEDDLE], input=script, cwd=tmp_path / "saved/001-scale", capture_output=True, text=True
+    )
     assert "my script.py:9:" in again.stderr and "[out-of-bounds]" in again.stderr
 
 
@@ -126,6 +148,8 @@ def test_a_capture_replays_elsewhere_and_checks_itself(tmp_path):
 
 
 def test_importing_heddle_leaves_triton_alone():
-    code = "import heddle.triton, triton.backends as b; assert sorted(b.backends) == ['amd', 'nvidia']"
+    code = (
+        "import heddle.triton, triton.backends as b; assert sorted(b.backends) == ['amd', 'nvidia']"
+    )
     path = os.pathsep.join([str(ROOT / "capi/bindings/python"), *sys.path])
     subprocess.run([sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": path}, check=True)

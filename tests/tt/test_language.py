@@ -71,9 +71,13 @@ def combine(x, out, places):
     at = i[:, None] * 64 + j[None, :]
     tile = tl.load(x + at)
     tl.store(out + at, tl.cumsum(tile, 0, reverse=True))
-    tl.store(out + 512 + at, tl.associative_scan((tl.full((8, 64), 0.5, tl.float32), tile), 1, recur)[1])
+    tl.store(
+        out + 512 + at, tl.associative_scan((tl.full((8, 64), 0.5, tl.float32), tile), 1, recur)[1]
+    )
     tl.store(out + 1024 + at, tl.sort(tile, descending=True))
-    tl.store(out + 1536 + at, tl.gather(tl.flip(tile, 1), tl.broadcast_to(j[None, :] * 5 % 64, 8, 64), 1))
+    tl.store(
+        out + 1536 + at, tl.gather(tl.flip(tile, 1), tl.broadcast_to(j[None, :] * 5 % 64, 8, 64), 1)
+    )
     tl.store(places + i, tl.argmax(tile, 1))
     tl.store(places + 8 + i, tl.histogram((tl.abs(tile) * 2).to(tl.int32).reshape(512), 8))
     tl.store(places + 16, tl.xor_sum(j * j))
@@ -184,7 +188,26 @@ def test_casts(anywhere):
 
 
 FUNCTIONS = {
-    **{name: getattr(math, name) for name in "acos asin asinh atan atanh cosh erf erfc exp2 expm1 log1p log10 sinh tan tanh".split()},
+    **{
+        name: getattr(math, name)
+        for name in [
+            "acos",
+            "asin",
+            "asinh",
+            "atan",
+            "atanh",
+            "cosh",
+            "erf",
+            "erfc",
+            "exp2",
+            "expm1",
+            "log1p",
+            "log10",
+            "sinh",
+            "tan",
+            "tanh",
+        ]
+    },
     "rsqrt": lambda x: x**-0.5,
     "fast_expf": math.exp,
     "isinf": math.isinf,
@@ -211,7 +234,10 @@ def apply(x, out, functions: tl.constexpr, binary: tl.constexpr):
 
 
 def test_libdevice(everywhere):
-    x, out = random.uniform(0.05, 0.95, 50).astype(np.float32), np.zeros((len(FUNCTIONS), 50), np.float32)
+    x, out = (
+        random.uniform(0.05, 0.95, 50).astype(np.float32),
+        np.zeros((len(FUNCTIONS), 50), np.float32),
+    )
     binary = list(FUNCTIONS).index("pow")
     apply[(1,)](x, out, tuple(FUNCTIONS), binary)
     for row, (name, function) in enumerate(FUNCTIONS.items()):
@@ -252,7 +278,12 @@ def test_map_elementwise(anywhere):
 @triton.jit
 def assembled(x):
     places = x + tl.arange(0, 512)
-    tl.store(places, tl.inline_asm_elementwise("add.f16x2 $0, $1, $1;", "=r,r", [tl.load(places)], tl.float16, True, 2))
+    tl.store(
+        places,
+        tl.inline_asm_elementwise(
+            "add.f16x2 $0, $1, $1;", "=r,r", [tl.load(places)], tl.float16, True, 2
+        ),
+    )
 
 
 def test_inline_assembly_runs_only_on_its_vendors_card(everywhere):
@@ -285,7 +316,11 @@ def test_print_and_assert(anywhere, capfd):
         talks[(1,)](np.array([1, -2], np.float32))
 
 
-@triton.autotune([triton.Config({"BLOCK": 64}, num_warps=2), triton.Config({"BLOCK": 512})], ["n"], reset_to_zero=["total"])
+@triton.autotune(
+    [triton.Config({"BLOCK": 64}, num_warps=2), triton.Config({"BLOCK": 512})],
+    ["n"],
+    reset_to_zero=["total"],
+)
 @triton.heuristics({"EVEN": lambda named: named["n"] % named["BLOCK"] == 0})
 @triton.jit
 def tuned(pair, total, n, nothing, BLOCK: tl.constexpr, EVEN: tl.constexpr):
@@ -298,7 +333,9 @@ def tuned(pair, total, n, nothing, BLOCK: tl.constexpr, EVEN: tl.constexpr):
 def test_autotuning_heuristics_and_tuples(everywhere):
     tuned.cache.clear()
     total = np.zeros(1, np.int32)
-    tuned[lambda named: (triton.cdiv(640, named["BLOCK"]),)]((np.arange(640, dtype=np.int32), -2), total, 640, None)
+    tuned[lambda named: (triton.cdiv(640, named["BLOCK"]),)](
+        (np.arange(640, dtype=np.int32), -2), total, 640, None
+    )
     assert total == -639 * 640
 
 

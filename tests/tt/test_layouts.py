@@ -25,11 +25,17 @@ def powers(draw, total, rank):
 
 def units(counts, order):
     rank = len(counts)
-    return [[(1 << bit) * (axis == dim) for axis in range(rank)] for dim in order for bit in range(counts[dim].bit_length() - 1)]
+    return [
+        [(1 << bit) * (axis == dim) for axis in range(rank)]
+        for dim in order
+        for bit in range(counts[dim].bit_length() - 1)
+    ]
 
 
 def blocked(draw, rank):
-    sizes, lanes, warps = (powers(draw, draw.choice(totals), rank) for totals in ([1, 4, 8], [32, 64], [1, 4, 8]))
+    sizes, lanes, warps = (
+        powers(draw, draw.choice(totals), rank) for totals in ([1, 4, 8], [32, 64], [1, 4, 8])
+    )
     return gl.BlockedLayout(sizes, lanes, warps, draw.sample(range(rank), rank))
 
 
@@ -39,18 +45,26 @@ def accumulator(draw, rank):
     if kind == "sync":
         return gl.NVMMADistributedLayout([2, 0], warps, [1, 16, 8][-rank:])
     if kind == "wgmma":
-        return gl.NVMMADistributedLayout([3, 0], [4, draw.choice([1, 2])], [16, draw.choice([8, 64, 256]), 16])
+        return gl.NVMMADistributedLayout(
+            [3, 0], [4, draw.choice([1, 2])], [16, draw.choice([8, 64, 256]), 16]
+        )
     if kind == "mfma":
         tiles = [1] * (rank - 2) + [draw.choice([1, 2]), draw.choice([1, 2])]
-        return amd.AMDMFMALayout(3, draw.choice([[16, 16, 16], [32, 32, 8]]), turned, warps, None, tiles)
-    return amd.AMDWMMALayout(draw.choice([1, 2]), turned, warps if IS_OLD else units(warps, draw.sample([0, 1], 2)))
+        return amd.AMDMFMALayout(
+            3, draw.choice([[16, 16, 16], [32, 32, 8]]), turned, warps, None, tiles
+        )
+    return amd.AMDWMMALayout(
+        draw.choice([1, 2]), turned, warps if IS_OLD else units(warps, draw.sample([0, 1], 2))
+    )
 
 
 def operand(draw, rank):
     parent, index = accumulator(draw, rank), draw.randrange(2)
     if isinstance(parent, amd.AMDWMMALayout):
         return gl.DotOperandLayout(index, parent, 16 if parent.version == 1 else 8)
-    return gl.DotOperandLayout(0 if parent.version == [3, 0] else index, parent, draw.choice([1, 2, 4, 8]))
+    return gl.DotOperandLayout(
+        0 if parent.version == [3, 0] else index, parent, draw.choice([1, 2, 4, 8])
+    )
 
 
 def mixed(draw, shape):
@@ -66,11 +80,15 @@ def some_layout(seed):
     draw = random.Random(seed)
     rank = draw.choice([2, 2, 2, 3])
     shape = [draw.choice([2, 8, 16, 64, 128] if rank == 2 else [2, 16, 32]) for _ in range(rank)]
+    # Triton 3.6 aborts on a tensor that is smaller than one WMMA.
+    shape = [max(size, 16 * IS_OLD) for size in shape]
     kind = draw.randrange(5 if IS_OLD else 8)
     if kind < 3:
         return (blocked, accumulator, operand)[kind](draw, rank), shape
     if kind == 3:
-        return gl.SliceLayout(draw.randrange(rank), draw.choice([blocked, accumulator, operand])(draw, rank)), shape[1:]
+        return gl.SliceLayout(
+            draw.randrange(rank), draw.choice([blocked, accumulator, operand])(draw, rank)
+        ), shape[1:]
     if kind == 4:
         bases = draw.sample(units([32] * rank, range(rank)) + [[0] * rank], 5 * rank + 1)
         registers = [each for each in bases[7:] if any(each)]
@@ -80,7 +98,9 @@ def some_layout(seed):
         return gl.SwizzledSharedLayout(vec, period, phases, draw.sample(range(rank), rank)), shape
     if kind == 6:
         bits, width = draw.choice([8, 16, 32]), draw.choice([0, 32, 64, 128])
-        return gl.NVMMASharedLayout(width, bits, transposed=draw.random() < 0.5), [draw.choice([128, 512]) for _ in range(2)]
+        return gl.NVMMASharedLayout(width, bits, transposed=draw.random() < 0.5), [
+            draw.choice([128, 512]) for _ in range(2)
+        ]
     return gl.SharedLinearLayout(mixed(draw, shape)), shape
 
 
@@ -97,7 +117,11 @@ def test_seeded_layouts_have_tritons_bases(first):
             expected = {"offset": theirs.offset_bases}
         else:
             type = builder.get_distributed_ty(builder.get_half_ty(), shape, attribute)
-            expected = {"register": theirs.reg_bases, "lane": theirs.lane_bases, "warp": theirs.warp_bases}
+            expected = {
+                "register": theirs.reg_bases,
+                "lane": theirs.lane_bases,
+                "warp": theirs.warp_bases,
+            }
         ours = session.layout_of(str(type))
         assert heddle.Layout(str(ours)) == ours
         if ours.bases != expected:

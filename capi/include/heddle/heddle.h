@@ -437,6 +437,8 @@ typedef struct heddle_function_options {
   int profile;
   /* Nonzero gives each call copies of the mutable globals, and leaves the module's as they are. */
   int64_t private_globals;
+  /* Nonzero makes it for heddle_debugger_create, and for nothing else. Since 0.2. */
+  int64_t debug;
 } heddle_function_options;
 
 /* Compiles it. `name` has no '@'; a kernel's is "kernel" or "module::kernel". `options` may be
@@ -522,6 +524,69 @@ HEDDLE_API heddle_error *heddle_function_find_writers(heddle_function *function,
                                                       const heddle_call *call, size_t argument,
                                                       const size_t *elements, size_t count,
                                                       heddle_text **json);
+
+/* A place in one call on the CPU device, which can move either way. It works on copies of the
+ * arrays, and drops what the program prints. All of this is since 0.2.
+ *
+ * A stop is JSON. Its "reason" is "entry", "step", "breakpoint", "watchpoint", "finding",
+ * "not-finite", "limit" or "end", with a "message", the positions of the "breakpoints" that were
+ * met, and "findings". "frames", the innermost first, each have a "function", a "site" and
+ * "variables" with a "name", a "type", a "shape", a "preview", and for a tile a "layout". The
+ * "block" and the "thread" are in focus, among "grid" and "block_size", with "lanes" in a warp. The
+ * "active" threads are about to run the op, and "waits" has the "site", "reason" and "threads" of
+ * others. */
+typedef struct heddle_debugger heddle_debugger;
+
+/* The text that a module was made from, under its name. It will never grow. */
+typedef struct heddle_source {
+  const char *name, *text;
+} heddle_source;
+
+/* A line, or an `element` of memory that is watched for stores: "%name[1, 2]", or "$0[1, 2]" in the
+ * call's first argument. Each string may be NULL. It will never grow. */
+typedef struct heddle_breakpoint {
+  const char *file;
+  int64_t line;
+  const char *element, *condition;
+} heddle_breakpoint;
+
+typedef enum heddle_move {
+  HEDDLE_MOVE_CONTINUE = 0,
+  HEDDLE_MOVE_REVERSE = 1,
+  HEDDLE_MOVE_NEXT = 2,
+  HEDDLE_MOVE_BACK = 3,
+  HEDDLE_MOVE_INTO = 4,
+  HEDDLE_MOVE_OUT = 5
+} heddle_move;
+
+/* Starts before the call's first kernel. The `sources` give the values their names. With a
+ * function that also has `sanitize`, it stops at each finding. */
+HEDDLE_API heddle_error *heddle_debugger_create(heddle_function *function, const heddle_call *call,
+                                                const heddle_source *sources, size_t count,
+                                                heddle_debugger **debugger);
+/* Frees it. Accepts NULL. */
+HEDDLE_API void heddle_debugger_destroy(heddle_debugger *debugger);
+/* Replaces them all. For each, the JSON has the "site" that it has moved to, or a "problem". */
+HEDDLE_API heddle_error *heddle_debugger_set_breakpoints(heddle_debugger *debugger,
+                                                         const heddle_breakpoint *breakpoints,
+                                                         size_t count, int stop_at_not_finite,
+                                                         heddle_text **json);
+/* Gives the next stop. */
+HEDDLE_API heddle_error *heddle_debugger_move(heddle_debugger *debugger, heddle_move move,
+                                              heddle_text **json);
+/* Gives the stop in another `block` of three numbers, another `thread`, or at a `link` of the last
+ * origin. NULL, -1 and 0 leave them as they are. */
+HEDDLE_API heddle_error *heddle_debugger_focus(heddle_debugger *debugger, const int64_t *block,
+                                               int64_t thread, int64_t link, heddle_text **json);
+/* A copy of the value "%name" in a frame. One that differs by thread has a first axis for them. */
+HEDDLE_API heddle_error *heddle_debugger_value(heddle_debugger *debugger, const char *name,
+                                               int64_t frame, heddle_array **array);
+/* Follows an element back, or with NULL, goes on from a `link`. Outside a kernel, an element is as
+ * the call leaves it. Each link of the JSON has a "number", a "depth" of forks, a "site", an "op",
+ * a "subject", a "value" and a "note"; whether it is "open", with sources that are not listed; and
+ * the "block" and "thread" that made it, if any did. */
+HEDDLE_API heddle_error *heddle_debugger_origin(heddle_debugger *debugger, const char *element,
+                                                int64_t link, heddle_text **json);
 
 /* ---- Documents ----------------------------------------------------------------------------- */
 

@@ -1,1 +1,1 @@
-vim.filetype.add({ extension = { mlir = "mlir", hd = "heddle" } })
+vim.filetype.add({ extension = { mlir = "mlir", ttir = "mlir", ttgir = "mlir", hd = "heddle" } })

@@ -35,7 +35,7 @@ function searchedFolders(): string[] {
   ];
 }
 
-export function findProgram(name: "heddle" | "heddle-lsp"): string {
+export function findProgram(name: "heddle" | "heddle-lsp" | "heddle-dap"): string {
   const found = searchedFolders()
     .map((folder) => path.join(folder, name))
     .find(isProgram);

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
+import { withDebugLenses } from "./debug";
 import { Listing, Listings } from "./listings";
 import { findProgram, setting } from "./programs";
 
@@ -68,6 +69,8 @@ export class Server {
         synchronize: { configurationSection: "heddle" },
         outputChannel: this.log,
         middleware: {
+          provideCodeLenses: async (document, token, ask) =>
+            withDebugLenses((await ask(document, token)) ?? []),
           executeCommand: (command, [given]: (Partial<Subject> | undefined)[], send) =>
             this.execute(given, (subject) => send(command, [subject]) as Promise<Outcome | null>),
         },

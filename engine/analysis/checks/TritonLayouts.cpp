@@ -40,9 +40,11 @@ std::string costOfConversion(ttg::ConvertLayoutOp op) {
 std::string costOfAccess(Value tensor, Value memory, const Target &target) {
   Layout fragment = layoutOf(tensor), shared = layoutOf(memory);
   checked::requireAccess(fragment, shared);
-  BankConflicts conflicts = conflictsOfAccess(fragment, shared, bitsOf(tensor), {target.sharedBanks, target.bankBytes});
-  return concat("in plain accesses of ", conflicts.accessBits, " bits, this has ", describeConflicts(conflicts),
-                ", and takes ", conflicts.passes, " passes where ", conflicts.idealPasses, " are the least");
+  BankConflicts conflicts =
+      conflictsOfAccess(fragment, shared, bitsOf(tensor), {target.sharedBanks, target.bankBytes});
+  return concat("in plain accesses of ", conflicts.accessBits, " bits, this has ",
+                describeConflicts(conflicts), ", and takes ", conflicts.passes, " passes where ",
+                conflicts.idealPasses, " are the least");
 }
 
 /// Nothing for another op, or for a layout that Heddle cannot draw.
@@ -51,7 +53,9 @@ std::optional<std::pair<Code, std::string>> costOf(Operation *op, const Target &
     return std::pair(Code::LayoutConversion, costOfConversion(conversion));
   return TypeSwitch<Operation *, std::optional<std::pair<Code, std::string>>>(op)
       .Case<ttg::LocalLoadOp, ttg::LocalStoreOp, ttg::LocalAllocOp>([&](auto access) {
-        return access.getValue() ? std::optional(std::pair(Code::BankConflict, costOfAccess(access.getValue(), access.getMemory(), target)))
+        return access.getValue() ? std::optional(std::pair(
+                                       Code::BankConflict,
+                                       costOfAccess(access.getValue(), access.getMemory(), target)))
                                  : std::nullopt;
       })
       .Default(std::nullopt);
@@ -64,8 +68,10 @@ std::string misfit(RankedTensorType tensor, Operation *op) try {
   Layout layout = ttg::layoutOf(tensor);
   auto module = op->getParentOfType<ModuleOp>();
   auto lanes = module ? module->getAttrOfType<IntegerAttr>("ttg.threads-per-warp") : nullptr;
-  if (lanes && !layout.isShared() && layout.elementCount() > 1 && lanes.getValue() != layout.size(Axis::Lane))
-    return concat("the layout has ", layout.size(Axis::Lane), " lanes, but the module's warps have ", lanes.getInt());
+  if (lanes && !layout.isShared() && layout.elementCount() > 1 &&
+      lanes.getValue() != layout.size(Axis::Lane))
+    return concat("the layout has ", layout.size(Axis::Lane),
+                  " lanes, but the module's warps have ", lanes.getInt());
   return "";
 } catch (const Error &error) {
   const Diagnostic &problem = error.diagnostics().front();
@@ -74,7 +80,9 @@ std::string misfit(RankedTensorType tensor, Operation *op) try {
 
 void check(Operation *op, const CheckContext &context) {
   for (auto tensor : llvm::make_filter_range(op->getResultTypes(), llvm::IsaPred<RankedTensorType>))
-    if (std::string problem = ttg::encodedTensorOf(tensor) ? misfit(cast<RankedTensorType>(tensor), op) : ""; !problem.empty())
+    if (std::string problem =
+            ttg::encodedTensorOf(tensor) ? misfit(cast<RankedTensorType>(tensor), op) : "";
+        !problem.empty())
       emitError(op->getLoc(), Code::InvalidIr) << problem;
   if (isa_and_nonnull<ttg::TtgDialect>(op->getDialect()))
     if (auto cost = costOf(op, context.document.target(op)))

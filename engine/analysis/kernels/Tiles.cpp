@@ -1,8 +1,8 @@
 #include "analysis/kernels/Tiles.h"
 
-#include "dialects/triton/TritonGpu.h"
 #include "analysis/kernels/Launches.h"
 #include "dialects/tile/Tile.h"
+#include "dialects/triton/TritonGpu.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "strings/Text.h"
 #include "workarounds/Guarded.h"

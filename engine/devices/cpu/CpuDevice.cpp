@@ -1,5 +1,6 @@
 #include "devices/cpu/CpuDevice.h"
 
+#include "devices/Replay.h"
 #include "devices/cpu/CpuModule.h"
 #include "devices/cpu/runtime/TensorMap.h"
 #include "hardware/Target.h"
@@ -74,7 +75,7 @@ public:
   std::string name() const override { return "cpu"; }
   const Target &target() const override { return launcher.target; }
   bool sharesHostMemory() const override { return true; }
-  bool watchesHostMemory() const override { return launcher.sanitize; }
+  bool watchesHostMemory() const override { return launcher.sanitize || launcher.debug; }
   void noteHostStore(const void *to, size_t bytes, const void *from) override {
     launcher.allocations.noteWrite(to, bytes, from);
   }
@@ -83,10 +84,19 @@ public:
     return cpu::loadModule(kernels, launcher);
   }
 
-  void *allocate(size_t bytes, Memory) override { return launcher.allocations.allocate(bytes); }
+  void *allocate(size_t bytes, Memory) override {
+    auto *address = static_cast<std::byte *>(launcher.allocations.allocate(bytes));
+    if (launcher.replay)
+      launcher.replay->allocations.emplace_back(address, bytes);
+    return address;
+  }
   void deallocate(void *address) override {
     synchronize();
-    launcher.allocations.deallocate(address);
+    if (!launcher.replay)
+      return launcher.allocations.deallocate(address);
+    launcher.replay->freed.emplace_back(address, [this](void *each) {
+      ignoringErrors([&] { launcher.allocations.deallocate(each); });
+    });
   }
   void registerHostMemory(void *, size_t) override {}
   void unregisterHostMemory(void *) override {}
@@ -97,8 +107,7 @@ public:
     launcher.allocations.check(to, bytes, "a copy writes");
     std::memmove(to, from, bytes);
     launcher.allocations.noteWrite(to, bytes, from);
-    if (launcher.writers)
-      launcher.writers->overwrite(to, from, bytes);
+    noteCopy(to, from, bytes);
   }
 
   void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override {
@@ -107,8 +116,7 @@ public:
     launcher.allocations.check(to, bytes, "a fill writes");
     if (bytes == 0)
       return;
-    if (launcher.writers)
-      launcher.writers->overwrite(to, nullptr, bytes);
+    noteCopy(to, nullptr, bytes);
     auto *begin = static_cast<std::byte *>(to);
     std::ranges::copy(pattern, begin);
     for (size_t done = pattern.size(); done < bytes; done *= 2)
@@ -169,12 +177,31 @@ public:
     }
     return writers;
   }
+  void replay(Replay &plan, llvm::function_ref<void()> work) override {
+    launcher.replay = &plan;
+    llvm::scope_exit stop([&] {
+      ignoringErrors([&] { synchronize(); });
+      launcher.replay = nullptr;
+      launcher.findings.clear();
+    });
+    work();
+  }
+
   Diagnostics takeFindings() override { return std::exchange(launcher.findings, {}); }
   std::vector<KernelProfile> takeProfiles() override {
     return std::exchange(launcher.profiles, {});
   }
 
 private:
+  /// `from` is null for a fill.
+  void noteCopy(void *to, const void *from, size_t bytes) {
+    if (launcher.writers)
+      launcher.writers->overwrite(to, from, bytes);
+    if (Replay *replay = launcher.replay)
+      replay->copies.push_back(
+          {replay->launched, replay->addressOf(to), replay->addressOf(from), bytes});
+  }
+
   cpu::Launcher launcher;
   uintptr_t streams = 0;
 };

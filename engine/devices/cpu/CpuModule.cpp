@@ -55,8 +55,9 @@ private:
       return found->second->program;
     if (forAnyBlock)
       return forAnyBlock->program;
-    CompileOptions options{launcher.target, launcher.sanitize, launcher.profile};
-    if (!launcher.sanitize && !launcher.profile && forBlockSize.size() < kMostBlockSizes)
+    CompileOptions options{launcher.target, launcher.sanitize, launcher.profile, launcher.debug};
+    if (!launcher.sanitize && !launcher.profile && !launcher.debug &&
+        forBlockSize.size() < kMostBlockSizes)
       options.loopOver = block;
     std::unique_ptr<CompiledKernel> compiled = compileKernel(function, options, globals);
     const Program &program = compiled->program;

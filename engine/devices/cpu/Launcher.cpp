@@ -1,11 +1,28 @@
 #include "devices/cpu/Launcher.h"
 
+#include "devices/cpu/debugger/Recorder.h"
 #include "devices/cpu/profiler/Profiler.h"
 #include "devices/cpu/runtime/Grid.h"
 #include "devices/cpu/sanitizer/Sanitizer.h"
 #include "hardware/Target.h"
 
 namespace heddle::cpu {
+
+/// The first cluster of a launch at which the run may have to stop, or else their number.
+static int64_t firstOfInterest(const Replay &replay, const Job &job, int64_t launched) {
+  int64_t end = std::min<int64_t>(volume(job.clusterCount()), replay.end - launched);
+  int64_t index = std::clamp<int64_t>(replay.first - launched, 0, std::max<int64_t>(end, 0));
+  for (; index < end && replay.watched.empty(); ++index) {
+    std::vector<Extent3> blocks;
+    for (int rank = 0; rank < volume(job.cluster); ++rank) {
+      Coordinates id = job.blockId(index, rank);
+      blocks.push_back({id[0], id[1], id[2]});
+    }
+    if (replay.traces(launched + index, job.program.kernel, blocks))
+      break;
+  }
+  return index;
+}
 
 struct Launcher::Running {
   Running(Launcher &launcher, const Job &given, Stream stream)
@@ -27,8 +44,23 @@ struct Launcher::Running {
         launcher.writers->observe(cluster);
       if (profiler)
         profiler->observe(cluster);
+      if (launcher.replay)
+        cluster.observers.push_back(
+            std::make_unique<Recorder>(*launcher.replay, cluster, launched));
     };
-    grid.emplace(job, observe, /*oneCore=*/launcher.sanitize);
+    if (!launcher.replay) {
+      grids.emplace_back(job, observe, /*oneCore=*/launcher.sanitize);
+      return;
+    }
+    Replay &replay = *launcher.replay;
+    launched = std::exchange(replay.launched, replay.launched + volume(job.clusterCount()));
+    if (sanitizer)
+      sanitizer->onFinding = Recorder::noteFinding;
+    // The clusters that lead up to the first of interest may run side by side.
+    int64_t plain =
+        sanitizer || job.program.blockOrderMatters ? 0 : firstOfInterest(replay, job, launched);
+    grids.emplace_back(job, observe, /*oneCore=*/false, 0, plain);
+    grids.emplace_back(job, observe, /*oneCore=*/true, plain);
   }
 
   /// As aligned as a tensor map.
@@ -43,12 +75,15 @@ struct Launcher::Running {
   std::vector<void *> arguments;
   std::optional<Sanitizer> sanitizer;
   std::optional<Profiler> profiler;
-  std::optional<Grid> grid;
+  /// How many clusters a replay had launched before.
+  int64_t launched = 0;
+  /// One after the other.
+  std::list<Grid> grids;
 };
 
 Launcher::Launcher(const DeviceOptions &options)
     : target(options.target ? *options.target : findTarget("sm_90a")), sanitize(options.sanitize),
-      profile(options.profile), allocations(options.sanitize) {}
+      profile(options.profile), debug(options.debug), allocations(options.sanitize) {}
 
 Launcher::~Launcher() = default;
 
@@ -88,12 +123,16 @@ void Launcher::abandon(const Program &program) {
 }
 
 bool Launcher::advance(Running &running) {
-  if (!running.grid->run())
-    return false;
+  for (std::list<Grid> &grids = running.grids;; grids.pop_front()) {
+    if (!grids.front().run())
+      return false;
+    if (grids.size() == 1 || grids.front().failure())
+      break;
+  }
   if (running.sanitizer)
     for (Diagnostic &finding : running.sanitizer->findings())
       addFinding(std::move(finding));
-  if (const std::optional<Diagnostic> &failure = running.grid->failure()) {
+  if (const std::optional<Diagnostic> &failure = running.grids.front().failure()) {
     // The others may be waiting for this one. What was found on the way often explains it.
     setAside.clear();
     findings.push_back(*failure);

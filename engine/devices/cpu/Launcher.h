@@ -29,6 +29,9 @@ public:
   const Target &target;
   const bool sanitize;
   const bool profile;
+  const bool debug;
+  /// Null unless the debugger is running the program.
+  Replay *replay = nullptr;
   Allocations allocations;
   Diagnostics findings;
   /// Null unless somebody is going to ask.

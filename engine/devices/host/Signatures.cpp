@@ -147,23 +147,28 @@ std::string describe(const Argument &argument) {
 Type pointeeOf(FunctionOpInterface function, unsigned position) {
   auto pointee = function.getArgAttrOfType<TypeAttr>(position, kPointerAttr);
   auto type = dyn_cast<MemRefType>(function.getArgumentTypes()[position]);
-  return pointee && toElementType(pointee.getValue()) && type && type.getRank() == 1 && canCross(type)
-             ? pointee.getValue() : nullptr;
+  return pointee && toElementType(pointee.getValue()) && type && type.getRank() == 1 &&
+                 canCross(type)
+             ? pointee.getValue()
+             : nullptr;
 }
 
 /// What lies between a buffer's first element and its highest, as elements of a flat memref.
 Buffer flattened(const Buffer &buffer, Type flat) {
   ElementType element = *toElementType(getElementTypeOrSelf(flat));
-  int64_t count = buffer.strides.empty() ? llvm::product_of(buffer.shape) : !llvm::is_contained(buffer.shape, 0);
+  int64_t count = buffer.strides.empty() ? llvm::product_of(buffer.shape)
+                                         : !llvm::is_contained(buffer.shape, 0);
   for (auto [extent, stride] : llvm::zip(buffer.shape, buffer.strides))
     count += count ? (extent - 1) * std::max<int64_t>(stride, 0) : 0;
-  return {element, buffer.data, {int64_t(count * storageBytes(buffer.type) / storageBytes(element))}};
+  return {
+      element, buffer.data, {int64_t(count * storageBytes(buffer.type) / storageBytes(element))}};
 }
 
 /// Which promise of the parameter's attributes a number or an address breaks, or nothing.
 std::string brokenPromise(Value parameter, uint64_t bits) {
   if (int64_t multiple = promisedMultiple(parameter); bits % multiple)
-    return concat(isBuffer(parameter.getType()) ? "at an address that is " : "", "a multiple of ", multiple);
+    return concat(isBuffer(parameter.getType()) ? "at an address that is " : "", "a multiple of ",
+                  multiple);
   auto integer = dyn_cast<IntegerType>(parameter.getType());
   bool isNegative = integer && llvm::SignExtend64(bits, integer.getWidth()) < 0;
   return isNegative && attributeOfArgument(parameter, kNonNegativeAttr) ? "0 or more" : "";
@@ -253,9 +258,12 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                       failed(verifyCompatibleShape(shaped.getShape(), buffer->shape)))
                : !scalar || !holds(type, scalar->type))
       throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
-    if (std::string promise = brokenPromise(function.getArgument(position), scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
+    if (std::string promise =
+            brokenPromise(function.getArgument(position),
+                          scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
         !promise.empty())
-      throw refuse(Code::Argument, name, " was compiled for an argument ", position + 1, " that is ", promise);
+      throw refuse(Code::Argument, name, " was compiled for an argument ", position + 1,
+                   " that is ", promise);
     if (scalar)
       checked.emplace_back(scalar->bits);
     else if (std::optional<MemrefView> view = viewAs(shaped, *buffer))

@@ -41,11 +41,13 @@ int64_t evaluate(AffineExpr number, ArrayRef<KernelArgument> arguments, ArrayRef
     Type type = types[symbol.getPosition()];
     unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
     uint64_t bits = 0;
-    std::memcpy(&bits, std::get<void *>(arguments[symbol.getPosition()]), llvm::divideCeil(width, 8));
+    std::memcpy(&bits, std::get<void *>(arguments[symbol.getPosition()]),
+                llvm::divideCeil(width, 8));
     return llvm::SignExtend64(bits, width);
   }
   auto both = cast<AffineBinaryOpExpr>(number);
-  uint64_t left = evaluate(both.getLHS(), arguments, types), right = evaluate(both.getRHS(), arguments, types);
+  uint64_t left = evaluate(both.getLHS(), arguments, types),
+           right = evaluate(both.getRHS(), arguments, types);
   return both.getKind() == AffineExprKind::Add ? left + right : left * right;
 }
 
@@ -83,8 +85,8 @@ bool isPersistent(Operation *kernel) {
 }
 
 LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
-    : device(device), types(cast<FunctionOpInterface>(kernel).getArgumentTypes()), block(*promisedSize(kernel, "known_block_size")),
-      isUneven(kernel->hasAttr(kUnevenAttr)) {
+    : device(device), types(cast<FunctionOpInterface>(kernel).getArgumentTypes()),
+      block(*promisedSize(kernel, "known_block_size")), isUneven(kernel->hasAttr(kUnevenAttr)) {
   if (auto axis = kernel->getAttrOfType<IntegerAttr>(kPairedAxisAttr))
     pairedAxis = axis.getInt();
   auto function = cast<FunctionOpInterface>(kernel);
@@ -114,8 +116,9 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
       // The axis for a view's offset has to reach the whole array.
       if (view.count() * view.elementSize / 16 > kLargestTmaExtent)
         return nullptr;
-      auto numbers = llvm::map_to_vector(recipe.shape.getValue().getResults(),
-                                         [&](AffineExpr each) { return evaluate(each, arguments, types); });
+      auto numbers =
+          llvm::map_to_vector(recipe.shape.getValue().getResults(),
+                              [&](AffineExpr each) { return evaluate(each, arguments, types); });
       view.sizes.assign(numbers.begin(), numbers.begin() + numbers.size() / 2);
       view.strides.assign(numbers.begin() + numbers.size() / 2, numbers.end());
     }

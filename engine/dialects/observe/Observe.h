@@ -8,6 +8,15 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace heddle::observe {
+
+/// What a probe writes to. It is none of the program's memory.
+struct TraceResource : mlir::SideEffects::Resource::Base<TraceResource> {
+  llvm::StringRef getName() final { return "trace"; }
+};
+
+} // namespace heddle::observe
+
 #include "dialects/observe/ObserveOps.Dialect.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/observe/ObserveOps.h.inc"

@@ -31,4 +31,28 @@ def Observe_OverflowOp : Op<Observe_Dialect, "overflow",
   let assemblyFormat = "$offsets attr-dict `:` type($result)";
 }
 
+def Observe_Trace : Resource<"::heddle::observe::TraceResource">;
+
+class Observe_ProbeOp<string mnemonic>
+    : Op<Observe_Dialect, mnemonic, [MemoryEffects<[MemWrite<Observe_Trace>]>]>;
+
+def Observe_StatementOp : Observe_ProbeOp<"statement"> {
+  let summary = "The program's op of this number comes next";
+  let arguments = (ins I32Attr:$number);
+  let assemblyFormat = "$number attr-dict";
+}
+
+def Observe_ValueOp : Observe_ProbeOp<"value"> {
+  let summary = "Shows the program's value of this number to the debugger";
+  let description = "A tile or a buffer leaves its `layout` here when it is dispatched.";
+  let arguments = (ins AnyType:$value, I32Attr:$number, OptionalAttr<AnyAttr>:$layout);
+  let assemblyFormat = "$number $value attr-dict `:` type($value)";
+}
+
+def Observe_NameOp : Observe_ProbeOp<"name"> {
+  let summary = "From here on, the value has the name that is written at this op's location";
+  let arguments = (ins AnyType:$value, I32Attr:$result_number);
+  let assemblyFormat = "$value `,` $result_number attr-dict `:` type($value)";
+}
+
 #endif

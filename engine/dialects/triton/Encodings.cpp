@@ -2,11 +2,12 @@
 //
 // An encoding gives the bases of one tile, which is then fitted to the tensor. For
 //
-//     blocked<{sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1, 0]}>
+//     blocked<{sizePerThread = [1, 4], threadsPerWarp = [4, 8], warpsPerCTA = [4, 1], order = [1,
+//     0]}>
 //
 // the registers take columns 1 and 2, the lanes columns 4 to 16 and then rows 1 and 2, and the
-// warps rows 4 and 8: a tile of 16x32. A tensor of 8x64 adds a register for column 32, and turns the
-// warps' row 8 into a copy.
+// warps rows 4 and 8: a tile of 16x32. A tensor of 8x64 adds a register for column 32, and turns
+// the warps' row 8 into a copy.
 #include "dialects/triton/TritonGpu.h"
 #include "layout/Bases.h"
 #include "strings/Text.h"
@@ -79,7 +80,8 @@ public:
 
   void require(bool holds, StringRef key, const std::string &problem) const {
     if (!holds)
-      throw Error(Code::InvalidIr, concat("'", key.str(), "' of #ttg.", kind().str(), " ", problem));
+      throw Error(Code::InvalidIr,
+                  concat("'", key.str(), "' of #ttg.", kind().str(), " ", problem));
   }
 
   [[noreturn]] void unsupported(const std::string &form = "") const {
@@ -197,17 +199,24 @@ Bases nvidiaMma(const Fields &mma, const Role &role, const Shape &shape) {
   int64_t version = mma.number("versionMajor"), rows = rank - 2, columns = rank - 1;
   Shape instruction = mma.numbers("instrShape");
   mma.require(version == 2 || version == 3, "versionMajor", "is 2 for mma.sync, or 3 for wgmma");
-  mma.require(instruction.size() == (version == 2 ? rank : 3), "instrShape", "has the wrong length");
+  mma.require(instruction.size() == (version == 2 ? rank : 3), "instrShape",
+              "has the wrong length");
   int64_t m = instruction[version == 2 ? rows : 0], n = instruction[version == 2 ? columns : 1];
   if ((m != 16 && m != 8) || !std::has_single_bit(uint64_t(n)) || n < 8)
     mma.unsupported(concat(" with instructions of ", m, "x", n));
   Tile tile(rank);
   if (k < 0)
-    tile.add(Register, columns, 2).add(Lane, columns, 4).add(Lane, rows, 8)
-        .add(Register, rows, m / 8).add(Register, columns, n / 8);
+    tile.add(Register, columns, 2)
+        .add(Lane, columns, 4)
+        .add(Lane, rows, 8)
+        .add(Register, rows, m / 8)
+        .add(Register, columns, n / 8);
   else
-    tile.add(Register, k, width).add(Lane, k, 4).add(Lane, other, 8)
-        .add(Register, other, other == rows ? m / 8 : 1).add(Register, k, m / 8);
+    tile.add(Register, k, width)
+        .add(Lane, k, 4)
+        .add(Lane, other, 8)
+        .add(Register, other, other == rows ? m / 8 : 1)
+        .add(Register, k, m / 8);
   Shape warpOrder = matrixOrder(rank, version == 3 ? rows : columns);
   return tile.add(Warp, mma.powers("warpsPerCTA", rank), warpOrder, k).fit(shape, role.repeats());
 }
@@ -282,8 +291,11 @@ Bases blocked(const Fields &fields, const Shape &shape, int64_t k = -1) {
   // An operand of FMAs has all of K in each thread.
   for (auto [dim, size] : llvm::enumerate(sizes))
     size = int64_t(dim) == k ? shape[dim] : std::min(size, shape[dim]);
-  return Tile(order.size()).add(Register, sizes, order).add(Lane, lanes, order, k)
-      .add(Warp, warps, order, k).fit(shape, order);
+  return Tile(order.size())
+      .add(Register, sizes, order)
+      .add(Lane, lanes, order, k)
+      .add(Warp, warps, order, k)
+      .fit(shape, order);
 }
 
 Bases listed(const Fields &fields, const Shape &shape) {
@@ -342,8 +354,11 @@ Bases nvmmaShared(const Fields &fields, const Shape &shape) {
     fields.unsupported(" with padded fp4, or over two dimensions");
   Shape order = matrixOrder(shape.size(), fields.flag("transposed") ? 0 : -1);
   int64_t columns = bytes ? 8 * bytes / bits : std::min(shape[order[0]], kLongestBox);
-  fields.require(shape[order[0]] >= columns, "swizzlingByteWidth", "is wider than the tensor's rows");
-  auto phaseOf = [&](int64_t row) { return bytes ? 128 / bits * (row / (128 / bytes) % (bytes / 16)) : 0; };
+  fields.require(shape[order[0]] >= columns, "swizzlingByteWidth",
+                 "is wider than the tensor's rows");
+  auto phaseOf = [&](int64_t row) {
+    return bytes ? 128 / bits * (row / (128 / bytes) % (bytes / 16)) : 0;
+  };
   // TMA fills one box after another. Swizzled ones go along the first dimension first.
   return swizzledRows(order, std::min(shape[order.back()], kLongestBox), columns, phaseOf)
       .fit(shape, matrixOrder(shape.size(), bytes ? 0 : -1), Offset);
@@ -354,7 +369,8 @@ Bases basesFor(const Fields &fields, const Shape &shape) {
   int64_t rank = shape.size();
   if (kind == "slice") {
     int64_t dim = fields.number("dim");
-    fields.require(dim <= rank && fields.parent().rank() > 1, "dim", "is no dimension of its parent");
+    fields.require(dim <= rank && fields.parent().rank() > 1, "dim",
+                   "is no dimension of its parent");
     Shape wider = shape;
     wider.insert(wider.begin() + dim, 1);
     Bases bases = basesFor(fields.parent(), wider);
@@ -367,7 +383,8 @@ Bases basesFor(const Fields &fields, const Shape &shape) {
   bool isOperand = kind == "dot_op";
   Fields mma = isOperand ? fields.parent() : fields;
   if (mma.kind() == "blocked") {
-    fields.require(!isOperand || (fields.number("opIdx") < 2 && rank > 1), "opIdx", "names no matrix");
+    fields.require(!isOperand || (fields.number("opIdx") < 2 && rank > 1), "opIdx",
+                   "names no matrix");
     return blocked(mma, shape, isOperand ? rank - 1 - fields.number("opIdx") : -1);
   }
   if (auto *make = mma.kind() == "nvidia_mma" ? nvidiaMma
@@ -390,7 +407,8 @@ Bases basesFor(const Fields &fields, const Shape &shape) {
 Shape shapeOfBlock(const Fields &fields, Shape shape) {
   if (fields.has("parent")) {
     bool isSlice = fields.kind() == "slice";
-    int64_t rank = shape.size(), dim = isSlice ? fields.number("dim") : rank - 1 - fields.number("opIdx");
+    int64_t rank = shape.size(),
+            dim = isSlice ? fields.number("dim") : rank - 1 - fields.number("opIdx");
     if (dim < 0 || dim > rank)
       return shape;
     Shape part = shape;
@@ -434,7 +452,8 @@ Layout layoutOf(RankedTensorType tensor) {
   ArrayRef<int64_t> paddings = fields.encoding.getPaddings();
   if (paddings.size() > 2)
     fields.unsupported(" with several paddings");
-  std::optional<Layout> padded = paddings.empty() ? layout : layout.with({}, {paddings[0], paddings[1]});
+  std::optional<Layout> padded =
+      paddings.empty() ? layout : layout.with({}, {paddings[0], paddings[1]});
   fields.require(padded.has_value(), "padding", "needs an interval and an amount from 1 up");
   return *padded;
 }

@@ -95,7 +95,8 @@ Attribute TtgDialect::parseAttribute(DialectAsmParser &parser, Type) const {
     return success();
   };
   using Delimiter = AsmParser::Delimiter;
-  if (parser.parseLess() || parser.parseCommaSeparatedList(Delimiter::OptionalSquare, parsePadding) ||
+  if (parser.parseLess() ||
+      parser.parseCommaSeparatedList(Delimiter::OptionalSquare, parsePadding) ||
       parser.parseCommaSeparatedList(Delimiter::Braces, parseField) ||
       (succeeded(parser.parseOptionalComma()) && parseField()) || parser.parseGreater())
     return {};
@@ -149,8 +150,9 @@ Type TtgDialect::parseType(DialectAsmParser &parser) const {
     else if (parser.parseDimensionList(allocated, /*allowDynamic=*/false, /*withTrailingX=*/false))
       return {};
   }
-  return parser.parseGreater() ? Type()
-                               : MemDescType::get(getContext(), tensor, space, isMutable, allocated);
+  return parser.parseGreater()
+             ? Type()
+             : MemDescType::get(getContext(), tensor, space, isMutable, allocated);
 }
 
 void TtgDialect::printType(Type type, DialectAsmPrinter &printer) const {

@@ -52,10 +52,10 @@ LogicalResult verifyCombining(auto op, bool dropsAxis) {
     result.erase(result.begin() + op.getAxis());
   SmallVector<Type> once = elementsOf(op.getSources()), twice = once;
   twice.append(once);
-  return success(
-      succeeded(requireTypes(op, "arguments", op.getBody().getArgumentTypes(), twice)) &&
-      succeeded(requireTypes(op, "elements", elementsOf(op.getResults()), once)) &&
-      llvm::all_of(op.getResults(), [&](Value v) { return succeeded(requireShape(op, v, result)); }));
+  return success(succeeded(requireTypes(op, "arguments", op.getBody().getArgumentTypes(), twice)) &&
+                 succeeded(requireTypes(op, "elements", elementsOf(op.getResults()), once)) &&
+                 llvm::all_of(op.getResults(),
+                              [&](Value v) { return succeeded(requireShape(op, v, result)); }));
 }
 
 LogicalResult verifyProduct(Operation *op, ArrayRef<int64_t> a, ArrayRef<int64_t> b) {

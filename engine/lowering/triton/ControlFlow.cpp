@@ -55,8 +55,10 @@ Parts translateLoop(scf::ForOp op, Translator &t) {
     return op.getUnsignedCmp() ? b.make<arith::IndexCastUIOp>(b.getIndexType(), t[bound])
                                : castIntegers(b, t[bound], b.getIndexType());
   };
-  Value first = index(op.getLowerBound()), end = index(op.getUpperBound()), step = index(op.getStep());
-  auto loop = scf::ForOp::create(b, first, end, step, t.partsOf(op.getInitArgs()), [](auto &&...) {});
+  Value first = index(op.getLowerBound()), end = index(op.getUpperBound()),
+        step = index(op.getStep());
+  auto loop =
+      scf::ForOp::create(b, first, end, step, t.partsOf(op.getInitArgs()), [](auto &&...) {});
   // TMA would hide from the sanitizer which pointer an access goes through.
   if (int64_t stages = stagesOf(op, t); stages > 1 && !t.options.sanitize)
     loop->setAttr(tile::TileDialect::kStages, b.getI64IntegerAttr(stages));
@@ -89,7 +91,8 @@ Parts translatePoison(ub::PoisonOp op, Translator &t) {
       parts.push_back(t.b.zero(type));
       continue;
     }
-    auto same = llvm::find_if(t.kernel.getArguments(), [&](Value each) { return t.typeOf(each) == type; });
+    auto same =
+        llvm::find_if(t.kernel.getArguments(), [&](Value each) { return t.typeOf(each) == type; });
     if (same == t.kernel.getArguments().end())
       return t.refuse("no argument is a pointer of this type");
     parts.push_back(t[*same]);
@@ -118,12 +121,19 @@ Parts ignore(Op, Translator &) {
   return {};
 }
 
-const Rule rules[] = {
-    passThrough<scf::IfOp>, passThrough<scf::WhileOp>, passThrough<scf::IndexSwitchOp>,
-    translateLoop, inlineCall, translatePoison,
-    translateId<ProgramIdOp, gpu::BlockIdOp>, translateId<NumProgramsOp, gpu::GridDimOp>,
-    translateBarrier<gpu::BarrierOp>, translateBarrier<ttg::BarrierOp>, translateAssumption,
-    ignore<DependencyWaitOp>, ignore<LaunchDependentsOp>};
+const Rule rules[] = {passThrough<scf::IfOp>,
+                      passThrough<scf::WhileOp>,
+                      passThrough<scf::IndexSwitchOp>,
+                      translateLoop,
+                      inlineCall,
+                      translatePoison,
+                      translateId<ProgramIdOp, gpu::BlockIdOp>,
+                      translateId<NumProgramsOp, gpu::GridDimOp>,
+                      translateBarrier<gpu::BarrierOp>,
+                      translateBarrier<ttg::BarrierOp>,
+                      translateAssumption,
+                      ignore<DependencyWaitOp>,
+                      ignore<LaunchDependentsOp>};
 
 } // namespace
 } // namespace heddle::tt

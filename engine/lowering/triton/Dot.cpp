@@ -20,7 +20,8 @@ Value multiply(KernelBuilder &b, Value left, Value right, Value sum,
     auto matrixOf = [&](Value tile) {
       ArrayRef<int64_t> matrix = tile::shapeOf(tile).drop_front();
       Type part = tileType({1, matrix[0], matrix[1]}, getElementTypeOrSelf(tile));
-      return reshaped(b, tile::SliceOp::create(b, part, tile, ArrayRef<int64_t>{batch, 0, 0}), matrix);
+      return reshaped(b, tile::SliceOp::create(b, part, tile, ArrayRef<int64_t>{batch, 0, 0}),
+                      matrix);
     };
     Value x = matrixOf(left), y = matrixOf(right), z = matrixOf(sum);
     products.push_back(reshaped(b, multiply(b, x, y, z, configure), {1, shape[1], shape[2]}));
@@ -43,7 +44,8 @@ Parts translateDot(DotOp op, Translator &t) {
 Value repeated(KernelBuilder &b, Value tile, int64_t count) {
   Extents shape(tile::shapeOf(tile));
   shape.push_back(count);
-  tile = tile::BroadcastOp::create(b, tileType(shape, getElementTypeOrSelf(tile)), tile, shape.size() - 1);
+  tile = tile::BroadcastOp::create(b, tileType(shape, getElementTypeOrSelf(tile)), tile,
+                                   shape.size() - 1);
   shape.pop_back();
   shape.back() *= count;
   return reshaped(b, tile, shape);
@@ -58,7 +60,8 @@ Value unpackFp4(KernelBuilder &b, Value bytes, int64_t axis) {
   Value codes = b.make<arith::ExtSIOp>(words, unpack);
   Value bits = b.make<arith::AndIOp>(b.make<arith::ShLIOp>(codes, constantOf(b, words, 9)),
                                      constantOf(b, words, int16_t(0x8E00)));
-  return b.make<arith::MulFOp>(b.make<arith::BitcastOp>(halves, bits), constantOf(b, halves, 1 << 14));
+  return b.make<arith::MulFOp>(b.make<arith::BitcastOp>(halves, bits),
+                               constantOf(b, halves, 1 << 14));
 }
 
 /// A scale that is an integer is an exponent: 127 stands for 1, and 255 for a NaN.
@@ -68,10 +71,13 @@ Value scalesAsFloats(KernelBuilder &b, Value scales) {
   ArrayRef<int64_t> shape = tile::shapeOf(scales);
   Type words = tileType(shape, b.getI32Type());
   Value exponents = b.make<arith::ExtUIOp>(words, scales);
-  auto is = [&](int code) { return b.make<arith::CmpIOp>(arith::CmpIPredicate::eq, exponents, constantOf(b, words, code)); };
+  auto is = [&](int code) {
+    return b.make<arith::CmpIOp>(arith::CmpIPredicate::eq, exponents, constantOf(b, words, code));
+  };
   // The top bit of the fraction makes both the NaN and 2^-127.
-  Value bits = b.make<arith::OrIOp>(b.make<arith::ShLIOp>(exponents, constantOf(b, words, 23)),
-                                    b.select(b.make<arith::OrIOp>(is(0), is(255)), constantOf(b, words, 1 << 22), b.zero(words)));
+  Value bits = b.make<arith::OrIOp>(
+      b.make<arith::ShLIOp>(exponents, constantOf(b, words, 23)),
+      b.select(b.make<arith::OrIOp>(is(0), is(255)), constantOf(b, words, 1 << 22), b.zero(words)));
   return b.make<arith::BitcastOp>(tileType(shape, b.getF32Type()), bits);
 }
 
@@ -90,7 +96,8 @@ Parts translateScaledDot(ScaledDotOp op, Translator &t) {
       tile = unpackFp4(b, tile, packsK ? k : 2 * rank - 3 - k);
     else if (getElementTypeOrSelf(tile).isInteger(8))
       tile = b.make<arith::BitcastOp>(
-          tileType(tile::shapeOf(tile), format == _e4m3 ? Type(b.getType<Float8E4M3FNType>()) : b.getType<Float8E5M2Type>()),
+          tileType(tile::shapeOf(tile), format == _e4m3 ? Type(b.getType<Float8E4M3FNType>())
+                                                        : b.getType<Float8E5M2Type>()),
           tile);
     if (!scales)
       return castFloats(b, tile, common);
@@ -99,7 +106,8 @@ Parts translateScaledDot(ScaledDotOp op, Translator &t) {
     auto order = llvm::to_vector(llvm::seq(rank));
     std::swap(order[k], order.back());
     factors = tile::permuted(b, factors, order);
-    return castFloats(b, b.make<arith::MulFOp>(castFloats(b, tile, b.getF32Type()), factors), common);
+    return castFloats(b, b.make<arith::MulFOp>(castFloats(b, tile, b.getF32Type()), factors),
+                      common);
   };
   Value left = widen(op.getA(), formats[0], op.getAScale(), rank - 1, op.getLhsKPack());
   Value right = widen(op.getB(), formats[1], op.getBScale(), rank - 2, op.getRhsKPack());

@@ -16,7 +16,8 @@ void relax(Operation *op, const Translator &t) {
   auto floats = dyn_cast<arith::ArithFastMathInterface>(op);
   bool fuses = isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
                !t.kernel->getParentOp()->hasAttr("heddle.no_fp_fusion");
-  if (fuses || (isa<math::ExpOp, math::Exp2Op>(op) && getElementTypeOrSelf(op->getResult(0)).isF32()))
+  if (fuses ||
+      (isa<math::ExpOp, math::Exp2Op>(op) && getElementTypeOrSelf(op->getResult(0)).isF32()))
     op->setAttr(floats.getFastMathAttrName(),
                 arith::FastMathFlagsAttr::get(op->getContext(), fuses ? contract : afn));
 }
@@ -36,8 +37,10 @@ Parts translateSelect(arith::SelectOp op, Translator &t) {
   if (Value scalar = uniformOf(t.b, condition))
     condition = scalar;
   Parts parts;
-  for (auto [then, otherwise] : llvm::zip(t.partsOf(op.getTrueValue()), t.partsOf(op.getFalseValue()))) {
-    if (then != otherwise && isa<MemRefType>(then.getType()) && isa<TensorType>(condition.getType()))
+  for (auto [then, otherwise] :
+       llvm::zip(t.partsOf(op.getTrueValue()), t.partsOf(op.getFalseValue()))) {
+    if (then != otherwise && isa<MemRefType>(then.getType()) &&
+        isa<TensorType>(condition.getType()))
       return t.refuse("the pointers of one tensor have to point into one argument; load through "
                       "each with a mask, and choose between the values");
     parts.push_back(then == otherwise ? then : t.b.select(condition, then, otherwise));
@@ -61,10 +64,12 @@ Value cutTowardsZero(KernelBuilder &b, Value value, FloatType format) {
   Type type = value.getType(), words = tileType(tile::shapeOf(value), b.getI32Type());
   int precision = format.getFPMantissaWidth();
   Value mask = constantOf(b, words, -(1 << (24 - precision)));
-  Value normal = b.make<arith::BitcastOp>(type, b.make<arith::AndIOp>(b.make<arith::BitcastOp>(words, value), mask));
+  Value normal = b.make<arith::BitcastOp>(
+      type, b.make<arith::AndIOp>(b.make<arith::BitcastOp>(words, value), mask));
   double least = std::ldexp(1, APFloat::semanticsMinExponent(format.getFloatSemantics()));
   Value step = constantOf(b, type, std::ldexp(least, 1 - precision));
-  Value subnormal = b.make<arith::MulFOp>(b.make<math::TruncOp>(b.make<arith::DivFOp>(value, step)), step);
+  Value subnormal =
+      b.make<arith::MulFOp>(b.make<math::TruncOp>(b.make<arith::DivFOp>(value, step)), step);
   Value isNormal = b.make<arith::CmpFOp>(arith::CmpFPredicate::OGE, b.make<math::AbsFOp>(value),
                                          constantOf(b, type, least));
   return b.select(isNormal, normal, subnormal);
@@ -75,16 +80,17 @@ Parts translateConversion(FpToFpOp op, Translator &t) {
   auto format = cast<FloatType>(getElementTypeOrSelf(op.getType()));
   Value value = t[op.getSource()];
   bool cuts = op.getRounding() == Rounding::_rtz;
-  if (format.getWidth() > 8 && cuts && getElementTypeOrSelf(value).getIntOrFloatBitWidth() > format.getWidth())
-    return {arith::TruncFOp::create(b, t.typeOf(op), value,
-                                    b.getAttr<arith::RoundingModeAttr>(arith::RoundingMode::toward_zero),
-                                    nullptr)};
+  if (format.getWidth() > 8 && cuts &&
+      getElementTypeOrSelf(value).getIntOrFloatBitWidth() > format.getWidth())
+    return {arith::TruncFOp::create(
+        b, t.typeOf(op), value,
+        b.getAttr<arith::RoundingModeAttr>(arith::RoundingMode::toward_zero), nullptr)};
   if (format.getWidth() > 8)
     return {castFloats(b, value, format)};
   value = castFloats(b, value, b.getF32Type());
   double most = APFloat::getLargest(format.getFloatSemantics()).convertToDouble();
-  value = clamp<arith::MaximumFOp, arith::MinimumFOp>(b, value, constantOf(b, value.getType(), -most),
-                                                      constantOf(b, value.getType(), most));
+  value = clamp<arith::MaximumFOp, arith::MinimumFOp>(
+      b, value, constantOf(b, value.getType(), -most), constantOf(b, value.getType(), most));
   return {castFloats(b, cuts ? cutTowardsZero(b, value, format) : value, format)};
 }
 
@@ -102,7 +108,8 @@ Parts translateAssembly(AssemblyOp op, Translator &t) {
   if (isForAmd ? !t.target.isAmd() : !t.target.isNvidia())
     return t.refuse(Twine("this is inline assembly for ") + (isForAmd ? "AMD" : "NVIDIA") +
                     ", which cannot run on " + t.target.name);
-  if (llvm::any_of(op->getOperandTypes(), [](Type each) { return !getElementTypeOrSelf(each).isIntOrFloat(); }))
+  if (llvm::any_of(op->getOperandTypes(),
+                   [](Type each) { return !getElementTypeOrSelf(each).isIntOrFloat(); }))
     return t.refuse("inline assembly takes only numbers, and no pointers");
   return translateElementwise(op, t);
 }
@@ -111,23 +118,31 @@ Parts translateMap(MapOp op, Translator &t) {
   auto isNumber = [](Type each) { return getElementTypeOrSelf(each).isIntOrFloat(); };
   if (!llvm::all_of(op.getOperandTypes(), isNumber) || !llvm::all_of(op.getResultTypes(), isNumber))
     return t.refuse("map_elementwise takes and gives only numbers, and no pointers");
-  auto map = MapOp::create(t.b, t.typesOf(op.getResultTypes()), t.partsOf(op.getSources()), op.getPack());
+  auto map =
+      MapOp::create(t.b, t.typesOf(op.getResultTypes()), t.partsOf(op.getSources()), op.getPack());
   t.translateRegion(op.getBody(), map.getBody(),
                     [&](Operation *, const Parts &results) { MapReturnOp::create(t.b, results); });
   return map.getResults();
 }
 
-const Rule rules[] = {
-    translateConstant, translateSelect, translateClamp, translateConversion, translateMulHigh,
-    translateAssembly, translateMap, translateAs<PreciseDivOp, arith::DivFOp>,
-    translateAs<ApproxDivOp, arith::DivFOp>, translateAs<PreciseSqrtOp, math::SqrtOp>};
+const Rule rules[] = {translateConstant,
+                      translateSelect,
+                      translateClamp,
+                      translateConversion,
+                      translateMulHigh,
+                      translateAssembly,
+                      translateMap,
+                      translateAs<PreciseDivOp, arith::DivFOp>,
+                      translateAs<ApproxDivOp, arith::DivFOp>,
+                      translateAs<PreciseSqrtOp, math::SqrtOp>};
 
 } // namespace
 
 Parts translateElementwise(Operation *op, Translator &t) {
   Parts operands = t.partsOf(op->getOperands());
   // What is the same for all elements stays a scalar, so that later passes see that it is.
-  Parts scalars = llvm::map_to_vector<4>(operands, [&](Value each) { return uniformOf(t.b, each); });
+  Parts scalars =
+      llvm::map_to_vector<4>(operands, [&](Value each) { return uniformOf(t.b, each); });
   bool isUniform = !llvm::is_contained(scalars, nullptr) && !isa<AssemblyOp>(op);
   Operation *copy = t.b.insert(op->clone());
   copy->setLoc(t.b.getLoc());

@@ -21,16 +21,21 @@ Values applyRegion(MapOp op, KernelBuilder &b, ArrayRef<Value> elements) {
   mapping.map(body.getArguments(), elements);
   for (Operation &each : body.without_terminator())
     b.clone(each, mapping);
-  return llvm::map_to_vector(body.back().getOperands(), [&](Value v) { return mapping.lookupOrDefault(v); });
+  return llvm::map_to_vector(body.back().getOperands(),
+                             [&](Value v) { return mapping.lookupOrDefault(v); });
 }
 
 /// Elements narrower than a register go into one together, as an integer.
 Values applyAssembly(AssemblyOp op, KernelBuilder &b, ArrayRef<Value> elements) {
   int64_t pack = op.getPackedElement();
-  auto perRegister = [&](Type element) { return std::clamp<int64_t>(32 / element.getIntOrFloatBitWidth(), 1, pack); };
+  auto perRegister = [&](Type element) {
+    return std::clamp<int64_t>(32 / element.getIntOrFloatBitWidth(), 1, pack);
+  };
   auto registerType = [&](Type element) -> Type {
     int64_t count = perRegister(element);
-    return count == 1 && !element.isFloat(8) ? element : b.getIntegerType(count * element.getIntOrFloatBitWidth());
+    return count == 1 && !element.isFloat(8)
+               ? element
+               : b.getIntegerType(count * element.getIntOrFloatBitWidth());
   };
   auto recast = [&](ArrayRef<Value> from, int64_t count, Type element) {
     return b.unpack(b.make<vector::BitCastOp>(VectorType::get(count, element), b.pack(from)));
@@ -47,9 +52,11 @@ Values applyAssembly(AssemblyOp op, KernelBuilder &b, ArrayRef<Value> elements) 
     outputs.append(pack / perRegister(element), registerType(element));
     kinds.resize(outputs.size(), element);
   }
-  Type type = outputs.size() == 1 ? outputs[0] : LLVM::LLVMStructType::getLiteral(b.getContext(), outputs);
-  auto statement = LLVM::InlineAsmOp::create(b, type, inputs, op.getAsmString(), op.getConstraints(), !op.getPure(),
-                                             /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
+  Type type =
+      outputs.size() == 1 ? outputs[0] : LLVM::LLVMStructType::getLiteral(b.getContext(), outputs);
+  auto statement = LLVM::InlineAsmOp::create(
+      b, type, inputs, op.getAsmString(), op.getConstraints(), !op.getPure(),
+      /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
   for (auto [position, element] : llvm::enumerate(kinds)) {
     Value output = statement.getRes();
     if (outputs.size() > 1)
@@ -62,7 +69,9 @@ Values applyAssembly(AssemblyOp op, KernelBuilder &b, ArrayRef<Value> elements) 
 /// A last group that is short repeats an element.
 void expand(auto op, size_t pack, auto apply) {
   KernelBuilder b(op.getLoc(), op);
-  auto elementsOf = [&](Value value) { return isa<VectorType>(value.getType()) ? b.unpack(value) : Values{value}; };
+  auto elementsOf = [&](Value value) {
+    return isa<VectorType>(value.getType()) ? b.unpack(value) : Values{value};
+  };
   auto operands = llvm::map_to_vector(op->getOperands(), elementsOf);
   size_t count = operands.empty() ? 1 : operands[0].size();
   SmallVector<Values> results(op->getNumResults());
@@ -75,7 +84,9 @@ void expand(auto op, size_t pack, auto apply) {
       results[position / pack].push_back(value);
   }
   for (auto [result, elements] : llvm::zip(op->getResults(), results))
-    result.replaceAllUsesWith(isa<VectorType>(result.getType()) ? b.pack(ArrayRef(elements).take_front(count)) : elements[0]);
+    result.replaceAllUsesWith(isa<VectorType>(result.getType())
+                                  ? b.pack(ArrayRef(elements).take_front(count))
+                                  : elements[0]);
   op.erase();
 }
 
@@ -87,7 +98,8 @@ LogicalResult run(ModuleOp program) {
 
 } // namespace
 
-const NamedPass kExpandPerThread("triton-expand-per-thread",
-                                 "Apply Triton's inline assembly and maps to each thread's elements", run);
+const NamedPass
+    kExpandPerThread("triton-expand-per-thread",
+                     "Apply Triton's inline assembly and maps to each thread's elements", run);
 
 } // namespace heddle::tt

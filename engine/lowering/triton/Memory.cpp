@@ -28,33 +28,40 @@ Value viewAs(KernelBuilder &b, Value memory, Type element) {
   if (getElementTypeOrSelf(memory) == element)
     return memory;
   Index size = b.index(memref::DimOp::create(b, memory, 0)) / bytesOf(element);
-  return memref::ViewOp::create(b, MemRefType::get(ShapedType::kDynamic, element), memory, b.value(0), b.value(size));
+  return memref::ViewOp::create(b, MemRefType::get(ShapedType::kDynamic, element), memory,
+                                b.value(0), b.value(size));
 }
 
 /// A block pointer or a descriptor.
 struct StridedBlock {
   StridedBlock(Value original, Translator &t) : parts(t.partsOf(original)), b(t.b) {
     auto descriptor = dyn_cast<DescriptorType>(original.getType());
-    type = descriptor ? descriptor.getBlock() : cast<RankedTensorType>(pointeeOf(original.getType()));
+    type =
+        descriptor ? descriptor.getBlock() : cast<RankedTensorType>(pointeeOf(original.getType()));
   }
 
   ArrayRef<Value> indices() const { return ArrayRef(parts).take_back(type.getRank()); }
 
   /// Each of `starts` is a scalar, or the index of every place along its axis.
-  Elements at(ValueRange starts, ArrayRef<int64_t> shape, function_ref<bool(int64_t)> isChecked) const {
+  Elements at(ValueRange starts, ArrayRef<int64_t> shape,
+              function_ref<bool(int64_t)> isChecked) const {
     Extents kept = squeezed(shape);
     Elements all{viewAs(b, parts[0], type.getElementType()), reshaped(b, parts[1], kept)};
     for (auto [axis, start] : llvm::enumerate(starts)) {
       Extents line = squeezed(shape[axis]), along(line.size(), squeezedAxis(shape, axis));
       Value index = castIntegers(b, start, b.getI64Type());
       if (tile::shapeOf(index) != ArrayRef(line))
-        index = b.make<arith::AddIOp>(tile::IotaOp::create(b, tileType(line, b.getI64Type()), 0), reshaped(b, index, line));
-      Value size = reshaped(b, parts[2 + axis], line), stride = reshaped(b, parts[2 + shape.size() + axis], line);
-      all.offsets = b.make<arith::AddIOp>(all.offsets, tile::spread(b, b.make<arith::MulIOp>(index, stride), along, kept));
+        index = b.make<arith::AddIOp>(tile::IotaOp::create(b, tileType(line, b.getI64Type()), 0),
+                                      reshaped(b, index, line));
+      Value size = reshaped(b, parts[2 + axis], line),
+            stride = reshaped(b, parts[2 + shape.size() + axis], line);
+      all.offsets = b.make<arith::AddIOp>(
+          all.offsets, tile::spread(b, b.make<arith::MulIOp>(index, stride), along, kept));
       if (!isChecked(axis))
         continue;
       using enum arith::CmpIPredicate;
-      Value inside = b.both(b.make<arith::CmpIOp>(sge, index, b.zero(index.getType())), b.make<arith::CmpIOp>(slt, index, size));
+      Value inside = b.both(b.make<arith::CmpIOp>(sge, index, b.zero(index.getType())),
+                            b.make<arith::CmpIOp>(slt, index, size));
       all.mask = b.both(all.mask, tile::spread(b, inside, along, kept));
     }
     return all;
@@ -66,7 +73,9 @@ struct StridedBlock {
 
   /// Of a descriptor.
   Value padding(Type element) const {
-    return isa<FloatType>(element) ? b.select(parts.back(), constantOf(b, element, NAN), b.zero(element)) : nullptr;
+    return isa<FloatType>(element)
+               ? b.select(parts.back(), constantOf(b, element, NAN), b.zero(element))
+               : nullptr;
   }
 
   Parts parts;
@@ -78,8 +87,9 @@ Elements elementsOf(Value pointers, Value mask, Translator &t,
                     std::optional<ArrayRef<int32_t>> checkedAxes = std::nullopt) {
   if (isBlockPointer(pointers.getType())) {
     StridedBlock block(pointers, t);
-    return block.at(block.indices(), block.type.getShape(),
-                    [&](int64_t axis) { return checkedAxes && llvm::is_contained(*checkedAxes, axis); });
+    return block.at(block.indices(), block.type.getShape(), [&](int64_t axis) {
+      return checkedAxes && llvm::is_contained(*checkedAxes, axis);
+    });
   }
   Parts parts = t.partsOf(pointers);
   Type element = getElementTypeOrSelf(pointeeOf(pointers.getType()));
@@ -97,8 +107,8 @@ Value asTile(KernelBuilder &b, Value value) {
 Value load(KernelBuilder &b, const Elements &from, Value padding) {
   ArrayRef<int64_t> shape = tile::shapeOf(from.offsets);
   if (!shape.empty())
-    return tile::GatherOp::create(b, tileType(shape, from.type()), from.memory, from.offsets, from.mask,
-                                  from.mask ? padding : nullptr, /*unchecked=*/true);
+    return tile::GatherOp::create(b, tileType(shape, from.type()), from.memory, from.offsets,
+                                  from.mask, from.mask ? padding : nullptr, /*unchecked=*/true);
   auto read = [&]() -> Value {
     return memref::LoadOp::create(b, from.memory, castIntegers(b, from.offsets, b.getIndexType()));
   };
@@ -106,18 +116,23 @@ Value load(KernelBuilder &b, const Elements &from, Value padding) {
 }
 
 Parts store(KernelBuilder &b, const Elements &to, Value value) {
-  tile::ScatterOp::create(b, asTile(b, value), to.memory, asTile(b, to.offsets), asTile(b, to.mask), /*unchecked=*/true);
+  tile::ScatterOp::create(b, asTile(b, value), to.memory, asTile(b, to.offsets), asTile(b, to.mask),
+                          /*unchecked=*/true);
   return {};
 }
 
 /// Makes an atomic op from the operands that come before its place, and gives the old values.
 template <typename Op>
-Value atomically(Translator &t, const Elements &place, Order order, SyncScope scope, auto... first) {
+Value atomically(Translator &t, const Elements &place, Order order, SyncScope scope,
+                 auto... first) {
   KernelBuilder &b = t.b;
-  StringAttr among = b.getStringAttr(scope == SyncScope::_cta ? "block" : scope == SyncScope::_sys ? "system" : "device");
+  StringAttr among = b.getStringAttr(scope == SyncScope::_cta   ? "block"
+                                     : scope == SyncScope::_sys ? "system"
+                                                                : "device");
   Value offsets = asTile(b, place.offsets);
-  Value old = Op::create(b, tileType(tile::shapeOf(offsets), place.type()), first..., place.memory, offsets, asTile(b, place.mask),
-                         b.getStringAttr(stringifyOrder(order)), among, /*unchecked=*/true);
+  Value old = Op::create(b, tileType(tile::shapeOf(offsets), place.type()), first..., place.memory,
+                         offsets, asTile(b, place.mask), b.getStringAttr(stringifyOrder(order)),
+                         among, /*unchecked=*/true);
   return t.squeeze(old);
 }
 
@@ -138,8 +153,10 @@ Parts translateLoad(LoadOp op, Translator &t) {
   else if (op.getMask() && !other && t.options.sanitize)
     padding = observe::UndefinedOp::create(b, from.type());
   bool isPolled = op.getIsVolatile().value_or(false) && bytesOf(from.type()) > 1;
-  loaded = isPolled ? loadAtomically(t, from, Order::_relaxed, SyncScope::_sys) : load(b, from, padding);
-  return {other && from.mask && (isPolled || !padding) ? b.select(from.mask, loaded, other) : loaded};
+  loaded =
+      isPolled ? loadAtomically(t, from, Order::_relaxed, SyncScope::_sys) : load(b, from, padding);
+  return {other && from.mask && (isPolled || !padding) ? b.select(from.mask, loaded, other)
+                                                       : loaded};
 }
 
 Parts translateStore(StoreOp op, Translator &t) {
@@ -154,11 +171,15 @@ std::optional<tile::Update> updateNamed(StringRef word, Type element) {
   bool isUnsigned = word.consume_front("u") || element.isUnsignedInteger();
   word.consume_front("f");
   bool compares = word == "max" || word == "min";
-  StringRef ending = isa<FloatType>(element) ? (compares ? "numf" : "f") : !compares ? "i" : isUnsigned ? "u" : "s";
+  StringRef ending = isa<FloatType>(element) ? (compares ? "numf" : "f")
+                     : !compares             ? "i"
+                     : isUnsigned            ? "u"
+                                             : "s";
   return tile::symbolizeUpdate((word + ending).str());
 }
 
-Parts update(Translator &t, const Elements &place, StringRef word, Type element, Value value, Order order, SyncScope scope) {
+Parts update(Translator &t, const Elements &place, StringRef word, Type element, Value value,
+             Order order, SyncScope scope) {
   std::optional<tile::Update> kind = updateNamed(word, element);
   if (!kind)
     return t.refuse("there is no atomic '" + word + "' of this type");
@@ -167,12 +188,14 @@ Parts update(Translator &t, const Elements &place, StringRef word, Type element,
 
 Parts translateUpdate(AtomicRmwOp op, Translator &t) {
   Elements place = elementsOf(op.getPtr(), op.getMask(), t);
-  return update(t, place, stringifyUpdate(op.getAtomicRmwOp()), place.type(), t[op.getValue()], op.getSem(), op.getScope());
+  return update(t, place, stringifyUpdate(op.getAtomicRmwOp()), place.type(), t[op.getValue()],
+                op.getSem(), op.getScope());
 }
 
 Parts translateSwap(AtomicCasOp op, Translator &t) {
   Value expected = asTile(t.b, t[op.getExpected()]), value = asTile(t.b, t[op.getValue()]);
-  return {atomically<tile::AtomicCasOp>(t, elementsOf(op.getPtr(), nullptr, t), op.getSem(), op.getScope(), expected, value)};
+  return {atomically<tile::AtomicCasOp>(t, elementsOf(op.getPtr(), nullptr, t), op.getSem(),
+                                        op.getScope(), expected, value)};
 }
 
 Parts translateAtomicLoad(AtomicLoadOp op, Translator &t) {
@@ -198,9 +221,11 @@ Parts translatePoll(AtomicPollOp op, Translator &t) {
   b.setInsertionPointToStart(loop.getBeforeBody());
   place.mask = loop.getBeforeArguments()[0];
   Value seen = loadAtomically(t, place, op.getSem(), op.getScope());
-  Value waiting = b.both(place.mask, b.make<arith::CmpIOp>(arith::CmpIPredicate::ne, seen, t[op.getExpected()]));
+  Value waiting = b.both(
+      place.mask, b.make<arith::CmpIOp>(arith::CmpIPredicate::ne, seen, t[op.getExpected()]));
   int64_t count = llvm::product_of(tile::shapeOf(waiting));
-  Value flags = b.make<arith::ExtUIOp>(tileType(count, b.getI32Type()), reshaped(b, waiting, count));
+  Value flags =
+      b.make<arith::ExtUIOp>(tileType(count, b.getI32Type()), reshaped(b, waiting, count));
   Value any = tile::ReduceOp::create(b, b.getI32Type(), tile::Combiner::Max, flags, 0);
   scf::ConditionOp::create(b, castIntegers(b, any, b.getI1Type()), waiting);
   return {everywhere};
@@ -225,15 +250,18 @@ Parts translateBitcast(BitcastOp op, Translator &t) {
     return {b.make<arith::BitcastOp>(t.typeOf(op), parts[0])};
   int64_t from = pointeeBytes(op.getSource()), to = pointeeBytes(op.getResult());
   Value ratio = constantOf(b, parts[1].getType(), from > to ? from / to : to / from);
-  parts[1] = from > to ? b.make<arith::MulIOp>(parts[1], ratio) : b.make<arith::DivSIOp>(parts[1], ratio);
+  parts[1] =
+      from > to ? b.make<arith::MulIOp>(parts[1], ratio) : b.make<arith::DivSIOp>(parts[1], ratio);
   return parts;
 }
 
 Parts translateAddress(PtrToIntOp op, Translator &t) {
   KernelBuilder &b = t.b;
   Parts parts = t.partsOf(op.getSource());
-  Value start = castIntegers(b, memref::ExtractAlignedPointerAsIndexOp::create(b, parts[0]), b.getI64Type());
-  Value bytes = b.make<arith::MulIOp>(parts[1], constantOf(b, parts[1].getType(), pointeeBytes(op.getSource())));
+  Value start =
+      castIntegers(b, memref::ExtractAlignedPointerAsIndexOp::create(b, parts[0]), b.getI64Type());
+  Value bytes = b.make<arith::MulIOp>(
+      parts[1], constantOf(b, parts[1].getType(), pointeeBytes(op.getSource())));
   Value address = b.make<arith::AddIOp>(reshaped(b, start, tile::shapeOf(bytes)), bytes);
   return {castIntegers(b, address, getElementTypeOrSelf(op.getType()))};
 }
@@ -248,18 +276,21 @@ Parts widened(ValueRange originals, Translator &t) {
   });
 }
 
-Parts makeBlockPointer(MakeBlockPointerOp op, Translator &t) { return widened(op.getOperands(), t); }
+Parts makeBlockPointer(MakeBlockPointerOp op, Translator &t) {
+  return widened(op.getOperands(), t);
+}
 
 Parts advance(AdvanceOp op, Translator &t) {
-  Parts parts = t.partsOf(op.getPtr());
-  for (auto [index, step] : llvm::zip(llvm::reverse(parts), llvm::reverse(widened(op.getOffsets(), t))))
+  Parts parts = t.partsOf(op.getPtr()), steps = widened(op.getOffsets(), t);
+  for (auto [index, step] : llvm::zip(llvm::reverse(parts), llvm::reverse(steps)))
     index = t.b.make<arith::AddIOp>(index, step);
   return parts;
 }
 
 Parts makeDescriptor(MakeDescriptorOp op, Translator &t) {
   Parts parts = widened(op.getOperands(), t);
-  parts.push_back(arith::ConstantOp::create(t.b, t.b.getBoolAttr(op.getPadding() == Padding::_nan)));
+  parts.push_back(
+      arith::ConstantOp::create(t.b, t.b.getBoolAttr(op.getPadding() == Padding::_nan)));
   return parts;
 }
 
@@ -275,7 +306,8 @@ template <typename Op>
 Parts loadBlock(Op op, Translator &t) {
   StridedBlock block(op.getDesc(), t);
   Elements from = elementsOf(op, block, t);
-  return {reshaped(t.b, load(t.b, from, block.padding(from.type())), squeezed(op.getType().getShape()))};
+  return {reshaped(t.b, load(t.b, from, block.padding(from.type())),
+                   squeezed(op.getType().getShape()))};
 }
 
 template <typename Op>
@@ -284,18 +316,32 @@ Parts storeBlock(Op op, Translator &t) {
   Elements to = elementsOf(op, block, t);
   Value value = reshaped(t.b, t[op.getValue()], tile::shapeOf(to.offsets));
   if constexpr (requires { op.getKind(); })
-    update(t, to, stringifyReduction(op.getKind()), block.type.getElementType(), value, Order::_relaxed, SyncScope::_gpu);
+    update(t, to, stringifyReduction(op.getKind()), block.type.getElementType(), value,
+           Order::_relaxed, SyncScope::_gpu);
   else
     store(t.b, to, value);
   return {};
 }
 
-const Rule rules[] = {
-    translateLoad, translateStore, translateUpdate, translateSwap, translateAtomicLoad,
-    translateAtomicStore, translatePoll, translateAddPtr, translateBitcast, translateAddress,
-    refusePointer, makeBlockPointer, advance, makeDescriptor, loadBlock<DescriptorLoadOp>,
-    loadBlock<DescriptorGatherOp>, storeBlock<DescriptorStoreOp>, storeBlock<DescriptorScatterOp>,
-    storeBlock<DescriptorReduceOp>};
+const Rule rules[] = {translateLoad,
+                      translateStore,
+                      translateUpdate,
+                      translateSwap,
+                      translateAtomicLoad,
+                      translateAtomicStore,
+                      translatePoll,
+                      translateAddPtr,
+                      translateBitcast,
+                      translateAddress,
+                      refusePointer,
+                      makeBlockPointer,
+                      advance,
+                      makeDescriptor,
+                      loadBlock<DescriptorLoadOp>,
+                      loadBlock<DescriptorGatherOp>,
+                      storeBlock<DescriptorStoreOp>,
+                      storeBlock<DescriptorScatterOp>,
+                      storeBlock<DescriptorReduceOp>};
 
 } // namespace
 } // namespace heddle::tt

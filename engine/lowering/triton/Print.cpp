@@ -31,7 +31,8 @@ void printLines(KernelBuilder &b, const std::string &ending, Value tile, ArrayRe
   int64_t count = llvm::product_of(shape);
   Value buffer;
   if (tile) {
-    buffer = tile::AllocOp::create(b, tile::bufferType(count, getElementTypeOrSelf(tile)), tile::LayoutAttr());
+    buffer = tile::AllocOp::create(b, tile::bufferType(count, getElementTypeOrSelf(tile)),
+                                   tile::LayoutAttr());
     tile::StoreOp::create(b, reshaped(b, tile, count), buffer, ValueRange());
   }
   auto printLine = [&](Index number) {
@@ -70,7 +71,8 @@ Parts translatePrint(PrintOp op, Translator &t) {
 
 Parts translateAssert(AssertOp op, Translator &t) {
   Value holds = t[op.getCondition()];
-  tile::AssertOp::create(t.b, isa<TensorType>(holds.getType()) ? holds : reshaped(t.b, holds, 1), op.getMessage());
+  tile::AssertOp::create(t.b, isa<TensorType>(holds.getType()) ? holds : reshaped(t.b, holds, 1),
+                         op.getMessage());
   return {};
 }
 

@@ -25,7 +25,8 @@ Parts translateReshape(Op op, Translator &t) {
 Parts translateRange(RangeOp op, Translator &t) {
   Type type = t.typeOf(op);
   Value start = constantOf(t.b, type, op.getStartAttr().getInt());
-  return {isa<TensorType>(type) ? t.b.make<arith::AddIOp>(tile::IotaOp::create(t.b, type, 0), start) : start};
+  return {isa<TensorType>(type) ? t.b.make<arith::AddIOp>(tile::IotaOp::create(t.b, type, 0), start)
+                                : start};
 }
 
 Parts translateBroadcast(BroadcastOp op, Translator &t) {
@@ -34,7 +35,8 @@ Parts translateBroadcast(BroadcastOp op, Translator &t) {
   for (auto [axis, extent] : llvm::enumerate(op.getSource().getType().getShape()))
     if (extent != 1)
       axes.push_back(squeezedAxis(shape, axis));
-  return onElements(op.getSource(), t, [&](Value tile) { return tile::spread(t.b, tile, axes, squeezed(shape)); });
+  return onElements(op.getSource(), t,
+                    [&](Value tile) { return tile::spread(t.b, tile, axes, squeezed(shape)); });
 }
 
 Parts translateTrans(TransOp op, Translator &t) {
@@ -43,7 +45,8 @@ Parts translateTrans(TransOp op, Translator &t) {
   for (int32_t axis : op.getOrder())
     if (shape[axis] != 1)
       order.push_back(squeezedAxis(shape, axis));
-  return onElements(op.getSource(), t, [&](Value tile) { return tile::permuted(t.b, tile, order); });
+  return onElements(op.getSource(), t,
+                    [&](Value tile) { return tile::permuted(t.b, tile, order); });
 }
 
 /// Both take the shape of the result, but for half of its last axis.
@@ -55,7 +58,8 @@ Parts translatePair(Op op, Translator &t) {
   Extents shape = squeezed(op.getType().getShape()), half = shape;
   half.back() /= 2;
   Parts halves{reshaped(t.b, parts.back(), half), reshaped(t.b, other.back(), half)};
-  parts.back() = tile::ConcatOp::create(t.b, t.typesOf(op.getType()).back(), halves, shape.size() - 1);
+  parts.back() =
+      tile::ConcatOp::create(t.b, t.typesOf(op.getType()).back(), halves, shape.size() - 1);
   return parts;
 }
 
@@ -66,7 +70,8 @@ Parts translateSplit(SplitOp op, Translator &t) {
       Extents half(tile::shapeOf(tile)), start(half.size());
       half.back() = 1;
       start.back() = side;
-      return t.squeeze(tile::SliceOp::create(t.b, tileType(half, getElementTypeOrSelf(tile)), tile, start));
+      return t.squeeze(
+          tile::SliceOp::create(t.b, tileType(half, getElementTypeOrSelf(tile)), tile, start));
     }));
   return both;
 }
@@ -105,11 +110,13 @@ Parts translateCombining(Op op, Translator &t) {
     return sources;
   int64_t axis = squeezedAxis(shape, op.getAxis());
   auto made = TileOp::create(t.b, t.typesOf(op.getResultTypes()), sources, axis);
-  t.translateRegion(op.getBody(), made.getRegion(),
-                    [&](Operation *, const Parts &results) { tile::YieldOp::create(t.b, results); });
+  t.translateRegion(op.getBody(), made.getRegion(), [&](Operation *, const Parts &results) {
+    tile::YieldOp::create(t.b, results);
+  });
   if constexpr (std::is_same_v<Op, ScanOp>) {
     made.setReverse(op.getReverse());
-  } else if (std::optional<tile::Combiner> how = t.hasFailed() ? std::nullopt : combinerOf(made.getRegion().front())) {
+  } else if (std::optional<tile::Combiner> how =
+                 t.hasFailed() ? std::nullopt : combinerOf(made.getRegion().front())) {
     made.erase();
     return {tile::ReduceOp::create(t.b, t.typeOf(op.getResult(0)), *how, sources[0], axis)};
   }
@@ -119,20 +126,31 @@ Parts translateCombining(Op op, Translator &t) {
 Parts translateHistogram(HistogramOp op, Translator &t) {
   KernelBuilder &b = t.b;
   int64_t count = op.getSource().getType().getNumElements();
-  Value bins = tile::AllocOp::create(b, tile::bufferType(op.getType().getShape(), b.getI32Type()), tile::LayoutAttr());
+  Value bins = tile::AllocOp::create(b, tile::bufferType(op.getType().getShape(), b.getI32Type()),
+                                     tile::LayoutAttr());
   tile::FillOp::create(b, b.zero(b.getI32Type()), bins);
   Value ones = constantOf(b, tileType(count, b.getI32Type()), 1);
   Value values = reshaped(b, t[op.getSource()], count);
   Value mask = op.getMask() ? reshaped(b, t[op.getMask()], count) : nullptr;
-  tile::AtomicOp::create(b, ones.getType(), tile::Update::addi, ones, bins, values, mask, nullptr, nullptr);
+  tile::AtomicOp::create(b, ones.getType(), tile::Update::addi, ones, bins, values, mask, nullptr,
+                         nullptr);
   return {t.squeeze(tile::LoadOp::create(b, op.getType(), bins, ValueRange(), nullptr))};
 }
 
-const Rule rules[] = {
-    translateReshape<SplatOp>, translateReshape<UnsplatOp>, translateReshape<ExpandDimsOp>,
-    translateReshape<ReshapeOp>, translateRange, translateBroadcast, translateTrans,
-    translatePair<CatOp>, translatePair<JoinOp>, translateSplit, translateGather, translateHistogram,
-    translateCombining<ReduceOp, tile::ReduceWithOp>, translateCombining<ScanOp, tile::ScanOp>};
+const Rule rules[] = {translateReshape<SplatOp>,
+                      translateReshape<UnsplatOp>,
+                      translateReshape<ExpandDimsOp>,
+                      translateReshape<ReshapeOp>,
+                      translateRange,
+                      translateBroadcast,
+                      translateTrans,
+                      translatePair<CatOp>,
+                      translatePair<JoinOp>,
+                      translateSplit,
+                      translateGather,
+                      translateHistogram,
+                      translateCombining<ReduceOp, tile::ReduceWithOp>,
+                      translateCombining<ScanOp, tile::ScanOp>};
 
 } // namespace
 } // namespace heddle::tt

@@ -62,7 +62,8 @@ Parts partsOfArgument(BlockArgument original, gpu::GPUFuncOp kernel, Translator 
     return parts;
   size_t count = 2 * descriptor.getBlock().getRank();
   auto numbers = kernel.getArguments().drop_front(position + 1).take_front(count);
-  if (numbers.size() < count || !llvm::all_of(numbers, [](Value v) { return v.getType().isInteger(); }))
+  if (numbers.size() < count ||
+      !llvm::all_of(numbers, [](Value v) { return v.getType().isInteger(); }))
     return t.refuse("a descriptor among the arguments needs its sizes and strides after it");
   for (Value number : numbers)
     parts.push_back(castIntegers(t.b, number, t.b.getI64Type()));
@@ -75,7 +76,8 @@ LogicalResult translateKernel(FuncOp function, gpu::GPUModuleOp home, const Targ
   Translator t(function, target, options);
   KernelBuilder &b = t.b;
   b.setInsertionPointToEnd(home.getBody());
-  auto types = llvm::map_to_vector(function.getArguments(), [&](Value each) { return t.typeOf(each); });
+  auto types =
+      llvm::map_to_vector(function.getArguments(), [&](Value each) { return t.typeOf(each); });
   auto kernel = gpu::GPUFuncOp::create(b, function.getName(), b.getFunctionType(types, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   if (options.sanitize)

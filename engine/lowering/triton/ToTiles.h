@@ -14,6 +14,8 @@ struct TranslationOptions {
   bool sanitize = false;
   /// Where the module does not give "ttg.num-warps", a launch does. Otherwise it is 4.
   bool waitsForLaunch = false;
+  /// The values keep their Python names, for the debugger.
+  bool keepsNames = false;
 };
 
 /// Replaces each public tt.func by a gpu.func of its name, in the gpu.module @triton.

@@ -1,6 +1,9 @@
 #include "lowering/triton/Translator.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/observe/Observe.h"
+
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -18,8 +21,14 @@ LocationAttr inUsersCode(Location location) {
     return callee && caller ? CallSiteLoc::get(callee, caller) : callee ? callee : caller;
   }
   auto place = location->findInstanceOf<FileLineColRange>();
-  return place && !place.getFilename().getValue().contains("triton/language/") ? LocationAttr(location)
-                                                                                : nullptr;
+  return place && !place.getFilename().getValue().contains("triton/language/")
+             ? LocationAttr(location)
+             : nullptr;
+}
+
+bool hasName(Location location) {
+  auto call = dyn_cast<CallSiteLoc>(location);
+  return call ? hasName(call.getCallee()) : isa<NameLoc>(location);
 }
 
 } // namespace
@@ -69,7 +78,8 @@ SmallVector<Type> Translator::typesOf(TypeRange originals) const {
       element = types.getIntegerType(element.getIntOrFloatBitWidth());
     else if (isa<PointerType>(element))
       element = types.getI64Type();
-    return MemRefType::get(ShapedType::kDynamic, recast.contains(element) ? types.getI8Type() : element);
+    return MemRefType::get(ShapedType::kDynamic,
+                           recast.contains(element) ? types.getI8Type() : element);
   };
   SmallVector<Type> all;
   for (Type type : originals) {
@@ -95,6 +105,12 @@ void Translator::define(ValueRange originals, ValueRange parts) {
   for (Value original : originals) {
     size_t count = typesOf(original.getType()).size();
     translated[original] = parts.take_front(count);
+    // A pointer is shown as its array, until it has been moved on. Then it is its offsets.
+    Value shown = parts[count == 2 && !matchPattern(parts[1], m_Zero())];
+    if (Location location = locate(original.getLoc());
+        options.keepsNames && hasName(location) &&
+        !isa<tile::TileOp, MapOp>(b.getBlock()->getParentOp()))
+      observe::NameOp::create(b, location, shown, 0);
     parts = parts.drop_front(count);
   }
 }

@@ -74,8 +74,9 @@ CallResult CallResult::of(Session &session, const Result &result) {
 
 Function::Function(Session &session, const Module &module, const std::string &name,
                    FunctionOptions options)
-    : session(session), id{module.programFor(name), name, options.sanitize, options.profile},
-      globals(module.globals), hasPrivateGlobals(options.privateGlobals),
+    : session(session),
+      id{module.programFor(name), name, options.sanitize, options.profile, options.debug},
+      globals(module.globals), hasPrivateGlobals(options.privateGlobals || options.debug),
       prepared(session.run(request::Prepare{id})) {}
 
 Function::Function(const Function &unsized, const LaunchShape &launch)
@@ -125,7 +126,7 @@ InCaller &Function::inCaller(const std::string &device) {
   std::unique_ptr<InCaller> &loaded = inCallers[{device, session.selections()}];
   if (loaded)
     return *loaded;
-  if (id.sanitize || id.profile)
+  if (id.sanitize || id.profile || id.debug)
     throw Error(Code::Unsupported, "the CPU device cannot check a call on the memory of " + device);
   session.requireDevice(device);
   request::FunctionId there = id;
@@ -138,6 +139,9 @@ request::Call::Reply Function::perform(const Call &call, request::Call request) 
   if (deviceOfOwnMemory(call))
     throw Error(Code::Unsupported,
                 "your own GPU memory can only be passed to heddle_function_call");
+  if (id.debug != request.debug.has_value())
+    throw Error(Code::Argument,
+                "a function that is made with `debug` is for the debugger, and no other is");
   session.begin();
   GlobalsInUse used(session, globals, prepared.variables, id, hasPrivateGlobals);
   request.function = id;
@@ -169,6 +173,8 @@ request::Call::Reply Function::perform(const Call &call, request::Call request) 
     used.noteFailure();
     throw;
   }
+  if (id.debug)
+    return reply;
   forWrittenArrays([&](Array &array, size_t index) {
     session.noteWritten(array, llvm::is_contained(reply.leftOnDevice, index));
   });
@@ -189,6 +195,10 @@ CallOutcome Function::call(const Call &call) {
   for (const Result &result : reply.results)
     outcome.results.push_back(CallResult::of(session, result));
   return outcome;
+}
+
+uint64_t Function::debug(const Call &call, std::map<std::string, std::string> texts) {
+  return chosenFor(call).perform(call, {.debug = std::move(texts)}).debugger;
 }
 
 Timing Function::time(const Call &call, const TimingOptions &options) {

@@ -41,6 +41,7 @@ struct FunctionOptions {
   bool profile = false;
   /// Each call works on copies of the globals.
   bool privateGlobals = false;
+  bool debug = false;
 };
 
 class InCaller;
@@ -56,6 +57,8 @@ public:
   Timing time(const Call &call, const TimingOptions &options);
   std::vector<std::optional<Writer>> findWriters(const Call &call, size_t argument,
                                                  std::span<const size_t> elements);
+  /// Returns the number of a debugger in the worker. `texts` are the program's, by name.
+  uint64_t debug(const Call &call, std::map<std::string, std::string> texts);
 
 private:
   /// For a tile kernel that takes its sizes from the launch: as compiled for these.

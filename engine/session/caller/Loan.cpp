@@ -70,7 +70,8 @@ Loan::Loan(Session &session, std::span<const CallArgument> arguments,
              known.isTensor == parameter.isTensor && known.isPointer == parameter.isPointer;
     });
     if (view == views.end())
-      view = views.insert(view, {*given, index, parameter.isTensor, parameter.isPointer, false, true});
+      view =
+          views.insert(view, {*given, index, parameter.isTensor, parameter.isPointer, false, true});
     view->mayBeWritten |= parameter.mayBeWritten;
     view->keepsStrides &= parameter.describes(array.shape, array.strides) &&
                           std::bit_cast<uintptr_t>(array.data()) % storageBytes(array.type) == 0;

@@ -43,7 +43,7 @@ struct Fetch {
 struct FunctionId {
   Program program;
   std::string name;
-  bool sanitize = false, profile = false;
+  bool sanitize = false, profile = false, debug = false;
   /// For a tile kernel that takes them from its launch: the sizes of the block and the cluster.
   std::optional<std::pair<Extent3, Extent3>> teams;
   /// Empty for the session's.
@@ -90,6 +90,7 @@ struct Call {
     std::vector<KernelProfile> profiles;
     std::vector<std::optional<Writer>> writers;
     Timing timing;
+    uint64_t debugger = 0;
   };
   FunctionId function;
   /// A scalar is its bits.
@@ -98,6 +99,8 @@ struct Call {
   LaunchShape launch;
   std::optional<TimingOptions> timing;
   std::optional<WriterQuery> writers;
+  /// Starts a debugger in place of the call. These are the program's texts, by name.
+  std::optional<std::map<std::string, std::string>> debug;
 };
 
 // The parts of a function that runs in the caller. Programs come as printStored gives them.

@@ -6,10 +6,10 @@
 #include "dialects/iree/Config.h"
 #include "dialects/triton/Triton.h"
 #include "lowering/Pipeline.h"
-#include "lowering/triton/ToTiles.h"
 #include "lowering/host/Variables.h"
 #include "lowering/tensor/Placement.h"
 #include "lowering/tile/passes/LaunchSizes.h"
+#include "lowering/triton/ToTiles.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Definitions.h"
 #include "session/worker/Devices.h"
@@ -30,8 +30,8 @@ namespace {
 
 /// Checks run on the CPU device, which then plays the target of the selected one.
 Device &deviceFor(const request::FunctionId &id, const LoadedProgram &program) {
-  DeviceOptions options{&program.target(), id.sanitize, id.profile};
-  bool isChecked = options.sanitize || options.profile;
+  DeviceOptions options{&program.target(), id.sanitize, id.profile, id.debug};
+  bool isChecked = options.sanitize || options.profile || options.debug;
   if (isChecked && !settings().target.empty())
     return sharedDevice("cpu", options);
   Device &selected = selectedDevice(id.device);
@@ -154,7 +154,8 @@ Compiled compileFunction(const request::FunctionId &id) {
   if (isa<tt::FuncOp>(found)) {
     keepOnlyReachable(*program.module, *found);
     DiagnosticCollector diagnostics(program.context.get(), Code::Unsupported);
-    diagnostics.require(tt::translateToTiles(*program.module, target, {id.sanitize, /*waitsForLaunch=*/true}));
+    diagnostics.require(tt::translateToTiles(*program.module, target,
+                                             {id.sanitize, /*waitsForLaunch=*/true, id.debug}));
     found = &findSymbol(*program.module, id.name);
   }
   Operation &function = *found;
@@ -168,14 +169,19 @@ Compiled compileFunction(const request::FunctionId &id) {
   bool isLowered = false;
   auto lowerNow = [&] {
     requireNoStaticErrors(id.program, target);
+    if (id.debug) {
+      keepOnlyReachable(*program.module, function);
+      compiled.subject = observe::insertProbes(*program.module, target);
+    }
     Diagnostics warnings = lowerFunction(*program.module, function, target);
     isLowered = true;
     return std::pair(printStored(*program.module), warnings);
   };
-  // No key can stand for the code of the caller's own variants.
+  // No key can stand for the code of the caller's own variants, and a debugger needs more.
   std::tuple key("lowered"s, target.name, id.program, id.name, id.teams, id.sanitize);
-  auto [text, warnings] =
-      settings().variants.empty() ? cached(settings().cacheFolder, key, lowerNow) : lowerNow();
+  auto [text, warnings] = settings().variants.empty() && !id.debug
+                              ? cached(settings().cacheFolder, key, lowerNow)
+                              : lowerNow();
   if (!isLowered)
     program.module = parseStored(*program.context, text);
   compiled.warnings = std::move(warnings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/Executable.h"
+#include "lowering/observe/Probes.h"
 #include "session/protocol/CallRequests.h"
 
 namespace heddle {
@@ -16,6 +17,8 @@ struct Compiled {
   mlir::ModuleOp lowered;
   /// Of the lowering, until they have been reported.
   Diagnostics warnings;
+  /// For the debugger.
+  observe::Subject subject;
 };
 
 Compiled compileFunction(const request::FunctionId &function);

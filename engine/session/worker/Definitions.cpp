@@ -21,7 +21,7 @@ Symbol describeSymbol(Operation *op) {
   auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
   bool isTritons = op->getName().getStringRef() == "tt.func";
   const char *kind = isTritons ? (cast<SymbolOpInterface>(op).isPublic() ? "kernel" : "other")
-                     : kernel && kernel.isKernel()                     ? "kernel"
+                     : kernel && kernel.isKernel()                   ? "kernel"
                      : function && !kernel && !function.isExternal() ? "function"
                                                                      : "other";
   return {(kernel ? symbolNameOf(op->getParentOp()).str() + "::" : "") + symbolNameOf(op).str(),

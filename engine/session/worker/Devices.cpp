@@ -23,8 +23,9 @@ const Handler list([](request::ListDevices) {
 Device &sharedDevice(const std::string &name, const DeviceOptions &options) {
   // Never destroyed: a worker ends by _exit, or by a crash that must not run driver code.
   static auto &devices = *new std::map<std::string, std::unique_ptr<Device>>;
-  std::unique_ptr<Device> &device = devices[concat(
-      name, " ", options.target ? options.target->name : "", options.sanitize, options.profile)];
+  std::unique_ptr<Device> &device =
+      devices[concat(name, " ", options.target ? options.target->name : "", options.sanitize,
+                     options.profile, options.debug)];
   if (!device) {
     Activity activity("the driver of device " + name, {}, Code::Device);
     device = openDevice(name, options);

@@ -16,9 +16,9 @@ std::shared_ptr<Compiled> compiledFor(const request::FunctionId &function) {
   // The most recently used first. Never destroyed, like their devices.
   static auto &entries = *new std::list<Entry>;
 
-  const auto &[program, name, sanitize, profile, teams, ownDevice] = function;
-  std::string key =
-      wire::encode(program, name, sanitize, profile, teams, settings().target, settings().variants);
+  const auto &[program, name, sanitize, profile, debug, teams, ownDevice] = function;
+  std::string key = wire::encode(program, name, sanitize, profile, debug, teams, settings().target,
+                                 settings().variants);
   const std::string &device = ownDevice.empty() ? settings().device : ownDevice;
   auto found = llvm::find_if(entries, [&](const Entry &entry) {
     return entry.key == key && (device == entry.device || device == entry.compiled->device.name());

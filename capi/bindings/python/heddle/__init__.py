@@ -20,6 +20,7 @@ from ._catalogue import (
     target,
     targets,
 )
+from ._debugger import Debugger, Link, Stop, Wait
 from ._diagnostics import Diagnostic, DiagnosticWarning, Error, Fix, Note, Range
 from ._function import Function, Timing
 from ._layout import BankConflicts, Layout, Place
@@ -35,6 +36,7 @@ __all__ = [
     "Array",
     "BankConflicts",
     "ComputeBitwidths",
+    "Debugger",
     "Diagnostic",
     "DiagnosticWarning",
     "Dispatch",
@@ -44,12 +46,14 @@ __all__ = [
     "Function",
     "Intrinsic",
     "Layout",
+    "Link",
     "Module",
     "Note",
     "Operand",
     "Place",
     "Range",
     "Session",
+    "Stop",
     "StorageBitwidths",
     "SubgroupLayout",
     "SubgroupOps",
@@ -59,6 +63,7 @@ __all__ = [
     "Trial",
     "TunedOp",
     "Tuning",
+    "Wait",
     "compile",
     "default_session",
     "intrinsic",

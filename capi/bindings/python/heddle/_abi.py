@@ -129,6 +129,7 @@ class FunctionOptions(Sized):
         ("sanitize", c.c_int),
         ("profile", c.c_int),
         ("private_globals", c.c_int64),
+        ("debug", c.c_int64),
     )
 
 
@@ -169,6 +170,29 @@ class TimingOptions(Sized):
     )
 
 
+class Source(c.Structure):
+    _fields_ = (
+        ("name", c.c_char_p),
+        ("text", c.c_char_p),
+    )
+
+
+class Breakpoint(c.Structure):
+    _fields_ = (
+        ("file", c.c_char_p),
+        ("line", c.c_int64),
+        ("element", c.c_char_p),
+        ("condition", c.c_char_p),
+    )
+
+
+Move = c.c_int
+MOVE_CONTINUE = 0
+MOVE_REVERSE = 1
+MOVE_NEXT = 2
+MOVE_BACK = 3
+MOVE_INTO = 4
+MOVE_OUT = 5
 Markup = c.c_int
 MARKUP_PLAIN = 0
 MARKUP_MARKDOWN = 1
@@ -488,6 +512,20 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
         c.c_size_t,
         c.c_void_p,
     ),
+    "debugger_create": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t, c.c_void_p),
+    "debugger_destroy": (None, c.c_void_p),
+    "debugger_set_breakpoints": (
+        c.c_void_p,
+        c.c_void_p,
+        c.c_void_p,
+        c.c_size_t,
+        c.c_int,
+        c.c_void_p,
+    ),
+    "debugger_move": (c.c_void_p, c.c_void_p, Move, c.c_void_p),
+    "debugger_focus": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_int64, c.c_int64, c.c_void_p),
+    "debugger_value": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_int64, c.c_void_p),
+    "debugger_origin": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_int64, c.c_void_p),
     "workspace_create": (c.c_void_p, c.c_void_p),
     "workspace_destroy": (None, c.c_void_p),
     "workspace_interrupt": (None, c.c_void_p),

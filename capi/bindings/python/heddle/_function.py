@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _abi, _arrays, _dlpack
 from ._arrays import Array, GpuArray
 from ._channel import Channel, Owned
+from ._debugger import Debugger
 from ._diagnostics import Error, Sources
 from ._library import c_string, int64, int64_array, lib, take_json
 
@@ -49,7 +50,11 @@ class _Arguments:
         ]
         on_gpu = [tensor for tensor in tensors if _dlpack.is_on_gpu(tensor)]
         self.on_gpu = on_gpu[0] if on_gpu else None
-        if stream is not None and not on_gpu and not any(isinstance(value, GpuArray) for value in given):
+        if (
+            stream is not None
+            and not on_gpu
+            and not any(isinstance(value, GpuArray) for value in given)
+        ):
             raise ValueError("a stream is for calls on tensors in your own GPU memory")
         self.stream = _dlpack.current_stream(on_gpu[0]) if on_gpu and stream is None else stream
         self._borrowed: dict[int, Owned] = {}
@@ -119,14 +124,18 @@ class Code:
 
     @functools.cached_property
     def plain(self) -> Owned:
-        return self._compile(profile=False)
+        return self._compile()
 
     @functools.cached_property
     def profiled(self) -> Owned:
         return self._compile(profile=True)
 
-    def _compile(self, *, profile: bool) -> Owned:
-        options = _abi.FunctionOptions(sanitize=self._sanitize, profile=profile)
+    @functools.cached_property
+    def observed(self) -> Owned:
+        return self._compile(debug=True)
+
+    def _compile(self, *, profile: bool = False, debug: bool = False) -> Owned:
+        options = _abi.FunctionOptions(sanitize=self._sanitize, profile=profile, debug=debug)
         arguments = self._module.handle, c_string(self.name), ctypes.byref(options)
         handle = self.channel.produce(lib.function_create, *arguments, sources=self.sources)
         return Owned(self.channel, handle, lib.function_destroy)
@@ -170,6 +179,16 @@ class Function:
         """Calls it on the CPU device, and returns the counts of each kernel, line by line."""
         results = self._call(self._code.profiled, arguments, timeout, None)
         return list(take_json(results.channel.produce(lib.results_profile, results.handle)))
+
+    def debug(self, *arguments: Argument) -> Debugger:
+        """Prepares the call on the CPU device. Set breakpoints, then `resume()` or `next()`."""
+        code = self._code
+        texts = [_abi.Source(c_string(name), text) for name, text in code.sources.items()]
+        sources = (_abi.Source * len(texts))(*texts)
+        handle = self._run(
+            lib.debugger_create, code.observed, arguments, None, None, sources, len(sources)
+        )
+        return Debugger(Owned(code.channel, handle, lib.debugger_destroy), arguments)
 
     def time(
         self,

@@ -18,5 +18,9 @@ def heddle() -> NoReturn:
     _become("heddle")
 
 
+def heddle_dap() -> NoReturn:
+    _become("heddle-dap")
+
+
 def heddle_lsp() -> NoReturn:
     _become("heddle-lsp")

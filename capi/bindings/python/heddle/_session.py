@@ -128,7 +128,9 @@ class Session:
 
     def layout_of(self, type: str) -> Layout:
         """The layout in the text of a type, such as a tensor with a #ttg encoding."""
-        return Layout._adopt(self._channel.produce(lib.layout_of_type, self._channel.handle, c_string(type)))
+        return Layout._adopt(
+            self._channel.produce(lib.layout_of_type, self._channel.handle, c_string(type))
+        )
 
     def _list(self, kind: bytes) -> list[dict[str, Any]]:
         return list(take_json(self._channel.produce(lib.session_list, self._channel.handle, kind)))

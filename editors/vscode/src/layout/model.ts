@@ -7,6 +7,8 @@ export interface Fragment {
   shape: number[];
   /** [thread][register] holds an element's coordinates. Threads count on through the warps. */
   lanes: number[][][];
+  /** Row by row. With them, it is drawn as a heat map. */
+  values?: string[];
 }
 
 export interface Drawing {

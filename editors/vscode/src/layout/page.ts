@@ -12,6 +12,8 @@ const threadCount = Math.max(...drawing.fragments.map(({ lanes }) => lanes.lengt
 const parts = Array.from({ length: threadCount }, (): HTMLElement[] => []);
 const selections = new WeakMap<EventTarget, () => [lit: HTMLElement[], text: string]>();
 
+const product = (sizes: number[]) => sizes.reduce((a, b) => a * b, 1);
+
 function add(parent: HTMLElement, tag: string, className: string, text = ""): HTMLElement {
   return parent.appendChild(
     Object.assign(document.createElement(tag), { className, textContent: text }),
@@ -55,42 +57,67 @@ function drawLanes(parent: HTMLElement): void {
 
 /** Leading dimensions become rows, as many as keep the picture nearest to a square. */
 function columnCount(shape: number[]): number {
-  const product = (sizes: number[]) => sizes.reduce((a, b) => a * b, 1);
   const choices = shape.slice(1).map((_, index) => product(shape.slice(index + 1)));
   const skew = (columns: number) => Math.abs(Math.log(columns ** 2 / product(shape)));
   return choices.sort((a, b) => skew(a) - skew(b))[0] ?? product(shape);
 }
 
-function drawFragment(parent: HTMLElement, { name, caption, shape, lanes }: Fragment): void {
+/** Blue below zero and red above it. What is not finite is black. */
+function heatOf(values: string[]): (number: number) => string {
+  const numbers = values.map(Number);
+  const largest = numbers
+    .filter(isFinite)
+    .reduce((most, each) => Math.max(most, Math.abs(each)), 0);
+  return (number) => {
+    const value = numbers[number] ?? NaN;
+    if (!isFinite(value)) return "black";
+    return `hsl(${value < 0 ? 220 : 10} 85% 55% / ${Math.abs(value) / (largest || 1)})`;
+  };
+}
+
+function coordinatesOf(number: number, shape: number[]): number[] {
+  return shape.map((size, dim) => Math.floor(number / product(shape.slice(dim + 1))) % size);
+}
+
+function drawFragment(
+  parent: HTMLElement,
+  { name, caption, shape, lanes, values }: Fragment,
+): void {
   const figure = add(parent, "figure", "");
   add(figure, "figcaption", "", name ? `${name}: ${caption}` : caption);
   const columns = columnCount(shape);
-  const isLabelled = columns <= MOST_LABELLED_COLUMNS;
+  const isLabelled = columns <= MOST_LABELLED_COLUMNS && !values;
   const grid = add(figure, "div", isLabelled ? "grid" : "grid dense");
   figure.style.setProperty("--columns", String(columns));
 
-  const owners: { thread: number; register: number; element: number[] }[][] = [];
+  const owners = Array.from(
+    { length: product(shape) },
+    (): { thread: number; register: number }[] => [],
+  );
   lanes.forEach((elements, thread) => {
     elements.forEach((element, register) => {
       const number = element.reduce((sum, at, dim) => sum * (shape[dim] ?? 1) + at, 0);
-      (owners[number] ??= []).push({ thread, register, element });
+      owners[number]?.push({ thread, register });
     });
   });
-  for (const places of owners as ((typeof owners)[number] | undefined)[]) {
-    const first = places?.[0];
+  const heat = values && heatOf(values);
+  owners.forEach((places, number) => {
+    const [first] = places;
     const label = first && isLabelled ? String(first.thread % drawing.lanesPerWarp) : "";
     const cell = add(grid, "div", "cell", label);
-    if (!first) continue;
-    paint(cell, first.thread, threadCount === drawing.lanesPerWarp);
+    if (heat) cell.style.setProperty("--heat", heat(number));
+    else if (first) paint(cell, first.thread, threadCount === drawing.lanesPerWarp);
+    else return;
     for (const { thread } of places) parts[thread]?.push(cell);
+    const element = `${name}[${coordinatesOf(number, shape).join(",")}]${values ? ` = ${values[number] ?? ""}` : ""}`;
+    const holders = places.map(
+      ({ thread, register }) => `(${threadName(thread)}, element ${register})`,
+    );
     selections.set(cell, () => [
-      places.flatMap(({ thread }) => parts[thread] ?? []),
-      `${name}[${first.element.join(",")}] is in\n` +
-        listed(
-          places.map(({ thread, register }) => `(${threadName(thread)}, element ${register})`),
-        ),
+      [cell, ...places.flatMap(({ thread }) => parts[thread] ?? [])],
+      first ? `${element} is in\n${listed(holders)}` : element,
     ]);
-  }
+  });
 }
 
 const header = add(document.body, "header", "");

@@ -13,6 +13,14 @@ interface Intrinsic {
   mnemonic: string;
 }
 
+/** The debug adapter's answer to `heddle/array`. */
+export interface Contents {
+  shape: number[];
+  type: string;
+  values: string[];
+  layout?: string;
+}
+
 type Explanation =
   | { kind: "layout"; layout: string; shape: number[]; lanes?: Fragment["lanes"] }
   | {
@@ -79,8 +87,23 @@ export class LayoutView implements vscode.Disposable {
 
   async show(server: Server): Promise<void> {
     const subject = await chooseSubject(server);
-    if (!subject) return;
-    const drawing = toDrawing(await ask<Explanation>("explain", subject));
+    if (subject) this.draw(toDrawing(await ask<Explanation>("explain", subject)));
+  }
+
+  async showContents(title: string, { shape, type, values, layout }: Contents): Promise<void> {
+    const held = layout ? toDrawing(await ask<Explanation>("explain", layout)) : undefined;
+    const lanes = held?.fragments[0]?.lanes ?? [];
+    const fragment = {
+      name: title,
+      caption: `${shape.join(" × ")}, ${type}`,
+      shape,
+      lanes,
+      values,
+    };
+    this.draw({ title, lanesPerWarp: held?.lanesPerWarp ?? 1, fragments: [fragment] });
+  }
+
+  private draw(drawing: Drawing): void {
     this.panel ??= this.open();
     this.panel.webview.html = this.page(this.panel.webview, drawing);
     this.panel.reveal(undefined, true);

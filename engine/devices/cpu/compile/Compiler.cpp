@@ -8,6 +8,7 @@
 #include "devices/cpu/compile/LineTable.h"
 #include "devices/cpu/compile/Scheduling.h"
 #include "devices/cpu/compile/SharedMemory.h"
+#include "devices/cpu/debugger/Instrument.h"
 #include "devices/cpu/loops/IndependentThreads.h"
 #include "devices/cpu/loops/ThreadLoops.h"
 #include "devices/cpu/ops/AmdBuffers.h"
@@ -257,8 +258,9 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   inlineUserFunctions(entry);
   // Observers see a masked access as the plain ones that it comes to.
   runFunctionPasses(*module, isUserFunction,
-                    options.sanitize || options.profile ? "instsimplify,scalarize-masked-mem-intrin"
-                                                        : "instsimplify");
+                    options.sanitize || options.profile || options.debug
+                        ? "instsimplify,scalarize-masked-mem-intrin"
+                        : "instsimplify");
   declareThreadsIndependent(*module);
   addSchedulingPoints(*module, compilation);
   if (options.profile)
@@ -266,6 +268,8 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   addReconvergence(*module, compilation);
   if (options.sanitize)
     checkAccesses(*module, compilation);
+  if (options.debug)
+    watchStores(*module);
   passThreadAsArgument(entry);
   load(*module, *compiled, globals);
   return compiled;

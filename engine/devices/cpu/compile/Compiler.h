@@ -18,6 +18,7 @@ struct CompileOptions {
   const Target &target;
   bool sanitize = false;
   bool profile = false;
+  bool debug = false;
   /// If the kernel allows, compiles it for this one block size, as loops over the threads.
   std::optional<Coordinates> loopOver;
 };

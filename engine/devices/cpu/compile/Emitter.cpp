@@ -264,8 +264,9 @@ void Emulations::apply(Operation *module, Compilation &compilation,
 }
 
 bool isDeviceOp(Operation *op) {
-  return llvm::is_contained<StringRef>({"gpu", "nvgpu", "nvvm", "ptx", "amdgpu", "rocdl", "observe"},
-                                       op->getName().getDialectNamespace()) ||
+  return llvm::is_contained<StringRef>(
+             {"gpu", "nvgpu", "nvvm", "ptx", "amdgpu", "rocdl", "observe"},
+             op->getName().getDialectNamespace()) ||
          isa<cf::AssertOp, vector::PrintOp, LLVM::InlineAsmOp, LLVM::CallIntrinsicOp>(op);
 }
 

@@ -133,11 +133,15 @@ void Cluster::start(int64_t clusterIndex) {
 }
 
 Cluster::Status Cluster::run() {
+  Status status;
   try {
-    return schedule();
+    status = schedule();
   } catch (const Error &) {
-    return Status::Failed;
+    status = Status::Failed;
   }
+  if (status == Status::Failed)
+    notify(&Observer::failed);
+  return status;
 }
 
 Cluster::Status Cluster::schedule() {
@@ -148,6 +152,8 @@ Cluster::Status Cluster::schedule() {
       if (lastTrap.signal)
         failure = describeTrap(*running);
       running = nullptr;
+    } else if (std::ranges::any_of(observers, &Observer::stalled)) {
+      continue;
     } else if (resumeYielded()) {
       if (++pollingRounds % kPatientRounds != 0 || forceReconvergence())
         continue;

@@ -23,15 +23,17 @@ void write(const std::string &text) { std::fwrite(text.data(), 1, text.size(), s
 
 } // namespace
 
-Grid::Grid(const Job &job, std::function<void(Cluster &)> observe, bool oneCore)
-    : job(job), observe(std::move(observe)), count(volume(job.clusterCount())),
+Grid::Grid(const Job &job, std::function<void(Cluster &)> observe, bool oneCore, int64_t begin,
+           int64_t end)
+    : job(job), observe(std::move(observe)),
+      count(std::min<int64_t>(volume(job.clusterCount()), end)),
       workers(oneCore || job.program.blockOrderMatters
                   ? 1
-                  : std::min<int64_t>(count, cores().getMaxConcurrency())),
+                  : std::clamp<int64_t>(count, 1, cores().getMaxConcurrency())),
       shareSize(job.program.blockOrderMatters
                     ? 1
                     : std::max<int64_t>(1, count / (workers * kSharesPerCore))),
-      firstFailed(count) {}
+      next(begin), firstFailed(count), printedUpTo(begin) {}
 
 bool Grid::run() {
   {

@@ -14,8 +14,10 @@ class TrapHandler;
 /// that has any, and nothing that later ones printed is shown.
 class Grid {
 public:
-  /// `observe` adds the observers to each Cluster that is made, on any core.
-  Grid(const Job &job, std::function<void(Cluster &)> observe, bool oneCore);
+  /// `observe` adds the observers to each Cluster that is made, on any core. Only the clusters from
+  /// `begin` to `end` run.
+  Grid(const Job &job, std::function<void(Cluster &)> observe, bool oneCore, int64_t begin = 0,
+       int64_t end = INT64_MAX);
 
   /// Returns false if the clusters that are left only poll memory. Call it again to let them go on.
   bool run();

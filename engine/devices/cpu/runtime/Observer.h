@@ -1,4 +1,4 @@
-// What the runtime tells the sanitizer and the profiler. Execution itself never depends on them.
+// What the runtime tells the sanitizer, the profiler and the debugger. It depends on none of them.
 #pragma once
 
 #include "devices/cpu/runtime/Collective.h"
@@ -46,6 +46,9 @@ public:
   virtual void started() {}
   virtual void resumed() {}
   virtual void finished() {}
+  virtual void failed() {}
+  /// No thread is ready. Returns whether it has woken one that it was holding back.
+  virtual bool stalled() { return false; }
 
   /// Before and after a collective runs.
   virtual void gathered(const Collective &op, CollectiveLanes &lanes, LaneMask required) {}

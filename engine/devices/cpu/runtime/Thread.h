@@ -44,6 +44,8 @@ struct BlockRegisters {
   Coordinates clusterId, clusterCount, idInCluster, clusterSize;
   int32_t rank;
   int32_t dynamicSharedBytes;
+  /// Which of the hooks in the code an observer wants called in this block.
+  int32_t hooks;
   std::byte *shared;
   /// The shared memory of the block of rank 0. Shared addresses, as integers, count from here.
   std::byte *clusterShared;

@@ -194,8 +194,8 @@ void Checker::reportIndex(Thread &thread, int axis, int64_t count) {
         Code::OutOfBounds, site.site,
         concat(thread.name(), site.writes ? " writes " : " reads ",
                count > 1 ? concat(count, " elements from ") : "",
-               nameOf(element, site.site, nullptr), site.isSource && !site.type.starts_with('\'') ? " through a view" : "",
-               ", but ",
+               nameOf(element, site.site, nullptr),
+               site.isSource && !site.type.starts_with('\'') ? " through a view" : "", ", but ",
                site.rank > 1 ? concat("axis ", axis - (kMaxCheckedRank - site.rank)) : "it",
                " has ", element.extents[axis], " elements"));
   });
@@ -213,8 +213,8 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
           origin.why == Undefined::Load
               ? concat(who, " reads ", nameOf(origin.element, origin.site, origin.address),
                        ", which nothing has written")
-          : origin.why == Undefined::Mask
-              ? "this load has a mask and no 'other', so the elements that it leaves out are undefined"
+          : origin.why == Undefined::Mask ? "this load has a mask and no 'other', so the elements "
+                                            "that it leaves out are undefined"
           : origin.why == Undefined::Division
               ? who + " divides an integer by zero, or the least one by -1, so its result is "
                       "undefined"
@@ -225,8 +225,9 @@ void Checker::reportTaint(Thread &thread, Taint taint, TaintUse use) {
            cluster.job.program.sites[thread.site()]});
       for (SiteId other : origin.earlier)
         if (other != origin.site)
-          finding.notes.push_back({"or it comes from here: the sanitizer tells only seven origins apart",
-                                   cluster.job.program.sites[other]});
+          finding.notes.push_back(
+              {"or it comes from here: the sanitizer tells only seven origins apart",
+               cluster.job.program.sites[other]});
       return finding;
     });
   }
@@ -243,7 +244,8 @@ void checkOverflow(Thread &thread, int64_t exact) {
   if (exact)
     Checker::of(thread).misused(
         thread, Code::Overflow,
-        concat("means element ", exact, ", but computes that offset in 32 bits, where it wraps around; "
+        concat("means element ", exact,
+               ", but computes that offset in 32 bits, where it wraps around; "
                "widen a factor to 64 bits first"));
 }
 

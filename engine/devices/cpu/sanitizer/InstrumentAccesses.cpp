@@ -169,8 +169,9 @@ public:
     if (!callee)
       return visitInstruction(call);
     if (callee == reinterpret_cast<const void *>(maskedValue))
-      taints[&call] = spread(callRuntime(builder, blameMask, builder.getInt8Ty(), {builder.getInt32(siteOf(call))}),
-                             taintType(call.getType()));
+      taints[&call] = spread(
+          callRuntime(builder, blameMask, builder.getInt8Ty(), {builder.getInt32(siteOf(call))}),
+          taintType(call.getType()));
     for (Value *argument : call.args())
       requireClean(call, argument, checksIndices(callee) ? TaintUse::Address : TaintUse::Operand);
   }

@@ -144,8 +144,9 @@ private:
                                                  builder.createOrFold<memref::DimOp>(source, axis));
     ElementAccess flat = access;
     flat.shape.erase(flat.shape.begin(), flat.shape.end() - !flat.shape.empty());
-    emitCheck({.type = name.empty() ? "the flattened " + withoutLayout(type) : name, .isSource = true}, flat, {position},
-              {size});
+    emitCheck(
+        {.type = name.empty() ? "the flattened " + withoutLayout(type) : name, .isSource = true},
+        flat, {position}, {size});
   }
 
   Emitter &emit;

@@ -20,14 +20,18 @@ public:
   /// Keeps the first finding of each kind between two sites, and describes only that one.
   template <typename Describe>
   void report(Code code, SiteId site, SiteId other, Describe describe) {
-    if (reported.emplace(keyOf(code, site, other), found.size()).second)
-      found.push_back(describe());
+    if (!reported.emplace(keyOf(code, site, other), found.size()).second)
+      return;
+    found.push_back(describe());
+    if (onFinding)
+      onFinding(found.back());
   }
   bool hasReported(Code code, SiteId site, SiteId other) const {
     return reported.contains(keyOf(code, site, other));
   }
 
   Allocations &allocations;
+  void (*onFinding)(const Diagnostic &) = nullptr;
   Timeline timeline;
   /// Of global memory.
   Shadow shadow{/*mayPack=*/true};

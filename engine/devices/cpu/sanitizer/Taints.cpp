@@ -66,8 +66,13 @@ Taint Checker::blame(const Thread &thread, Undefined why, const std::byte *addre
     if (nextOrigin > origins.size())
       origin->earlier.insert(origin->site);
   }
-  *origin = {why,     thread.site(),    cluster.index, Agent(thread.indexInCluster),
-             address, elementOf(thread), std::move(origin->earlier)};
+  *origin = {why,
+             thread.site(),
+             cluster.index,
+             Agent(thread.indexInCluster),
+             address,
+             elementOf(thread),
+             std::move(origin->earlier)};
   return 1 << (origin - origins.begin());
 }
 

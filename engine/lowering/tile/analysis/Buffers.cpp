@@ -1,5 +1,6 @@
 #include "lowering/tile/analysis/Buffers.h"
 
+#include "dialects/observe/Observe.h"
 #include "dialects/tile/Hopper.h"
 #include "support/Invariant.h"
 
@@ -134,7 +135,8 @@ SmallVector<TileAccess> accessesOf(Operation *op) {
       continue;
     bool reads = !declared, writes = !declared;
     for (const MemoryEffects::EffectInstance &effect : effects)
-      if (!effect.getValue() || effect.getValue() == operand) {
+      if (effect.getValue() ? effect.getValue() == operand
+                            : !isa<observe::TraceResource>(effect.getResource())) {
         reads |= isa<MemoryEffects::Read>(effect.getEffect());
         writes |= isa<MemoryEffects::Write>(effect.getEffect());
       }

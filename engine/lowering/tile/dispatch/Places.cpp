@@ -8,7 +8,8 @@ namespace {
 bool isTile(Value value) { return value && isa<TensorType>(value.getType()); }
 
 /// One row of the tile, or one element if the last index is a tile.
-Window windowOf(DispatchContext &context, Value memory, ValueRange indices, bool isUnchecked, int64_t rowLength) {
+Window windowOf(DispatchContext &context, Value memory, ValueRange indices, bool isUnchecked,
+                int64_t rowLength) {
   auto origin =
       llvm::map_to_vector(indices, [](Value index) { return isTile(index) ? Value() : index; });
   Window window(context, memory, origin, origin.back() ? rowLength : 1);
@@ -26,8 +27,8 @@ Index asIndex(KernelBuilder &b, Value integer) {
                      : b.make<arith::IndexCastOp>(b.getIndexType(), integer));
 }
 
-Places::Places(DispatchContext &context, Value memory, ValueRange operands, Value maskTile, bool isUnchecked,
-               ArrayRef<int64_t> shape, const Layout &layout)
+Places::Places(DispatchContext &context, Value memory, ValueRange operands, Value maskTile,
+               bool isUnchecked, ArrayRef<int64_t> shape, const Layout &layout)
     : mine(context, layout), window(windowOf(context, memory, operands, isUnchecked, shape.back())),
       b(context.builder), shape(shape), layout(layout), isByRows(!isTile(operands.back())),
       mask(elementsOf(context, maskTile)) {

@@ -13,7 +13,8 @@ public:
          bool isUnchecked, llvm::ArrayRef<int64_t> shape, const Layout &layout);
   template <typename Op>
   Places(DispatchContext &context, Op op, llvm::ArrayRef<int64_t> shape, const Layout &layout)
-      : Places(context, op.getMemory(), op.getIndices(), op.getMask(), op.getUnchecked(), shape, layout) {}
+      : Places(context, op.getMemory(), op.getIndices(), op.getMask(), op.getUnchecked(), shape,
+               layout) {}
 
   /// A register's place in the window.
   Indices operator[](Index reg) const;

@@ -1,7 +1,7 @@
 #include "lowering/tile/dispatch/Window.h"
 
-#include "values/Arguments.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "values/Arguments.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -261,7 +261,8 @@ int64_t Window::runLength(int64_t wanted) const {
 /// For a view of an argument whose address has a promised alignment.
 bool Window::isKnownToAllowRuns(int64_t length) const {
   auto view = memory.getDefiningOp<memref::ReinterpretCastOp>();
-  if (!view || originMultiple % length || promisedMultiple(view.getSource()) % (length * elementBytes(elementType())))
+  if (!view || originMultiple % length ||
+      promisedMultiple(view.getSource()) % (length * elementBytes(elementType())))
     return false;
   SmallVector<OpFoldResult> counts = view.getMixedStrides();
   counts.back() = view.getMixedOffsets().front();

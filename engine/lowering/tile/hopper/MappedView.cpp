@@ -57,11 +57,13 @@ AffineExpr expressionOf(OpFoldResult number, MLIRContext *context) {
   if (BlockArgument argument = asParameter(cast<Value>(number)))
     return getAffineSymbolExpr(argument.getArgNumber(), context);
   Operation *op = cast<Value>(number).getDefiningOp();
-  if (isa_and_nonnull<arith::ExtSIOp>(op) || (isa_and_nonnull<arith::IndexCastOp>(op) && op->getResult(0).getType().isIndex()))
+  if (isa_and_nonnull<arith::ExtSIOp>(op) ||
+      (isa_and_nonnull<arith::IndexCastOp>(op) && op->getResult(0).getType().isIndex()))
     return expressionOf(op->getOperand(0), context);
   if (!isa_and_nonnull<arith::AddIOp, arith::MulIOp>(op) || !op->getResult(0).getType().isIndex())
     return nullptr;
-  AffineExpr left = expressionOf(op->getOperand(0), context), right = expressionOf(op->getOperand(1), context);
+  AffineExpr left = expressionOf(op->getOperand(0), context),
+             right = expressionOf(op->getOperand(1), context);
   return !left || !right ? nullptr : isa<arith::AddIOp>(op) ? left + right : left * right;
 }
 
@@ -83,10 +85,12 @@ const char *traceCast(memref::ReinterpretCastOp op, MappedView &view) {
   // A launch with an extent that is not positive takes the general kernel.
   for (OpFoldResult &size : sizes)
     if (auto value = dyn_cast<Value>(size))
-      if (auto clamp = value.getDefiningOp<arith::MaxSIOp>(); clamp && isZeroInteger(clamp.getRhs()))
+      if (auto clamp = value.getDefiningOp<arith::MaxSIOp>();
+          clamp && isZeroInteger(clamp.getRhs()))
         size = clamp.getLhs();
   sizes.append(strides);
-  auto numbers = llvm::map_to_vector(sizes, [&](OpFoldResult each) { return expressionOf(each, context); });
+  auto numbers =
+      llvm::map_to_vector(sizes, [&](OpFoldResult each) { return expressionOf(each, context); });
   if (llvm::is_contained(numbers, AffineExpr()))
     return "a size or a stride of its view is no sum of products of the kernel's arguments";
   view.shape = AffineMap::inferFromExprList(ArrayRef<AffineExpr>(numbers), context).front();
@@ -131,14 +135,16 @@ SmallVector<Value> MappedView::coordinatesOf(ValueRange indices) const {
   return values;
 }
 
-SmallVector<Value> MappedView::originOf(KernelBuilder &b, ValueRange indices, const IRMapping &copies) const {
+SmallVector<Value> MappedView::originOf(KernelBuilder &b, ValueRange indices,
+                                        const IRMapping &copies) const {
   SmallVector<Value> origin = getValueOrCreateConstantIndexOp(b, b.getLoc(), fixed);
   llvm::append_range(origin, indices);
   for (Value &index : origin)
     index = copies.lookupOrDefault(index);
   if (fixedUnit > 1)
     origin[0] = b.value(b.index(origin[0]) / fixedUnit);
-  origin.append(b.values(Indices((shape ? shape.getNumResults() / 2 : axes.size()) - origin.size())));
+  origin.append(
+      b.values(Indices((shape ? shape.getNumResults() / 2 : axes.size()) - origin.size())));
   return origin;
 }
 

@@ -24,7 +24,8 @@ struct MappedView {
   /// The values that a tile's place in the map depends on.
   llvm::SmallVector<mlir::Value> coordinatesOf(mlir::ValueRange indices) const;
   /// That place. The indices may have been left out. `copies` stand in for values.
-  llvm::SmallVector<mlir::Value> originOf(KernelBuilder &builder, mlir::ValueRange indices, const mlir::IRMapping &copies = {}) const;
+  llvm::SmallVector<mlir::Value> originOf(KernelBuilder &builder, mlir::ValueRange indices,
+                                          const mlir::IRMapping &copies = {}) const;
 
   mlir::BlockArgument argument;
   llvm::SmallVector<MapAxis> axes;

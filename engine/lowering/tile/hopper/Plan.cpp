@@ -137,8 +137,9 @@ private:
 
   bool isWholeRow(OpFoldResult offset, int64_t unit) {
     auto value = dyn_cast<Value>(offset);
-    return value ? state.values.rangeOf(value).low >= 0 && state.values.multipleOf(value) % unit == 0
-                 : *getConstantIntValue(offset) % unit == 0;
+    return value
+               ? state.values.rangeOf(value).low >= 0 && state.values.multipleOf(value) % unit == 0
+               : *getConstantIntValue(offset) % unit == 0;
   }
 
   const char *obstacleToMap(TypedValue<MemRefType> memory, ValueRange indices) {

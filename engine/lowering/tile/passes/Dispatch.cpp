@@ -3,7 +3,9 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/observe/Observe.h"
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/observe/Probes.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
@@ -196,6 +198,20 @@ LogicalResult checkBuffer(AllocOp buffer) {
   return success();
 }
 
+/// The debugger needs the layouts that the types are about to lose.
+void keepLayoutsForProbes(gpu::GPUFuncOp kernel) {
+  kernel.walk([](observe::ValueOp probe) {
+    if (auto tile = dyn_cast<RankedTensorType>(probe.getValue().getType()))
+      probe.setLayoutAttr(tile.getEncoding());
+  });
+  kernel.walk([](AllocOp buffer) {
+    if (auto number = buffer->getAttrOfType<IntegerAttr>(observe::kValueAttr)) {
+      OpBuilder builder(buffer->getNextNode());
+      observe::ValueOp::create(builder, buffer.getLoc(), buffer, number, buffer.getLayoutAttr());
+    }
+  });
+}
+
 /// Variants repeat index arithmetic freely, and pack registers that the next one unpacks.
 void tidy(gpu::GPUFuncOp kernel) {
   MLIRContext *context = kernel.getContext();
@@ -214,6 +230,7 @@ LogicalResult run(KernelState &state) {
   if (checked.wasInterrupted() || failed(requireLayouts(kernel)) || failed(dispatchAll(state)))
     return failure();
   lowerCopyGroups(state);
+  keepLayoutsForProbes(kernel);
   retypeTiles(kernel);
   spillLongVectors(kernel);
 

@@ -40,7 +40,8 @@ SmallVector<Value> load(KernelBuilder &b, const StagedLoop &staged, scf::ForOp l
                                      copy.getSourceIndices(), /*padding=*/nullptr));
     else if (auto gather = dyn_cast<GatherCopyOp>(early))
       tiles.push_back(GatherOp::create(b, op->getLoc(), types[tiles.size()], gather.getMemory(),
-                                       gather.getIndices(), gather.getMask(), /*padding=*/nullptr, gather.getUnchecked()));
+                                       gather.getIndices(), gather.getMask(), /*padding=*/nullptr,
+                                       gather.getUnchecked()));
     if (staged.copies.contains(op))
       early->erase();
   }

@@ -2,6 +2,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
+#include "dialects/observe/Observe.h"
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/emitter/ExpandWarpOps.h"
 #include "lowering/tile/external/ExternalVariants.h"
@@ -145,8 +146,8 @@ LogicalResult checkTileValues(Operation *op) {
              << type << " is over the limit of " << kLargestTile << " elements in a register tile";
   }
   if (!hasTiles ||
-      isa<TileOp, RegionBranchOpInterface, RegionBranchTerminatorOpInterface, tensor::SplatOp>(
-          op) ||
+      isa<TileOp, RegionBranchOpInterface, RegionBranchTerminatorOpInterface, tensor::SplatOp,
+          observe::ValueOp>(op) ||
       op->hasTrait<OpTrait::Vectorizable>())
     return success();
   if (DenseIntOrFPElementsAttr listed; matchPattern(op, m_Constant(&listed)))

@@ -8,11 +8,11 @@
 //
 // A view's sizes and strides are kept free of block ids and counters where that is possible, since
 // TMA can then describe it. A tile that only MMAs use is copied to a buffer, and so is pipelined.
+#include "lowering/tile/windows/FindWindows.h"
 #include "lowering/Passes.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/Shapes.h"
 #include "lowering/tile/analysis/Stages.h"
-#include "lowering/gpu/KernelFacts.h"
-#include "lowering/tile/windows/FindWindows.h"
 #include "lowering/tile/windows/Steps.h"
 
 #include "dialects/Search.h"
@@ -122,7 +122,8 @@ private:
     Polynomial index = lower.value_or(0) * -1;
     // With no lower bound, the view may start any number of elements before the tile.
     if (upper && !lower && mayShift) {
-      Polynomial before = upper->filter([&](const Term &term) { return !isFixedAtLaunch(term); }) * -1;
+      Polynomial before =
+          upper->filter([&](const Term &term) { return !isFixedAtLaunch(term); }) * -1;
       index = algebra.isNonNegative(before) ? before : 0;
     }
     return {index, upper.value_or(shape[axis]) + index};
@@ -137,12 +138,15 @@ private:
   }
 
   Value buildIndex(const Polynomial &index) {
-    return getValueOrCreateConstantIndexOp(b, b.getLoc(), build(index, algebra.isNonNegative(index)));
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(),
+                                           build(index, algebra.isNonNegative(index)));
   }
 
-  Value viewOf(const Polynomial &offset, ArrayRef<OpFoldResult> sizes, ArrayRef<OpFoldResult> strides) {
+  Value viewOf(const Polynomial &offset, ArrayRef<OpFoldResult> sizes,
+               ArrayRef<OpFoldResult> strides) {
     // A type cannot hold a negative offset.
-    OpFoldResult start = offset.constant() >= 0 ? build(offset, true) : OpFoldResult(buildIndex(offset));
+    OpFoldResult start =
+        offset.constant() >= 0 ? build(offset, true) : OpFoldResult(buildIndex(offset));
     return memref::ReinterpretCastOp::create(b, memory, start, sizes, strides);
   }
 
@@ -176,14 +180,17 @@ private:
     int64_t unit = std::max<int64_t>(kWidestAccess / elementBytes(getElementTypeOrSelf(memory)), 1);
     for (auto [term, multiple] : starts.terms) {
       for (int each : term)
-        multiple = uint64_t(multiple) * (algebra[each].axes.empty() ? values.multipleOf(algebra[each].value) : 1);
+        multiple = uint64_t(multiple) *
+                   (algebra[each].axes.empty() ? values.multipleOf(algebra[each].value) : 1);
       unit = std::gcd(unit, multiple % unit);
     }
     Value start = algebra.build(b, starts, extents, outer);
-    Site site{viewOf(0, {b.value(INT64_MAX), build(size, true)}, {b.getIndexAttr(unit), b.getIndexAttr(1)}),
+    Site site{viewOf(0, {b.value(INT64_MAX), build(size, true)},
+                     {b.getIndexAttr(unit), b.getIndexAttr(1)}),
               {b.make<arith::ShRSIOp>(start, constantOf(b, start.getType(), llvm::Log2_64(unit))),
                buildIndex(index)},
-              nullptr, order};
+              nullptr,
+              order};
     for (const Conjunct &each : mask) {
       if (each.axis == inner)
         continue;
@@ -193,7 +200,8 @@ private:
       }
       Polynomial excess = algebra.of(Factor{nullptr, {*each.axis}}) - each.bound;
       Value tile = algebra.build(b, excess, extents, outer);
-      site.mask = b.both(site.mask, b.make<arith::CmpIOp>(arith::CmpIPredicate::slt, tile, b.zero(tile.getType())));
+      site.mask = b.both(site.mask, b.make<arith::CmpIOp>(arith::CmpIPredicate::slt, tile,
+                                                          b.zero(tile.getType())));
     }
     return site;
   }
@@ -233,7 +241,8 @@ void rewrite(GatherOp op, const Site &site, KernelBuilder &b) {
   SmallVector<int64_t> shape = applyPermutation(shapeOf(op), site.order);
   Type element = op.getType().getElementType(), type = tileType(shape, element);
   Value padding = op.getPadding(), tile;
-  bool padsWithZero = !padding || matchPattern(padding, m_Zero()) || matchPattern(padding, m_PosZeroFloat());
+  bool padsWithZero =
+      !padding || matchPattern(padding, m_Zero()) || matchPattern(padding, m_PosZeroFloat());
   if (padsWithZero && onlyFeedsMmas(op)) {
     Value buffer = AllocOp::create(b, bufferType(shape, element), LayoutAttr());
     if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()); loop && stagesOf(loop) > 1)
@@ -247,7 +256,8 @@ void rewrite(GatherOp op, const Site &site, KernelBuilder &b) {
   if (site.isWindow)
     tile = LoadOp::create(b, type, site.view, site.indices, padding);
   else
-    tile = GatherOp::create(b, type, site.view, site.indices, site.mask, padding, /*unchecked=*/true);
+    tile =
+        GatherOp::create(b, type, site.view, site.indices, site.mask, padding, /*unchecked=*/true);
   op.replaceAllUsesWith(permuted(b, tile, invertPermutationVector(site.order)));
 }
 
@@ -301,14 +311,17 @@ void simplify(Operation *kernel) {
 /// Tiles stay where they are, since they would hold registers throughout the loop.
 void hoistScalars(LoopLikeOpInterface loop) {
   moveLoopInvariantCode(
-      loop.getLoopRegions(), [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
+      loop.getLoopRegions(),
+      [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
       [](Operation *op, Region *) {
         return isPure(op) && llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
       },
       [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
 }
 
-bool isUnchecked(Operation *op) { return isa<TileOp>(op) && op->getInherentAttr("unchecked").value_or(nullptr); }
+bool isUnchecked(Operation *op) {
+  return isa<TileOp>(op) && op->getInherentAttr("unchecked").value_or(nullptr);
+}
 
 LogicalResult run(ModuleOp program, const Target &target) {
   program.walk([&](FunctionOpInterface kernel) {

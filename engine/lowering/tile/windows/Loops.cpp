@@ -32,7 +32,9 @@ Value growthOf(Value next, Value carried, KernelBuilder *b) {
       choice && !isa<TensorType>(choice.getCondition().getType())) {
     Value then = growthOf(choice.getTrueValue(), carried, b);
     Value otherwise = growthOf(choice.getFalseValue(), carried, b);
-    return !then || !otherwise ? nullptr : b ? b->select(choice.getCondition(), then, otherwise) : next;
+    return !then || !otherwise ? nullptr
+           : b                 ? b->select(choice.getCondition(), then, otherwise)
+                               : next;
   }
   if (!isa_and_nonnull<arith::AddIOp, arith::SubIOp>(op))
     return nullptr;
@@ -83,7 +85,8 @@ void dropIdleValues(scf::ForOp loop) {
     for (size_t each = 0; isIdle && each < reached.size(); ++each)
       for (OpOperand &use : reached[each].getUses()) {
         Operation *user = use.getOwner();
-        isIdle &= &use == &next || (isPure(user) && user->getNumResults() && !user->getNumRegions());
+        isIdle &=
+            &use == &next || (isPure(user) && user->getNumResults() && !user->getNumRegions());
         reached.insert_range(user->getResults());
       }
     // Canonicalization removes what is passed on unchanged.

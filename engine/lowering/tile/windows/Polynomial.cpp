@@ -23,7 +23,9 @@ Axes without(Axes axes, int64_t position) {
   return axes;
 }
 
-Axes allAxesOf(Value value) { return llvm::to_vector<4>(llvm::seq<int64_t>(shapeOf(value).size())); }
+Axes allAxesOf(Value value) {
+  return llvm::to_vector<4>(llvm::seq<int64_t>(shapeOf(value).size()));
+}
 
 std::optional<int64_t> constantIn(Value value) {
   APInt number;
@@ -128,7 +130,9 @@ Polynomial Polynomials::expand(Value integer, const Axes &axes) {
   Polynomial left = operand(0), right = operand(1);
   if (isa<arith::ShLIOp>(op))
     return uint64_t(right.constant().value_or(-1)) < 31 ? left * (1 << *right.constant()) : itself;
-  return isa<arith::AddIOp>(op) ? left + right : isa<arith::SubIOp>(op) ? left - right : left * right;
+  return isa<arith::AddIOp>(op)   ? left + right
+         : isa<arith::SubIOp>(op) ? left - right
+                                  : left * right;
 }
 
 /// For a scalar that grows by the same amount in each iteration.
@@ -143,7 +147,8 @@ std::optional<Polynomial> Polynomials::closedForm(BlockArgument carried) {
     if (!before.contains(key))
       expanded.erase(key);
   for (const Term &term : llvm::make_first_range(growth.terms))
-    if (llvm::any_of(term, [&](int each) { return !loop.isDefinedOutsideOfLoop(factors[each].value); }))
+    if (llvm::any_of(term,
+                     [&](int each) { return !loop.isDefinedOutsideOfLoop(factors[each].value); }))
       return std::nullopt;
 
   Polynomial start = of(loop.getTiedLoopInit(carried)->get());
@@ -190,7 +195,8 @@ void Polynomials::split(Value mask, const Axes &axes, SmallVector<Conjunct> &all
     return;
   // The condition is `excess < 0`.
   Polynomial left = of(compare.getLhs(), axes), right = of(compare.getRhs(), axes);
-  Polynomial excess = llvm::is_contained({slt, sle}, compare.getPredicate()) ? left - right : right - left;
+  Polynomial excess =
+      llvm::is_contained({slt, sle}, compare.getPredicate()) ? left - right : right - left;
   excess = excess - llvm::is_contained({sle, sge}, compare.getPredicate());
   Polynomial scalar = excess.filter([&](const Term &term) { return !varies(term); });
   for (int64_t axis : axes)
@@ -211,7 +217,8 @@ std::optional<Polynomial> Polynomials::strideAlong(const Polynomial &sum, int64_
     if (!varies(whole, axis))
       continue;
     Term term = whole;
-    auto *iota = llvm::find_if(term, [&](int each) { return factors[each] == Factor{nullptr, {axis}}; });
+    auto *iota =
+        llvm::find_if(term, [&](int each) { return factors[each] == Factor{nullptr, {axis}}; });
     if (iota == term.end())
       return std::nullopt;
     term.erase(iota);
@@ -224,8 +231,8 @@ std::optional<Polynomial> Polynomials::strideAlong(const Polynomial &sum, int64_
 
 bool Polynomials::isNonNegative(const Polynomial &sum) {
   auto isSo = [&](int each) { return !factors[each].value || isNonNegative(factors[each].value); };
-  return llvm::all_of(sum.terms,
-                      [&](auto &each) { return each.second > 0 && llvm::all_of(each.first, isSo); });
+  return llvm::all_of(
+      sum.terms, [&](auto &each) { return each.second > 0 && llvm::all_of(each.first, isSo); });
 }
 
 bool Polynomials::isNonNegative(Value integer) {
@@ -241,7 +248,8 @@ bool Polynomials::isNonNegative(Value integer) {
     if (!op || isa<gpu::BlockIdOp, gpu::GridDimOp, arith::ExtUIOp>(op))
       return op != nullptr;
     // A group that is clipped to what remains has a positive size in every block with work to do.
-    auto clipped = isa<arith::DivSIOp>(op) ? op->getOperand(1).getDefiningOp<arith::MinSIOp>() : nullptr;
+    auto clipped =
+        isa<arith::DivSIOp>(op) ? op->getOperand(1).getDefiningOp<arith::MinSIOp>() : nullptr;
     if (clipped && constantIn(clipped.getRhs()).value_or(0) > 0)
       return isSo(op->getOperand(0));
     if (isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivSIOp, arith::MinSIOp>(op))
@@ -274,7 +282,8 @@ Value Polynomials::build(KernelBuilder &b, const Polynomial &sum, ArrayRef<int64
       if (along.empty())
         multiplier = multiplier * b.index(castIntegers(b, value, b.getIndexType()));
       else if (!value)
-        parts.push_back(IotaOp::create(b, tileType(shape, i64), llvm::find(axes, along[0]) - axes.begin()));
+        parts.push_back(
+            IotaOp::create(b, tileType(shape, i64), llvm::find(axes, along[0]) - axes.begin()));
       else
         parts.push_back(spreadOver(b, {castIntegers(b, value, i64), along}, shape, axes));
     }

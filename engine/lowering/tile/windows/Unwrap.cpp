@@ -1,6 +1,7 @@
 // Kernels often keep a load inside its array with `rows % M`, and mask only the store:
 //
-//     a = load A[(first + i) % M, k];   c = mma(a, b);   store c to C[first + i, j] if first + i < M
+//     a = load A[(first + i) % M, k];   c = mma(a, b);   store c to C[first + i, j] if first + i <
+//     M
 //
 // Row i of a reaches only row i of c, so the rows that wrap around are never stored. They may as
 // well be zeros, and then the load is a window that ends at M.
@@ -33,7 +34,8 @@ private:
       return inResults(axis);
     if (auto mma = dyn_cast<MmaOp>(user)) {
       unsigned operand = use.getOperandNumber();
-      int64_t along = axis ^ (operand == 0 ? mma.getTransposeA() : operand == 1 && mma.getTransposeB());
+      int64_t along =
+          axis ^ (operand == 0 ? mma.getTransposeA() : operand == 1 && mma.getTransposeB());
       return (operand == 2 || along == operand) && inResults(along);
     }
     if (isa<TransposeOp>(user))
@@ -59,9 +61,11 @@ private:
   /// The bound has to mean the same in the next iteration.
   bool isCarriedAway(scf::ForOp loop, unsigned position, int64_t axis) {
     for (const Term &term : llvm::make_first_range(bound.terms))
-      if (llvm::any_of(term, [&](int each) { return !loop.isDefinedOutsideOfLoop(algebra[each].value); }))
+      if (llvm::any_of(term,
+                       [&](int each) { return !loop.isDefinedOutsideOfLoop(algebra[each].value); }))
         return false;
-    return isDropped(loop.getRegionIterArg(position), axis) && isDropped(loop.getResult(position), axis);
+    return isDropped(loop.getRegionIterArg(position), axis) &&
+           isDropped(loop.getResult(position), axis);
   }
 
   bool masks(Value mask, int64_t axis) {
@@ -82,14 +86,19 @@ void unwrap(Value loaded, Polynomial &offsets, SmallVector<Conjunct> &mask, Poly
   for (const Term &term : llvm::make_first_range(offsets.terms))
     for (int number : term) {
       Factor factor = algebra[number];
-      auto wrap = factor.axes.size() == 1 && factor.value ? factor.value.getDefiningOp<arith::RemSIOp>() : nullptr;
+      auto wrap = factor.axes.size() == 1 && factor.value
+                      ? factor.value.getDefiningOp<arith::RemSIOp>()
+                      : nullptr;
       if (!wrap || replacements.contains(number))
         continue;
       int64_t axis = factor.axes[0];
-      Polynomial index = algebra.of(wrap.getLhs(), {axis}), size = algebra.of(wrap.getRhs(), {axis});
+      Polynomial index = algebra.of(wrap.getLhs(), {axis}),
+                 size = algebra.of(wrap.getRhs(), {axis});
       Polynomial bound = size - (index - algebra.of(Factor{nullptr, {axis}}));
-      bool isScalar = llvm::none_of(bound.terms, [&](auto &each) { return algebra.varies(each.first); });
-      if (!isScalar || !algebra.isNonNegative(index) || !Excess(bound, algebra).isDropped(loaded, axis))
+      bool isScalar =
+          llvm::none_of(bound.terms, [&](auto &each) { return algebra.varies(each.first); });
+      if (!isScalar || !algebra.isNonNegative(index) ||
+          !Excess(bound, algebra).isDropped(loaded, axis))
         continue;
       replacements[number] = index;
       mask.push_back({{}, axis, /*isUpper=*/true, bound});
@@ -99,7 +108,8 @@ void unwrap(Value loaded, Polynomial &offsets, SmallVector<Conjunct> &mask, Poly
   for (const auto &[term, coefficient] : offsets.terms) {
     Polynomial product = coefficient;
     for (int number : term)
-      product = product * (replacements.contains(number) ? replacements[number] : Polynomial(1, {number}));
+      product = product *
+                (replacements.contains(number) ? replacements[number] : Polynomial(1, {number}));
     replaced = replaced + product;
   }
   offsets = replaced;

@@ -6,6 +6,7 @@
 #include "session/worker/Handler.h"
 #include "session/worker/Residents.h"
 #include "session/worker/Timing.h"
+#include "session/worker/requests/Debug.h"
 #include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -186,6 +187,8 @@ const Handler initialize([](const request::Initialize &request) {
 
 const Handler call([](const Call &request) {
   std::shared_ptr<Compiled> compiled = compiledFor(request.function);
+  if (request.debug)
+    return Call::Reply{.debugger = startDebugger(request, compiled)};
   try {
     return perform(request, compiled);
   } catch (const Error &error) {

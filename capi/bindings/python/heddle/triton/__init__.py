@@ -43,12 +43,15 @@ def use(
         if backend.compiler.supports_target(driver.get_current_target()):
             del backends[name]
     Compiler.settings = settings
-    backends["heddle"] = Backend(Compiler, Driver)
+    # torch.compile looks the CPU's up by name.
+    backends["cpu" if settings.platform == "cpu" else "heddle"] = Backend(Compiler, Driver)
     triton.runtime.driver.set_active(driver)
     # A kernel remembers the back end of its first launch.
     for kernel in gc.get_objects():
         if issubclass(type(kernel), triton.JITFunction):
             kernel.device_caches.clear()
+    # Triton's cache ignores a kernel's path, so a copy would be reported at the original's lines.
+    triton.knobs.compilation.always_compile = True
     accept_arrays()
     if profile:
         atexit.register(settings.counts.write, sys.stderr)

@@ -11,13 +11,17 @@ from . import use
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m heddle.triton", description="Runs a script's Triton kernels through Heddle.")
+    parser = argparse.ArgumentParser(
+        "python -m heddle.triton", description="Runs a script's Triton kernels through Heddle."
+    )
     add = parser.add_argument
     add("--device", default="auto", help="auto, cpu, cuda[:N], hip[:N] or ssh://HOST")
     add("--target", help="the GPU that the CPU device plays, such as sm_80 or gfx942")
     add("--sanitize", action="store_true", help="find bad accesses, races and undefined values")
     add("--profile", action="store_true", help="count what each line does")
-    add("--capture", metavar="DIR", help="save each kernel's first launch, as a script for the REPL")
+    add(
+        "--capture", metavar="DIR", help="save each kernel's first launch, as a script for the REPL"
+    )
     add("script")
     add("arguments", nargs=argparse.REMAINDER)
     return parser
@@ -25,7 +29,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _report(error: Error, script: str) -> None:
     print(error, file=sys.stderr)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == script]
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == script
+    ]
     if frames:
         print(f"{script}:{frames[-1].lineno}: note: launched from here", file=sys.stderr)
 
@@ -39,7 +45,13 @@ def main() -> int:
     sys.argv = [options.script, *options.arguments]
     sys.path[0] = os.path.dirname(script)
     try:
-        use(options.device, options.target, sanitize=options.sanitize, profile=options.profile, capture=options.capture)
+        use(
+            options.device,
+            options.target,
+            sanitize=options.sanitize,
+            profile=options.profile,
+            capture=options.capture,
+        )
         runpy.run_path(script, run_name="__main__")
     except Error as error:
         _report(error, script)

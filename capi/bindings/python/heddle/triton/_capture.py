@@ -24,11 +24,21 @@ def _bits(pointers: dict[str, Pointer]) -> dict[str, NDArray[Any]]:
     copies = {}
     with on_host(list(pointers.values()), copies_back=False) as moved:
         for name, pointer in zip(pointers, moved, strict=True):
-            memory = (ctypes.c_char * (pointer.own.stop - pointer.address)).from_address(pointer.address)
+            memory = (ctypes.c_char * (pointer.own.stop - pointer.address)).from_address(
+                pointer.address
+            )
             flat = numpy.frombuffer(memory, f"u{numpy_type(pointer.type).itemsize}").copy()
             tensor = pointer.tensor
-            is_dense = tensor.flags.c_contiguous if isinstance(tensor, numpy.ndarray) else tensor.is_contiguous()
-            copies[name] = flat.reshape(tensor.shape) if is_dense and flat.size == math.prod(tensor.shape) else flat
+            is_dense = (
+                tensor.flags.c_contiguous
+                if isinstance(tensor, numpy.ndarray)
+                else tensor.is_contiguous()
+            )
+            copies[name] = (
+                flat.reshape(tensor.shape)
+                if is_dense and flat.size == math.prod(tensor.shape)
+                else flat
+            )
     return copies
 
 
@@ -50,7 +60,14 @@ def _new_folder(parent: Path, name: str) -> Path:
 
 
 @contextlib.contextmanager
-def captured(parent: Path, name: str, ttir: str, grid: Sequence[int], threads: int, arguments: Sequence[tuple[str, Value]]) -> Iterator[None]:
+def captured(
+    parent: Path,
+    name: str,
+    ttir: str,
+    grid: Sequence[int],
+    threads: int,
+    arguments: Sequence[tuple[str, Value]],
+) -> Iterator[None]:
     """Writes the script before the launch, so that one which fails is saved too."""
     pointers: dict[str, Pointer] = {}
     words = []
@@ -58,14 +75,21 @@ def captured(parent: Path, name: str, ttir: str, grid: Sequence[int], threads: i
         if not isinstance(value, Pointer):
             words.append(repr(value))
             continue
-        same = (known for known, other in pointers.items() if (other.own, other.type) == (value.own, value.type))
+        same = (
+            known
+            for known, other in pointers.items()
+            if (other.own, other.type) == (value.own, value.type)
+        )
         words.append(next(same, re.sub(r"[^\w]", "_", parameter, flags=re.ASCII)))
         pointers.setdefault(words[-1], value)
 
     folder, before = _new_folder(parent, name), _bits(pointers)
     (folder / "kernel.ttir").write_text(ttir, encoding="utf-8")
     lines = [":load kernel.ttir"]
-    lines += [f"{array} = {_save(folder, array, bits, pointers[array].type)}" for array, bits in before.items()]
+    lines += [
+        f"{array} = {_save(folder, array, bits, pointers[array].type)}"
+        for array, bits in before.items()
+    ]
     lines.append(f"{name}<<<({', '.join(map(str, grid))}), {threads}>>>({', '.join(words)})")
     script = folder / "launch.hd"
     script.write_text("\n".join([*lines, ""]), encoding="utf-8")
@@ -75,10 +99,17 @@ def captured(parent: Path, name: str, ttir: str, grid: Sequence[int], threads: i
         if (bits == before[array]).all():
             continue
         own = pointers[array].own
-        others = [other for other, pointer in pointers.items() if other != array and max(own.start, pointer.own.start) < min(own.stop, pointer.own.stop)]
+        others = [
+            other
+            for other, pointer in pointers.items()
+            if other != array
+            and max(own.start, pointer.own.start) < min(own.stop, pointer.own.stop)
+        ]
         if others:
             lines.append(f"// {array} overlapped {' and '.join(others)}, which it does not here.")
             warnings.warn(f"{script}: {lines[-1][3:]}", stacklevel=1)
         else:
-            lines.append(f":compare {array} {_save(folder, f'{array}.after', bits, pointers[array].type)}")
+            lines.append(
+                f":compare {array} {_save(folder, f'{array}.after', bits, pointers[array].type)}"
+            )
     script.write_text("\n".join([*lines, ""]), encoding="utf-8")

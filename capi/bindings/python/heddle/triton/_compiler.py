@@ -18,7 +18,11 @@ def with_attributes(ttir: str, *attributes: str) -> str:
     """Gives the module more of them."""
     listed = ", ".join(attributes)
     opening = re.compile(r"^module (attributes \{|\{)", re.MULTILINE)
-    return opening.sub(lambda found: f"module attributes {{{listed}" + ("} {" if found[1] == "{" else ", "), ttir, count=1)
+    return opening.sub(
+        lambda found: f"module attributes {{{listed}" + ("} {" if found[1] == "{" else ", "),
+        ttir,
+        count=1,
+    )
 
 
 def _simplify(module: Any, metadata: dict[str, Any], options: Any) -> str:
@@ -34,7 +38,10 @@ def _simplify(module: Any, metadata: dict[str, Any], options: Any) -> str:
         add(manager)
     manager.run(module, "make_ttir")
     metadata.update(name=module.get_entry_func_name(), shared=0)
-    attributes = [f'"ttg.num-warps" = {options.num_warps} : i32', f"tt.num_stages = {options.num_stages} : i32"]
+    attributes = [
+        f'"ttg.num-warps" = {options.num_warps} : i32',
+        f"tt.num_stages = {options.num_stages} : i32",
+    ]
     if not options.enable_fp_fusion:
         attributes.append("heddle.no_fp_fusion")
     return with_attributes(str(module), *attributes)
@@ -65,7 +72,13 @@ class Compiler(BaseBackend):  # type: ignore[misc]
 
     def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
         if language.name != "TRITON":
-            raise Error([Diagnostic("error", "unsupported", "Heddle runs Triton's kernels, but not Gluon's")])
+            raise Error(
+                [
+                    Diagnostic(
+                        "error", "unsupported", "Heddle runs Triton's kernels, but not Gluon's"
+                    )
+                ]
+            )
         stages["ttir"] = lambda module, metadata: _simplify(module, metadata, options)
         stages[self.binary_ext] = lambda ttir, metadata: ttir.encode()
 

@@ -66,7 +66,9 @@ class Driver(DriverBase):  # type: ignore[misc]
             self.get_device_interface().set_device(device)
 
     def get_current_stream(self, device: int) -> int:
-        return self.get_device_interface().current_stream(device).cuda_stream if self._is_on_gpu else 0
+        return (
+            self.get_device_interface().current_stream(device).cuda_stream if self._is_on_gpu else 0
+        )
 
     def get_active_torch_device(self) -> Any:
         name = f"cuda:{self.get_current_device()}" if self._is_on_gpu else "cpu"
@@ -77,7 +79,9 @@ class Driver(DriverBase):  # type: ignore[misc]
             return self._tie
         return importlib.import_module("triton.testing").do_bench
 
-    def _tie(self, launch: Callable[[], object], *, quantiles: Sequence[float], **_: Any) -> list[float]:
+    def _tie(
+        self, launch: Callable[[], object], *, quantiles: Sequence[float], **_: Any
+    ) -> list[float]:
         """Times on the CPU say nothing about a GPU, so autotuning takes the first config."""
         if self._settings.sanitize:
             launch()
@@ -100,7 +104,9 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     def get_device_properties(self, device: int) -> dict[str, int]:
         played = self._settings.target
-        card = self.get_device_interface().get_device_properties(device) if self._is_on_gpu else None
+        card = (
+            self.get_device_interface().get_device_properties(device) if self._is_on_gpu else None
+        )
         return {
             "max_shared_mem": played.max_workgroup_memory_bytes,
             "max_num_regs": played.registers_per_unit,

@@ -79,22 +79,47 @@ class Launcher:
         self._signature = source.signature
         self._threads = metadata.num_warps * settings.vendor_target.warp_size
 
-    def __call__(self, x: int, y: int, z: int, stream: int, kernel: Kernel, packed: None, metadata: Any, enter: Any, leave: Any, *given: Any) -> None:
+    def __call__(
+        self,
+        x: int,
+        y: int,
+        z: int,
+        stream: int,
+        kernel: Kernel,
+        packed: None,
+        metadata: Any,
+        enter: Any,
+        leave: Any,
+        *given: Any,
+    ) -> None:
         typed = zip(self._signature.items(), given, strict=True)
-        arguments = [part for (name, type), value in typed for part in _flattened(name, type, value)]
+        arguments = [
+            part for (name, type), value in typed for part in _flattened(name, type, value)
+        ]
         grid = int(x), int(y), int(z)
         if enter is not None:
             enter(metadata)
         with contextlib.ExitStack() as context:
             if 0 not in grid and self._settings.capture and not kernel.is_captured:
                 kernel.is_captured = True
-                context.enter_context(captured(self._settings.capture, kernel.name, kernel.ttir, grid, self._threads, arguments))
+                context.enter_context(
+                    captured(
+                        self._settings.capture,
+                        kernel.name,
+                        kernel.ttir,
+                        grid,
+                        self._threads,
+                        arguments,
+                    )
+                )
             if 0 not in grid:
                 self._launch(kernel, grid, stream, [value for _, value in arguments])
         if leave is not None:
             leave(metadata)
 
-    def _launch(self, kernel: Kernel, grid: Sequence[int], stream: int, values: list[Value]) -> None:
+    def _launch(
+        self, kernel: Kernel, grid: Sequence[int], stream: int, values: list[Value]
+    ) -> None:
         settings = self._settings
         has_negatives = any(isinstance(value, int) and not 0 <= value < 2**31 for value in values)
         function = kernel.function(has_negatives=has_negatives).launch(grid, self._threads)
@@ -105,7 +130,11 @@ class Launcher:
             is_on_gpu = any(pointer.device for pointer in pointers)
             # Host memory is copied for the call. A kernel may reach past a view, into its storage.
             arrays = (
-                pointer.borrow(settings.session._channel, pointer.own if is_on_gpu or settings.sanitize else pointer.storage, settings.platform)
+                pointer.borrow(
+                    settings.session._channel,
+                    pointer.own if is_on_gpu or settings.sanitize else pointer.storage,
+                    settings.platform,
+                )
                 for pointer in pointers
             )
             arguments = [next(arrays) if isinstance(value, Pointer) else value for value in values]

@@ -30,7 +30,10 @@ def _bounds(address: int, shape: Sequence[int], byte_strides: Sequence[int], siz
     if 0 in shape:
         return range(address, address)
     steps = [(extent - 1) * stride for extent, stride in zip(shape, byte_strides, strict=True)]
-    return range(address + sum(min(step, 0) for step in steps), address + sum(max(step, 0) for step in steps) + size)
+    return range(
+        address + sum(min(step, 0) for step in steps),
+        address + sum(max(step, 0) for step in steps) + size,
+    )
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,23 @@ class Pointer:
             root = tensor
             while isinstance(root.base, numpy.ndarray):
                 root = root.base
-            own, storage = (_bounds(each.ctypes.data, each.shape, each.strides, each.itemsize) for each in (tensor, root))
-            return Pointer(type, tensor.ctypes.data, own, storage, None, not tensor.flags.writeable, tensor)
+            own, storage = (
+                _bounds(each.ctypes.data, each.shape, each.strides, each.itemsize)
+                for each in (tensor, root)
+            )
+            return Pointer(
+                type, tensor.ctypes.data, own, storage, None, not tensor.flags.writeable, tensor
+            )
         if not hasattr(tensor, "untyped_storage"):
             if hasattr(tensor, "base"):
                 return Pointer.to(tensor.base, element)
-            raise TypeError(f"a pointer must be a PyTorch tensor or a NumPy array, not {tensor.__class__.__name__}")
+            raise TypeError(
+                f"a pointer must be a PyTorch tensor or a NumPy array, not {tensor.__class__.__name__}"
+            )
         size, whole = tensor.element_size(), tensor.untyped_storage()
-        own = _bounds(tensor.data_ptr(), tensor.shape, [stride * size for stride in tensor.stride()], size)
+        own = _bounds(
+            tensor.data_ptr(), tensor.shape, [stride * size for stride in tensor.stride()], size
+        )
         storage = range(whole.data_ptr(), whole.data_ptr() + whole.nbytes()) if own else own
         device = None if tensor.device.type == "cpu" else f":{tensor.device.index}"
         return Pointer(type, tensor.data_ptr(), own, storage, device, False, tensor)
@@ -96,8 +108,12 @@ def on_host(pointers: Sequence[Pointer], *, copies_back: bool) -> Iterator[list[
             storage = pointer.tensor.untyped_storage()
             copies[pointer.storage] = storage, storage.cpu()
         shift = copies[pointer.storage][1].data_ptr() - pointer.storage.start
-        own, whole = (range(part.start + shift, part.stop + shift) for part in (pointer.own, pointer.storage))
-        return dataclasses.replace(pointer, address=pointer.address + shift, own=own, storage=whole, device=None)
+        own, whole = (
+            range(part.start + shift, part.stop + shift) for part in (pointer.own, pointer.storage)
+        )
+        return dataclasses.replace(
+            pointer, address=pointer.address + shift, own=own, storage=whole, device=None
+        )
 
     yield [moved(pointer) for pointer in pointers]
     if copies_back:

@@ -11,14 +11,23 @@ def _cells(counts: Counter[str], line: int) -> list[str]:
     def number(key: str) -> str:
         return f"{counts[key]:,}" if counts[key] else ""
 
-    sectors = number("sectors_fetched") and f"{number('sectors_fetched')}/{number('sectors_needed')}"
-    return [number("bank_conflicts"), sectors, *map(number, ("global_bytes", "shared_bytes", "operations")), str(line)]
+    sectors = (
+        number("sectors_fetched") and f"{number('sectors_fetched')}/{number('sectors_needed')}"
+    )
+    return [
+        number("bank_conflicts"),
+        sectors,
+        *map(number, ("global_bytes", "shared_bytes", "operations")),
+        str(line),
+    ]
 
 
 class Counts:
     def __init__(self) -> None:
         self._launches: Counter[str] = Counter()
-        self._lines: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        self._lines: dict[str, dict[tuple[str, int], Counter[str]]] = defaultdict(
+            lambda: defaultdict(Counter)
+        )
 
     def add(self, kernels: list[dict[str, Any]]) -> None:
         for kernel in kernels:
@@ -37,6 +46,9 @@ class Counts:
                 if file != last_file:
                     rows.append(([*_HEADINGS], last_file := file))
                 rows.append((cells, linecache.getline(file, line).strip()))
-            widths = [max(map(len, column)) + 2 for column in zip(*(cells for cells, _ in rows), strict=True)]
+            widths = [
+                max(map(len, column)) + 2
+                for column in zip(*(cells for cells, _ in rows), strict=True)
+            ]
             for cells, text in rows:
                 print("".join(map(str.rjust, cells, widths)), "|", text, file=out)

@@ -35,7 +35,9 @@ class Settings:
         name, lanes = self.target.name, self.target.subgroup_sizes[0]
         if name.startswith("gfx"):
             return GPUTarget("hip", name, lanes)
-        return GPUTarget("cuda", int(name[3:].rstrip("af")) if name.startswith("sm_") else 80, lanes)
+        return GPUTarget(
+            "cuda", int(name[3:].rstrip("af")) if name.startswith("sm_") else 80, lanes
+        )
 
     @property
     def needs_host_memory(self) -> bool:

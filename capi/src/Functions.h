@@ -1,0 +1,16 @@
+#pragma once
+
+#include "Handles.h"
+#include "session/caller/Function.h"
+
+struct heddle_function {
+  std::shared_ptr<heddle::Session> session;
+  heddle::Function function;
+};
+
+namespace heddle::capi {
+
+/// Throws unless its arrays are the session's.
+Call unwrap(const heddle_call *call, const Session &session);
+
+} // namespace heddle::capi
