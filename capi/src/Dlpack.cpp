@@ -83,8 +83,6 @@ heddle_array *borrow(heddle_session *session, Managed *tensor) {
   std::string device = gpuOf(given.device);
   auto imported = std::make_shared<Array>(elementTypeOf(given.dtype),
                                           std::vector(given.shape, given.shape + given.ndim));
-  if (device.empty() && imported->count && !isRowMajor(given))
-    throw Error(Code::Unsupported, "a tensor in host memory has to be dense and row-major");
   if (!isRowMajor(given))
     imported->strides.assign(given.strides, given.strides + given.ndim);
   imported->device = std::move(device);

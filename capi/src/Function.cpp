@@ -70,6 +70,21 @@ heddle_error *heddle_function_create(heddle_module *module, const char *name,
 
 void heddle_function_destroy(heddle_function *function) { delete function; }
 
+heddle_error *heddle_function_parameters(heddle_function *function, heddle_text **json) {
+  return guarded([&] {
+    heddle_text *&out = result(json, "json");
+    Json all = Json::array();
+    for (const Parameter &each : required(function, "function").function.parameters()) {
+      Json strides = each.isStrided ? Json::array() : Json();
+      for (int64_t stride : each.isStrided ? each.strides : std::vector<int64_t>())
+        strides.push_back(stride == INT64_MIN ? Json() : Json(stride));
+      all.push_back({{"type", each.typeText}, {"element", typeName(each.elementType)}, {"array", each.isBuffer},
+                     {"written", each.mayBeWritten}, {"strides", strides}});
+    }
+    out = jsonText(all);
+  });
+}
+
 heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
                                    heddle_results **results) {
   return guarded([&] {

@@ -74,7 +74,7 @@ export default grammar({
     number: () => /(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?/,
     shape: () => /\d+x\w+|(memref|tensor)<\w+>/,
     string: () => /"[^"\n]*"|'[^'\n]*'/,
-    name: () => /@?[a-zA-Z_][\w$.]*/,
+    name: () => /@?[a-zA-Z_][\w$.]*|%[\w$.#]+/,
     nested_name: () => /@?[a-zA-Z_][\w$.]*::@?[a-zA-Z_][\w$.]*/,
     comment: () => /\/\/[^\r\n]*/,
     word: () => /[^\s"'()\[\]{}<>,=\/][^\s()\[\]{}<>,=]*|\/[^\s\/][^\s]*/,

@@ -89,8 +89,6 @@ def test_wrong_values_are_errors():
         foreign = other.make("array_create", other.handle, b"f32", SIZE(1), shape)
         with pytest.raises(Failure, match="of another session"):
             scale(session, foreign, 1.0, 4)
-        with pytest.raises(Failure, match="dense and row-major"):
-            session.borrow(vector(64, 4, strides=(c.c_int64 * 1)(2)))
         with pytest.raises(Failure, match="misaligned"):
             session.borrow(vector(64, 4, CUDA_MEMORY, offset=2))
         with pytest.raises(Failure, match="but the session is for cpu"):

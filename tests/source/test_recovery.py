@@ -202,27 +202,27 @@ def test_errors_between_functions_have_related_places():
 
 def test_unknown_dialects_are_one_warning_each():
     marked = """
-        #blocked = «#ttg.blocked»<{order = [0]}>
-        «tt.func» public @add(%p: !tt.ptr<f32>, %n: i32) {
-          %id = tt.get_program_id x : i32
-          %range = tt.make_range {end = 8 : i32} : tensor<8xi32, #blocked>
+        #blocked = «#blocks.blocked»<{order = [0]}>
+        «kern.func» public @add(%p: !kern.ptr<f32>, %n: i32) {
+          %id = kern.get_program_id x : i32
+          %range = kern.make_range {end = 8 : i32} : tensor<8xi32, #blocked>
           %twice = arith.addi %ra‸nge, %range : tensor<8xi32, #blocked>
           %wrong = «arith.addf» %id, %n : i32
           %r = scf.for %i = %n to %n step %n iter_args(%a = %id) -> i32 : i32 {
             %b = «"my.op"»(%a) : (i32) -> i32
             scf.yield %b : i32
           }
-          tt.return
+          kern.return
         }
         """
     expect(
         marked,
-        "warning unknown-dialect: 'ttg'",
-        "warning unknown-dialect: 'tt'",
+        "warning unknown-dialect: 'blocks'",
+        "warning unknown-dialect: 'kern'",
         "error invalid-ir",
         "warning unknown-dialect: 'my'",
     )
-    assert "%range : tensor<8xi32, #ttg.blocked" in hover(marked)
+    assert "%range : tensor<8xi32, #blocks.blocked" in hover(marked)
 
 
 def test_chunks_dumps_and_expectations():

@@ -378,8 +378,8 @@ HEDDLE_API heddle_error *heddle_array_borrow(heddle_session *session, const hedd
                                              heddle_array **array);
 
 /* An array that stands for your own tensor, in DLPack's unversioned form. On success the tensor is
- * Heddle's, which calls its deleter in the end. In host memory it has to be row-major, and is
- * passed as heddle_array_borrow's are. In CUDA or ROCm memory it may have any strides
+ * Heddle's, which calls its deleter in the end. In host memory it is passed as
+ * heddle_array_borrow's are. In CUDA or ROCm memory it may have any strides
  * and is never copied, but can only be passed to heddle_function_call. */
 HEDDLE_API heddle_error *heddle_array_from_dlpack(heddle_session *session,
                                                   struct DLManagedTensor *tensor,
@@ -448,6 +448,10 @@ HEDDLE_API heddle_error *heddle_function_create(heddle_module *module, const cha
                                                 heddle_function **function);
 /* Frees it. Accepts NULL. */
 HEDDLE_API void heddle_function_destroy(heddle_function *function);
+/* For each parameter, the JSON has its "type" and "element" type, and whether it is an "array" and
+ * may be "written". "strides" are those that its type fixes, with null for any other, or null if it
+ * is dense and row-major. It fails for a tile kernel that leaves its block size open. Since 0.2. */
+HEDDLE_API heddle_error *heddle_function_parameters(heddle_function *function, heddle_text **json);
 
 typedef enum heddle_value_kind HEDDLE_ENUM_BASE {
   HEDDLE_VALUE_INTEGER = 0,

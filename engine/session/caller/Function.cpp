@@ -89,6 +89,12 @@ Function::Function(const Function &unsized, const LaunchShape &launch)
 
 Function::~Function() = default;
 
+const std::vector<Parameter> &Function::parameters() const {
+  if (prepared.needsTeams)
+    throw Error(Code::Unsupported, concat("'", id.name, "' is compiled only when it is launched; give it a known_block_size"));
+  return prepared.signature.parameters;
+}
+
 Function &Function::chosenFor(const Call &call) {
   if (!prepared.needsTeams || !call.launch) {
     checkArguments(call);

@@ -53,6 +53,7 @@ public:
            FunctionOptions options);
   ~Function();
 
+  const std::vector<Parameter> &parameters() const;
   CallOutcome call(const Call &call);
   Timing time(const Call &call, const TimingOptions &options);
   std::vector<std::optional<Writer>> findWriters(const Call &call, size_t argument,

@@ -6,6 +6,7 @@ module.matmul(a, b, c)
 
 from . import iree
 from ._arrays import Array
+from ._autograd import Parameter
 from ._catalogue import (
     ComputeBitwidths,
     DotProductOps,
@@ -50,6 +51,7 @@ __all__ = [
     "Module",
     "Note",
     "Operand",
+    "Parameter",
     "Place",
     "Range",
     "Session",

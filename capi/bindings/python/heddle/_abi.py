@@ -496,6 +496,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "array_ladder": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
     "function_create": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p, c.c_void_p),
     "function_destroy": (None, c.c_void_p),
+    "function_parameters": (c.c_void_p, c.c_void_p, c.c_void_p),
     "function_call": (c.c_void_p, c.c_void_p, c.c_void_p, c.c_void_p),
     "results_count": (c.c_size_t, c.c_void_p),
     "results_type": (c.c_char_p, c.c_void_p, c.c_size_t),

@@ -46,7 +46,7 @@ def _cache_folder() -> str:
     return os.path.join(base, "heddle", "kernels")
 
 
-def _warn(warning: Warning) -> None:
+def warn(warning: Warning) -> None:
     """Blames the first caller outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(f"{PACKAGE}{os.sep}"):
@@ -163,7 +163,7 @@ class Channel:
             raise raised
         raise_if(error, sources)
         for warning in found:
-            _warn(warning)
+            warn(warning)
 
     def produce(self, function: CFunction, *arguments: Any, **options: Any) -> int:
         """The same, and returns the pointer that the function writes last."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import _abi, _arrays, _dlpack
 from ._arrays import Array, GpuArray
+from ._autograd import Parameter, TorchArguments
 from ._channel import Channel, Owned
 from ._debugger import Debugger
 from ._diagnostics import Error, Sources
@@ -127,6 +128,19 @@ class Code:
         return self._compile()
 
     @functools.cached_property
+    def parameters(self) -> list[Parameter]:
+        listed = take_json(self.channel.produce(lib.function_parameters, self.plain.handle))
+        return [Parameter(**each) for each in listed]
+
+    @functools.cached_property
+    def known_parameters(self) -> list[Parameter]:
+        """None are known of a kernel that is compiled for each launch."""
+        try:
+            return self.parameters
+        except Error:
+            return []
+
+    @functools.cached_property
     def profiled(self) -> Owned:
         return self._compile(profile=True)
 
@@ -153,6 +167,10 @@ class Function:
 
     def __repr__(self) -> str:
         return f"<heddle.Function @{self.name}>"
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self._code.parameters
 
     def launch(
         self, grid: Extent, block: Extent, *, cluster: Extent | None = None, shared_bytes: int = 0
@@ -224,7 +242,8 @@ class Function:
             raise ValueError(f"the timeout must be positive, not {timeout}")
         channel = code.channel
         with channel.lock:
-            arguments = _Arguments(channel, given, stream)
+            tensors = TorchArguments(given, lambda: self._code.known_parameters)
+            arguments = _Arguments(channel, tensors.values, stream)
             call = _abi.Call(
                 arguments=ctypes.addressof(arguments.values),
                 argument_count=len(given),
@@ -249,6 +268,7 @@ class Function:
             if arguments.on_gpu is not None and arguments.stream is None:
                 _dlpack.wait_for_default_stream(arguments.on_gpu)
             arguments.copy_back()
+            tensors.finish()
         return result
 
 
