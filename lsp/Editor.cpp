@@ -1,5 +1,12 @@
 #include "Editor.h"
 
+#include "project/Dialects.h"
+#include "protocol/Uri.h"
+#include "strings/Decode.h"
+
+#include <fstream>
+#include <sstream>
+
 namespace lsp {
 namespace {
 
@@ -37,8 +44,13 @@ Document &Editor::document(const std::string &uri) {
 
 const char *Editor::configure(Document &document, std::string_view formats) const {
   bool markdown = lists(capability(formats), "markdown");
+  std::ostringstream irdl;
+  if (std::optional<std::filesystem::path> path = pathOf(document.uri))
+    irdl << std::ifstream(heddle::findProjectDialects(*path)).rdbuf();
+  std::string dialects = heddle::decodeText(irdl.str()).text;
   heddle_document_options options{sizeof options, settings.target.c_str(), 0,
-                                  markdown ? HEDDLE_MARKUP_MARKDOWN : HEDDLE_MARKUP_PLAIN};
+                                  markdown ? HEDDLE_MARKUP_MARKDOWN : HEDDLE_MARKUP_PLAIN,
+                                  dialects.c_str()};
   check(heddle_document_configure(document.handle, &options));
   return markdown ? "markdown" : "plaintext";
 }

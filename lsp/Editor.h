@@ -23,8 +23,8 @@ struct Document {
   /// Counts the changes, since a client's versions need not.
   uint64_t revision = 0;
   bool needsPublishing = true;
-  /// What the last run of this text found, as the protocol's diagnostics.
-  Json runFindings = Json::array();
+  /// What the last run and the last listing of this text found, as the protocol's diagnostics.
+  Json runFindings = Json::array(), listingFindings = Json::array();
 };
 
 /// A file of the workspace that is not open.

@@ -48,8 +48,7 @@ void Runner::Job::createSession() {
   options.target = target.empty() ? nullptr : target.c_str();
   options.context = this;
   options.on_output = [](void *job, heddle_output, const char *printed, size_t size) {
-    std::string &kept = static_cast<Job *>(job)->output;
-    kept.append(printed, std::min(size, kLongestOutput - std::min(kept.size(), kLongestOutput)));
+    static_cast<Job *>(job)->addOutput({printed, size});
   };
   options.on_diagnostic = [](void *job, const heddle_diagnostic *diagnostic) {
     static_cast<Job *>(job)->addFinding(diagnostic);
@@ -68,13 +67,50 @@ std::string Runner::Job::program() const {
   return part;
 }
 
+void Runner::Job::addOutput(std::string_view printed) {
+  printed = printed.substr(0, kLongestOutput - output.size());
+  output += printed;
+  if (!printed.empty())
+    onOutput(printed);
+}
+
+void Runner::Job::addResults(const heddle_results *results) {
+  constexpr size_t kShown = 16;
+  for (size_t index = 0; index < heddle_results_count(results); ++index) {
+    heddle_value value;
+    check(heddle_results_get(results, index, &value));
+    std::ostringstream line;
+    line << "returned ";
+    if (value.kind == HEDDLE_VALUE_ARRAY) {
+      std::vector<double> first(std::min(kShown, heddle_array_count(value.array)));
+      OwnedError ignored{heddle_array_get(value.array, 0, first.size(), first.data())};
+      for (size_t number = 0; number < first.size(); ++number)
+        line << (number ? ", " : "") << first[number];
+      line << (heddle_array_count(value.array) > kShown ? ", ..." : "");
+      heddle_array_destroy(value.array);
+    } else if (value.kind == HEDDLE_VALUE_REAL) {
+      line << value.real;
+    } else {
+      line << value.integer;
+    }
+    addOutput(line.str() + " : " + heddle_results_type(results, index) + "\n");
+  }
+}
+
 void Runner::Job::addFinding(const heddle_diagnostic *diagnostic) {
   Json finding = toDiagnostic(diagnostic, uri, text);
   if (heddle_range range = heddle_diagnostic_range(diagnostic);
       range.line == 0 || range.file != uri)
     finding["range"] = text.range({"", line + 1, 1, line + 1, INT32_MAX});
   finding["source"] = command.name;
-  findings.push_back(std::move(finding));
+  findings.push_back(finding);
+  // Either line of a race may be the one to mend.
+  if (finding["code"] == "race" && finding.contains("relatedInformation")) {
+    Json &other = finding["relatedInformation"][0];
+    std::swap(finding["range"], other["location"]["range"]);
+    std::swap(finding["message"], other["message"]);
+    findings.push_back(std::move(finding));
+  }
 }
 
 void Runner::Job::addProfile(const Json &kernels) {
@@ -115,6 +151,10 @@ bool Runner::Job::went(heddle_error *result) {
 }
 
 void Runner::Job::execute() {
+  // These run on the CPU device anyway, and want only the card's target.
+  if (OwnedText name; (command.sanitize || command.profile) &&
+                      OwnedError{heddle_session_device(session, name.out())})
+    check(heddle_session_select(session, "cpu", target.empty() ? nullptr : target.c_str()));
   std::string source = program();
   Owned<heddle_module, heddle_module_destroy> module;
   if (!went(heddle_module_parse(session, source.data(), source.size(), uri.c_str(), module.out())))
@@ -132,6 +172,7 @@ void Runner::Job::execute() {
   if (!went(heddle_function_create(module, function.c_str(), &options, callable.out())))
     return;
   succeeded = went(heddle_function_call(callable, nullptr, results.out()));
+  addResults(results);
   if (succeeded && command.profile && went(heddle_results_profile(results, produced.out())))
     addProfile(Json::parse(view(produced)));
 }

@@ -27,15 +27,21 @@ struct Runner::Job {
   int line;
   std::string function, target, device;
   bool showListing, clientOpensFiles;
+  /// Is given what the program prints, as it does.
+  std::function<void(std::string_view)> onOutput;
 
   Owned<heddle_session, heddle_session_destroy> session;
-  std::atomic<bool> cancelled = false;
+  std::atomic<bool> cancelled = false, isOver = false;
 
   bool succeeded = false;
   /// What the program printed, or the listing.
   std::string output;
   Json findings = Json::array();
 
+  bool repeats(const Job &next) const {
+    return !cancelled && !isOver && &command == &next.command &&
+           std::tie(revision, line, function) == std::tie(next.revision, next.line, next.function);
+  }
   /// Throws if the device or the target is misspelt.
   void createSession();
   /// Fills in the last three fields.
@@ -44,6 +50,8 @@ struct Runner::Job {
 private:
   bool went(heddle_error *result);
   void addFinding(const heddle_diagnostic *diagnostic);
+  void addOutput(std::string_view printed);
+  void addResults(const heddle_results *results);
   void addProfile(const Json &kernels);
   std::string program() const;
 };

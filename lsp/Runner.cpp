@@ -73,6 +73,12 @@ void Runner::submit(const Json &id, Editor &editor, const Json &params) {
                                    targetFor(*command, document, line), editor.settings.device,
                                    argument.value("show", true),
                                    editor.capability("/window/showDocument/support") == true});
+  job->onOutput = [this, uri = job->uri](std::string_view text) {
+    peer.notify("heddle/output", {{"uri", uri}, {"text", text}});
+  };
+  if (std::lock_guard lock(mutex); std::ranges::any_of(
+          jobs, [&](const auto &other) { return !command->format && other->repeats(*job); }))
+    throw RequestError{ErrorCode::RequestFailed, "@" + job->function + " is running already"};
   job->createSession();
   if (!givenToken.is_null())
     progress->allow();
@@ -140,22 +146,29 @@ void Runner::perform(Job &job) {
   job.progress->begin();
   if (!job.cancelled)
     job.execute();
+  job.isOver = true;
   job.progress->end();
   if (job.cancelled)
     return peer.fail(job.id, {ErrorCode::RequestCancelled, "cancelled"});
 
-  post([uri = job.uri, revision = job.revision, findings = job.findings](Editor &editor) {
+  post([uri = job.uri, revision = job.revision, findings = job.findings,
+        isListing = job.command.format != nullptr](Editor &editor) {
     auto entry = editor.documents.find(uri);
     if (entry == editor.documents.end() || entry->second.revision != revision)
       return;
-    entry->second.runFindings = findings;
+    (isListing ? entry->second.listingFindings : entry->second.runFindings) = findings;
     entry->second.needsPublishing = true;
   });
   if (!job.command.format || !job.succeeded) {
     if (!job.output.empty())
       peer.log(MessageType::Info, job.output);
-    peer.show(job.succeeded ? MessageType::Info : MessageType::Error, summaryOf(job));
-    return peer.reply(job.id, {{"ok", job.succeeded}, {"output", job.output}});
+    // A listing that follows its source fails at each half-typed line.
+    if (job.showListing || !job.command.format)
+      peer.show(job.succeeded ? MessageType::Info : MessageType::Error, summaryOf(job));
+    Json outcome{{"ok", job.succeeded}, {"output", job.output}};
+    if (!job.succeeded)
+      outcome["error"] = summaryOf(job);
+    return peer.reply(job.id, outcome);
   }
 
   if (folder.empty()) {

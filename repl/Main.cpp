@@ -17,6 +17,7 @@ constexpr int kInputFailed = 1, kWrongUsage = 2;
 const std::vector<Flag> kCommonFlags{
     {"--device", "DEVICE", "auto, cpu, cuda[:N], vulkan[:N], hip[:N] or ssh://HOST[/DEVICE]"},
     {"--target", "TARGET", "such as sm_90a or gfx942; by default the device's own"},
+    {"--dialects", "FILE", "IRDL to load; by default the input's nearest heddle-dialects.mlir"},
     {"--format", "FORMAT", "text or json"},
     {"--help", nullptr, "print this help"},
     {"--version", nullptr, "print the version"},

@@ -9,8 +9,21 @@
 namespace repl {
 namespace {
 
+/// As one statement of a script, which has to start with a module.
+std::string withoutComments(std::string_view irdl) {
+  std::string text;
+  for (std::string_view line : splitLines(irdl))
+    if (!trim(line).empty() && !trim(line).starts_with("//"))
+      text += concat(line.substr(0, line.find(" //")), "\n");
+  return trim(text).starts_with("module") ? std::string(trim(text))
+                                          : concat("module {\n", text, "}");
+}
+
 std::string settings(const Workspace &workspace) {
-  return (workspace.device().empty() ? "" : ":device " + workspace.device() + "\n") +
+  std::string dialects;
+  for (const auto &[file, irdl] : workspace.dialects())
+    dialects += concat(":dialects ", withoutComments(irdl), "\n");
+  return dialects + (workspace.device().empty() ? "" : ":device " + workspace.device() + "\n") +
          (workspace.target().empty() ? "" : ":target " + workspace.target() + "\n");
 }
 

@@ -1,5 +1,6 @@
 #include "Subcommand.h"
 
+#include "project/Dialects.h"
 #include "support/Files.h"
 #include "support/Report.h"
 #include "support/Strings.h"
@@ -42,7 +43,27 @@ const std::string &Invocation::onlyOperand(std::string_view what) const {
   return operands[0];
 }
 
+Source Invocation::dialectsFor(const std::string &path) const {
+  std::string file =
+      value("--dialects", path.empty() ? "" : heddle::findProjectDialects(path).string());
+  return file.empty() ? Source() : readDialects(file);
+}
+
+void Invocation::addDialects(const Source &irdl) {
+  if (auto known = dialects.find(irdl.name);
+      irdl.name.empty() || (known != dialects.end() && known->second == irdl.text))
+    return;
+  check(heddle_session_add_dialects(session(), irdl.text.c_str(), irdl.name.c_str()));
+  dialects[irdl.name] = irdl.text;
+}
+
+Source readDialects(const std::string &path) {
+  Source irdl = readSource(std::filesystem::absolute(path).lexically_normal());
+  return {irdl.name, decodeText(irdl.text).text};
+}
+
 const Source &Invocation::read(const std::string &path) {
+  addDialects(dialectsFor(path));
   inputPath = path;
   return input = readSource(path);
 }

@@ -31,6 +31,9 @@ public:
 
   /// For --device and --target. It reports warnings, and prints what programs print.
   heddle_session *session();
+  /// Those of --dialects, or else of the project that this file is in. Empty if there are none.
+  Source dialectsFor(const std::string &path) const;
+  void addDialects(const Source &irdl);
   /// Reads the subcommand's input, and keeps it for the reproducer of a crash.
   const Source &read(const std::string &path);
   /// Reads and parses a file in that session.
@@ -47,10 +50,15 @@ public:
   /// What `read` was last given, and what it found.
   std::string inputPath;
   Source input;
+  /// The IRDL that the session has, by absolute path.
+  std::map<std::string, std::string> dialects;
 
 private:
   Session opened;
 };
+
+/// Under its absolute path, so that one file is never loaded twice.
+Source readDialects(const std::string &path);
 
 struct Subcommand {
   const char *name;

@@ -53,6 +53,9 @@ public:
   const std::string &target() const { return targetName; }
   void select(const std::string &device, const std::string &target);
   bool wantsJson() const { return invocation.wantsJson(); }
+  void addDialects(const Source &irdl) { invocation.addDialects(irdl); }
+  void addDialectsFor(const std::string &path) { addDialects(invocation.dialectsFor(path)); }
+  const std::map<std::string, std::string> &dialects() const { return invocation.dialects; }
 
   VersionPointer current();
   heddle_module *module() { return current()->module; }

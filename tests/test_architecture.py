@@ -80,7 +80,7 @@ def test_clients_see_only_the_c_abi(client):
 
 
 def test_what_both_sides_share_knows_neither():
-    assert {first for _, first in includes("common")} == {"strings"}
+    assert {first for _, first in includes("common")} == {"project", "strings"}
 
 
 @pytest.mark.parametrize("folder", ["common", "engine", "capi/src", "lsp", "repl", "dap"])

@@ -43,7 +43,7 @@ bool isMarkdown(heddle_markup markup) {
 request::DocumentSettings unwrap(const heddle_document_options *given) {
   heddle_document_options options = withDefaults(given);
   return {options.target ? options.target : "", options.override_target != 0,
-          isMarkdown(options.markup)};
+          isMarkdown(options.markup), std::string(orEmpty(options.dialects))};
 }
 
 heddle_error *askForItems(heddle_document *document, const auto &question, heddle_items **items) {

@@ -78,8 +78,11 @@ heddle_error *heddle_function_parameters(heddle_function *function, heddle_text 
       Json strides = each.isStrided ? Json::array() : Json();
       for (int64_t stride : each.isStrided ? each.strides : std::vector<int64_t>())
         strides.push_back(stride == INT64_MIN ? Json() : Json(stride));
-      all.push_back({{"type", each.typeText}, {"element", typeName(each.elementType)}, {"array", each.isBuffer},
-                     {"written", each.mayBeWritten}, {"strides", strides}});
+      all.push_back({{"type", each.typeText},
+                     {"element", typeName(each.elementType)},
+                     {"array", each.isBuffer},
+                     {"written", each.mayBeWritten},
+                     {"strides", strides}});
     }
     out = jsonText(all);
   });

@@ -77,6 +77,24 @@ heddle_error *heddle_session_add_variant(heddle_session *session, const heddle_v
   });
 }
 
+heddle_error *heddle_session_add_dialects(heddle_session *session, const char *irdl,
+                                          const char *file) {
+  return guarded([&] {
+    Session &owner = enter(session, "session");
+    std::pair<std::string, std::string> added(&required(file, "file"), &required(irdl, "irdl"));
+    auto before = owner.dialects;
+    auto same = std::ranges::find_if(owner.dialects,
+                                     [&](const auto &each) { return each.first == added.first; });
+    (same == owner.dialects.end() ? owner.dialects.emplace_back() : *same) = added;
+    try {
+      owner.compile(request::LoadDialects());
+    } catch (const Error &) {
+      owner.dialects = before;
+      throw;
+    }
+  });
+}
+
 heddle_error *heddle_session_add_target_kind(heddle_session *session,
                                              const heddle_target_kind *kind) {
   return guarded([&] {

@@ -129,17 +129,28 @@
 (defun heddle-repl ()
   "Show the REPL, after starting it if need be, and return its buffer."
   (interactive)
-  (let ((buffer (apply #'make-comint "heddle" (heddle--program "heddle") nil
-                       "--device" heddle-device
-                       (unless (equal heddle-target "") (list "--target" heddle-target)))))
+  ;; A pager would take the next statement for keys.
+  (let* ((process-environment (cons "PAGER=cat" process-environment))
+         (buffer (apply #'make-comint "heddle" (heddle--program "heddle") nil
+                        "--device" heddle-device
+                        (unless (equal heddle-target "") (list "--target" heddle-target)))))
     (display-buffer buffer)
     buffer))
 
+(defun heddle--statement ()
+  "The text from this line on, until its brackets are closed."
+  (save-excursion
+    (let ((start (line-beginning-position)))
+      (end-of-line)
+      (while (and (not (eobp)) (> (car (save-excursion (parse-partial-sexp start (point)))) 0))
+        (end-of-line 2))
+      (buffer-substring start (point)))))
+
 (defun heddle-send ()
-  "Send the region to the REPL; else an MLIR buffer, or a script's current line."
+  "Send the region to the REPL; else an MLIR buffer, or a script's statement."
   (interactive)
   (let ((text (cond ((use-region-p) (buffer-substring (region-beginning) (region-end)))
-                    ((derived-mode-p 'heddle-script-mode) (thing-at-point 'line))
+                    ((derived-mode-p 'heddle-script-mode) (heddle--statement))
                     ((and buffer-file-name (not (buffer-modified-p)))
                      (concat ":load " buffer-file-name))
                     (t (buffer-string)))))

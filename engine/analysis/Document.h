@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/Item.h"
+#include "source/OwnDialects.h"
 #include "source/SourceFile.h"
 
 namespace heddle {
@@ -18,6 +19,8 @@ struct DocumentOptions {
   bool markdown = false;
   /// Off for text that is about to be lowered, which reports the same faults.
   bool compilesTiles = true;
+  /// May be null.
+  const OwnDefinitions *own = nullptr;
 };
 
 /// A place in a document, as the features need it.

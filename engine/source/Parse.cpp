@@ -4,6 +4,7 @@
 #include "source/SourceFile.h"
 #include "source/text/Encoding.h"
 #include "workarounds/Guarded.h"
+#include "workarounds/NamedStructs.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -42,6 +43,7 @@ OwningOpRef<ModuleOp> parseProgram(MLIRContext &context, std::string_view bytes,
         !errors.empty())
       throw Error(std::move(errors));
 
+  hasParsedNamedStructs = hasParsedNamedStructs || namesStructs(text);
   DiagnosticCollector syntax(&context, isText ? Code::Syntax : Code::File);
   OwningOpRef<ModuleOp> program = parseGuarded(context, text, file);
   Diagnostics first = syntax.take();
@@ -66,6 +68,7 @@ std::string printStored(ModuleOp module) {
 }
 
 OwningOpRef<ModuleOp> parseStored(MLIRContext &context, const std::string &text) {
+  hasParsedNamedStructs = hasParsedNamedStructs || namesStructs(text);
   DiagnosticCollector diagnostics(&context, Code::Internal);
   auto module =
       parseSourceString<ModuleOp>(text, ParserConfig(&context, /*verifyAfterParse=*/false));

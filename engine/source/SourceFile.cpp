@@ -4,6 +4,7 @@
 #include "source/units/Limits.h"
 #include "strings/Text.h"
 #include "workarounds/Messages.h"
+#include "workarounds/NamedStructs.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -94,7 +95,8 @@ private:
     uint64_t hash = llvm::xxh3_64bits(text) >> 1;
     std::shared_ptr<const Mentions> mentions = mentionsOf(text, hash);
 
-    llvm::hash_code key = llvm::hash_combine(hash, piece.kind, parent ? parent->key : 0);
+    bool isDump = file.allChunks[chunk].isDump;
+    llvm::hash_code key = llvm::hash_combine(hash, piece.kind, isDump, parent ? parent->key : 0);
     used.clear();
     for (const Mentions::Name &mention : mentions->aliases) {
       Unit *alias = aliases.lookup(mention.name);
@@ -117,6 +119,7 @@ private:
     }
     unit->span = piece.span;
     unit->chunk = chunk;
+    unit->isDump = isDump;
     unit->parent = parent;
     unit->aliases = used;
     if (piece.kind == Unit::Kind::Container) {
@@ -228,14 +231,20 @@ SourceRange SourceFile::locate(const SourceRange &range) const {
                   unit->offsetInFile(unit->offsetOf(range.end))});
 }
 
-void SourceFile::addUnknownDialects(Diagnostics &all) const {
+std::map<std::string_view, Span>
+SourceFile::firstUsesOf(std::vector<Mentions::Name> Unit::*names) const {
   std::map<std::string_view, Span> firstUses;
   for (const std::unique_ptr<Unit> &unit : allUnits)
-    for (const Mentions::Name &use : unit->unknownDialects) {
+    for (const Mentions::Name &use : (*unit).*names) {
       Span span{unit->offsetInFile(use.span.begin), unit->offsetInFile(use.span.end)};
       Span &first = firstUses.try_emplace(use.name, span).first->second;
       first = std::min(first, span);
     }
+  return firstUses;
+}
+
+void SourceFile::addUnknownDialects(Diagnostics &all) const {
+  std::map<std::string_view, Span> firstUses = firstUsesOf(&Unit::unknownDialects);
   std::vector<std::string> known;
   if (!firstUses.empty())
     for (StringRef name : owner.getDialectRegistry().getDialectNames())
@@ -276,6 +285,9 @@ Diagnostics SourceFile::diagnostics() const {
   int suggested = 0;
   for (const std::unique_ptr<Unit> &unit : allUnits) {
     for (const Diagnostic &error : unit->syntaxErrors) {
+      if (Span chunk = allChunks[unit->chunk].span; blamesAnotherTextsStruct(
+              error.message, StringRef(contents).slice(chunk.begin, chunk.end)))
+        continue;
       all.push_back(error);
       if (StringRef(error.message).starts_with(messages::kUndefinedAlias) &&
           suggested++ < kAliasSuggestionLimit)
@@ -298,6 +310,11 @@ Diagnostics SourceFile::diagnostics() const {
       fix.range = locate(fix.range);
   }
   addUnknownDialects(all);
+  for (auto [name, span] : firstUsesOf(&Unit::newerOps))
+    all.push_back(
+        {Severity::Warning, Code::NewerSyntax,
+         concat("MLIR 22 does not spell '", name, "' this way, so such ops are not checked"),
+         rangeOf(span)});
   sortByPlace(all);
   return all;
 }

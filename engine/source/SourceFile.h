@@ -78,6 +78,7 @@ private:
   void link();
   bool isFragment(const Unit &unit) const;
   Scope scope(int chunk, const Unit *container, llvm::StringRef name) const;
+  std::map<std::string_view, Span> firstUsesOf(std::vector<Mentions::Name> Unit::*names) const;
   void addUnknownDialects(Diagnostics &all) const;
   void suggestAlias(const Unit &unit, Diagnostic &error) const;
 

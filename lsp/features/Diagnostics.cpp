@@ -86,13 +86,13 @@ Json diagnosticsOf(const Editor &editor, Document &document) {
   for (size_t i = 0; const heddle_diagnostic *diagnostic = heddle_diagnostics_get(found, i); ++i)
     all.push_back(toDiagnostic(diagnostic, document.uri, document.text));
   // A run repeats the errors that kept it from starting.
-  size_t checked = all.size();
-  for (const Json &finding : document.runFindings)
-    if (std::none_of(all.begin(), all.begin() + checked, [&](const Json &known) {
-          return known["message"] == finding["message"] &&
-                 part(known, "/range/start") == part(finding, "/range/start");
-        }))
-      all.push_back(finding);
+  for (const Json *findings : {&document.runFindings, &document.listingFindings})
+    for (size_t earlier = all.size(); const Json &finding : *findings)
+      if (std::none_of(all.begin(), all.begin() + earlier, [&](const Json &known) {
+            return known["message"] == finding["message"] &&
+                   part(known, "/range/start") == part(finding, "/range/start");
+          }))
+        all.push_back(finding);
   if (const Json &abilities = editor.capability("/textDocument/publishDiagnostics");
       abilities.is_object() && part(abilities, "/relatedInformation") != true)
     std::ranges::for_each(all, moveNotesIntoMessage);

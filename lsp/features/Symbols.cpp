@@ -18,6 +18,8 @@ int symbolKind(heddle_item_kind kind) {
   case HEDDLE_ITEM_FUNCTION:
   case HEDDLE_ITEM_KERNEL:
     return 12;
+  case HEDDLE_ITEM_PASS:
+    return 24;
   case HEDDLE_ITEM_TYPE:
     return 5;
   case HEDDLE_ITEM_ATTRIBUTE:

@@ -22,6 +22,9 @@ Json change(Editor &editor, const Json &params) {
   document.revision = ++editor.revisions;
   document.needsPublishing = true;
   document.runFindings.clear();
+  document.listingFindings.clear();
+  // The project's dialects may have changed too.
+  editor.configure(document);
   for (const Json &edit : params.at("contentChanges")) {
     size_t begin = 0, end = document.text.bytes().size();
     if (const Json &range = part(edit, "/range"); !range.is_null())

@@ -95,7 +95,7 @@ void bisect(Workspace &workspace, std::string_view text) {
     if ((*version)->passes.empty() && isCulprit((*version)->title(), (*version)->module))
       return;
     for (const std::string &step : (*version)->passes)
-      if (isCulprit(passName(step), runPasses(module, step).module))
+      if (isCulprit(passName(step), runPasses(workspace.session(), module, step).module))
         return;
   }
   printLine(concat("the result stays the same through ", counted(number, "step")));

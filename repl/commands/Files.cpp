@@ -32,6 +32,7 @@ void loadFile(Workspace &workspace, const std::string &path) {
     names = workspace.assignTensors(readSafetensors(workspace.session(), path));
   } else {
     Source source = readSource(path);
+    workspace.addDialectsFor(path);
     workspace.lastFile = path;
     workspace.define(source.text, source.name, ":load " + path);
     workspace.reportDefinition();

@@ -23,6 +23,8 @@ std::vector<std::string> pipelineOf(heddle_module *module, heddle_level level) {
 }
 
 std::vector<std::string> stepsOf(Workspace &workspace, const std::string &pipeline) {
+  if (pipeline.starts_with('!'))
+    return {pipeline};
   Text steps;
   check(heddle_session_split_pipeline(workspace.session(), pipeline.c_str(), steps.out()));
   return toLines(steps);
@@ -39,7 +41,7 @@ void pass(Workspace &workspace, std::string_view text) {
   if (text.empty())
     throw UsageError{"PIPELINE is missing; `heddle list passes` shows the passes"};
   std::string pipeline(text), statement = ":pass " + pipeline;
-  Step step = runPasses(workspace.module(), pipeline);
+  Step step = runPasses(workspace.session(), workspace.module(), pipeline);
   commitAndSummarize(workspace,
                      {step.module, {}, statement, statement, stepsOf(workspace, pipeline)},
                      " in " + duration(step.seconds));
@@ -83,7 +85,7 @@ bool stepOnce(Workspace &workspace, bool showDiff) {
       from->remainingSteps ? *from->remainingSteps : pipelineOf(from->module, HEDDLE_LEVEL_THREADS);
   std::string before = printModule(from->module);
   for (auto step = steps.begin(); step != steps.end(); ++step) {
-    Step done = runPasses(from->module, *step);
+    Step done = runPasses(workspace.session(), from->module, *step);
     Diff changes(before, printModule(done.module));
     if (changes.text.empty())
       continue;
@@ -123,7 +125,9 @@ const CommandRegistration passCommand({
     .section = Section::Transforming,
     .run = pass,
     .completes = Completes::Passes,
-    .details = "A pass that does not suit the whole module runs on each op that it does suit.",
+    .details = "A pass that does not suit the whole module runs on each op that it does suit.\n"
+               "`:pass !my-opt --my-pass` runs a program of yours, from standard input to standard "
+               "output.",
 });
 
 const CommandRegistration transformCommand({

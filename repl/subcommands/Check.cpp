@@ -28,6 +28,10 @@ void forEachFile(
   Owned<heddle_workspace, heddle_workspace_destroy> analysis;
   check(heddle_workspace_create(analysis.out()));
   Opener open = [&](const Source &source) {
+    // Loading them into a session names the place of an error in them.
+    Source irdl = invocation.dialectsFor(source.name);
+    Invocation().addDialects(irdl);
+    options.dialects = irdl.text.c_str();
     Document document;
     check(heddle_document_create(analysis, source.text.data(), source.text.size(),
                                  source.name.c_str(), &options, document.out()));

@@ -34,6 +34,7 @@ void interact(Invocation &invocation) {
 
   Workspace workspace(invocation);
   InterruptionCatcher catcher(workspace.session());
+  workspace.addDialectsFor("");
   bool isTyped = invocation.operands.empty() && isatty(STDIN_FILENO);
   try {
     if (!isTyped)

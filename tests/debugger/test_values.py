@@ -88,3 +88,16 @@ def test_linalg_stops_in_its_body():
     run.resume()
     made = {link.site.line: link.value for link in reversed(run.origin(y, 299))}
     assert (made[7], made[6]) == (str(299 * 298), str(299 * 299))
+
+
+def test_buffers_that_have_to_share_memory():
+    q, k, v, out = (
+        np.random.default_rng(n).random((1, 128, 128)).astype(bfloat16) for n in range(4)
+    )
+    with warnings.catch_warnings(action="ignore", category=heddle.DiagnosticWarning):
+        module = heddle.load(EXAMPLES / "attention.mlir", device="cpu", target="gfx942")
+        run = module.attention.debug(q, k, v, out, False)
+    run.break_at(72)
+    assert run.resume().line == 72
+    np.testing.assert_array_equal(run["sv"], v[0])
+    assert run.origin("%sv", 3, 4)[0].site.line == 41

@@ -87,7 +87,9 @@ def test_the_code_blocks(page, tmp_path, monkeypatch):
     (tmp_path / "capi").symlink_to(ROOT / "capi")
     (tmp_path / "build").symlink_to(PREFIX)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(sys.executable), path_with(HEDDLE)]))
+    monkeypatch.setenv(
+        "PATH", os.pathsep.join([os.path.dirname(sys.executable), path_with(HEDDLE)])
+    )
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "capi/bindings/python"), prepend=os.pathsep)
     text, reader = page.read_text(), Reader()
     assert not re.search(r"\n\n    +\S", prose(text)), "code needs a fence, so that it is tested"

@@ -100,6 +100,15 @@ const steps = {
       .waitFor();
   },
 
+  async staleListing() {
+    await clickOn("memref.store", "%out");
+    await page.keyboard.type("@");
+    await see(".view-line", /OUT\sOF\sDATE/);
+    await page.keyboard.press("Control+z");
+    await page.keyboard.press("Control+s");
+    await page.locator(".view-line", { hasText: /OUT\sOF\sDATE/ }).waitFor({ state: "hidden" });
+  },
+
   async intrinsic() {
     await command("View: Close All Editors");
     await command("Toggle Panel Visibility");
@@ -159,6 +168,7 @@ const steps = {
     await clickOn("1111", "1111");
     await page.keyboard.press("Shift+Enter");
     await see(".xterm-rows", "5555");
+    await see(".xterm-rows", ":cd");
   },
 };
 

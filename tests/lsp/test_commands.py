@@ -151,3 +151,32 @@ def test_commands_can_be_turned_off():
             client.request(
                 "workspace/executeCommand", {"command": "heddle.run", "arguments": [document.uri]}
             )
+
+
+def test_a_race_is_shown_on_both_lines_and_outlasts_a_listing(client):
+    document = Document(RACY, client)
+    click(document, "Sanitize")
+    findings(document, "heddle.sanitize")
+    click(document, "PTX")
+    lines = {each["range"]["start"]["line"] for each in findings(document, "heddle.sanitize")}
+    assert lines == {line_of(document, "memref.store"), line_of(document, "memref.load")}
+
+
+def test_sanitize_needs_no_card():
+    with start(CLIENT, initializationOptions={"device": "cuda:99"}) as client:
+        assert click(Document(SOUND, client), "Sanitize")["ok"]
+
+
+def test_output_streams_and_a_second_click_does_not_queue(client):
+    document = Document(ENDLESS.replace("{\n", '{\n  vector.print str "begun\\n"\n', 1), client)
+    request = client.send_request("workspace/executeCommand", lenses(document)["Run"])
+    printed = client.wait_for(lambda message: message.get("method") == "heddle/output")
+    assert printed["params"] == {"uri": document.uri, "text": "begun\n"}
+    with pytest.raises(ResponseError, match="running already"):
+        click(document, "Run")
+    client.notify("$/cancelRequest", {"id": request})
+
+
+def test_run_shows_what_is_returned(client):
+    text = "func.func @main() -> i32 {\n  %c = arith.constant 7 : i32\n  return %c : i32\n}"
+    assert click(Document(text, client), "Run")["output"] == "returned 7 : i32\n"

@@ -68,6 +68,10 @@ SAME_AS = {
 }
 
 
+#: These sum zero times a masked-off weight. That is undefined, so the sanitizer has to say so.
+UNDEFINED = {"RMSNorm", "GroupNorm", "FusedRMSNormGated"}
+
+
 def normal(*shape, dtype=torch.float32, scale=1.0):
     return (scale * torch.randn(shape)).to(dtype).requires_grad_()
 
@@ -158,7 +162,7 @@ def transformer():
     if "--write" in sys.argv:
         return model
     return torch.compile(
-        model, options={"cpu_backend": "triton", "compile_threads": 1, "force_disable_caches": True}
+        model, options={"cpu_backend": "triton", "compile_threads": 1, "fx_graph_cache": False}
     )
 
 
@@ -188,12 +192,11 @@ def results_of(name, device, stand_in=None):
         names = inspect.signature(function).parameters
         other = getattr(importlib.import_module("fla.ops"), stand_in)
         other = functools.partial(other, normalize=True) if "linear_attn" in name else other
-        function = lambda *values: other(
-            **{
-                "gk" if (key, name) == ("g", "chunk_gla") else key: value
-                for key, value in zip(names, values, strict=False)
-            }
-        )  # noqa: E731
+        keys = ["gk" if (key, name) == ("g", "chunk_gla") else key for key in names]
+
+        def function(*values):
+            return other(**dict(zip(keys, values, strict=False)))
+
     if isinstance(function, torch.nn.Module):
         function.to(device)
     # Some operators work in place, which a leaf does not allow.
@@ -300,6 +303,11 @@ def main():
         name: verdict(got, pickle.loads((folder / name).read_bytes()))
         for name, got in outcomes.items()
     }
+    for name in UNDEFINED & set(options.names) if options.sanitize else ():
+        is_found = getattr(outcomes[name], "code", None) == "uninitialized"
+        verdicts[name] = (
+            "has its finding" if is_found else f"FAILS to be reported: {verdicts[name]}"
+        )
     for name, text in verdicts.items():
         print(name, text)
     right = set().union(

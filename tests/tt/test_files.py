@@ -5,7 +5,8 @@ import json
 import pytest
 import triton
 import triton.language as tl
-from harness import heddle
+from harness import PREFIX, heddle
+from lsp_client import LspClient
 from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.compiler import CUDABackend
@@ -85,3 +86,34 @@ def test_a_wrong_layout_is_an_error_at_its_place(stages):
     ]
     assert first["severity"] == "error"
     assert "threadsPerWarp" in first["message"]
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        "tt.make_range {start = 0 : i32, end = 9 : i32} : tensor<8xi32>",
+        "tt.broadcast %x : tensor<16x16xf16> -> tensor<32x16xf16>",
+        "tt.reshape %x : tensor<16x16xf16> -> tensor<128xf16>",
+        "tt.dot %x, %x, %c : tensor<16x16xf16> * tensor<16x16xf16> -> tensor<16x32xf32>",
+    ],
+)
+def test_wrong_shapes_are_errors_on_their_line(op):
+    text = (
+        f"tt.func @k(%x: tensor<16x16xf16>, %c: tensor<16x32xf32>) {{\n  %r = {op}\n  tt.return\n}}"
+    )
+    assert heddle("check", "-", stdin=text, status=1).stderr.startswith("<stdin>:2:8: error")
+
+
+def test_hover_gives_the_cost_of_a_conversion(stages):
+    lines = stages["ttgir"].splitlines()
+    with LspClient([PREFIX / "bin/heddle-lsp"]) as client:
+        client.initialize()
+        client.open("untitled:k.ttgir", stages["ttgir"])
+
+        def hover(op):
+            line = next(number for number, text in enumerate(lines) if op in text)
+            place = {"line": line, "character": lines[line].index(op) + 1}
+            return client.at("hover", "untitled:k.ttgir", **place)["contents"]["value"]
+
+        assert "moves 16384 bytes between warps" in hover("ttg.convert_layout")
+        assert "passes where 128 are the least" in hover("ttg.local_load")

@@ -159,6 +159,11 @@ HEDDLE_API heddle_error *heddle_session_create(const heddle_session_options *opt
  * streams, and compiling an op for which you added a variant fails. */
 HEDDLE_API void heddle_session_destroy(heddle_session *session);
 
+/* Lets later modules use the dialects that this IRDL defines. Their ops are checked, printed and
+ * transformed, but not run. It replaces what a `file` of the same name defined. Since 0.2. */
+HEDDLE_API heddle_error *heddle_session_add_dialects(heddle_session *session, const char *irdl,
+                                                     const char *file);
+
 /* Opens another device and target, named as in the options. Arrays follow, and functions are
  * compiled again when they are next called. After a failure the old ones still hold. */
 HEDDLE_API heddle_error *heddle_session_select(heddle_session *session, const char *device,
@@ -626,6 +631,8 @@ typedef struct heddle_document_options {
   int override_target;
   /* How the documentation of items is written. */
   heddle_markup markup;
+  /* IRDL, as for heddle_session_add_dialects. Since 0.2. */
+  const char *dialects;
 } heddle_document_options;
 
 /* Copies the text, and does not read it yet. `options` may be NULL. */

@@ -7,6 +7,8 @@ const SCHEME = "heddle-listing";
 /** The comment that heads each run of instructions, such as `// matmul.mlir:27`. */
 const MARKER = /^\s*(?:\/\/|;) (\S.*):(\d+)$/;
 const FOLDERS = /^([ \t]*(?:\/\/|;) )\S*\/(?=\S+:\d+$)/gm;
+const STALE = /^\/\/ OUT OF DATE: .*\n/;
+const SETTLING_MS = 300;
 const INSTRUCTION = /^\s+[a-z@{]/;
 
 export interface Listing {
@@ -19,7 +21,9 @@ interface Shown {
   text: string;
   /** For each line of the listing, the line of the source that it came from. */
   origins: (number | undefined)[];
-  recompile: () => Promise<string | undefined>;
+  /** In the source. It follows edits, so that the listing stays with its `// -----` part. */
+  line: number;
+  recompile: (line: number) => Promise<{ text?: string; error?: string } | undefined>;
 }
 
 function findOrigins(text: string): (number | undefined)[] {
@@ -49,10 +53,22 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
       if (textEditor === vscode.window.activeTextEditor) this.follow(textEditor);
     }),
     vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-      // The lines no longer match, until the next save.
-      if (contentChanges.length) for (const [, shown] of this.of(document)) shown.origins = [];
+      if (!contentChanges.length) return;
+      for (const [uri, shown] of this.of(document)) {
+        for (const { range, text } of contentChanges)
+          if (range.end.line < shown.line)
+            shown.line += text.split("\n").length - 1 - (range.end.line - range.start.line);
+        this.markStale(uri, shown, "the source has changed");
+      }
+      // So it was changed on disk, or the edit was undone.
+      if (!document.isDirty) void this.refresh(this.of(document));
     }),
-    vscode.workspace.onDidSaveTextDocument((document) => this.refresh(document)),
+    vscode.workspace.onDidSaveTextDocument((document) => this.refresh(this.of(document))),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      // The server hears of it a moment later.
+      if (change.affectsConfiguration("heddle.target"))
+        setTimeout(() => void this.refresh([...this.shown]), SETTLING_MS);
+    }),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => this.shown.delete(uri.toString())),
   );
 
@@ -64,10 +80,15 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
     return this.shown.get(uri.toString())?.text ?? "";
   }
 
-  async show(source: vscode.Uri, listing: Listing, recompile: Shown["recompile"]): Promise<void> {
+  async show(
+    source: vscode.Uri,
+    listing: Listing,
+    line: number,
+    recompile: Shown["recompile"],
+  ): Promise<void> {
     const name = path.basename(vscode.Uri.parse(listing.uri).path).replace(/\.s$/, ".amdgcn");
     const uri = vscode.Uri.from({ scheme: SCHEME, path: name, query: source.toString() });
-    this.update(uri, { source, text: listing.text, origins: [], recompile });
+    this.update(uri, { source, text: listing.text, origins: [], line, recompile });
     const editor = vscode.window.activeTextEditor;
     const beside = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true, preview: false };
     await vscode.window.showTextDocument(uri, beside);
@@ -84,10 +105,17 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
     return [...this.shown].filter(([, shown]) => shown.source.toString() === source.uri.toString());
   }
 
-  private async refresh(source: vscode.TextDocument): Promise<void> {
-    for (const [uri, shown] of this.of(source)) {
-      const text = editorsOf(uri).length ? await shown.recompile() : undefined;
-      if (text !== undefined) this.update(vscode.Uri.parse(uri), { ...shown, text });
+  private markStale(uri: string, shown: Shown, reason: string): void {
+    shown.text = `// OUT OF DATE: ${reason.replaceAll("\n", " ")}\n${shown.text.replace(STALE, "")}`;
+    shown.origins = [];
+    this.changed.fire(vscode.Uri.parse(uri));
+  }
+
+  private async refresh(listings: [string, Shown][]): Promise<void> {
+    for (const [uri, shown] of listings) {
+      const { text, error = "it was not compiled" } = (await shown.recompile(shown.line)) ?? {};
+      if (text === undefined) this.markStale(uri, shown, error);
+      else this.update(vscode.Uri.parse(uri), { ...shown, text });
     }
   }
 

@@ -1,7 +1,7 @@
 // heddle-lsp, and what happens around the commands that it offers.
 
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { LanguageClient, LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 import { withDebugLenses } from "./debug";
 import { Listing, Listings } from "./listings";
 import { findProgram, setting } from "./programs";
@@ -14,7 +14,7 @@ interface Subject {
   line: number;
 }
 
-type Outcome = { ok: boolean; output?: string } & Partial<Listing>;
+type Outcome = { ok: boolean; error?: string } & Partial<Listing>;
 
 function subjectAtCursor(): Subject | undefined {
   const editor = vscode.window.activeTextEditor;
@@ -23,6 +23,8 @@ function subjectAtCursor(): Subject | undefined {
 
 export class Server {
   private client?: LanguageClient;
+  /** The commands that have not answered yet. */
+  private readonly running = new Set<string>();
   private changes = Promise.resolve();
   private readonly log = vscode.window.createOutputChannel("Heddle Server");
   private readonly output = vscode.window.createOutputChannel("Heddle");
@@ -71,31 +73,51 @@ export class Server {
         middleware: {
           provideCodeLenses: async (document, token, ask) =>
             withDebugLenses((await ask(document, token)) ?? []),
-          executeCommand: (command, [given]: (Partial<Subject> | undefined)[], send) =>
-            this.execute(given, (subject) => send(command, [subject]) as Promise<Outcome | null>),
+          executeCommand: (command, [given]: (Partial<Subject> | undefined)[]) =>
+            this.execute(command, given),
         },
       },
     );
+    this.client.onNotification("heddle/output", ({ text }: { text: string }) => {
+      this.output.append(text);
+      this.output.show(true);
+    });
     await this.client.start();
     await vscode.commands.executeCommand("setContext", "heddle.canRun", lenses);
   }
 
-  /** A lens gives its subject; the command palette gives none. */
-  private async execute(
-    given: Partial<Subject> | undefined,
-    send: (subject: object) => Promise<Outcome | null>,
-  ): Promise<void> {
-    const subject = given?.uri ? (given as Subject) : subjectAtCursor();
-    if (!subject || !vscode.workspace.isTrusted) return;
-    const compile = () => send({ ...subject, show: false });
-    const outcome = await compile();
-    if (outcome?.text !== undefined) {
-      await this.listings.show(vscode.Uri.parse(subject.uri), outcome as Listing, async () => {
-        return (await compile())?.text;
+  private async send(command: string, subject: object): Promise<Outcome | undefined> {
+    try {
+      return await this.client?.sendRequest("workspace/executeCommand", {
+        command,
+        arguments: [subject],
       });
-    } else if (outcome?.output) {
-      this.output.replace(outcome.output);
-      this.output.show(true);
+    } catch (error) {
+      if (!(error instanceof ResponseError) || error.code !== LSPErrorCodes.RequestCancelled)
+        throw error;
+      return { ok: false, error: "Stopped." };
     }
+  }
+
+  /** A lens gives its subject; the command palette gives none. */
+  private async execute(command: string, given?: Partial<Subject>): Promise<void> {
+    const subject = given?.uri ? (given as Subject) : subjectAtCursor();
+    const key = JSON.stringify([command, subject]);
+    if (!subject || !vscode.workspace.isTrusted || this.running.has(key)) return;
+    const isListing = command.startsWith("heddle.show");
+    if (!isListing) this.output.clear();
+    this.running.add(key);
+    const outcome = await this.send(command, { ...subject, show: false }).finally(() =>
+      this.running.delete(key),
+    );
+    if (outcome?.text !== undefined)
+      await this.listings.show(
+        vscode.Uri.parse(subject.uri),
+        outcome as Listing,
+        subject.line,
+        (line) => this.send(command, { ...subject, line, show: false }),
+      );
+    else if (outcome?.error && isListing) void vscode.window.showErrorMessage(outcome.error);
+    else if (outcome?.error) this.output.appendLine(outcome.error);
   }
 }

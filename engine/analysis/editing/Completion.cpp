@@ -105,6 +105,23 @@ private:
         add(entry, entry.name);
   }
 
+  /// An op of IRDL has only the generic form, so it brings its quotes.
+  void addOwn(ItemKind kind) {
+    for (const auto &[name, definition] :
+         document.options().own ? *document.options().own : OwnDefinitions()) {
+      ItemKind own = name[0] == '#'   ? ItemKind::Attribute
+                     : name[0] == '!' ? ItemKind::Type
+                                      : ItemKind::Op;
+      if (Item *item = own == kind && fits(typed, name)
+                           ? add(kind, kind == ItemKind::Op ? concat('"', name, '"') : name, "")
+                           : nullptr) {
+        Prose page(document.options().markdown);
+        page.code(definition);
+        item->documentation = page.take();
+      }
+    }
+  }
+
   void addValues() {
     if (!cursor)
       return;
@@ -182,6 +199,7 @@ private:
           !unit->mentions->hasLocations && fits(typed, unit->aliasName()))
         add(kind, unit->aliasName(), headOf({unit.get(), 0}).substr(unit->aliasName().size() + 1));
     }
+    addOwn(kind);
     size_t dot = typed.find('.');
     if (dot == StringRef::npos)
       for (const char *first : {"gpu.", "tile.", "nvgpu.", "iree_"})
@@ -190,6 +208,7 @@ private:
   }
 
   void addOps() {
+    addOwn(ItemKind::Op);
     if (size_t dot = typed.find('.'); dot != StringRef::npos)
       return addEntries(ItemKind::Op, typed.take_front(dot + 1));
     for (auto [label, name] :

@@ -49,6 +49,22 @@ void addSymbols(Document &document, const Unit &unit, int region, int parent, It
   }
 }
 
+/// From "// -----// IR Dump After CSE (cse) //----- //".
+Item headerOf(const SourceFile &file, int chunk) {
+  Span span = file.chunks()[chunk].span;
+  StringRef text = StringRef(file.text()).slice(span.begin, span.end).rtrim(),
+            line = text.split('\n').first;
+  auto [title, details] =
+      line.split("IR Dump ").second.rtrim("/-* \r").split('{').first.split(" (");
+  auto rangeOf = [&](StringRef start) {
+    return ItemRange{file.lines().positionOf(span.begin),
+                     file.lines().positionOf(span.begin + start.size())};
+  };
+  return {
+      ItemKind::Pass, rangeOf(line),   title.rtrim(':').str(), details.split(')').first.str(), "",
+      rangeOf(text),  Item::Definition};
+}
+
 /// Where the comment of a line starts, or npos.
 size_t commentStart(std::string_view line) {
   if (line.find("//") == std::string_view::npos)
@@ -120,11 +136,17 @@ bool isBuiltinType(std::string_view word) {
 Items documentSymbols(Document &document) {
   Items items;
   DenseMap<const Unit *, int> indices;
+  int chunk = -1, pass = -1;
   for (const std::unique_ptr<Unit> &unit : document.file().units()) {
+    if (std::exchange(chunk, unit->chunk) != unit->chunk) {
+      pass = unit->isDump ? int(items.size()) : -1;
+      if (unit->isDump)
+        items.push_back(headerOf(document.file(), chunk));
+    }
     size_t first = items.size();
     if (unit->kind != Unit::Kind::Alias) {
-      addSymbols(document, *unit, 0, indices.lookup_or(unit->parent, -1), items);
-    } else if (!unit->mentions->hasLocations) {
+      addSymbols(document, *unit, 0, indices.lookup_or(unit->parent, pass), items);
+    } else if (!unit->mentions->hasLocations && !unit->isDump) {
       std::string_view name = unit->aliasName();
       items.push_back({name[0] == '#' ? ItemKind::Attribute : ItemKind::Type,
                        document.rangeOf(*unit, 0), std::string(name), headOf({unit.get(), 0}), "",

@@ -69,6 +69,12 @@ private:
     if (std::string_view dialect = dialectOf(syntax.opName(op));
         !entry && !isKnownDialect(document.file().context(), dialect))
       page.paragraph(concat("Heddle does not know the dialect '", dialect, "'."));
+    showOwnDefinition(syntax.opName(op));
+  }
+
+  void showOwnDefinition(std::string_view name) {
+    if (const OwnDefinitions *own = document.options().own; own && own->contains(name))
+      page.code(own->find(name)->second);
   }
 
   void describeValue() {
@@ -150,6 +156,7 @@ private:
     entry = lookUpReference(name[0] == '#' ? ItemKind::Attribute : ItemKind::Type, name);
     if (entry || subject.attribute || subject.type)
       page.heading(name);
+    showOwnDefinition(name);
   }
 
   void describeWord() {

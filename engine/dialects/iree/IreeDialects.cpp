@@ -29,7 +29,6 @@ constexpr std::pair<StringLiteral, StringLiteral> kRenamedOps[] = {
     {"flow.dispatch.workgroup_count_from_slice", CountFromSliceOp::getOperationName()},
     {"flow.dispatch.workgroup_count_from_dag_root", CountFromDagRootOp::getOperationName()},
     {"iree_gpu.multi_mma", InnerTiledOp::getOperationName()},
-    {"iree_linalg_ext.map_store", MapScatterOp::getOperationName()},
     {"util.func", func::FuncOp::getOperationName()},
     {"util.return", func::ReturnOp::getOperationName()},
 };

@@ -74,7 +74,7 @@ LogicalResult guardHostOp(linalg::LinalgOp op) {
 decltype(&replaceAttention) replacerOf(Operation *op) {
   if (isa<iree::AttentionOp, iree::OnlineAttentionOp>(op))
     return replaceAttention;
-  if (isa<iree::ScatterOp, iree::GatherOp, iree::MapScatterOp>(op))
+  if (isa<iree::ScatterOp, iree::GatherOp, iree::MapScatterOp, iree::MapStoreOp>(op))
     return replaceIndexedCopy;
   return iree::isDataTiledMatmul(op) ? replaceDataTiled : nullptr;
 }

@@ -91,7 +91,9 @@ Function::~Function() = default;
 
 const std::vector<Parameter> &Function::parameters() const {
   if (prepared.needsTeams)
-    throw Error(Code::Unsupported, concat("'", id.name, "' is compiled only when it is launched; give it a known_block_size"));
+    throw Error(
+        Code::Unsupported,
+        concat("'", id.name, "' is compiled only when it is launched; give it a known_block_size"));
   return prepared.signature.parameters;
 }
 

@@ -80,6 +80,7 @@ std::unique_ptr<Worker> Session::makeWorker(const std::string &sshDestination) {
 
 std::string Session::ask(Worker &worker, Request request, double timeoutSeconds) {
   request.settings.variants = variants;
+  request.settings.dialects = dialects;
   Answer answer = worker.ask(std::move(request), timeoutSeconds);
   if (answer.reply && listener.onDiagnostic)
     llvm::for_each(answer.diagnostics, listener.onDiagnostic);

@@ -80,6 +80,7 @@ public:
   std::shared_ptr<mlir::MLIRContext> callerContext;
   Interrupt interrupt;
   std::vector<CallerVariant> variants;
+  decltype(Settings::dialects) dialects;
   std::map<std::string, ExternalKind> targetKinds;
   /// For what workers ask back, such as to run those variants.
   Handlers<> questions;

@@ -14,6 +14,8 @@ struct WarmUp {
 struct DocumentSettings {
   std::string target;
   bool overrideTarget = false, markdown = false;
+  /// IRDL.
+  std::string dialects;
 };
 
 /// Brings the worker's copy of the text up to date, and asks one of the questions below.

@@ -31,6 +31,8 @@ struct Settings {
   /// Arrays are then copied, and not shared.
   bool isRemote = false;
   std::vector<CallerVariant> variants;
+  /// The name and the text of each file of IRDL.
+  std::vector<std::pair<std::string, std::string>> dialects;
 };
 
 struct Request {

@@ -161,6 +161,11 @@ struct ReportTiles {
   Program program;
 };
 
+/// Fails if those of the settings cannot be loaded.
+struct LoadDialects {
+  using Reply = Done;
+};
+
 struct ListVariants {
   using Reply = std::vector<tile::VariantListing>;
 };

@@ -10,8 +10,10 @@
 #include "session/worker/Handler.h"
 #include "session/worker/Link.h"
 #include "source/DeclaredTarget.h"
+#include "source/OwnDialects.h"
 #include "source/Parse.h"
 #include "strings/Text.h"
+#include "workarounds/NamedStructs.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -50,12 +52,25 @@ const Target &LoadedProgram::target() const {
   return name.empty() ? ownTarget() : findTarget(name);
 }
 
+std::unique_ptr<MLIRContext> contextWithOwnDialects() {
+  std::unique_ptr<MLIRContext> context = createContext();
+  for (const auto &[file, text] : settings().dialects) {
+    Activity activity("the loading of dialects", {file});
+    loadOwnDialects(*context, text, file);
+  }
+  return context;
+}
+
 std::shared_ptr<MLIRContext> sharedContext() {
   static std::shared_ptr<MLIRContext> context;
   static int uses = 0;
-  if (uses++ % kUsesOfOneContext == 0) {
+  static decltype(Settings::dialects) loaded;
+  if (hasParsedNamedStructs.exchange(false) || uses++ % kUsesOfOneContext == 0 || !context ||
+      loaded != settings().dialects) {
     registerPasses();
-    context = createContext();
+    context.reset();
+    context = contextWithOwnDialects();
+    loaded = settings().dialects;
     reportPasses(*context);
   }
   return context;
@@ -132,6 +147,7 @@ Diagnostics checkStatically(std::string_view text, const std::string &file,
   std::shared_ptr<MLIRContext> context = sharedContext();
   context->allowUnregisteredDialects();
   llvm::scope_exit strictAgain([&] { context->allowUnregisteredDialects(false); });
+  hasParsedNamedStructs = hasParsedNamedStructs || namesStructs(text);
   Document document(*context, file);
   document.configure(options);
   document.update(text);

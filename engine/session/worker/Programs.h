@@ -12,6 +12,9 @@ namespace heddle {
 struct DocumentOptions;
 struct Target;
 
+/// A new one, with those of the settings.
+std::unique_ptr<mlir::MLIRContext> contextWithOwnDialects();
+
 /// A context never frees a location, so this one is replaced now and then.
 std::shared_ptr<mlir::MLIRContext> sharedContext();
 

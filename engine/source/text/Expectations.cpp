@@ -2,7 +2,7 @@
 
 #include "strings/Text.h"
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 #include <algorithm>
@@ -79,6 +79,24 @@ int expectedLine(int line, const std::map<int, Expectation> &all) {
   return place.getAsInteger(10, distance) ? line : line + distance;
 }
 
+/// Whether a RUN line gives its first program a flag that is not about reading or printing.
+bool runsPasses(StringRef text) {
+  bool isFirstProgram = true;
+  while (!(text = text.split("RUN:").second).empty()) {
+    StringRef line = text.split('\n').first.rtrim();
+    for (StringRef word : llvm::split(line, ' ')) {
+      isFirstProgram &= word != "|";
+      bool isFlag = word.starts_with('-') && !(word = word.ltrim('-')).empty();
+      if (isFirstProgram && isFlag && word != "o" &&
+          llvm::none_of(std::array{"mlir-", "verify-", "split-input", "allow-unregistered"},
+                        [&](StringRef start) { return word.starts_with(start); }))
+        return true;
+    }
+    isFirstProgram |= !line.ends_with('\\');
+  }
+  return false;
+}
+
 } // namespace
 
 void applyExpectations(std::string_view text, const Lines &lines, const std::string &file,
@@ -95,6 +113,7 @@ void applyExpectations(std::string_view text, const Lines &lines, const std::str
   if (all.empty())
     return;
 
+  bool mayComeFromPasses = runsPasses(text);
   std::multimap<int, Diagnostic> unexpected;
   for (Diagnostic &diagnostic : diagnostics)
     unexpected.emplace(diagnostic.range.begin.line, std::move(diagnostic));
@@ -110,7 +129,7 @@ void applyExpectations(std::string_view text, const Lines &lines, const std::str
     });
     if (met != last)
       unexpected.erase(met);
-    else
+    else if (!mayComeFromPasses)
       diagnostics.push_back(
           {Severity::Warning, Code::Expectation,
            concat("line ", line, " has no such ", severityName(expectation.severity),

@@ -127,6 +127,8 @@ private:
     Token first = ahead.next(), second = ahead.next();
     if (first.is(TokenKind::Value))
       return first.startsLine || second.isAnyOf("=:");
+    if (first.isAnyOf("[(") || first.is(TokenKind::Number))
+      return false;
     if (!first.is(TokenKind::Word) && !first.is(TokenKind::String))
       return first.startsLine || first.is(TokenKind::Block) || first.is(TokenKind::End);
     if (second.isAnyOf("=,"))

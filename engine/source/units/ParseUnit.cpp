@@ -56,6 +56,7 @@ void parseUnit(Unit &unit, MLIRContext &context) {
   unit.eraseOps();
   unit.syntaxErrors.clear();
   unit.unknownDialects.clear();
+  unit.newerOps.clear();
   unit.excused.clear();
   unit.damaged = unit.rewritten = false;
   std::optional<Diagnostic> refusal = exceededLimit(unit);

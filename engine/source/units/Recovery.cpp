@@ -59,7 +59,10 @@ private:
       if (!name.contains('.') || !syntax.tokens[statement.name].is(TokenKind::Word))
         continue;
       Dialect *dialect = context.getOrLoadDialect(dialectOf(name));
-      if (dialect && (!isPartialDialect(dialect) || dialect->getParseOperationHook(name) ||
+      // IREE adds ops of its own to the transform dialect.
+      bool isPartial =
+          dialect && (isPartialDialect(dialect) || name.starts_with("transform.iree."));
+      if (dialect && (!isPartial || dialect->getParseOperationHook(name) ||
                       RegisteredOperationName::lookup(name, &context)))
         continue;
       const Token &token = syntax.tokens[statement.name];
@@ -101,8 +104,25 @@ private:
       return blameNeighbour(blamed, std::move(error));
     if (lastDropped != kNone && syntax.statements[lastDropped].previous == blamed)
       undoLastDrop();
+    if (unit.isDump && setAsideAllLike(syntax.statements[blamed]))
+      return true;
     advise(error, unit, token, context);
     drop(blamed, std::move(error));
+    return true;
+  }
+
+  /// All at once, since a dump may have thousands, and each would take another parse.
+  bool setAsideAllLike(const Statement &first) {
+    std::string_view name = syntax.opName(first);
+    if (!RegisteredOperationName::lookup(name, &context) ||
+        llvm::is_contained(unit.excused, &first - syntax.statements.data()))
+      return false;
+    const Token &token = syntax.tokens[first.name];
+    unit.newerOps.push_back({std::string(name), {token.begin, token.end}});
+    for (auto [index, other] : llvm::enumerate(syntax.statements))
+      if (syntax.opName(other) == name)
+        repairs.dropped[index] = true;
+    lastDropped = kNone;
     return true;
   }
 

@@ -43,6 +43,8 @@ public:
   /// In a container's `text`, where the body was cut out; and where the text goes on in the file.
   uint32_t cut = UINT32_MAX, afterCut = 0;
   int chunk = 0;
+  /// A compiler printed it, so what does not parse is taken to be a newer syntax.
+  bool isDump = false;
   Unit *parent = nullptr;
   /// For each of `mentions->aliases`, its definition or null.
   std::vector<Unit *> aliases;
@@ -56,6 +58,8 @@ public:
   std::vector<mlir::Operation *> ops;
   Diagnostics syntaxErrors;
   std::vector<Mentions::Name> unknownDialects;
+  /// In a dump, the first op of each kind that was set aside.
+  std::vector<Mentions::Name> newerOps;
   /// Statements whose verifier would only repeat what has been reported or cannot be known.
   std::vector<int> excused;
   /// Some op or value is a hole. For an alias: its value is unknown.

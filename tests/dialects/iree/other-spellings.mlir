@@ -13,7 +13,7 @@ func.func private @later() attributes {
   c = #iree_gpu.mma_layout<MFMA_F32_4x4x4x16B_F16>,
   d = #iree_gpu.mma_layout<NV_MMA_SYNC_F32_16x8x16_BF16>}
 
-// CHECK: iree_linalg_ext.attention {indexing_maps = {{.*}}} ins(
+// CHECK: iree_linalg_ext.attention <{indexing_maps = {{.*}}}> ins(
 #q = affine_map<(m, k1, k2, n) -> (m, k1)>
 #k = affine_map<(m, k1, k2, n) -> (k2, k1)>
 #v = affine_map<(m, k1, k2, n) -> (k2, n)>
@@ -23,6 +23,18 @@ func.func private @later() attributes {
 func.func @properties(%x: !square, %scale: f16) -> !square {
   %0 = iree_linalg_ext.attention <indexing_maps = [#q, #k, #v, #s, #o]> ins(%x, %x, %x, %scale : !square, !square, !square, f16) outs(%x : !square) -> !square
   return %0 : !square
+}
+
+// CHECK: iree_linalg_ext.map_store
+// CHECK: split_reduction_modifier workgroups(%{{.*}}) workload(%{{.*}})
+func.func @later_ops(%x: memref<8xf32>, %y: memref<8xf32>, %n: index) {
+  iree_linalg_ext.map_store %x into %y {
+  ^bb0(%i: index):
+    %true = arith.constant true
+    iree_linalg_ext.yield %i, %true : index, i1
+  } : memref<8xf32> into memref<8xf32>
+  %0:3 = iree_tensor_ext.dispatch.workgroup_count_split_reduction_modifier workgroups(%n, %n, %n) workload(%n)
+  return
 }
 
 // Older ones are brought up to date.

@@ -204,6 +204,7 @@ class DocumentOptions(Sized):
         ("target", c.c_char_p),
         ("override_target", c.c_int),
         ("markup", Markup),
+        ("dialects", c.c_char_p),
     )
 
 
@@ -444,6 +445,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "code_get": (c.c_char_p, c.c_size_t, c.c_void_p),
     "session_create": (c.c_void_p, c.c_void_p, c.c_void_p),
     "session_destroy": (None, c.c_void_p),
+    "session_add_dialects": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_char_p),
     "session_select": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_char_p),
     "session_device": (c.c_void_p, c.c_void_p, c.c_void_p),
     "session_list": (c.c_void_p, c.c_void_p, c.c_char_p, c.c_void_p),

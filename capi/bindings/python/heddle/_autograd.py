@@ -36,12 +36,18 @@ class TorchArguments:
         self._written: list[tuple[Any, Any]] = []
         if not self._torch:
             return
-        tensors = {at: each for at, each in enumerate(given) if isinstance(each, self._torch.Tensor)}
+        tensors = {
+            at: each for at, each in enumerate(given) if isinstance(each, self._torch.Tensor)
+        }
         known = dict(enumerate(parameters())) if tensors else {}
         for position, tensor in tensors.items():
             self.values[position] = passed = tensor.detach().resolve_neg()
             parameter = known.get(position)
-            if parameter and not _describes(parameter, tensor) and not self._is_shared(position, tensors, known):
+            if (
+                parameter
+                and not _describes(parameter, tensor)
+                and not self._is_shared(position, tensors, known)
+            ):
                 self.values[position] = passed = passed.contiguous()
                 message = (
                     f"argument {position + 1} has strides that {parameter.type} cannot describe, so each call "
@@ -55,8 +61,14 @@ class TorchArguments:
     def _is_shared(position: int, tensors: dict[int, Any], known: dict[int, Parameter]) -> bool:
         """Copying one back could undo the stores to another, so those are left to the engine."""
         own = tensors[position].untyped_storage().data_ptr()
-        others = (each for at, each in tensors.items() if at != position and at in known and known[at].written)
-        return known[position].written and any(each.untyped_storage().data_ptr() == own for each in others)
+        others = (
+            each
+            for at, each in tensors.items()
+            if at != position and at in known and known[at].written
+        )
+        return known[position].written and any(
+            each.untyped_storage().data_ptr() == own for each in others
+        )
 
     def finish(self) -> None:
         """Lets autograd see the stores, so that it refuses a gradient from changed values."""

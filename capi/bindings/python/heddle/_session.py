@@ -106,6 +106,11 @@ class Session:
         )
         self._channel.call(lib.session_add_target_kind, self._channel.handle, ctypes.byref(kind))
 
+    def add_dialects(self, irdl: str, name: str = "<dialects>") -> None:
+        """Lets later modules use the dialects that this IRDL defines. Their ops do not run."""
+        arguments = self._channel.handle, c_string(irdl), c_string(name)
+        self._channel.call(lib.session_add_dialects, *arguments, sources={name: irdl.encode()})
+
     def compile(self, text: str | bytes, name: str = "<text>") -> "Module":
         """Parses and verifies MLIR. Each function is compiled when it is first asked for."""
         source = as_bytes(text)

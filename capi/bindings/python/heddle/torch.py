@@ -32,7 +32,9 @@ def _register_backward(op: Any, backward: Callable[..., Any]) -> None:
 
     def differentiate(ctx: Any, *gradients: Any) -> Any:
         pairs = zip(ctx.saved_tensors, ctx.numbers, strict=True)
-        return backward(*gradients, *(number if tensor is None else tensor for tensor, number in pairs))
+        return backward(
+            *gradients, *(number if tensor is None else tensor for tensor, number in pairs)
+        )
 
     op.register_autograd(differentiate, setup_context=remember)
 
@@ -53,7 +55,9 @@ def custom_op(
     count = len(inspect.signature(outputs).parameters) if outputs else len(parameters)
     inputs, made = parameters[:count], parameters[count:]
     if outputs and not (made and all(each.array and each.written for each in made)):
-        raise ValueError(f"`outputs` takes {count} inputs, so '{function.name}' has to write each argument after those")
+        raise ValueError(
+            f"`outputs` takes {count} inputs, so '{function.name}' has to write each argument after those"
+        )
 
     def allocate(*given: Any) -> Any:
         return outputs(*given) if outputs else None
@@ -61,7 +65,9 @@ def custom_op(
     def run(*given: Any) -> Any:
         results = allocate(*given)
         if function(*given, *(_as_tuple(results) if outputs else ())) is not None:
-            raise TypeError(f"'{function.name}' returns values; have it write them to its last arguments")
+            raise TypeError(
+                f"'{function.name}' returns values; have it write them to its last arguments"
+            )
         return results
 
     returned = "Tensor" if len(made) == 1 else f"({', '.join(['Tensor'] * len(made))})"

@@ -94,12 +94,13 @@ local function targets()
   end, vim.json.decode(done.stdout).targets)
 end
 
-local repl
+local repl, folder
 
 local function open_repl()
   if repl and vim.fn.jobwait({ repl }, 0)[1] == -1 then
     return repl
   end
+  folder = vim.fn.getcwd()
   local command = { M.program("heddle") }
   for name, value in pairs(settings()) do
     if value ~= "" then
@@ -108,7 +109,7 @@ local function open_repl()
   end
   local window = vim.api.nvim_open_win(vim.api.nvim_create_buf(true, false), false, { split = "below" })
   vim.api.nvim_win_call(window, function()
-    repl = vim.fn.jobstart(command, { term = true })
+    repl = vim.fn.jobstart(command, { term = true, env = { PAGER = "cat" } }) -- A pager would eat what is sent.
     vim.cmd("normal! G") -- So that the window follows the output.
   end)
   return repl
@@ -128,16 +129,30 @@ function actions.target(call)
   end
 end
 
---- The range. Without one, all of an MLIR buffer, or a script's current line.
+local function is_open(text)
+  local code = text:gsub('"[^"\n]*"', ""):gsub("//[^\n]*", "")
+  return select(2, code:gsub("[%(%[{]", "")) > select(2, code:gsub("[%)%]}]", ""))
+end
+
+--- The range. Without one, all of an MLIR buffer, or a script's current statement.
 function actions.send(call)
   local whole = call.range == 0 and vim.bo.filetype == "mlir"
   local lines = vim.fn.getline(whole and 1 or call.line1, whole and "$" or call.line2)
   local text = table.concat(lines, "\n")
+  while call.range == 0 and not whole and is_open(text) and call.line1 + #lines <= vim.fn.line("$") do
+    table.insert(lines, vim.fn.getline(call.line1 + #lines))
+    text = table.concat(lines, "\n")
+  end
   if whole and not vim.bo.modified and vim.fn.filereadable(vim.api.nvim_buf_get_name(0)) == 1 then
     text = ":load " .. vim.api.nvim_buf_get_name(0)
   end
+  local beside = vim.fn.expand("%:p:h")
+  local channel = open_repl()
+  if beside ~= folder and not beside:find("%c") then
+    folder, text = beside, (":cd %s\n%s"):format(beside, text)
+  end
   -- A tab would ask for completions.
-  vim.fn.chansend(open_repl(), text:gsub("\t", "  ") .. "\n")
+  vim.fn.chansend(channel, text:gsub("\t", "  ") .. "\n")
 end
 
 function actions.parsers()

@@ -59,7 +59,10 @@ function drawLanes(parent: HTMLElement): void {
 function columnCount(shape: number[]): number {
   const choices = shape.slice(1).map((_, index) => product(shape.slice(index + 1)));
   const skew = (columns: number) => Math.abs(Math.log(columns ** 2 / product(shape)));
-  return choices.sort((a, b) => skew(a) - skew(b))[0] ?? product(shape);
+  // A single row is wrapped, or it would be a hair's breadth.
+  return (
+    choices.sort((a, b) => skew(a) - skew(b))[0] ?? Math.min(product(shape), MOST_LABELLED_COLUMNS)
+  );
 }
 
 /** Blue below zero and red above it. What is not finite is black. */

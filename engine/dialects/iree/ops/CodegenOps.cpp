@@ -9,6 +9,9 @@ using namespace mlir;
 namespace heddle::iree {
 namespace {
 
+/// Each version of IREE reads only its own form, so the op remembers which keys came in angles.
+constexpr StringLiteral kReadAsProperties = "heddle.read_as_properties";
+
 /// `{key = value}`. The newest versions of IREE put `<key = value>` or `<{key = value}>` first.
 ParseResult parseAttributes(OpAsmParser &parser, NamedAttrList &attributes) {
   if (succeeded(parser.parseOptionalLess())) {
@@ -23,13 +26,27 @@ ParseResult parseAttributes(OpAsmParser &parser, NamedAttrList &attributes) {
     if (parser.parseOptionalAttrDict(attributes) ||
         (attributes.empty() && parser.parseCommaSeparatedList(parseEntry)) || parser.parseGreater())
       return failure();
+    SmallVector<Attribute> keys;
+    for (NamedAttribute each : attributes)
+      keys.push_back(each.getName());
+    attributes.set(kReadAsProperties, parser.getBuilder().getArrayAttr(keys));
   }
   return parser.parseOptionalAttrDict(attributes);
 }
 
 void printAttributes(OpAsmPrinter &printer, Operation *, DictionaryAttr attributes) {
-  printer.printOptionalAttrDict(attributes.getValue(),
-                                {"operandSegmentSizes", "dimension_map", "unique_indices"});
+  SmallVector<StringRef> elided{"operandSegmentSizes", "dimension_map", "unique_indices",
+                                kReadAsProperties};
+  NamedAttrList properties;
+  auto keys = attributes.getAs<ArrayAttr>(kReadAsProperties);
+  for (NamedAttribute each : attributes)
+    if (keys && llvm::is_contained(keys, each.getName())) {
+      properties.push_back(each);
+      elided.push_back(each.getName());
+    }
+  if (!properties.empty())
+    printer << " <" << properties.getDictionary(attributes.getContext()) << ">";
+  printer.printOptionalAttrDict(attributes.getValue(), elided);
 }
 
 LogicalResult verifySameTypes(Operation *op, TypeRange given, StringRef givenName, TypeRange wanted,
@@ -167,6 +184,10 @@ LogicalResult OnlineAttentionOp::verify() {
 }
 
 void MapScatterOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  addBufferEffects(*this, effects);
+}
+
+void MapStoreOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   addBufferEffects(*this, effects);
 }
 

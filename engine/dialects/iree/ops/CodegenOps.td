@@ -157,12 +157,12 @@ def IreeCodegen_DispatchConfigOp : Op<IreeCodegen_Dialect, "dispatch_config", [I
   }];
 }
 
-def LinalgExt_MapScatterOp : Op<LinalgExt_Dialect, "map_scatter",
+class MappedStore<string mnemonic> : Op<LinalgExt_Dialect, mnemonic,
     [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Writes each element of the input to the place that a region computes";
   let description = [{
     The region takes an element's indices, and yields its indices in the output and whether to
-    write it. Later versions of IREE call the op `map_store`.
+    write it. IREE 3.10 calls the op `map_scatter`, and later versions `map_store`.
   }];
   let arguments = (ins AnyShaped:$input, AnyShaped:$output);
   let results = (outs Variadic<AnyRankedTensor>:$tensors);
@@ -172,6 +172,9 @@ def LinalgExt_MapScatterOp : Op<LinalgExt_Dialect, "map_scatter",
     (`->` type($tensors)^)?
   }];
 }
+
+def LinalgExt_MapScatterOp : MappedStore<"map_scatter">;
+def LinalgExt_MapStoreOp : MappedStore<"map_store">;
 
 class IndexedBase<string mnemonic> : Op<LinalgExt_Dialect, mnemonic,
     [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {

@@ -131,6 +131,14 @@ class WorkgroupCount<string from> : Op<TensorExt_Dialect, "dispatch.workgroup_co
   let assemblyFormat = "`` custom<Workload>($workload) attr-dict";
 }
 def TensorExt_CountFromSliceOp : WorkgroupCount<"slice">;
+
+def TensorExt_CountSplitReductionOp
+    : Op<TensorExt_Dialect, "dispatch.workgroup_count_split_reduction_modifier", [Pure]> {
+  let summary = "Multiplies the number of workgroups by the parts of a split reduction";
+  let arguments = (ins Index:$x, Index:$y, Index:$z, Variadic<Index>:$workload);
+  let results = (outs Index:$result_x, Index:$result_y, Index:$result_z);
+  let assemblyFormat = "`workgroups` `(` $x `,` $y `,` $z `)` `workload` `(` $workload `)` attr-dict";
+}
 def TensorExt_CountFromDagRootOp : WorkgroupCount<"dag_root">;
 
 def TensorExt_WorkloadOrdinalOp : Op<TensorExt_Dialect, "dispatch.workload.ordinal", [Pure]> {

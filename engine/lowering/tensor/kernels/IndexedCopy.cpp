@@ -27,7 +27,7 @@ struct IndexedCopy {
       axes = map.asArrayRef();
   }
 
-  bool isMapped() const { return isa<iree::MapScatterOp>(op); }
+  bool isMapped() const { return isa<iree::MapScatterOp, iree::MapStoreOp>(op); }
   Value indices() const { return op->getOperand(1); }
   /// The leading loops, which pick a slice each.
   int64_t batchRank() const { return rankOf(walked) - (rankOf(indexed) - std::ssize(axes)); }
@@ -56,7 +56,7 @@ bool regionFits(const IndexedCopy &copy) {
 }
 
 const char *obstacleTo(Operation *op) {
-  bool isMapped = isa<iree::MapScatterOp>(op);
+  bool isMapped = isa<iree::MapScatterOp, iree::MapStoreOp>(op);
   auto isArray = [](Type type) {
     auto memref = dyn_cast<MemRefType>(type);
     return (memref ? memref.isStrided() : isa<RankedTensorType>(type)) &&

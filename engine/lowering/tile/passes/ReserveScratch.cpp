@@ -5,6 +5,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/Search.h"
+#include "dialects/observe/Observe.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/Variant.h"
 
@@ -34,8 +35,16 @@ bool mayChangeGlobalMemory(Operation *root) {
     if (isa<TileOp, AllocOp>(op) && !isa<BarrierOp>(op))
       return llvm::any_of(accessesOf(op), writesGlobal);
     return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() && !isMemoryEffectFree(op) &&
+           !isa<observe::StatementOp, observe::ValueOp>(op) &&
            !hasSingleEffect<MemoryEffects::Read>(op);
   });
+}
+
+/// The one that announces the op to the debugger. Null in an ordinary run.
+Operation *probeBefore(Operation *op) {
+  while (op && !isa<observe::StatementOp>(op))
+    op = op->getPrevNode();
+  return op;
 }
 
 /// If the copy gives a buffer all that it ever holds, moves both down towards its first reader.
@@ -54,8 +63,10 @@ void fillLate(CopyOp copy) {
   Operation *next = copy->getNextNode();
   while (next->getNextNode() && !readers.contains(next) && !mayChangeGlobalMemory(next))
     next = next->getNextNode();
-  copy->moveBefore(next);
-  buffer->moveBefore(copy);
+  Operation *ownProbe = probeBefore(copy), *nextProbe = probeBefore(next);
+  for (Operation *op : {buffer.getOperation(), ownProbe, copy.getOperation(), nextProbe})
+    if (op && (op != nextProbe || op != ownProbe))
+      op->moveBefore(next);
   if (copy->getParentOp()->removeAttr(TileDialect::kStages))
     emitRemark(copy->getParentOp()->getLoc(), Code::Pipelining)
         << "the loop gets one stage, since even that only fits if its buffers share memory";

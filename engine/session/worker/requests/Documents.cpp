@@ -36,10 +36,14 @@ public:
 
   Document &parse(const request::AboutDocument &request, CrashGuard guard) {
     Entry &entry = entries[request.id];
-    if (!entry.document)
-      entry.document = std::make_unique<Document>(context(), request.name);
-    const auto &[target, overrideTarget, markdown] = request.settings;
-    entry.document->configure({lookUpTarget(target), overrideTarget, markdown});
+    const auto &[target, overrideTarget, markdown, dialects] = request.settings;
+    Project &project = projectWith(dialects);
+    if (!entry.document || &entry.document->file().context() != project.context.get()) {
+      entry.document = std::make_unique<Document>(*project.context, request.name);
+      entry.isCurrent = false;
+    }
+    entry.document->configure({lookUpTarget(target), overrideTarget, markdown,
+                               /*compilesTiles=*/true, &project.definitions});
     entry.document->file().guard = std::move(guard);
     if (!entry.isCurrent)
       entry.document->update(entry.bytes);
@@ -55,17 +59,27 @@ public:
     entries[request.id].isCurrent = false;
   }
 
-  mlir::MLIRContext &context() {
-    if (!current) {
-      current = createContext();
-      current->allowUnregisteredDialects();
-      for (const char *name : {"arith", "func", "gpu", "memref", "scf", "vector"})
-        current->getOrLoadDialect(name);
-    }
-    return *current;
-  }
+  mlir::MLIRContext &context() { return *projectWith("").context; }
 
 private:
+  /// What the documents with the same dialects of their own share.
+  struct Project {
+    std::unique_ptr<mlir::MLIRContext> context;
+    OwnDefinitions definitions;
+  };
+
+  Project &projectWith(const std::string &dialects) {
+    if (auto known = projects.find(dialects); known != projects.end())
+      return known->second;
+    Project project{createContext()};
+    if (!dialects.empty())
+      project.definitions = loadOwnDialects(*project.context, dialects, "<dialects>");
+    project.context->allowUnregisteredDialects();
+    for (const char *name : {"arith", "func", "gpu", "memref", "scf", "vector"})
+      project.context->getOrLoadDialect(name);
+    return projects[dialects] = std::move(project);
+  }
+
   struct Entry {
     std::string bytes;
     std::unique_ptr<Document> document;
@@ -89,11 +103,11 @@ private:
       entry.document.reset();
       entry.isCurrent = false;
     }
-    current.reset();
+    projects.clear();
     parsedByClosed = 0;
   }
 
-  std::unique_ptr<mlir::MLIRContext> current;
+  std::map<std::string, Project> projects;
   std::map<uint64_t, Entry> entries;
   size_t parsedByClosed = 0;
 };

@@ -1,15 +1,16 @@
 // `heddle opt`.
 
-#include "dialects/Context.h"
 #include "dialects/Diagnostics.h"
 #include "lowering/Pipeline.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
+#include "session/worker/Programs.h"
 #include "source/Parse.h"
 #include "source/text/Encoding.h"
 #include "strings/Text.h"
 #include "workarounds/Messages.h"
+#include "workarounds/NamedStructs.h"
 #include "workarounds/Protected.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -26,6 +27,13 @@ namespace heddle {
 namespace {
 
 MlirOptMainConfig parseFlags(const std::vector<std::string> &flags, DialectRegistry &registry) {
+  for (StringRef flag : flags)
+    if (flag = flag.ltrim('-');
+        flag.starts_with("load-pass-plugin") || flag.starts_with("load-dialect-plugin"))
+      throw Error(
+          Code::Argument,
+          "Heddle has its own copy of MLIR, which a plugin cannot link with. Build the plugin into "
+          "a program, and run that as a step: `:pass !my-opt --my-pass`");
   registerPasses();
   registerCLIOptions("heddle opt", registry);
   std::vector<const char *> argv{"heddle opt"};
@@ -174,10 +182,15 @@ private:
   raw_ostream &output;
 };
 
+const Handler dialects([](request::LoadDialects) {
+  sharedContext();
+  return Done();
+});
+
 const Handler opt([](const request::Opt &request) -> request::Opt::Reply {
   const std::string &file = request.file;
   std::string text = decodeSource(request.text, file);
-  std::unique_ptr<MLIRContext> context = createContext();
+  std::unique_ptr<MLIRContext> context = contextWithOwnDialects();
   DialectRegistry registry;
   context->getDialectRegistry().appendTo(registry);
   const MlirOptMainConfig config = parseFlags(request.flags, registry);
@@ -186,15 +199,23 @@ const Handler opt([](const request::Opt &request) -> request::Opt::Reply {
   llvm::raw_string_ostream output(printed);
   Diagnostics diagnostics;
   if (needsUpstreamDriver(config)) {
+    if (!settings().dialects.empty())
+      throw Error(
+          Code::Argument,
+          "these flags hand the file to MLIR's own driver, which takes dialects by --irdl-file");
     registry.addExtension(+[](MLIRContext *own, BuiltinDialect *) { reportPasses(*own); });
     if (failed(MlirOptMain(output, llvm::MemoryBuffer::getMemBuffer(text, file), registry, config)))
       throw Error(Code::Pass, "the input was not transformed", {file});
   } else {
-    Driver driver(*context, config, file, output);
+    std::optional<Driver> driver;
     for (auto [index, chunk] : llvm::enumerate(splitInput(text, config.inputSplitMarker()))) {
       if (index && !config.outputSplitMarker().empty())
         output << config.outputSplitMarker() << "\n";
-      llvm::append_range(diagnostics, driver.process(chunk));
+      if (index && namesStructs(chunk))
+        context = contextWithOwnDialects();
+      if (!index || namesStructs(chunk))
+        driver.emplace(*context, config, file, output);
+      llvm::append_range(diagnostics, driver->process(chunk));
     }
   }
   return {printed, diagnostics};

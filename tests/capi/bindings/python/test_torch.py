@@ -62,9 +62,14 @@ def test_a_custom_op_trains_in_one_graph(torch, device, matmul):
         outputs=lambda a, b: a.new_empty(a.shape[0], b.shape[1]),
         backward=lambda gradient, a, b, _: (product(gradient, b.t()), product(a.t(), gradient)),
     )
-    a, b = whole(torch, device, 24, 16).requires_grad_(), whole(torch, device, 16, 8).requires_grad_()
+    a, b = (
+        whole(torch, device, 24, 16).requires_grad_(),
+        whole(torch, device, 16, 8).requires_grad_(),
+    )
     torch.library.opcheck(product, (a, b))
-    model = torch.compile(lambda a, b: product(a, b).relu().sum(), fullgraph=True, backend="aot_eager")
+    model = torch.compile(
+        lambda a, b: product(a, b).relu().sum(), fullgraph=True, backend="aot_eager"
+    )
     expected = torch.autograd.grad((a @ b).relu().sum(), (a, b))
     assert all(map(torch.equal, torch.autograd.grad(model(a, b), (a, b)), expected))
 

@@ -24,10 +24,10 @@ def _bits(pointers: dict[str, Pointer]) -> dict[str, NDArray[Any]]:
     copies = {}
     with on_host(list(pointers.values()), copies_back=False) as moved:
         for name, pointer in zip(pointers, moved, strict=True):
-            memory = (ctypes.c_char * (pointer.own.stop - pointer.address)).from_address(
-                pointer.address
+            memory = bytes(
+                (ctypes.c_char * (pointer.own.stop - pointer.address)).from_address(pointer.address)
             )
-            flat = numpy.frombuffer(memory, f"u{numpy_type(pointer.type).itemsize}").copy()
+            flat = numpy.frombuffer(memory, f"u{numpy_type(pointer.type).itemsize}")
             tensor = pointer.tensor
             is_dense = (
                 tensor.flags.c_contiguous

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from triton.runtime.jit import KernelInterface
 
 
-class _Tensor(numpy.ndarray):  # type: ignore[type-arg]
+class _Tensor(numpy.ndarray):
     """A view with the methods of a PyTorch tensor that launching and autotuning call."""
 
     def data_ptr(self) -> int:
