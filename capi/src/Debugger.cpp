@@ -30,10 +30,11 @@ void to_json(Json &json, const Stop::Wait &each) {
 }
 
 void to_json(Json &json, const Stop &stop) {
-  json = {{"reason", stop.reason}, {"message", stop.message}, {"breakpoints", stop.breakpoints},
-          {"frames", stop.frames}, {"grid", stop.grid},       {"block_size", stop.blockSize},
-          {"block", stop.block},   {"thread", stop.thread},   {"lanes", stop.lanes},
-          {"active", stop.active}, {"waits", stop.waits},     {"findings", Json::array()}};
+  json = {{"reason", stop.reason},    {"message", stop.message}, {"breakpoints", stop.breakpoints},
+          {"frames", stop.frames},    {"grid", stop.grid},       {"block_size", stop.blockSize},
+          {"block", stop.block},      {"thread", stop.thread},   {"lanes", stop.lanes},
+          {"active", stop.active},    {"waits", stop.waits},     {"barriers", stop.barriers},
+          {"findings", Json::array()}};
   for (const Diagnostic &each : stop.findings) {
     Json notes = Json::array();
     for (const Note &note : each.notes)

@@ -47,6 +47,8 @@ struct Trace {
     /// The same object for as long as they stay the same.
     std::shared_ptr<const std::vector<bool>> threads;
     std::vector<Wait> waits;
+    /// The state of each mbarrier, in words, by its Address.
+    std::vector<std::pair<Address, std::string>> barriers;
   };
   /// One value in each thread. A memref is its Address, sizes and strides.
   struct Record {

@@ -80,7 +80,10 @@ std::string formatWhere(const Json &stop) {
   for (const Json &wait : stop.at("waits"))
     rows.push_back(
         {describeThreads(wait.at("threads"), lanes), placeOf(wait.at("site")), wait.at("reason")});
-  return text + "its threads:\n" + table(rows);
+  text += "its threads:\n" + table(rows);
+  for (const Json &barrier : stop.at("barriers"))
+    text += barrier.get<std::string>() + "\n";
+  return text;
 }
 
 std::string formatVariables(const Json &stop) {

@@ -126,6 +126,9 @@ def test_a_deadlock_shows_who_waits_for_what():
     [stuck] = [wait for wait in stop.waits if 32 in wait.threads]
     assert (stuck.threads, stuck.site.line) == ([32], kernel.line())
     assert "lacks 2 of 2 arrivals" in stuck.reason
+    kernel.run.break_at(kernel.line())
+    before_waiting = kernel.run.reverse()
+    assert (before_waiting.thread, before_waiting.barriers) == (32, [stuck.reason])
 
 
 def test_the_first_nan_is_the_one_that_is_made_and_not_one_that_is_passed_on():

@@ -543,7 +543,7 @@ HEDDLE_API heddle_error *heddle_function_find_writers(heddle_function *function,
  * "variables" with a "name", a "type", a "shape", a "preview", and for a tile a "layout". The
  * "block" and the "thread" are in focus, among "grid" and "block_size", with "lanes" in a warp. The
  * "active" threads are about to run the op, and "waits" has the "site", "reason" and "threads" of
- * others. */
+ * others. "barriers" has the state of each mbarrier of the cluster, in words. */
 typedef struct heddle_debugger heddle_debugger;
 
 /* The text that a module was made from, under its name. It will never grow. */

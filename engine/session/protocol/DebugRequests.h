@@ -44,6 +44,7 @@ struct Stop {
   /// Of the block: those that are about to do this op, and where the others are.
   std::vector<int> active;
   std::vector<Wait> waits;
+  std::vector<std::string> barriers;
 };
 
 /// Replaces them all. Replies with the line that each has moved to, or why it cannot be set.

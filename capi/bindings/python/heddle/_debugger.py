@@ -35,6 +35,8 @@ class Stop:
     #: The threads of the block that are about to run the op.
     active: list[int]
     waits: list[Wait]
+    #: The state of each mbarrier, in words.
+    barriers: list[str]
     #: The type of each value in scope.
     types: dict[str, str]
     findings: list[Diagnostic]
@@ -197,6 +199,7 @@ class Debugger:
                 Wait(wait["threads"], Range(**wait["site"]), wait["reason"])
                 for wait in stop["waits"]
             ],
+            stop["barriers"],
             {name: each["type"] for name, each in self._variables.items()},
             [_finding(found) for found in stop["findings"]],
         )

@@ -140,6 +140,10 @@ void Recorder::beginMoment(int statement, std::vector<bool> threads) {
   bool areSame = !trace->moments.empty() && *trace->moments.back().threads == threads;
   moment.threads = areSame ? trace->moments.back().threads
                            : std::make_shared<std::vector<bool>>(std::move(threads));
+  for (const auto &[address, barrier] : cluster.mbarriers)
+    recordedBytes +=
+        moment.barriers.emplace_back(addressOf(address), barrier.describe()).second.size();
+  std::ranges::sort(moment.barriers);
   trace->moments.push_back(std::move(moment));
   recordedBytes += sizeof moment;
 }

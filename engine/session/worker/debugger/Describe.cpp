@@ -64,6 +64,7 @@ request::Stop describe(const View &view, size_t depth, const Target &target) {
     if (!own.threads.empty())
       stop.waits.push_back(std::move(own));
   }
+  llvm::append_range(stop.barriers, llvm::make_second_range(moment.barriers));
 
   ValueAnalysis values(KnownLaunch::of(kernelOf(view)), target);
   const Frames &frames = view.source.frames(moment.statement);
