@@ -1,7 +1,7 @@
 // Stopping a call, and moving about in it.
 
 #include "commands/Operands.h"
-#include "data/Print.h"
+#include "data/Compare.h"
 #include "debugger/Print.h"
 #include "support/Strings.h"
 #include "support/Terminal.h"
@@ -154,6 +154,21 @@ void describeStop(Workspace &workspace, std::string_view text) {
   page(operands.wantsJson() ? dump(stop) + "\n" : format(stop));
 }
 
+/// A call that ran without the debugger can only be repeated on its arrays as they are now.
+void requireRepeatable(Workspace &workspace, const Call &call) {
+  Call twin = call.onCopies();
+  OutputCapture silence(workspace);
+  twin.run(workspace.module(), {.private_globals = true});
+  for (size_t position = 0; position < call.arguments.size(); ++position)
+    if (const auto *array = std::get_if<Array>(&call.arguments[position]);
+        array && !Comparison(std::get<Array>(twin.arguments[position]), *array, Tolerance{0, 0})
+                      .wrong.empty())
+      throw Failure("mismatch",
+                    concat("repeating ", call.name, " changes its argument ", position + 1,
+                           ", so that would explain another result; restore the arrays, and start "
+                           "the call with :debug"));
+}
+
 /// The call that is being debugged, or else the latest that was given the array.
 Debugger &debuggerFor(Workspace &workspace, const std::optional<Array> &array) {
   if (!array)
@@ -162,21 +177,11 @@ Debugger &debuggerFor(Workspace &workspace, const std::optional<Array> &array) {
     return *workspace.debugger;
   for (const Call &call : workspace.recentCalls)
     if (call.positionOf(*array)) {
+      requireRepeatable(workspace, call);
       workspace.debug(call, /*sanitize=*/false).hasRun = true;
       return *workspace.debugger;
     }
   throw Failure("argument", "no recent call was given that array");
-}
-
-/// A call that ran without the debugger is replayed on its arrays as they are now.
-void warnIfChanged(const Json &link, double held) {
-  double replayed = toNumber(link.at("value").get<std::string>()).value_or(NAN);
-  // The first call may have run on a card, which rounds otherwise.
-  constexpr double kRounding = 0.01;
-  if (std::abs(replayed - held) > kRounding * std::abs(held))
-    report({HEDDLE_SEVERITY_WARNING, "mismatch",
-            concat("this follows a second call, since the array holds ", formatReal(held),
-                   "; if the call changes its own inputs, restore them and start it with :debug")});
 }
 
 void origin(Workspace &workspace, std::string_view text) {
@@ -189,8 +194,6 @@ void origin(Workspace &workspace, std::string_view text) {
     Breakpoint element = elementIn(workspace, subject);
     Debugger &debugger = debuggerFor(workspace, element.array);
     links = debugger.origin(element.element, element.array);
-    if (debugger.hasRun && !debugger.isInKernel())
-      warnIfChanged(links[0], asNumber(evaluate(workspace, subject), subject.range));
   }
   page(operands.wantsJson() ? dump({{"origin", links}}) + "\n" : formatOrigin(links));
 }

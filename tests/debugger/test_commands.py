@@ -24,9 +24,25 @@ def test_a_failed_comparison_suggests_an_origin_that_works():
     assert any("flip.mlir:22" in link and "thread 37" in link for link in chain)
 
 
-def test_an_origin_from_changed_arrays_says_so():
-    done = heddle(stdin=START + "flip(x, y)\nx[127] = 5\n:origin y[0]")
-    assert "the array holds 254" in done.stderr
+@pytest.mark.parametrize(
+    "script", ["flip(x, y)\nx[127] = 127.25", "flip(y, y)\ny[0] = 1\nflip(y, y)"]
+)
+def test_an_origin_is_refused_if_a_repeat_gives_other_arrays(script):
+    done = heddle(stdin=f"{START}{script}\n:origin y[0]", status=1)
+    assert "would explain another result" in done.stderr
+    assert done.stdout == ""
+
+
+def test_a_call_in_place_has_an_origin_under_the_debugger():
+    script = ":break 29\n:debug flip(x, x)\n:continue\n:origin x[0]"
+    assert "x[0] = 254" in heddle(stdin=START + script).stdout
+
+
+def test_a_value_is_drawn(tmp_path):
+    heddle(
+        stdin=f"{START}:break 27\n:debug flip(x, y)\n:show %buffer -o {tmp_path}/a.png\nx[5] = 37\n:show x -o {tmp_path}/b.png"
+    )
+    assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
 
 
 def test_values_are_arrays_like_any_other(tmp_path):
