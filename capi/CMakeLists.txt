@@ -20,3 +20,12 @@ install(DIRECTORY include/heddle DESTINATION include)
 add_executable(heddle-worker worker/Main.c)
 target_link_libraries(heddle-worker PRIVATE heddle)
 install(TARGETS heddle-worker RUNTIME DESTINATION bin)
+
+# The headers of any Python from 3.10 on will do, since only the stable ABI is used.
+file(GLOB python_headers /usr/include/python3.1? $ENV{CONDA_PREFIX}/include/python3.1?)
+find_path(HEDDLE_PYTHON_INCLUDE_DIR Python.h HINTS ${python_headers} REQUIRED)
+add_library(heddle-python MODULE bindings/python/Enqueue.c)
+target_include_directories(heddle-python SYSTEM PRIVATE ${HEDDLE_PYTHON_INCLUDE_DIR})
+target_link_libraries(heddle-python PRIVATE heddle)
+set_target_properties(heddle-python PROPERTIES C_STANDARD 11)
+install(TARGETS heddle-python LIBRARY DESTINATION lib)

@@ -59,11 +59,7 @@ heddle_error *heddle_array_borrow(heddle_session *session, const heddle_memory *
     static std::byte nothing;
     auto *data = static_cast<std::byte *>(given.data);
     view->borrowed = {view->count ? &required(data, "memory->data") : &nothing, [](std::byte *) {}};
-    view->device = orEmpty(given.device);
-    // What a GPU wrote cannot be checked afterwards.
-    (view->device.empty() ? view->mustNotChange : view->isReadOnly) = given.read_only;
-    if (!view->device.empty() && std::bit_cast<uintptr_t>(data) % storageBytes(view->type))
-      throw Error(Code::Misaligned, "the address is not a multiple of the elements' size");
+    view->mustNotChange = given.read_only;
     out = new heddle_array{session->session, std::move(view)};
   });
 }
@@ -90,6 +86,10 @@ size_t heddle_array_count(const heddle_array *array) { return array ? array->arr
 
 size_t heddle_array_element_size(const heddle_array *array) {
   return array ? storageBytes(array->array->type) : 0;
+}
+
+void *heddle_array_device_address(const heddle_array *array) {
+  return array && !array->array->device.empty() ? array->array->data() : nullptr;
 }
 
 heddle_error *heddle_array_read(heddle_array *array, const void **data) {

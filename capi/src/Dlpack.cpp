@@ -1,4 +1,4 @@
-#include "Handles.h"
+#include "Functions.h"
 #include "strings/Text.h"
 
 #include <dlpack/dlpack.h>
@@ -74,12 +74,9 @@ bool isRowMajor(const DLTensor &tensor) {
   return true;
 }
 
-template <typename Managed>
-heddle_array *borrow(heddle_session *session, Managed *tensor) {
-  const DLTensor &given = tensor->dl_tensor;
+std::shared_ptr<Array> describe(const DLTensor &given) {
   if (given.ndim < 0 || (given.ndim > 0 && !given.shape))
     throw Error(Code::Argument, "the tensor has no shape");
-  sessionOf(session, "session");
   std::string device = gpuOf(given.device);
   auto imported = std::make_shared<Array>(elementTypeOf(given.dtype),
                                           std::vector(given.shape, given.shape + given.ndim));
@@ -94,9 +91,17 @@ heddle_array *borrow(heddle_session *session, Managed *tensor) {
       (std::bit_cast<uintptr_t>(given.data) + given.byte_offset) % size)
     throw Error(Code::Misaligned,
                 concat("the tensor's address is not a multiple of its elements' ", size, " bytes"));
+  imported->borrowed = {std::shared_ptr<void>(),
+                        static_cast<std::byte *>(given.data) + given.byte_offset};
+  return imported;
+}
+
+template <typename Managed>
+heddle_array *borrow(heddle_session *session, Managed *tensor) {
+  sessionOf(session, "session");
+  std::shared_ptr<Array> imported = describe(tensor->dl_tensor);
   auto *handle = new heddle_array{session->session, imported};
-  imported->borrowed = {static_cast<std::byte *>(given.data) + given.byte_offset,
-                        [tensor](std::byte *) {
+  imported->borrowed = {imported->borrowed.get(), [tensor](std::byte *) {
                           if (tensor->deleter)
                             tensor->deleter(tensor);
                         }};
@@ -138,6 +143,10 @@ Managed *share(heddle_array *array) {
 }
 
 } // namespace
+
+std::shared_ptr<Array> capi::lentTensor(const void *tensors, size_t index) {
+  return describe((&required(static_cast<const DLTensor *>(tensors), "tensors"))[index]);
+}
 
 heddle_error *heddle_array_from_dlpack(heddle_session *session, DLManagedTensor *tensor,
                                        heddle_array **array) {

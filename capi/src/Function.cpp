@@ -37,9 +37,17 @@ Extent3 extent(const int64_t (&given)[3]) {
 
 Call capi::unwrap(const heddle_call *pointer, const Session &session) {
   heddle_call given = withDefaults(pointer);
-  Call call{.timeoutSeconds = given.timeout_seconds, .stream = given.stream};
-  for (size_t index = 0; index < given.argument_count; ++index)
-    call.arguments.push_back(argumentOf((&required(given.arguments, "arguments"))[index], session));
+  Call call{.timeoutSeconds = given.timeout_seconds,
+            .stream = given.stream,
+            .allocator = {given.allocate, given.release, given.context}};
+  if (!given.allocate != !given.release)
+    throw Error(Code::Argument, "`allocate` and `release` come together");
+  call.arguments.reserve(std::min<size_t>(given.argument_count, 64));
+  for (size_t index = 0; index < given.argument_count; ++index) {
+    const heddle_value &value = (&required(given.arguments, "arguments"))[index];
+    call.arguments.push_back(value.kind == HEDDLE_VALUE_TENSOR ? lentTensor(given.tensors, index)
+                                                               : argumentOf(value, session));
+  }
   if (given.grid[0] || given.block[0]) {
     call.launch = {extent(given.grid), extent(given.block), extent(given.cluster),
                    given.dynamic_shared_bytes};

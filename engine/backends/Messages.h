@@ -14,8 +14,7 @@ namespace heddle {
 constexpr llvm::StringLiteral kMessageArray = "heddle_messages";
 constexpr int64_t kMessageWords = 1 << 20;
 
-class Messages {
-public:
+struct Messages {
   /// Rewrites the ops. `endThread`, if given, builds what follows a failed assertion.
   static Messages extract(mlir::gpu::GPUModuleOp kernels,
                           llvm::function_ref<void(mlir::OpBuilder &, mlir::Location)> endThread);
@@ -25,7 +24,6 @@ public:
   /// Prints the records, which follow the count in `words`. Throws if one is a failed assertion.
   void replay(std::span<const uint32_t> words) const;
 
-private:
   struct Site {
     std::string format;
     std::optional<Diagnostic> failure;

@@ -1,6 +1,7 @@
 // What runs kernels: a GPU behind its driver, or the CPU playing one. Every method throws Error.
 #pragma once
 
+#include "devices/Allocator.h"
 #include "devices/Reports.h"
 #include "support/Diagnostic.h"
 #include "support/ElementType.h"
@@ -68,6 +69,15 @@ struct TensorMapSpec {
 };
 using TensorMap = std::array<std::byte, 128>;
 
+/// The library in whose process a function runs.
+struct Caller {
+  Stream stream = nullptr;
+  /// If it has none, the driver's pool serves.
+  Allocator allocator;
+  /// Addresses that it says are device memory, so that the driver need not be asked.
+  std::span<const void *const> arrays;
+};
+
 class Device {
 public:
   virtual ~Device() = default;
@@ -77,6 +87,8 @@ public:
   virtual const Target &target() const = 0;
   /// How many blocks can run side by side with an SM each.
   virtual int smCount() const { return 8; }
+  /// For one block. A card may have less than the older target whose code it runs.
+  virtual std::optional<int64_t> sharedBytesOfCard() const { return std::nullopt; }
   /// Whether host code may touch Memory::Device, so that nothing needs to be copied.
   virtual bool sharesHostMemory() const { return false; }
   /// Whether host code should take its buffers from allocate(), for the device to check their use.
@@ -88,7 +100,7 @@ public:
 
   /// Compiles a module at Level::Threads, which it leaves as it is.
   virtual std::unique_ptr<KernelModule> load(mlir::gpu::GPUModuleOp kernels) = 0;
-  /// The image, such as PTX, that `load` hands to the driver. Empty if it needs more than that.
+  /// The image, such as PTX, from which `load` makes the module. The CPU device has none.
   virtual std::string compile(mlir::gpu::GPUModuleOp kernels) { return {}; }
   /// If set, `load` asks this instead of `compile`: a cache, or another process.
   std::function<std::string(mlir::gpu::GPUModuleOp)> imageSource;
@@ -97,8 +109,16 @@ public:
 
   /// Aligned to at least 256 bytes.
   virtual void *allocate(size_t bytes, Memory memory) = 0;
-  /// Waits for the work that may still use the memory.
+  /// Device memory that is freed or handed over before the call ends.
+  virtual void *allocateForCall(size_t bytes) { return allocate(bytes, Memory::Device); }
+  /// Whether it is freed in the order of the caller's stream, with no wait.
+  virtual bool isStreamOrdered(const void *address) const { return false; }
+  /// Waits for the work that may still use the memory, unless it is stream-ordered.
   virtual void deallocate(void *address) = 0;
+  /// Whether results can stay on the device, in memory of the caller's allocator.
+  virtual bool canHandOver() const { return false; }
+  /// Makes such memory the caller's. The result releases it.
+  virtual std::shared_ptr<void> handOver(void *address) { return nullptr; }
   /// Lets kernels reach host memory at its own address.
   virtual void registerHostMemory(void *address, size_t bytes) = 0;
   virtual void unregisterHostMemory(void *address) = 0;
@@ -111,10 +131,12 @@ public:
     throw Error(Code::Unsupported, "device " + name() + " has no tensor maps");
   }
 
-  /// Sends all later work to one stream of the caller's own, whichever stream it names.
-  virtual void useOnlyStream(Stream stream) {
+  /// Sends all work to the caller's stream, whichever stream it names, until this is given null.
+  virtual void join(const Caller *caller) {
     throw Error(Code::Unsupported, "device " + name() + " cannot join another library's stream");
   }
+  /// Whether that stream is being captured into a graph, so that nothing can wait for it.
+  virtual bool isCapturing() const { return false; }
   virtual Stream createStream() = 0;
   virtual void destroyStream(Stream stream) = 0;
   /// Marks the point that `stream` has reached.

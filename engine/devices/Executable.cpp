@@ -285,13 +285,36 @@ private:
         // MLIR returns the descriptor of an unranked memref on the heap.
         if (!shaped.hasRank())
           std::free(std::bit_cast<void *>(slots[1]));
-        results.emplace_back(copyOut(view));
+        results.emplace_back(runtime.device.canHandOver() ? handOver(view) : copyOut(view));
       } else {
         results.emplace_back(Scalar{element, uint64_t(*slots)});
       }
       slots += slotCount(type);
     }
     return results;
+  }
+
+  Buffer handOver(const MemrefView &view) {
+    Device &device = runtime.device;
+    MemrefView dense = MemrefView::dense(view.element, view.sizes);
+    bool isOwn = view.isDense() && heap->disown(view.data());
+    dense.aligned =
+        isOwn ? view.data()
+              : static_cast<std::byte *>(device.allocateForCall(view.count() * view.elementSize));
+    std::shared_ptr<void> owner = device.handOver(dense.aligned);
+    if (!isOwn) {
+      forEachRun(dense, view, [&](std::byte *to, std::byte *from, int64_t count) {
+        device.copy(to, from, count * view.elementSize, nullptr);
+      });
+      if (view.count() && device.memoryAt(view.data()) != Memory::Device)
+        device.synchronize();
+    }
+    return {*toElementType(view.element),
+            dense.aligned,
+            {dense.sizes.begin(), dense.sizes.end()},
+            {dense.strides.begin(), dense.strides.end()},
+            std::move(owner),
+            /*isOnDevice=*/true};
   }
 
   /// A result may be an argument, a global or device memory, so the caller gets a copy.

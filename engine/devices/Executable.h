@@ -21,6 +21,8 @@ struct Buffer {
   std::vector<int64_t> strides;
   /// Set on results: keeps the memory alive.
   std::shared_ptr<void> owner;
+  /// A result that the device has handed over to its caller.
+  bool isOnDevice = false;
 };
 
 /// An index is an I64.
@@ -56,7 +58,8 @@ public:
   virtual const void *initialValue(std::string_view name, const Variable &variable) = 0;
 
   /// Checks the arguments against the types, and calls a host function. Its kernels may still be
-  /// running afterwards. Buffers among the results are in host memory.
+  /// running afterwards. Buffers among the results are in host memory, unless it can hand them
+  /// over.
   virtual std::vector<Argument> call(std::string_view name,
                                      std::span<const Argument> arguments) = 0;
   /// The same for a kernel.

@@ -12,6 +12,9 @@ std::optional<ElementType> toElementType(Type type) {
                            std::to_string(integer.getWidth()));
   if (type.isTF32())
     return ElementType::TF32;
+  // The common ones first: every call of a function asks this of each argument.
+  if (type.isF32() || type.isF16() || type.isBF16())
+    return type.isF32() ? ElementType::F32 : type.isF16() ? ElementType::F16 : ElementType::BF16;
   for (ElementType candidate : allElementTypes())
     if (isFloat(candidate) && candidate != ElementType::TF32 &&
         registerType(type.getContext(), candidate) == type)

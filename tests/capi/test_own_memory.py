@@ -13,8 +13,17 @@ STAND_IN = ROOT / "build/tests/hip"
 CLIENT = """
 import ctypes as c
 from benchmarks.gpu.variations import vector_add
-from capi.c_library import Failure, Session, attempt, call_of, make, vector
+from capi.c_library import Session, attempt, call_of, vector
 
+SPEAKER = '''func.func @speak(%x: memref<?xf32>) {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%nx = %c1, %ny = %c1, %nz = %c1) {
+    gpu.printf "got %d", %tx : index
+    gpu.terminator
+  }
+  return
+}'''
 HIP_MEMORY = 10
 memory = (c.c_float * 1024)()
 with Session("hip") as session:
@@ -22,10 +31,8 @@ with Session("hip") as session:
     for count in 1024, 512:
         array = session.borrow(vector(c.addressof(memory), count, HIP_MEMORY))
         attempt("function_call", add, c.byref(call_of(array, array, array, stream=77)), None)
-    try:
-        make("function_time", add, c.byref(call_of(array, array, array)), None)
-    except Failure as refusal:
-        print(refusal)
+    speaker = session.function(SPEAKER, "speak")
+    attempt("function_call", speaker, c.byref(call_of(array, stream=77)), None)
 """
 
 
@@ -37,8 +44,8 @@ def test_host_code_from_the_worker_launches_on_the_callers_stream():
         [sys.executable, "-c", CLIENT], env=environment, capture_output=True, text=True, timeout=60
     )
     assert done.returncode == 0, done.stderr
-    assert "only be passed to heddle_function_call" in done.stdout
-    assert [line for line in done.stderr.splitlines() if "LaunchKernel" in line] == [
+    assert done.stdout == "got 42"
+    assert [line for line in done.stderr.splitlines() if "LaunchKernel" in line][:2] == [
         f"hipModuleLaunchKernel grid={blocks},1,1 block=256,1,1 shared=0 stream=77"
         for blocks in (4, 2)
     ]

@@ -148,3 +148,8 @@ hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t
 hipError_t hipStreamDestroy(hipStream_t stream) { return hipSuccess; }
 hipError_t hipEventDestroy(hipEvent_t event) { return hipSuccess; }
 hipError_t hipEventSynchronize(hipEvent_t event) { return RECORD("event=%zu", (size_t)event); }
+hipError_t hipStreamSynchronize(hipStream_t stream) { return RECORD("%zu", (size_t)stream); }
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+  return *status = hipStreamCaptureStatusNone, hipSuccess;
+}

@@ -347,6 +347,9 @@ HEDDLE_API size_t heddle_array_count(const heddle_array *array);
 /* The bytes that each element takes. */
 HEDDLE_API size_t heddle_array_element_size(const heddle_array *array);
 
+/* Where its first element is, if that is in a GPU's memory. Otherwise NULL. Since 0.2. */
+HEDDLE_API void *heddle_array_device_address(const heddle_array *array);
+
 /* The current contents, borrowed until the array is next passed to a function. */
 HEDDLE_API heddle_error *heddle_array_read(heddle_array *array, const void **data);
 /* The same, to be changed. This makes a lost array usable again, filled with zero bits. */
@@ -371,9 +374,6 @@ typedef struct heddle_memory {
   const int64_t *strides;
   /* Nonzero makes a call fail that changes it. */
   int64_t read_only;
-  /* "cuda:N" or "hip:N" for a GPU's memory, which is used as with heddle_array_from_dlpack.
-   * Since 0.2. */
-  const char *device;
 } heddle_memory;
 
 /* An array that stands for your own host memory, which has to outlive it. Calls see its current
@@ -461,7 +461,9 @@ HEDDLE_API heddle_error *heddle_function_parameters(heddle_function *function, h
 typedef enum heddle_value_kind HEDDLE_ENUM_BASE {
   HEDDLE_VALUE_INTEGER = 0,
   HEDDLE_VALUE_REAL = 1,
-  HEDDLE_VALUE_ARRAY = 2
+  HEDDLE_VALUE_ARRAY = 2,
+  /* Only for arguments: see heddle_call. Since 0.2. */
+  HEDDLE_VALUE_TENSOR = 3
 } heddle_value_kind;
 
 /* An argument or a result. Only the field that the kind names counts. A number is converted to its
@@ -486,6 +488,16 @@ typedef struct heddle_call {
   double timeout_seconds;
   /* For arrays in your own GPU memory: a CUstream or hipStream_t. NULL is the default stream. */
   void *stream;
+  /* For such a call too, since 0.2: your allocator of that GPU's memory, in the order of `stream`
+   * and aligned to 256 bytes. It serves temporaries, and the arrays among the results, which then
+   * stay on the GPU until `release` is called for them: as late as heddle_array_destroy, and on its
+   * thread. By default temporaries come from the driver's pool, and results go to host memory. */
+  void *(*allocate)(void *context, size_t bytes);
+  void (*release)(void *context, void *address);
+  void *context;
+  /* Since 0.2. Argument i, if its kind is HEDDLE_VALUE_TENSOR, is element i of this array
+   * of DLTensor. It is lent for this call only, which saves making a handle. */
+  const void *tensors;
 } heddle_call;
 
 /* Returns when the function and its kernels have finished. `call` may be NULL for no arguments,
@@ -494,7 +506,8 @@ typedef struct heddle_call {
  * A call on your own GPU memory is different, and is the one thing that can end your process. A
  * worker compiles the kernels, but the function runs in your process and on your stream, and
  * returns once its kernels are queued. It has no time-out and cannot be interrupted, what it prints
- * goes to your standard output, and a fault is yours, as with any other kernel. */
+ * goes to your standard output, and a fault is yours, as with any other kernel. The stream may be
+ * under capture, unless host code has to wait for the GPU. */
 HEDDLE_API heddle_error *heddle_function_call(heddle_function *function, const heddle_call *call,
                                               heddle_results **results);
 

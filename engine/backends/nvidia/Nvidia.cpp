@@ -176,7 +176,7 @@ const struct NvidiaBackend : Backend {
 
 } // namespace
 
-std::string ptxOf(GpuCode &code) { return avoidPtxasFaults(code.assembly()); }
+std::string ptxOf(GpuCode &code) { return withOldestVersion(avoidPtxasFaults(code.assembly())); }
 
 GpuCode compileForNvidia(gpu::GPUModuleOp source, const Target &target, bool keepLines) {
   static std::once_flag once;

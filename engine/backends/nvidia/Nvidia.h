@@ -14,6 +14,9 @@ GpuCode compileForNvidia(mlir::gpu::GPUModuleOp kernels, const Target &target,
 /// The code's assembly, without the instructions that ptxas gets wrong.
 std::string ptxOf(GpuCode &code);
 
+/// Stamped with the oldest version of PTX that has all its instructions.
+std::string withOldestVersion(std::string ptx);
+
 /// Runs the toolkit's ptxas, and throws if that is not installed.
 std::string assembleCubin(const std::string &ptx, llvm::StringRef chip);
 

@@ -44,6 +44,7 @@ struct CudaApi : DriverApi {
   static constexpr int kSmCountAttribute = 16;
   static constexpr int kMajorVersionAttribute = 75;
   static constexpr int kMinorVersionAttribute = 76;
+  static constexpr int kMostSharedBytesAttribute = 97;
   static constexpr int kPrintfBufferLimit = 1;
   static constexpr int kErrorLogOption = 5;
   static constexpr int kErrorLogSizeOption = 6;

@@ -23,6 +23,8 @@ struct Card {
   /// Null if it is too old.
   const Target *target = nullptr;
   int smCount = 0;
+  /// For one block.
+  int sharedBytes = 0;
 };
 
 int cardCount() {
@@ -34,14 +36,15 @@ int cardCount() {
 Card describeCard(int index) {
   const CudaApi &cuda = cudaApi();
   std::array<char, 256> name{};
-  int handle = 0, major = 0, minor = 0, smCount = 0;
+  int handle = 0, major = 0, minor = 0, smCount = 0, sharedBytes = 0;
   cuda.getDevice(&handle, index);
   cuda.getDeviceAttribute(&smCount, cuda.kSmCountAttribute, handle);
+  cuda.getDeviceAttribute(&sharedBytes, cuda.kMostSharedBytesAttribute, handle);
   cuda.getDeviceName(name.data(), name.size() - 1, handle);
   cuda.getDeviceAttribute(&major, cuda.kMajorVersionAttribute, handle);
   cuda.getDeviceAttribute(&minor, cuda.kMinorVersionAttribute, handle);
-  return {handle, name.data(), major * 10 + minor, targetOfComputeCapability(major, minor),
-          smCount};
+  return {handle,  name.data(), major * 10 + minor, targetOfComputeCapability(major, minor),
+          smCount, sharedBytes};
 }
 
 /// PTX runs on later cards, unless it is for one architecture, as sm_90a is, or for one family. A
@@ -106,16 +109,15 @@ private:
 };
 
 /// It works in the card's primary context, which PyTorch and the CUDA run time use too. That is
-/// never released: the driver would tear it down slowly, just before the process ends.
+/// opened on first use, since a worker that only compiles for its caller must leave the card alone.
+/// It is never released: the driver would tear it down slowly, just before the process ends.
 class CudaDevice : public DriverDevice {
 public:
   CudaDevice(int index, const Card &card, const Target &target)
-      : DriverDevice(cudaApi(), concat("cuda:", index), target), cuda(cudaApi()), card(card) {
-    if (int status = cuda.retainPrimaryContext(&context, card.handle))
-      throw Error(Code::Device, concat("cannot open cuda:", index, ": ", errorText(status)));
-  }
+      : DriverDevice(cudaApi(), concat("cuda:", index), target), cuda(cudaApi()), card(card) {}
 
   int smCount() const override { return card.smCount; }
+  std::optional<int64_t> sharedBytesOfCard() const override { return card.sharedBytes; }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
     return loadImage(imageOf(kernels), kernels.getLoc());
@@ -163,6 +165,8 @@ public:
 
   /// The caller's own current context stays what it was.
   int attempt(function_ref<int()> call) override {
+    if (int status = context ? 0 : cuda.retainPrimaryContext(&context, card.handle))
+      throw Error(Code::Device, concat("cannot open ", name(), ": ", errorText(status)));
     if (void *current = nullptr; cuda.getCurrentContext(&current) == 0 && current == context)
       return call();
     if (int status = cuda.pushContext(context))
@@ -211,7 +215,8 @@ private:
     if (int version = 0; status == cuda.kUnsupportedPtxVersion && !cuda.getDriverVersion(&version))
       throw Error(Code::Device,
                   concat("NVIDIA's driver is for CUDA ", version / 1000, ".", version % 1000 / 10,
-                         ", which is too old for these kernels; update it, or try --target sm_80"),
+                         ", which is too old for these kernels' PTX; update it",
+                         version >= 12000 ? ", or try --target sm_80" : " to CUDA 12.0 or later"),
                   sourceRange(place));
     if (status != 0 && log[0])
       throw Error(

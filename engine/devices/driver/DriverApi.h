@@ -22,6 +22,9 @@ struct DriverApi {
 
   int (*allocate)(void **address, size_t bytes);
   int (*free)(void *address);
+  /// Both null before ROCm 5.2.
+  int (*allocateInStream)(void **address, size_t bytes, void *stream);
+  int (*freeInStream)(void *address, void *stream);
   int (*allocateOnHost)(void **address, size_t bytes, unsigned flags);
   int (*freeOnHost)(void *address);
   int (*registerHost)(void *address, size_t bytes, unsigned flags);
@@ -33,6 +36,8 @@ struct DriverApi {
 
   int (*createStream)(void **stream, unsigned flags);
   int (*destroyStream)(void *stream);
+  int (*synchronizeStream)(void *stream);
+  int (*getCaptureStatus)(void *stream, int *status);
   int (*streamWaitEvent)(void *stream, void *event, unsigned flags);
   int (*createEvent)(void **event, unsigned flags);
   int (*destroyEvent)(void *event);

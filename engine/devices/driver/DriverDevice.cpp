@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kOutOfMemory = 2;
 constexpr int kTooManyResources = 701;
+constexpr int kNotSupported = 801;
 constexpr int kBadClusterSize = 912;
 
 struct FaultKind {
@@ -45,7 +46,7 @@ Word wordOf(std::span<const std::byte> pattern) {
 
 } // namespace
 
-void DriverDevice::perform(std::string_view action, llvm::function_ref<int()> call) {
+void DriverDevice::perform(const llvm::Twine &action, llvm::function_ref<int()> call) {
   int status = attempt(call);
   if (status == 0)
     return;
@@ -56,7 +57,7 @@ void DriverDevice::perform(std::string_view action, llvm::function_ref<int()> ca
   throw Error(status == kOutOfMemory ? Code::OutOfMemory
               : isTooLarge           ? Code::LaunchLimit
                                      : Code::Device,
-              concat(ownName, " could not ", action, ": ", describeError(status)));
+              concat(ownName, " could not ", action.str(), ": ", describeError(status)));
 }
 
 Error DriverDevice::fault(Code code, std::string_view what) {
@@ -75,6 +76,9 @@ Error DriverDevice::fault(Code code, std::string_view what) {
 }
 
 void DriverDevice::noteLaunch(const std::string &kernel, const SourceRange &site) {
+  if (!recentLaunches.empty() && recentLaunches.back().message == kernel &&
+      recentLaunches.back().range == site)
+    return;
   Note launch{kernel, site};
   std::erase(recentLaunches, launch);
   recentLaunches.push_back(std::move(launch));
@@ -82,7 +86,24 @@ void DriverDevice::noteLaunch(const std::string &kernel, const SourceRange &site
     recentLaunches.pop_front();
 }
 
+void DriverDevice::join(const Caller *joined) {
+  caller = joined;
+  int status = 0;
+  if (caller)
+    attempt([&] { return api.getCaptureStatus(caller->stream, &status); });
+  captures = status != 0;
+}
+
+void DriverDevice::forbidCapture() const {
+  if (captures)
+    throw Error(Code::Unsupported,
+                "the function has to wait for the GPU here, which no captured graph can; keep its "
+                "buffers in GPU memory, and call it once before the capture");
+}
+
 std::optional<Memory> DriverDevice::memoryAt(const void *address) {
+  if (caller && llvm::is_contained(caller->arrays, address))
+    return Memory::Device;
   const auto *byte = static_cast<const std::byte *>(address);
   if (auto after = ranges.upper_bound(byte); after != ranges.begin())
     if (auto [start, range] = *std::prev(after); byte < start + range.bytes)
@@ -91,6 +112,7 @@ std::optional<Memory> DriverDevice::memoryAt(const void *address) {
 }
 
 void *DriverDevice::allocate(size_t bytes, Memory memory) {
+  forbidCapture();
   void *address = nullptr;
   bytes = std::max<size_t>(bytes, 1);
   perform(concat("allocate ", bytes, " bytes"), [&] {
@@ -101,10 +123,44 @@ void *DriverDevice::allocate(size_t bytes, Memory memory) {
   return address;
 }
 
+void *DriverDevice::allocateForCall(size_t bytes) {
+  void *address = nullptr;
+  bytes = std::max<size_t>(bytes, 1);
+  if (canHandOver()) {
+    address = caller->allocator.allocate(caller->allocator.context, bytes);
+    if (!address)
+      throw Error(Code::OutOfMemory,
+                  concat("your allocator has no ", bytes, " bytes on ", ownName));
+  } else if (caller && api.allocateInStream) {
+    // Some virtual GPUs have no pools.
+    int status = attempt([&] { return api.allocateInStream(&address, bytes, caller->stream); });
+    if (status != kNotSupported)
+      perform("allocate " + llvm::Twine(bytes) + " bytes", [&] { return status; });
+  }
+  if (!address)
+    return allocate(bytes, Memory::Device);
+  ranges[static_cast<std::byte *>(address)] = {bytes, Memory::Device, /*isStreamOrdered=*/true};
+  return address;
+}
+
+bool DriverDevice::isStreamOrdered(const void *address) const {
+  auto entry = ranges.find(static_cast<const std::byte *>(address));
+  return entry != ranges.end() && entry->second.isStreamOrdered;
+}
+
+std::shared_ptr<void> DriverDevice::handOver(void *address) {
+  ranges.erase(static_cast<std::byte *>(address));
+  return {address, std::bind_front(caller->allocator.release, caller->allocator.context)};
+}
+
 void DriverDevice::deallocate(void *address) {
   auto entry = ranges.extract(static_cast<std::byte *>(address));
   if (!entry)
     throw Error(Code::UseAfterFree, ownName + " did not allocate this memory, or has freed it");
+  if (entry.mapped().isStreamOrdered && canHandOver())
+    return caller->allocator.release(caller->allocator.context, address);
+  if (entry.mapped().isStreamOrdered)
+    return perform("free memory", [&] { return api.freeInStream(address, caller->stream); });
   synchronize();
   perform("free memory", [&] {
     return entry.mapped().memory == Memory::Device ? api.free(address) : api.freeOnHost(address);
@@ -113,6 +169,7 @@ void DriverDevice::deallocate(void *address) {
 
 // Memory that the driver will not map at its own address stays unregistered. Launches then copy it.
 void DriverDevice::registerHostMemory(void *address, size_t bytes) {
+  forbidCapture();
   if (attempt([&] { return api.registerHost(address, bytes, api.kMappedHostMemory); }) != 0)
     return;
   void *onDevice = nullptr;
@@ -185,6 +242,7 @@ void DriverDevice::waitOnDevice(Stream stream, Event event) {
 }
 
 void DriverDevice::waitOnHost(Event event) {
+  forbidCapture();
   perform("wait for an event", [&] { return api.synchronizeEvent(event); });
 }
 
@@ -196,7 +254,9 @@ double DriverDevice::secondsBetween(Event start, Event stop) {
 }
 
 void DriverDevice::synchronize() {
-  perform("finish its work", api.synchronize);
+  forbidCapture();
+  perform("finish its work",
+          [&] { return caller ? api.synchronizeStream(caller->stream) : api.synchronize(); });
   recentLaunches.clear();
   // The driver has just written what kernels printed.
   std::fflush(stdout);
@@ -218,7 +278,7 @@ void DriverKernel::launch(const Launch &launch, void **arguments) {
 }
 
 void DriverKernel::submit(const Launch &launch, llvm::function_ref<int()> call) {
-  device.perform("launch @" + name, call);
+  device.perform("launch @" + llvm::Twine(name), call);
   device.noteLaunch(name, launch.site);
   lastDynamicBytes = launch.dynamicSharedBytes;
 }

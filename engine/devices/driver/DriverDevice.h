@@ -20,14 +20,19 @@ public:
 
   std::optional<Memory> memoryAt(const void *address) override;
   void *allocate(size_t bytes, Memory memory) override;
+  void *allocateForCall(size_t bytes) override;
+  bool isStreamOrdered(const void *address) const override;
   void deallocate(void *address) override;
+  bool canHandOver() const override { return caller && caller->allocator.allocate; }
+  std::shared_ptr<void> handOver(void *address) override;
   void registerHostMemory(void *address, size_t bytes) override;
   void unregisterHostMemory(void *address) override;
   void fill(void *to, std::span<const std::byte> pattern, size_t count, Stream stream) override;
 
-  void useOnlyStream(Stream stream) override { onlyStream = stream; }
+  void join(const Caller *joined) override;
+  bool isCapturing() const override { return captures; }
   /// Where work for `stream` really goes.
-  Stream actual(Stream stream) const { return onlyStream.value_or(stream); }
+  Stream actual(Stream stream) const { return caller ? caller->stream : stream; }
   Stream createStream() override;
   void destroyStream(Stream stream) override;
   Event record(Stream stream) override;
@@ -40,7 +45,7 @@ public:
   /// Makes a driver call with this device current, and returns its status.
   virtual int attempt(llvm::function_ref<int()> call) = 0;
   /// The same, but throws a failure. `action` completes "could not ...".
-  void perform(std::string_view action, llvm::function_ref<int()> call);
+  void perform(const llvm::Twine &action, llvm::function_ref<int()> call);
 
   /// A fault shows only later, and is then laid at the launches since the last wait.
   void noteLaunch(const std::string &kernel, const SourceRange &site);
@@ -59,15 +64,19 @@ private:
   struct Range {
     size_t bytes;
     Memory memory;
+    bool isStreamOrdered = false;
   };
 
+  /// The driver would refuse too, but would spoil the capture.
+  void forbidCapture() const;
   Error fault(Code code, std::string_view what);
 
   std::string ownName;
   const Target &ownTarget;
   std::map<const std::byte *, Range> ranges;
   std::deque<Note> recentLaunches;
-  std::optional<Stream> onlyStream;
+  const Caller *caller = nullptr;
+  bool captures = false;
   bool hasFaulted = false;
 };
 

@@ -5,6 +5,7 @@
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "strings/Text.h"
+#include "support/Wire.h"
 
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -44,6 +45,8 @@ HipApi loadHip() {
       .launch = hip["hipModuleLaunchKernel"],
       .allocate = hip["hipMalloc"],
       .free = hip["hipFree"],
+      .allocateInStream = hip.optional("hipMallocAsync"),
+      .freeInStream = hip.optional("hipFreeAsync"),
       .allocateOnHost = hip["hipHostMalloc"],
       .freeOnHost = hip["hipHostFree"],
       .registerHost = hip["hipHostRegister"],
@@ -54,6 +57,8 @@ HipApi loadHip() {
       .fill32 = hip["hipMemsetD32Async"],
       .createStream = hip["hipStreamCreateWithFlags"],
       .destroyStream = hip["hipStreamDestroy"],
+      .synchronizeStream = hip["hipStreamSynchronize"],
+      .getCaptureStatus = hip["hipStreamIsCapturing"],
       .streamWaitEvent = hip["hipStreamWaitEvent"],
       .createEvent = hip["hipEventCreateWithFlags"],
       .destroyEvent = hip["hipEventDestroy"],
@@ -137,6 +142,12 @@ private:
   void *array = nullptr;
 };
 
+/// Kernels that print or assert need their messages beside their code.
+struct Image {
+  std::string hsaco;
+  Messages messages;
+};
+
 class HipDevice : public DriverDevice {
 public:
   HipDevice(int index, const Target &target)
@@ -149,16 +160,13 @@ public:
   }
 
   std::unique_ptr<KernelModule> load(gpu::GPUModuleOp kernels) override {
-    if (std::string image = imageOf(kernels); !image.empty())
-      return loadImage(std::move(image), {});
-    AmdCode compiled = compileForAmd(kernels, target());
-    return loadImage(linkHsaco(compiled.code.object()), compiled.messages);
+    auto [hsaco, messages] = wire::decode<Image>(imageOf(kernels));
+    return loadImage(std::move(hsaco), messages);
   }
 
-  /// Kernels that print need their messages besides.
   std::string compile(gpu::GPUModuleOp kernels) override {
     AmdCode compiled = compileForAmd(kernels, target());
-    return compiled.messages.empty() ? linkHsaco(compiled.code.object()) : "";
+    return wire::encode(Image{linkHsaco(compiled.code.object()), compiled.messages});
   }
 
   std::unique_ptr<KernelModule> loadBinary(gpu::BinaryOp binary) override {

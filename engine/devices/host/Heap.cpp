@@ -22,9 +22,12 @@ std::byte *Heap::allocate(Device &device, Request request) {
   if (!request.memory && device.watchesHostMemory() && request.alignment <= kHostAlignment)
     request.memory = Memory::HostShared;
   size_t bytes = request.bytes, alignment = std::max(request.alignment, kHostAlignment);
+  // With no variable to point to it, it cannot outlive the call.
+  bool isForCall = request.memory == Memory::Device && roots.empty();
   auto *address = static_cast<std::byte *>(
-      request.memory ? device.allocate(std::max<size_t>(bytes, 1), *request.memory)
-                     : std::aligned_alloc(alignment, llvm::alignTo(bytes + 1, alignment)));
+      isForCall        ? device.allocateForCall(std::max<size_t>(bytes, 1))
+      : request.memory ? device.allocate(std::max<size_t>(bytes, 1), *request.memory)
+                       : std::aligned_alloc(alignment, llvm::alignTo(bytes + 1, alignment)));
   if (!address)
     throw Error(Code::OutOfMemory, concat("the host cannot allocate ", bytes, " bytes"));
   allocations[address] = {request, &device, allocationCount++};
@@ -43,6 +46,15 @@ void Heap::deallocate(std::byte *address) {
     allocation.device->deallocate(address);
   else
     std::free(address);
+}
+
+bool Heap::disown(std::byte *address) {
+  auto entry = allocations.find(address);
+  if (entry == allocations.end() || !entry->second.device->isStreamOrdered(address))
+    return false;
+  temporaries.erase(entry->second.number);
+  allocations.erase(entry);
+  return true;
 }
 
 /// The end counts as inside, since an empty view may start there.
@@ -76,8 +88,9 @@ void Heap::unregisterHostMemory(std::span<std::byte> bytes) {
 }
 
 bool Heap::hasLeftovers(uint64_t since) const {
-  return !registered.empty() ||
-         llvm::any_of(allocations, [&](const auto &entry) { return entry.second.number >= since; });
+  return !registered.empty() || llvm::any_of(allocations, [&](const auto &entry) {
+    return entry.second.number >= since && !entry.second.device->isStreamOrdered(entry.first);
+  });
 }
 
 /// Any word may be an address. A number that only looks like one keeps memory, which is harmless.
@@ -98,6 +111,8 @@ bool Heap::isPointedToFrom(std::span<const std::byte> memory) {
 }
 
 void Heap::endCall() noexcept {
+  if (allocations.empty() && registered.empty())
+    return;
   temporaries.clear();
   llvm::SetVector<std::byte *> kept;
   for (auto [start, bytes] : roots)
@@ -145,9 +160,11 @@ void Heap::freeTemporaries(Device &device, uint64_t since,
       deadBytes += bytes;
     }
   }
-  if (dead.size() < kDeadCountLimit && deadBytes < kDeadBytesLimit)
-    return;
-  device.synchronize();
+  if (!llvm::all_of(dead, [&](std::byte *address) { return device.isStreamOrdered(address); })) {
+    if (dead.size() < kDeadCountLimit && deadBytes < kDeadBytesLimit)
+      return;
+    device.synchronize();
+  }
   for (std::byte *address : dead)
     deallocate(address);
 }

@@ -25,6 +25,8 @@ public:
   };
   std::byte *allocate(Device &device, Request request);
   void deallocate(std::byte *address);
+  /// Forgets a stream-ordered allocation, which is then the caller's to free. False for any other.
+  bool disown(std::byte *address);
   void registerHostMemory(Device &device, std::span<std::byte> bytes);
   void unregisterHostMemory(std::span<std::byte> bytes);
 

@@ -35,7 +35,7 @@ public:
     for (Range &range : ranges) {
       // The same place in a 256-byte line keeps every alignment that the kernel may count on.
       size_t skew = reinterpret_cast<uintptr_t>(range.begin) % 256;
-      range.allocation = device.allocate(skew + (range.end - range.begin), Memory::Device);
+      range.allocation = device.allocateForCall(skew + (range.end - range.begin));
       range.shift = static_cast<std::byte *>(range.allocation) + skew - range.begin;
       device.copy(range.begin + range.shift, range.begin, range.end - range.begin, stream);
       for (MemrefView *view : range.views)
@@ -80,12 +80,19 @@ private:
 
 constexpr std::array kPromiseNames = {"known_block_size", "known_grid_size", "known_cluster_size"};
 
-void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Target &target) {
+void checkLimits(const LoadedKernel &kernel, const Launch &launch, const Device &device) {
   LaunchShape shape{launch.grid, launch.block, launch.cluster,
                     kernel.summary.staticSharedBytes + kernel.reservedSharedBytes +
                         launch.dynamicSharedBytes};
-  if (std::optional<LimitViolation> violation = checkLaunch(target, shape))
+  if (std::optional<LimitViolation> violation = checkLaunch(device.target(), shape))
     throw Error(violation->code, violation->message, launch.site);
+  if (std::optional<int64_t> most = device.sharedBytesOfCard(); most && shape.sharedBytes > *most)
+    throw Error(Code::SharedMemoryLimit,
+                concat("a block of @", kernel.name, " needs ", shape.sharedBytes,
+                       " bytes of workgroup memory, which ", device.target().name,
+                       " allows, but this card has ", *most,
+                       "; leave the target to the card, or take smaller tiles or fewer stages"),
+                launch.site);
   for (auto [name, promised, given] : llvm::zip(
            kPromiseNames, kernel.promises, std::array{launch.block, launch.grid, launch.cluster}))
     if (promised && *promised != given)
@@ -167,14 +174,14 @@ void KernelTable::compile(LoadedKernel &kernel) {
 
 bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
                          std::vector<KernelArgument> arguments) {
-  checkLimits(kernel, launch, device.target());
+  checkLimits(kernel, launch, device);
   if (auto overlap = findOverlap(kernel, arguments))
     throw Error(Code::BrokenPromise,
                 concat("argument ", overlap->first + 1, " of @", kernel.name, " is marked ",
                        kDisjointAttr.data(), ", but overlaps argument ", overlap->second + 1),
                 launch.site);
 
-  bool isObservable = kernel.summary.speaks;
+  bool isObservable = kernel.summary.speaks && !device.isCapturing();
   Staging staging(device);
   ArrayRef<bool> mayWrite = kernel.summary.mayWrite;
   for (auto [position, argument] : llvm::enumerate(arguments)) {
@@ -208,10 +215,11 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
     llvm::append_range(addresses, llvm::make_pointer_range(special->grid));
     llvm::append_range(addresses, llvm::make_pointer_range(special->maps));
   }
-  if (!chosen->kernel)
+  bool isNew = !chosen->kernel;
+  if (isNew)
     compile(*chosen);
-  if (!special)
-    checkLimits(*chosen, launch, device.target());
+  if (!special && (isNew || chosen != &kernel))
+    checkLimits(*chosen, launch, device);
   launch.dynamicSharedBytes += chosen->reservedSharedBytes;
   launched.insert(chosen);
   if (listener)

@@ -66,6 +66,8 @@ public:
   void run(gpu::WaitOp op) {
     if (op.getAsyncToken())
       runtime.streamFor(frame);
+    else if (device.isCapturing() && !runtime.hasTouchedHost)
+      return;
     else if (op.getAsyncDependencies().empty())
       device.synchronize();
     else

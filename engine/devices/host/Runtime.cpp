@@ -42,6 +42,7 @@ Runtime::~Runtime() {
 void Runtime::run(Entry *entry, const int64_t *arguments, int64_t *results) {
   auto call = std::make_unique<ActiveCall>(*this);
   active = call.get();
+  hasTouchedHost = false;
   if (setjmp(call->escape) == 0)
     entry(arguments, results);
   active = nullptr;
@@ -114,10 +115,11 @@ void Runtime::wait(Stream stream) {
 
 void Runtime::finish(const Frame &frame, bool isObservable) {
   auto op = cast<gpu::AsyncOpInterface>(frame.op());
+  hasTouchedHost |= isObservable;
   if (op.getAsyncToken())
     return;
   isBehind = true;
-  if (isObservable || !op.getAsyncDependencies().empty())
+  if (isObservable || (!op.getAsyncDependencies().empty() && !device.isCapturing()))
     catchUp();
 }
 

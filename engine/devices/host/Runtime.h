@@ -34,6 +34,8 @@ public:
   Device &device;
   Heap &heap;
   KernelTable kernels;
+  /// Whether the device's work in this call has reached memory that the host can see.
+  bool hasTouchedHost = false;
 
 private:
   void execute(const Frame &frame);

@@ -142,16 +142,19 @@ InCaller &Function::inCaller(const std::string &device) {
   return *(loaded = std::make_unique<InCaller>(session, there));
 }
 
+GlobalsInUse Function::globalsInUse() {
+  return {session, globals, prepared.variables, id, hasPrivateGlobals};
+}
+
 request::Call::Reply Function::perform(const Call &call, request::Call request) {
   const std::vector<Parameter> &parameters = prepared.signature.parameters;
   if (deviceOfOwnMemory(call))
-    throw Error(Code::Unsupported,
-                "your own GPU memory can only be passed to heddle_function_call");
+    throw Error(Code::Unsupported, "the CPU device cannot look into a call on your own GPU memory");
   if (id.debug != request.debug.has_value())
     throw Error(Code::Argument,
                 "a function that is made with `debug` is for the debugger, and no other is");
   session.begin();
-  GlobalsInUse used(session, globals, prepared.variables, id, hasPrivateGlobals);
+  GlobalsInUse used = globalsInUse();
   request.function = id;
   request.variables = used.lend();
   request.launch = call.launch.value_or(LaunchShape());
@@ -193,11 +196,8 @@ request::Call::Reply Function::perform(const Call &call, request::Call request) 
 
 CallOutcome Function::call(const Call &call) {
   Function &chosen = chosenFor(call);
-  if (const std::string *device = deviceOfOwnMemory(call)) {
-    InCaller &loaded = chosen.inCaller(*device);
-    return loaded.call(call,
-                       {session, globals, chosen.prepared.variables, chosen.id, hasPrivateGlobals});
-  }
+  if (const std::string *device = deviceOfOwnMemory(call))
+    return chosen.inCaller(*device).call(call, chosen.globalsInUse());
   request::Call::Reply reply = chosen.perform(call, {});
   CallOutcome outcome{{}, std::move(reply.profiles)};
   for (const Result &result : reply.results)
@@ -210,7 +210,10 @@ uint64_t Function::debug(const Call &call, std::map<std::string, std::string> te
 }
 
 Timing Function::time(const Call &call, const TimingOptions &options) {
-  return chosenFor(call).perform(call, {.timing = options}).timing;
+  Function &chosen = chosenFor(call);
+  if (const std::string *device = deviceOfOwnMemory(call))
+    return chosen.inCaller(*device).time(call, chosen.globalsInUse(), options);
+  return chosen.perform(call, {.timing = options}).timing;
 }
 
 std::vector<std::optional<Writer>> Function::findWriters(const Call &call, size_t argument,

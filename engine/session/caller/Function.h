@@ -1,6 +1,7 @@
 // A host function or a kernel that the caller can run.
 #pragma once
 
+#include "devices/Allocator.h"
 #include "devices/Parameter.h"
 #include "hardware/Target.h"
 #include "session/caller/Module.h"
@@ -18,6 +19,7 @@ struct Call {
   double timeoutSeconds = 0;
   /// For arrays in the caller's own GPU memory.
   void *stream = nullptr;
+  Allocator allocator;
 };
 
 /// An argument as a value of the type. Nothing if it does not suit.
@@ -69,6 +71,7 @@ private:
 
   void checkArguments(const Call &call) const;
   request::Call::Reply perform(const Call &call, request::Call request);
+  GlobalsInUse globalsInUse();
   InCaller &inCaller(const std::string &device);
 
   Session &session;

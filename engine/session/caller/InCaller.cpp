@@ -1,14 +1,21 @@
 #include "session/caller/InCaller.h"
 
 #include "devices/Executable.h"
+#include "devices/Timing.h"
 #include "devices/host/Heap.h"
+#include "devices/host/MemrefView.h"
 #include "dialects/Context.h"
 #include "source/Parse.h"
 #include "strings/Text.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
+#include <mutex>
+
 namespace heddle {
 
 struct InCaller::Loaded {
+  std::shared_ptr<mlir::MLIRContext> context;
   std::unique_ptr<Device> device;
   std::shared_ptr<Heap> heap = std::make_shared<Heap>();
   /// Of the variables that only kernels touch, each with the stamp of the value that it has.
@@ -17,6 +24,32 @@ struct InCaller::Loaded {
   const Signature *signature = nullptr;
   /// Kept between calls, so that a call allocates nothing for them.
   std::vector<Argument> arguments;
+  std::vector<const void *> addresses;
+  Caller caller;
+  bool hasRun = false, wasCaptured = false;
+};
+
+/// The code of destroyed functions. Unloading it waits for the GPU, which would spoil a capture,
+/// and a garbage collector may destroy a function at any time. So that is put off until other code
+/// is first run there. What a graph has captured stays for ever, since the graph may be replayed.
+class InCaller::Retired {
+public:
+  static void add(std::unique_ptr<Loaded> loaded) {
+    std::scoped_lock lock(mutex);
+    all.push_back(std::move(loaded));
+  }
+
+  static void unloadFrom(const std::string &device) {
+    std::scoped_lock lock(mutex);
+    std::erase_if(all, [&](const std::unique_ptr<Loaded> &loaded) {
+      return !loaded->wasCaptured && loaded->device->name() == device;
+    });
+  }
+
+private:
+  static inline std::mutex mutex;
+  /// Never destroyed: the driver may have shut down by then.
+  static inline auto &all = *new std::vector<std::unique_ptr<Loaded>>;
 };
 
 InCaller::InCaller(Session &session, const request::FunctionId &function)
@@ -27,6 +60,7 @@ InCaller::InCaller(Session &session, const request::FunctionId &function)
   };
   if (!session.callerContext)
     session.callerContext = createContext();
+  loaded->context = session.callerContext;
   auto parse = std::bind_front(parseStored, std::ref(*session.callerContext));
 
   request::Outline::Reply outline = ask(request::Outline{function});
@@ -47,7 +81,7 @@ InCaller::InCaller(Session &session, const request::FunctionId &function)
   loaded->signature = &loaded->executable->signature(name);
 }
 
-InCaller::~InCaller() = default;
+InCaller::~InCaller() { Retired::add(std::move(loaded)); }
 
 void InCaller::bind(GlobalsInUse &globals) {
   Device &device = *loaded->device;
@@ -91,8 +125,9 @@ void InCaller::takeBack(GlobalsInUse &globals) {
   }
 }
 
-CallOutcome InCaller::call(const Call &call, GlobalsInUse globals) {
+auto InCaller::join(const Call &call) {
   const Signature &signature = *loaded->signature;
+  loaded->addresses.clear();
   loaded->arguments.resize(call.arguments.size());
   for (auto [given, parameter, argument] :
        llvm::zip(call.arguments, signature.parameters, loaded->arguments)) {
@@ -111,23 +146,75 @@ CallOutcome InCaller::call(const Call &call, GlobalsInUse globals) {
                          : argument.emplace<Buffer>();
     buffer.type = parameter.elementType;
     buffer.data = (*array)->borrowed.get();
+    loaded->addresses.push_back(buffer.data);
     buffer.shape = (*array)->shape;
     buffer.strides = (*array)->strides;
   }
 
-  loaded->device->useOnlyStream(static_cast<Stream>(call.stream));
+  Device &device = *loaded->device;
+  loaded->caller = {static_cast<Stream>(call.stream), call.allocator, loaded->addresses};
+  device.join(&loaded->caller);
+  loaded->wasCaptured |= device.isCapturing();
+  if (!device.isCapturing() && !std::exchange(loaded->hasRun, true))
+    Retired::unloadFrom(device.name());
+  return llvm::scope_exit([&device] { device.join(nullptr); });
+}
+
+std::vector<CallResult> InCaller::run(const Call &call) {
+  if (const auto &shape = call.launch) {
+    loaded->executable->launch(name,
+                               {shape->grid, shape->block, shape->cluster, shape->sharedBytes,
+                                nullptr, loaded->signature->site},
+                               loaded->arguments);
+    return {};
+  }
+  std::vector<CallResult> results;
+  for (const Argument &result : loaded->executable->call(name, loaded->arguments)) {
+    const auto *buffer = std::get_if<Buffer>(&result);
+    if (!buffer || !buffer->isOnDevice) {
+      results.push_back(CallResult::of(session, copyOut(result)));
+      continue;
+    }
+    auto array = std::make_shared<Array>(buffer->type, buffer->shape);
+    array->borrowed = std::static_pointer_cast<std::byte>(buffer->owner);
+    array->device = loaded->device->name();
+    results.push_back({buffer->type, std::move(array)});
+  }
+  return results;
+}
+
+CallOutcome InCaller::call(const Call &call, GlobalsInUse globals) {
+  auto joined = join(call);
   bind(globals);
-  CallOutcome outcome;
-  if (const auto &shape = call.launch)
-    loaded->executable->launch(
-        name,
-        {shape->grid, shape->block, shape->cluster, shape->sharedBytes, nullptr, signature.site},
-        loaded->arguments);
-  else
-    for (const Argument &result : loaded->executable->call(name, loaded->arguments))
-      outcome.results.push_back(CallResult::of(session, copyOut(result)));
+  CallOutcome outcome{run(call)};
   takeBack(globals);
   return outcome;
+}
+
+Timing InCaller::time(const Call &call, GlobalsInUse globals, const TimingOptions &options) {
+  auto joined = join(call);
+  bind(globals);
+  run(call);
+  std::vector<std::span<std::byte>> written;
+  for (auto [parameter, argument] : llvm::zip(loaded->signature->parameters, loaded->arguments))
+    if (const auto *buffer = std::get_if<Buffer>(&argument); buffer && parameter.mayBeWritten)
+      written.push_back(MemrefView{.elementSize = int64_t(storageBytes(buffer->type)),
+                                   .aligned = static_cast<std::byte *>(buffer->data),
+                                   .sizes = llvm::to_vector(buffer->shape),
+                                   .strides = llvm::to_vector(buffer->strides)}
+                            .extent());
+  for (const Variable &variable : loaded->executable->variables(name))
+    if (variable.mayBeWritten)
+      written.emplace_back(
+          variable.isOnDevice
+              ? static_cast<std::byte *>(loaded->deviceCopies.at(variable.name).first.get())
+              : session.write(*globals[variable.name].array),
+          variable.bytes);
+  std::erase_if(written, [](std::span<std::byte> bytes) { return bytes.empty(); });
+  Timing timing = measure(*loaded->device, [&] { run(call); }, written, options);
+  timing.kernels = loaded->executable->lastKernels();
+  takeBack(globals);
+  return timing;
 }
 
 } // namespace heddle

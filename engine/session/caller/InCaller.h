@@ -18,10 +18,15 @@ public:
   /// Enqueues the function's kernels on the call's stream, and does not wait for them unless
   /// they may write a global.
   CallOutcome call(const Call &call, GlobalsInUse globals);
+  Timing time(const Call &call, GlobalsInUse globals, const TimingOptions &options);
 
 private:
   struct Loaded;
+  class Retired;
 
+  /// Readies the arguments and the device. The device leaves the stream when the result is gone.
+  [[nodiscard]] auto join(const Call &call);
+  std::vector<CallResult> run(const Call &call);
   void bind(GlobalsInUse &globals);
   void takeBack(GlobalsInUse &globals);
 

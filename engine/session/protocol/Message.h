@@ -6,7 +6,7 @@
 //     const Handler print([](const request::Print &request) { return ...; });
 #pragma once
 
-#include "session/protocol/Wire.h"
+#include "support/Wire.h"
 
 #include <functional>
 #include <typeinfo>

@@ -108,7 +108,6 @@ class Memory(Sized):
         ("shape", c.c_void_p),
         ("strides", c.c_void_p),
         ("read_only", c.c_int64),
-        ("device", c.c_char_p),
     )
 
 
@@ -137,6 +136,7 @@ ValueKind = c.c_int
 VALUE_INTEGER = 0
 VALUE_REAL = 1
 VALUE_ARRAY = 2
+VALUE_TENSOR = 3
 
 
 class Value(c.Structure):
@@ -146,6 +146,10 @@ class Value(c.Structure):
         ("real", c.c_double),
         ("array", c.c_void_p),
     )
+
+
+Allocate = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t)
+Release = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)
 
 
 class Call(Sized):
@@ -159,6 +163,10 @@ class Call(Sized):
         ("dynamic_shared_bytes", c.c_int64),
         ("timeout_seconds", c.c_double),
         ("stream", c.c_void_p),
+        ("allocate", Allocate),
+        ("release", Release),
+        ("context", c.c_void_p),
+        ("tensors", c.c_void_p),
     )
 
 
@@ -486,6 +494,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "array_shape": (c.c_void_p, c.c_void_p),
     "array_count": (c.c_size_t, c.c_void_p),
     "array_element_size": (c.c_size_t, c.c_void_p),
+    "array_device_address": (c.c_void_p, c.c_void_p),
     "array_read": (c.c_void_p, c.c_void_p, c.c_void_p),
     "array_write": (c.c_void_p, c.c_void_p, c.c_void_p),
     "array_get": (c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t, c.c_void_p),

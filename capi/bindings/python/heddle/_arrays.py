@@ -138,10 +138,6 @@ class Array:
         return numpy.ndarray(self.shape, dtype, memoryview(memory))
 
 
-class GpuArray(Array):
-    """Stands for the caller's own memory on a GPU. It can only be passed to functions."""
-
-
 def zeros(channel: Channel, shape: Sequence[int], type: str) -> Array:
     arguments = channel.handle, c_string(type), len(shape), int64_array(shape)
     return Array(channel, channel.produce(lib.array_create, *arguments, brief=True))

@@ -27,6 +27,26 @@ def _describes(parameter: Parameter, tensor: Any) -> bool:
     return all(size < 2 or wanted in (None, given) for size, given, wanted in axes)
 
 
+def is_torch_on_gpu(value: Any) -> bool:
+    return bool(
+        (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor) and value.is_cuda
+    )
+
+
+def note_store(tensor: Any) -> None:
+    """Lets autograd see it, so that it refuses a gradient from changed values."""
+    if not tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
+def on_stream(tensor: Any, stream: int) -> Any:
+    """Makes a raw stream current, after the work on the present one."""
+    cuda, device = sys.modules["torch"].cuda, tensor.device
+    own = cuda.ExternalStream(stream, device) if stream else cuda.default_stream(device)
+    own.wait_stream(cuda.current_stream(device))
+    return cuda.stream(own)
+
+
 class TorchArguments:
     """Takes tensors out of autograd, and copies those whose strides do not suit."""
 
@@ -71,9 +91,8 @@ class TorchArguments:
         )
 
     def finish(self) -> None:
-        """Lets autograd see the stores, so that it refuses a gradient from changed values."""
         for tensor, passed in self._written:
             if passed.data_ptr() != tensor.data_ptr():
                 tensor.detach().copy_(passed)
-            elif self._torch and not tensor.is_inference():
-                self._torch.autograd.graph.increment_version(tensor)
+            else:
+                note_store(tensor)

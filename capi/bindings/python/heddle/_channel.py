@@ -21,10 +21,15 @@ from typing import Any
 
 from . import _abi
 from ._diagnostics import DiagnosticWarning, Sources, produce, raise_if, read_diagnostic
-from ._library import PACKAGE, c_string, lib
+from ._gpu_memory import GpuMemory
+from ._library import PACKAGE, c_string, lib, quick_call
 
 Action = Callable[[], object]
 CFunction = Callable[..., Any]
+
+# Asking the system would add a tenth to a quick call.
+_process = os.getpid()
+os.register_at_fork(after_in_child=lambda: globals().update(_process=os.getpid()))
 
 
 @functools.cache
@@ -62,6 +67,8 @@ class _Inbox:
         self.actions: queue.Queue[Action | None] = queue.Queue(maxsize=256)
         self.is_read_elsewhere = False
         self.warnings: list[DiagnosticWarning] = []
+        #: The codes of warnings to drop.
+        self.unwanted: set[str] = set()
         self.sources: Sources = {}
         self.decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in range(2)]
         # The thread that is running the caller's code for the library, and what that raised.
@@ -89,7 +96,7 @@ class _Inbox:
 
     def on_diagnostic(self, context: int, handle: int) -> None:
         diagnostic = read_diagnostic(handle, self.sources)
-        if diagnostic.severity == "warning":
+        if diagnostic.severity == "warning" and diagnostic.code not in self.unwanted:
             self.warnings.append(DiagnosticWarning(diagnostic))
 
 
@@ -103,6 +110,7 @@ class Channel:
         self._is_busy = False
         self._garbage: deque[tuple[CFunction, int]] = deque()
         self.inbox = _Inbox()
+        self.gpu_memory = GpuMemory(self.inbox.run_callers_code)
         self._options = _abi.SessionOptions(
             device=c_string(device),
             target=c_string(target),
@@ -157,6 +165,48 @@ class Channel:
             finally:
                 self._is_busy = False
                 raised, self.inbox.exception = self.inbox.exception, None
+        self._conclude(error, raised, found, sources)
+
+    def enqueue(
+        self,
+        function: int,
+        call: bytes,
+        arguments: tuple[Any, ...],
+        takes_views: bool,
+        sources: Sources,
+    ) -> Any:
+        """A brief heddle_function_call on PyTorch's GPU tensors, where each microsecond counts.
+
+        Returns its results if it has any, or NotImplemented if the arguments are others.
+        """
+        torch = sys.modules.get("torch")
+        quick = torch and quick_call(torch.Tensor)
+        if not torch or not quick or self.process != _process:
+            return NotImplemented
+        inbox, memory = self.inbox, self.gpu_memory
+        with self.lock:
+            if self._is_busy:
+                return NotImplemented
+            self._is_busy, memory.arguments, inbox.sources = True, arguments, sources
+            inbox.warnings = found = []
+            try:
+                outcome = quick[0](function, call, arguments, torch.Tensor, quick[1], takes_views)
+            finally:
+                self._is_busy, memory.arguments = False, ()
+                raised, inbox.exception = inbox.exception, None
+        if outcome is NotImplemented or not (outcome or found or self._garbage):
+            return outcome
+        error, results = outcome or (0, 0)
+        self._conclude(error, raised, found, sources)
+        return Owned(self, results, lib.results_destroy) if results else None
+
+    def _conclude(
+        self,
+        error: int | None,
+        raised: BaseException | None,
+        found: list[DiagnosticWarning],
+        sources: Sources | None,
+    ) -> None:
         self._sweep()
         if raised:
             lib.error_destroy(error)

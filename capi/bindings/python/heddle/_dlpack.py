@@ -6,6 +6,7 @@ import functools
 import sys
 from typing import Any, NamedTuple, Protocol
 
+from ._autograd import is_torch_on_gpu
 from ._channel import Channel
 from ._library import lib
 
@@ -79,7 +80,7 @@ def current_stream(tensor: Tensor) -> int | None:
     """The stream on which the tensor's library now works. None if it does not tell, like JAX."""
     index = tensor.__dlpack_device__()[1]
     if (torch := sys.modules.get("torch")) and isinstance(tensor, torch.Tensor):
-        return int(torch.cuda.current_stream(index).cuda_stream)
+        return int(torch._C._cuda_getCurrentRawStream(index))
     if (cupy := sys.modules.get("cupy")) and isinstance(tensor, cupy.ndarray):
         return int(cupy.cuda.get_current_stream(index).ptr)
     return None
@@ -114,14 +115,17 @@ def borrow(channel: Channel, tensor: Tensor, stream: int) -> int:
     # DLPack calls CUDA's default stream 1.
     streams = {CUDA: stream or 1, CUDA_MANAGED: stream or 1, ROCM: stream}
     options = {"stream": streams[kind]} if kind in streams else {}
-    try:
-        # Asked for first, since a library that lacks versions rejects their keyword.
-        capsule = tensor.__dlpack__(**options)
-    except BufferError as refusal:
+    # PyTorch exports only from its current device.
+    with (
+        sys.modules["torch"].cuda.device_of(tensor)
+        if is_torch_on_gpu(tensor)
+        else contextlib.nullcontext()
+    ):
         try:
             capsule = tensor.__dlpack__(**options, max_version=_VERSION)
         except TypeError:
-            raise refusal from None
+            # DLPack's own way to tell a library from before versions.
+            capsule = tensor.__dlpack__(**options)
     form, take = _LEGACY, lib.array_from_dlpack
     if _is_valid(capsule, _VERSIONED.fresh):
         form, take = _VERSIONED, lib.array_from_dlpack_versioned

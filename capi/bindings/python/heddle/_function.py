@@ -1,25 +1,23 @@
 """Compiled functions and kernels, and the passing of their arguments."""
 
+import contextlib
 import ctypes
 import dataclasses
 import functools
-import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy
-from numpy.typing import NDArray
-
-from . import _abi, _arrays, _dlpack
-from ._arrays import Array, GpuArray
-from ._autograd import Parameter, TorchArguments
-from ._channel import Channel, Owned
+from . import _abi, _dlpack
+from ._arguments import Argument, Arguments
+from ._arrays import Array, numpy_type
+from ._autograd import Parameter, TorchArguments, is_torch_on_gpu, note_store, on_stream
+from ._channel import Owned
 from ._debugger import Debugger
 from ._diagnostics import Error, Sources
+from ._gpu_memory import has_allocator
 from ._library import c_string, int64, int64_array, lib, take_json
 
-Argument = int | float | numpy.generic | NDArray[Any] | Array | _dlpack.Tensor
 Extent = int | Sequence[int]
 
 
@@ -39,81 +37,25 @@ class Timing:
     kernels: list[dict[str, Any]]
 
 
-class _Arguments:
-    """Python's values as heddle_values, with the arrays that must live as long as those."""
-
-    def __init__(self, channel: Channel, given: Sequence[Argument], stream: int | None) -> None:
-        self._channel = channel
-        tensors: list[Any] = [
-            value
-            for value in given
-            if hasattr(value, "__dlpack__") and not isinstance(value, numpy.ndarray | Array)
-        ]
-        on_gpu = [tensor for tensor in tensors if _dlpack.is_on_gpu(tensor)]
-        self.on_gpu = on_gpu[0] if on_gpu else None
-        if (
-            stream is not None
-            and not on_gpu
-            and not any(isinstance(value, GpuArray) for value in given)
-        ):
-            raise ValueError("a stream is for calls on tensors in your own GPU memory")
-        self.stream = _dlpack.current_stream(on_gpu[0]) if on_gpu and stream is None else stream
-        self._borrowed: dict[int, Owned] = {}
-        #: Arrays that C cannot describe: each with its copy, and a copy of that from before.
-        self._repacked: dict[object, tuple[NDArray[Any], NDArray[Any], NDArray[Any]]] = {}
-        self.values = (_abi.Value * len(given))(*map(self._convert, range(len(given)), given))
-
-    def _convert(self, index: int, value: Any) -> _abi.Value:
-        if isinstance(value, Array):
-            handle = value._owned.handle
-        elif isinstance(value, numpy.ndarray):
-            handle = self._borrow_numpy(value)
-        elif isinstance(value, numbers.Integral | numpy.bool_):
-            # MLIR's integers have no sign, so the upper half of 64 bits is as good as the lower.
-            bits = int(value) - 2**64 if 2**63 <= int(value) < 2**64 else int(value)
-            return _abi.Value(kind=_abi.VALUE_INTEGER, integer=int64(bits))
-        elif isinstance(value, numbers.Real) or (
-            isinstance(value, numpy.generic) and "float" in value.dtype.name
-        ):
-            return _abi.Value(kind=_abi.VALUE_REAL, real=float(value))
-        elif hasattr(value, "__dlpack__"):
-            handle = self._borrow(value)
-        else:
-            kind = type(value).__name__
-            raise TypeError(f"argument {index + 1} must be a number or an array, not {kind}")
-        return _abi.Value(kind=_abi.VALUE_ARRAY, array=handle)
-
-    def _borrow(self, tensor: _dlpack.Tensor) -> int:
-        if id(tensor) not in self._borrowed:
-            handle = _dlpack.borrow(self._channel, tensor, self.stream or 0)
-            self._borrowed[id(tensor)] = Owned(self._channel, handle, lib.array_destroy)
-        return self._borrowed[id(tensor)].handle
-
-    def _borrow_numpy(self, values: NDArray[Any]) -> int:
-        if not _arrays.can_borrow(values):
-            view = values.ctypes.data, values.shape, values.strides, values.dtype
-            if view not in self._repacked:
-                copy = values.astype(values.dtype.newbyteorder("="), order="C")
-                copy.flags.writeable = values.flags.writeable
-                self._repacked[view] = values, copy, copy.copy()
-            values = self._repacked[view][1]
-        if id(values) not in self._borrowed:
-            self._borrowed[id(values)] = _arrays.borrow(self._channel, values)
-        return self._borrowed[id(values)].handle
-
-    def copy_back(self) -> None:
-        """Only what changed, by its bits, so that no write through another view is undone."""
-        for values, copy, before in self._repacked.values():
-            bits = f"u{copy.itemsize}"
-            if values.flags.writeable:
-                numpy.copyto(values, copy, where=copy.view(bits) != before.view(bits))
-
-
 def _extent(name: str, extent: Extent) -> "ctypes.Array[ctypes.c_int64]":
-    sizes = list(extent) if isinstance(extent, Sequence) else [extent]
+    sizes = list(extent) if isinstance(extent, tuple) else [extent]
     if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
         raise ValueError(f"the {name} must be one to three positive sizes, not {extent}")
     return int64_array([*sizes, 1, 1][:3])
+
+
+def _sizes(extent: Extent) -> Extent:
+    return tuple(extent) if isinstance(extent, tuple | Sequence) else extent
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def _launch(base: bytes, grid: Any, block: Any, cluster: Any, shared_bytes: int) -> bytes:
+    """The heddle_call `base`, with these set."""
+    call = _abi.Call.from_buffer_copy(base)
+    call.grid, call.block = _extent("grid", grid), _extent("block", block)
+    call.cluster = _extent("cluster", 1 if cluster is None else cluster)
+    call.dynamic_shared_bytes = int64(shared_bytes)
+    return bytes(call)
 
 
 class Code:
@@ -122,6 +64,8 @@ class Code:
     def __init__(self, module: Owned, name: str, sanitize: bool, sources: Sources) -> None:
         self.channel, self.name, self.sources = module.channel, name, sources
         self._module, self._sanitize = module, sanitize
+        memory = self.channel.gpu_memory
+        self.call = bytes(_abi.Call(allocate=memory.allocate, release=memory.release))
 
     @functools.cached_property
     def plain(self) -> Owned:
@@ -141,6 +85,12 @@ class Code:
             return []
 
     @functools.cached_property
+    def written(self) -> list[int] | None:
+        """The positions of the arguments that it may store to, if they are known."""
+        known = self.known_parameters
+        return [position for position, each in enumerate(known) if each.written] if known else None
+
+    @functools.cached_property
     def profiled(self) -> Owned:
         return self._compile(profile=True)
 
@@ -158,11 +108,12 @@ class Code:
 class Function:
     """A host function or a kernel. Call it; give a kernel its launch first, as `k[grid, block]`.
 
-    A call returns None, a value or a tuple, with NumPy arrays for memrefs and tensors.
+    A call returns None, a value or a tuple, with NumPy arrays for memrefs and tensors. If it
+    was given GPU arrays of PyTorch or CuPy, they are of that library instead.
     """
 
-    def __init__(self, code: Code, **launch: Any) -> None:
-        self._code, self._launch = code, launch
+    def __init__(self, code: Code, launch: bytes | None = None) -> None:
+        self._code, self._launch = code, launch or code.call
         self.name = code.name
 
     def __repr__(self) -> str:
@@ -176,10 +127,11 @@ class Function:
         self, grid: Extent, block: Extent, *, cluster: Extent | None = None, shared_bytes: int = 0
     ) -> "Function":
         """This kernel with its blocks, the threads of a block, and its dynamic shared memory."""
-        launch = {"grid": _extent("grid", grid), "block": _extent("block", block)}
-        if cluster is not None:
-            launch["cluster"] = _extent("cluster", cluster)
-        return Function(self._code, dynamic_shared_bytes=int64(shared_bytes), **launch)
+        sizes = [
+            each if isinstance(each, int | None) else _sizes(each)
+            for each in (grid, block, cluster)
+        ]
+        return Function(self._code, _launch(self._code.call, *sizes, shared_bytes))
 
     def __getitem__(self, launch: tuple[Extent, Extent]) -> "Function":
         if not isinstance(launch, tuple) or len(launch) != 2:
@@ -189,13 +141,22 @@ class Function:
     def __call__(
         self, *arguments: Argument, timeout: float | None = None, stream: int | None = None
     ) -> Any:
-        results = self._call(self._code.plain, arguments, timeout, stream)
-        values = [_result(results, index) for index in range(lib.results_count(results.handle))]
-        return tuple(values) if len(values) > 1 else next(iter(values), None)
+        code = self._code
+        results = NotImplemented
+        if stream is None and timeout is None and code.written is not None:
+            results = code.channel.enqueue(
+                code.plain.handle, self._launch, arguments, False, code.sources
+            )
+        if results is NotImplemented:
+            return _values(self._call(code.plain, arguments, timeout, stream))
+        for position in code.written or ():
+            note_store(arguments[position])
+        return _values(results)
 
     def profile(self, *arguments: Argument, timeout: float | None = None) -> list[dict[str, Any]]:
         """Calls it on the CPU device, and returns the counts of each kernel, line by line."""
-        results = self._call(self._code.profiled, arguments, timeout, None)
+        handle = self._run(lib.function_call, self._code.profiled, arguments, timeout)
+        results = Owned(self._code.channel, handle, lib.results_destroy)
         return list(take_json(results.channel.produce(lib.results_profile, results.handle)))
 
     def debug(self, *arguments: Argument) -> Debugger:
@@ -204,7 +165,7 @@ class Function:
         texts = [_abi.Source(c_string(name), text) for name, text in code.sources.items()]
         sources = (_abi.Source * len(texts))(*texts)
         handle = self._run(
-            lib.debugger_create, code.observed, arguments, None, None, sources, len(sources)
+            lib.debugger_create, code.observed, arguments, None, sources, len(sources)
         )
         return Debugger(Owned(code.channel, handle, lib.debugger_destroy), arguments)
 
@@ -219,17 +180,56 @@ class Function:
         options = _abi.TimingOptions(repeats=int64(repeats or 0), flush_cache=flush_cache)
         code = self._code.plain
         report = take_json(
-            self._run(lib.function_time, code, arguments, timeout, None, ctypes.byref(options))
+            self._run(lib.function_time, code, arguments, timeout, ctypes.byref(options))
         )
         return Timing(**{field.name: report[field.name] for field in dataclasses.fields(Timing)})
 
     def _call(
         self, code: Owned, arguments: Sequence[Argument], timeout: float | None, stream: int | None
-    ) -> Owned:
-        results = self._run(lib.function_call, code, arguments, timeout, stream)
-        return Owned(code.channel, results, lib.results_destroy)
+    ) -> Owned | None:
+        with self._prepared(arguments, timeout, stream) as (values, stream):
+            return self._call_as_they_are(code, values, timeout, stream)
+
+    def _call_as_they_are(
+        self, code: Owned, values: Sequence[Argument], timeout: float | None, stream: int | None
+    ) -> Owned | None:
+        channel = code.channel
+        if stream is None:
+            results: Owned | None = channel.enqueue(
+                code.handle, self._launch, tuple(values), True, self._code.sources
+            )
+            if results is not NotImplemented:
+                return results
+        handle = self._lend(lib.function_call, code, values, timeout, stream)
+        return Owned(channel, handle, lib.results_destroy)
 
     def _run(
+        self,
+        function: Any,
+        code: Owned,
+        given: Sequence[Argument],
+        timeout: float | None,
+        *options: object,
+    ) -> int:
+        with self._prepared(given, timeout, None) as (values, _):
+            return self._lend(function, code, values, timeout, None, *options)
+
+    @contextlib.contextmanager
+    def _prepared(
+        self, given: Sequence[Argument], timeout: float | None, stream: int | None
+    ) -> Iterator[tuple[list[Any], int | None]]:
+        """Does what PyTorch's tensors need around a call. Their stream becomes the current one."""
+        if timeout is not None and not timeout > 0:
+            raise ValueError(f"the timeout must be positive, not {timeout}")
+        first = next(filter(is_torch_on_gpu, given), None)
+        with contextlib.ExitStack() as context:
+            if first is not None and stream is not None:
+                context.enter_context(on_stream(first, stream))
+            tensors = TorchArguments(given, lambda: self._code.known_parameters)
+            yield tensors.values, stream if first is None else None
+            tensors.finish()
+
+    def _lend(
         self,
         function: Any,
         code: Owned,
@@ -238,19 +238,17 @@ class Function:
         stream: int | None,
         *options: object,
     ) -> int:
-        if timeout is not None and not timeout > 0:
-            raise ValueError(f"the timeout must be positive, not {timeout}")
-        channel = code.channel
+        """Runs it with a handle for each array."""
+        channel, memory = code.channel, code.channel.gpu_memory
         with channel.lock:
-            tensors = TorchArguments(given, lambda: self._code.known_parameters)
-            arguments = _Arguments(channel, tensors.values, stream)
-            call = _abi.Call(
-                arguments=ctypes.addressof(arguments.values),
-                argument_count=len(given),
-                timeout_seconds=timeout or 0,
-                stream=arguments.stream,
-                **self._launch,
-            )
+            arguments = Arguments(channel, given, stream)
+            call = _abi.Call.from_buffer_copy(self._launch)
+            call.arguments, call.argument_count = ctypes.addressof(arguments.values), len(given)
+            call.timeout_seconds, call.stream = timeout or 0, arguments.stream
+            # An allocator knows only the order of its library's current stream.
+            if stream is not None or not has_allocator(arguments.on_gpu):
+                call.allocate, call.release = _abi.Allocate(), _abi.Release()
+            memory.arguments = given
             try:
                 result = channel.produce(
                     function,
@@ -258,25 +256,38 @@ class Function:
                     ctypes.byref(call),
                     *options,
                     sources=self._code.sources,
-                    brief=arguments.on_gpu is not None or stream is not None,
+                    brief=arguments.on_gpu is not None,
                 )
             except Error as error:
                 # As NumPy reports a store to a read-only array.
                 if error.code == "argument" and error.message.endswith("the function wrote to it"):
                     raise ValueError(error.message) from None
                 raise
+            finally:
+                memory.arguments = ()
             if arguments.on_gpu is not None and arguments.stream is None:
                 _dlpack.wait_for_default_stream(arguments.on_gpu)
             arguments.copy_back()
-            tensors.finish()
         return result
+
+
+def _values(results: Owned | None) -> Any:
+    if not results:
+        return None
+    values = [_result(results, index) for index in range(lib.results_count(results.handle))]
+    return tuple(values) if len(values) > 1 else next(iter(values), None)
 
 
 def _result(results: Owned, index: int) -> Any:
     value = _abi.Value()
     results.channel.call(lib.results_get, results.handle, index, ctypes.byref(value), brief=True)
     if value.kind == _abi.VALUE_ARRAY:
-        return Array(results.channel, value.array).numpy()
+        found = Array(results.channel, value.array)
+        if address := lib.array_device_address(value.array):
+            return results.channel.gpu_memory.tensor_at(
+                address, found.shape, numpy_type(found.type)
+            )
+        return found.numpy()
     if value.kind == _abi.VALUE_REAL:
         return value.real
     type = lib.results_type(results.handle, index)

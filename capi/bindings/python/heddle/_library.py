@@ -1,9 +1,11 @@
 """Finds and loads libheddle, and converts its plain data."""
 
 import ctypes
+import functools
 import itertools
 import json
 import os
+import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,6 +48,20 @@ def use_library(path: str | os.PathLike[str]) -> None:
     if lib._loaded is not None and lib._loaded._handle != loaded._handle:
         raise RuntimeError(f"{lib._loaded._name} is already in use")
     lib._loaded = loaded
+
+
+@functools.cache
+def quick_call(tensor_type: type) -> tuple[Any, Any] | None:
+    """The function of Enqueue.c, and the table through which it reads such tensors."""
+    exchange = getattr(tensor_type, "__dlpack_c_exchange_api__", None)
+    # PyTorch has the table since 2.10, and a Python without the GIL has no stable ABI.
+    if not exchange or sysconfig.get_config_var("Py_GIL_DISABLED") or not lib._loaded:
+        return None
+    make = ctypes.PyDLL(
+        str(Path(lib._loaded._name).with_name("libheddle-python.so"))
+    ).heddle_python_enqueue
+    make.restype = ctypes.py_object
+    return make(), exchange
 
 
 def _default_path() -> str:

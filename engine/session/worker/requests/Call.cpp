@@ -1,20 +1,39 @@
 // Running a function on the caller's arrays.
 
+#include "devices/Timing.h"
 #include "devices/host/Heap.h"
+#include "session/protocol/Descriptor.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Executables.h"
 #include "session/worker/Handler.h"
 #include "session/worker/Residents.h"
-#include "session/worker/Timing.h"
 #include "session/worker/requests/Debug.h"
 #include "strings/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace heddle {
 namespace {
 
 using request::Call;
+
+/// Drops what is printed while it lives.
+class Silence {
+public:
+  Silence() { redirect(Descriptor(open("/dev/null", O_WRONLY))); }
+  ~Silence() { redirect(output); }
+
+private:
+  static void redirect(const Descriptor &file) {
+    std::fflush(stdout);
+    dup2(file.get(), STDOUT_FILENO);
+  }
+
+  Descriptor output{dup(STDOUT_FILENO)};
+};
 
 struct Bound {
   std::vector<Argument> arguments;
@@ -66,10 +85,14 @@ std::vector<BoundVariable> bindVariables(const auto &request,
                                          const std::shared_ptr<Compiled> &compiled,
                                          bool onlyLooks = false) {
   std::vector<BoundVariable> all;
+  // An initial value needs the device only to point into it. The function may never run here.
+  bool needsDevice =
+      !onlyLooks || llvm::any_of(compiled->executable->variables(request.function.name),
+                                 std::mem_fn(&Variable::holdsPointers));
   auto place = [&](const Variable &variable) {
     Resident &array = Resident::find(request.variables.at(variable.name));
     void *address =
-        array.place(compiled->device, {.usedOnDevice = variable.isOnDevice,
+        array.place(compiled->device, {.usedOnDevice = variable.isOnDevice && needsDevice,
                                        .mayBeWritten = variable.mayBeWritten && !onlyLooks});
     if (variable.mayHoldAddresses && !variable.isOnDevice)
       array.becomeRoot();
@@ -149,6 +172,7 @@ Call::Reply perform(const Call &request, const std::shared_ptr<Compiled> &compil
     for (const BoundVariable &each : variables)
       if (each.variable.mayBeWritten && !each.memory.empty() && !each.holdsAddresses())
         bound.written.push_back(each.memory);
+    Silence silence;
     reply.timing = measure(device, run, bound.written, *request.timing);
     reply.timing.kernels = executable.lastKernels();
   }

@@ -1,8 +1,8 @@
 // One candidate is compiled, and then checked and timed.
+#include "devices/Timing.h"
 #include "lowering/tensor/schedule/Configs.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
-#include "session/worker/Timing.h"
 #include "session/worker/tuner/Estimate.h"
 #include "session/worker/tuner/Sites.h"
 #include "session/worker/tuner/TrialData.h"

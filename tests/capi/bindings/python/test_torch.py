@@ -1,7 +1,10 @@
 """Heddle's functions inside PyTorch's models."""
 
+import gc
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import heddle
 import pytest
@@ -82,3 +85,25 @@ def test_what_an_op_mutates_comes_from_the_ir(torch, device, matmul):
     torch.library.opcheck(into, tuple(whole(torch, device, 8, 8) for _ in range(3)))
     with pytest.raises(ValueError, match="has to write"):
         custom_op("tests::wrong", matmul, outputs=lambda a: (a, a))
+
+
+def test_a_transformer_trains_as_with_pytorchs_attention(torch, device):
+    train = runpy.run_path(str(EXAMPLES / "train.py"))["compare"]
+    ours, theirs = train(device, steps=8)
+    assert ours == pytest.approx(theirs, rel=0.02) and ours[-1] < 0.8 * ours[0]
+
+
+def test_a_graph_with_temporaries_outlives_its_function(torch, gpu):
+    def load():
+        return heddle.load(Path(__file__).with_name("temporaries.mlir"), device=gpu).quadrupled
+
+    old, quadrupled, x = load(), load(), torch.ones(64, device=gpu)
+    assert old(x).is_cuda and quadrupled(x).tolist() == [4] * 64
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        y = quadrupled(x)
+        del old, quadrupled
+        gc.collect()
+    load()(x)
+    x.fill_(3)
+    graph.replay()
+    assert y.tolist() == [12] * 64

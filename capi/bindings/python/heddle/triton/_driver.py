@@ -66,9 +66,9 @@ class Driver(DriverBase):  # type: ignore[misc]
             self.get_device_interface().set_device(device)
 
     def get_current_stream(self, device: int) -> int:
-        return (
-            self.get_device_interface().current_stream(device).cuda_stream if self._is_on_gpu else 0
-        )
+        """A launch finds the stream of its tensors itself, but hooks and other libraries ask."""
+        torch = self._is_on_gpu and importlib.import_module("torch")
+        return int(torch._C._cuda_getCurrentRawStream(device)) if torch else 0
 
     def get_active_torch_device(self) -> Any:
         name = f"cuda:{self.get_current_device()}" if self._is_on_gpu else "cpu"

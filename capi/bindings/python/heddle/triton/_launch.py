@@ -2,13 +2,12 @@
 
 import contextlib
 import linecache
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from triton.runtime.errors import OutOfResources
 
-from .._diagnostics import Diagnostic, DiagnosticWarning, Error
+from .._diagnostics import Diagnostic, Error
 from .._function import Function
 from ._capture import Value, captured
 from ._compiler import with_attributes
@@ -113,40 +112,50 @@ class Launcher:
                     )
                 )
             if 0 not in grid:
-                self._launch(kernel, grid, stream, [value for _, value in arguments])
+                self._launch(kernel, grid, [value for _, value in arguments])
         if leave is not None:
             leave(metadata)
 
-    def _launch(
-        self, kernel: Kernel, grid: Sequence[int], stream: int, values: list[Value]
-    ) -> None:
+    def _launch(self, kernel: Kernel, grid: Sequence[int], values: list[Value]) -> None:
         settings = self._settings
         has_negatives = any(isinstance(value, int) and not 0 <= value < 2**31 for value in values)
         function = kernel.function(has_negatives=has_negatives).launch(grid, self._threads)
         pointers = [value for value in values if isinstance(value, Pointer)]
-        with contextlib.ExitStack() as context:
-            if settings.needs_host_memory:
-                pointers = context.enter_context(on_host(pointers, copies_back=True))
-            is_on_gpu = any(pointer.device for pointer in pointers)
+        try:
+            if settings.needs_host_memory or not any(pointer.is_on_gpu for pointer in pointers):
+                self._run_on_host_memory(function, values, pointers)
+            else:
+                _enqueue(function, values, pointers)
+        except Error as error:
+            if error.code in ("shared-memory-limit", "input-limit"):
+                raise _TooLarge(error.diagnostics) from None
+            raise
+
+    def _run_on_host_memory(
+        self, function: Function, values: list[Value], pointers: list[Pointer]
+    ) -> None:
+        settings = self._settings
+        with on_host(pointers, copies_back=True) as moved:
             # Host memory is copied for the call. A kernel may reach past a view, into its storage.
             arrays = (
                 pointer.borrow(
-                    settings.session._channel,
-                    pointer.own if is_on_gpu or settings.sanitize else pointer.storage,
-                    settings.platform,
+                    settings.session._channel, pointer.own if settings.sanitize else pointer.storage
                 )
-                for pointer in pointers
+                for pointer in moved
             )
             arguments = [next(arrays) if isinstance(value, Pointer) else value for value in values]
-            context.enter_context(warnings.catch_warnings())
-            # Triton's users ask for stages everywhere, and expect them only where they are possible.
-            warnings.filterwarnings("ignore", r".*\[pipelining\]", DiagnosticWarning)
-            try:
-                if settings.profile:
-                    settings.counts.add(function.profile(*arguments))
-                else:
-                    function(*arguments, stream=stream if is_on_gpu else None)
-            except Error as error:
-                if error.code in ("shared-memory-limit", "input-limit"):
-                    raise _TooLarge(error.diagnostics) from None
-                raise
+            if settings.profile:
+                settings.counts.add(function.profile(*arguments))
+            else:
+                function(*arguments)
+
+
+def _enqueue(function: Function, values: list[Value], pointers: list[Pointer]) -> None:
+    """As with Triton, autograd does not hear of the stores, and an empty tensor may be anywhere."""
+    like = next(pointer.tensor for pointer in pointers if pointer.is_on_gpu)
+
+    def passed(pointer: Pointer) -> Any:
+        return pointer.typed_tensor() if pointer.own else pointer.typed_tensor().to(like.device)
+
+    arguments = [passed(value) if isinstance(value, Pointer) else value for value in values]
+    function._call_as_they_are(function._code.plain, arguments, None, None)

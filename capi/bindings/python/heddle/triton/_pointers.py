@@ -3,6 +3,8 @@
 import contextlib
 import ctypes
 import dataclasses
+import functools
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import numpy
 
 from .. import _abi
-from .._arrays import Array, GpuArray, numpy_type
+from .._arrays import Array, numpy_type
 from .._channel import Channel
 from .._library import c_string, int64_array, lib
 
@@ -24,6 +26,11 @@ _FLOATS = {
     "fp32": "f32",
     "fp64": "f64",
 }
+
+
+@functools.cache
+def _torch_type(spelling: str) -> Any:
+    return getattr(sys.modules["torch"], numpy_type(spelling).name)
 
 
 def _bounds(address: int, shape: Sequence[int], byte_strides: Sequence[int], size: int) -> range:
@@ -44,8 +51,7 @@ class Pointer:
     #: The addresses of the tensor, and those of the storage that it is a view of.
     own: range
     storage: range
-    #: None for host memory.
-    device: str | None
+    is_on_gpu: bool
     read_only: bool
     tensor: Any
 
@@ -62,7 +68,7 @@ class Pointer:
                 for each in (tensor, root)
             )
             return Pointer(
-                type, tensor.ctypes.data, own, storage, None, not tensor.flags.writeable, tensor
+                type, tensor.ctypes.data, own, storage, False, not tensor.flags.writeable, tensor
             )
         if not hasattr(tensor, "untyped_storage"):
             if hasattr(tensor, "base"):
@@ -75,10 +81,14 @@ class Pointer:
             tensor.data_ptr(), tensor.shape, [stride * size for stride in tensor.stride()], size
         )
         storage = range(whole.data_ptr(), whole.data_ptr() + whole.nbytes()) if own else own
-        device = None if tensor.device.type == "cpu" else f":{tensor.device.index}"
-        return Pointer(type, tensor.data_ptr(), own, storage, device, False, tensor)
+        return Pointer(type, tensor.data_ptr(), own, storage, tensor.is_cuda, False, tensor)
 
-    def borrow(self, channel: Channel, reach: range, platform: str) -> Array:
+    def typed_tensor(self) -> Any:
+        """PyTorch's tensor, with elements that the kernel takes for its own."""
+        tensor, wanted = self.tensor.detach(), _torch_type(self.type)
+        return tensor if tensor.dtype == wanted else tensor.view(wanted)
+
+    def borrow(self, channel: Channel, reach: range) -> Array:
         """An array that starts at the address, and whose elements span `reach`."""
         size = numpy_type(self.type).itemsize
         before, count = (self.address - reach.start) // size, (reach.stop - self.address) // size
@@ -90,10 +100,9 @@ class Pointer:
             shape=ctypes.addressof(shape),
             strides=ctypes.addressof(strides),
             read_only=self.read_only,
-            device=c_string(self.device and platform + self.device),
         )
         handle = channel.produce(lib.array_borrow, channel.handle, ctypes.byref(memory), brief=True)
-        return (GpuArray if self.device else Array)(channel, handle)
+        return Array(channel, handle)
 
 
 @contextlib.contextmanager
@@ -102,8 +111,8 @@ def on_host(pointers: Sequence[Pointer], *, copies_back: bool) -> Iterator[list[
     copies: dict[range, tuple[Any, Any]] = {}
 
     def moved(pointer: Pointer) -> Pointer:
-        if pointer.device is None or not pointer.own:
-            return dataclasses.replace(pointer, device=None)
+        if not pointer.is_on_gpu or not pointer.own:
+            return dataclasses.replace(pointer, is_on_gpu=False)
         if pointer.storage not in copies:
             storage = pointer.tensor.untyped_storage()
             copies[pointer.storage] = storage, storage.cpu()
@@ -112,7 +121,7 @@ def on_host(pointers: Sequence[Pointer], *, copies_back: bool) -> Iterator[list[
             range(part.start + shift, part.stop + shift) for part in (pointer.own, pointer.storage)
         )
         return dataclasses.replace(
-            pointer, address=pointer.address + shift, own=own, storage=whole, device=None
+            pointer, address=pointer.address + shift, own=own, storage=whole, is_on_gpu=False
         )
 
     yield [moved(pointer) for pointer in pointers]

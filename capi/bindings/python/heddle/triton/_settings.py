@@ -19,6 +19,10 @@ class Settings:
     capture: Path | None
     counts: Counts = field(default_factory=Counts)
 
+    def __post_init__(self) -> None:
+        # Triton's users ask for stages everywhere, and expect them only where they are possible.
+        self.session._channel.inbox.unwanted.add("pipelining")
+
     @functools.cached_property
     def platform(self) -> str:
         """Where the script is to keep its tensors: "cuda", "hip" or "cpu"."""

@@ -1,12 +1,9 @@
-#include "session/worker/Timing.h"
+#include "devices/Timing.h"
 
 #include "hardware/Target.h"
-#include "session/protocol/Descriptor.h"
 
 #include <chrono>
 #include <deque>
-#include <fcntl.h>
-#include <unistd.h>
 
 namespace heddle {
 namespace {
@@ -30,20 +27,6 @@ public:
 
   Device &device;
   void *const address;
-};
-
-class Silence {
-public:
-  Silence() { redirect(Descriptor(open("/dev/null", O_WRONLY))); }
-  ~Silence() { redirect(output); }
-
-private:
-  static void redirect(const Descriptor &file) {
-    std::fflush(stdout);
-    dup2(file.get(), STDOUT_FILENO);
-  }
-
-  Descriptor output{dup(STDOUT_FILENO)};
 };
 
 void sample(Device &device, llvm::function_ref<void()> call, const Scratch *flush, int64_t count,
@@ -84,7 +67,6 @@ Timing measure(Device &device, llvm::function_ref<void()> call,
     flush.emplace(device, kFlushBytes);
   device.synchronize();
 
-  Silence silence;
   int64_t repeats = options.repeats;
   std::vector<double> seconds;
   auto start = std::chrono::steady_clock::now();

@@ -5,8 +5,8 @@
 
 namespace heddle {
 
-/// Repeats `call`, which has already run once, between pairs of events. What it prints is dropped,
-/// and `written` is put back as it was.
+/// Repeats `call`, which has already run once, between pairs of events. `written` is put back as it
+/// was.
 Timing measure(Device &device, llvm::function_ref<void()> call,
                std::span<const std::span<std::byte>> written, const TimingOptions &options);
 
