@@ -109,9 +109,12 @@ public:
 
   /// Aligned to at least 256 bytes.
   virtual void *allocate(size_t bytes, Memory memory) = 0;
-  /// Device memory that is freed or handed over before the call ends.
-  virtual void *allocateForCall(size_t bytes) { return allocate(bytes, Memory::Device); }
-  /// Whether it is freed in the order of the caller's stream, with no wait.
+  /// Device memory that is freed or handed over before the call ends. One that `isTemporary` is
+  /// last used on the default stream, so the next such one can take its place with no wait.
+  virtual void *allocateForCall(size_t bytes, bool isTemporary) {
+    return allocate(bytes, Memory::Device);
+  }
+  /// Whether it is freed in the order of a stream, with no wait.
   virtual bool isStreamOrdered(const void *address) const { return false; }
   /// Waits for the work that may still use the memory, unless it is stream-ordered.
   virtual void deallocate(void *address) = 0;

@@ -298,9 +298,9 @@ private:
     Device &device = runtime.device;
     MemrefView dense = MemrefView::dense(view.element, view.sizes);
     bool isOwn = view.isDense() && heap->disown(view.data());
-    dense.aligned =
-        isOwn ? view.data()
-              : static_cast<std::byte *>(device.allocateForCall(view.count() * view.elementSize));
+    dense.aligned = isOwn ? view.data()
+                          : static_cast<std::byte *>(device.allocateForCall(
+                                view.count() * view.elementSize, /*isTemporary=*/false));
     std::shared_ptr<void> owner = device.handOver(dense.aligned);
     if (!isOwn) {
       forEachRun(dense, view, [&](std::byte *to, std::byte *from, int64_t count) {

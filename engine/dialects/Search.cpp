@@ -15,6 +15,20 @@ bool holdsDialect(Operation *root, StringRef name) {
   return holds(root, [&](Operation *op) { return op->getName().getDialectNamespace() == name; });
 }
 
+std::string textOf(Operation *op, bool withLocations) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  op->print(stream,
+            OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(withLocations));
+  return text;
+}
+
+llvm::StringSet<> symbolsNamedIn(Operation *root) {
+  llvm::StringSet<> names;
+  root->walk([&](Operation *op) { names.insert_range(symbolsNamedBy(op)); });
+  return names;
+}
+
 bool isDeviceCode(Operation *op) {
   return op->getParentOfType<gpu::LaunchOp>() || op->getParentOfType<gpu::GPUModuleOp>();
 }

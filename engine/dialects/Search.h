@@ -3,6 +3,7 @@
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace heddle {
 
@@ -16,12 +17,17 @@ bool holdsAny(mlir::Operation *root) {
 
 bool holdsDialect(mlir::Operation *root, llvm::StringRef name);
 
+/// To tell equal ops. It leaves out the contents of resources.
+std::string textOf(mlir::Operation *op, bool withLocations = false);
+
 /// Whether the op is inside a gpu.launch or a gpu.module.
 bool isDeviceCode(mlir::Operation *op);
 
 using SymbolNames = llvm::SmallVector<llvm::StringRef>;
 /// Those in the op's own attributes. `@a::@b` gives "a".
 SymbolNames symbolsNamedBy(mlir::Operation *op);
+/// Those of all ops in `root`.
+llvm::StringSet<> symbolsNamedIn(mlir::Operation *root);
 
 /// The `roots`, and then the ops of `table` that they use, directly or not.
 llvm::SetVector<mlir::Operation *>

@@ -48,13 +48,14 @@ mlir::LogicalResult onEachOp(mlir::ModuleOp program) {
 void insertLoweringDialects(mlir::DialectRegistry &registry);
 
 extern const NamedPass kCheckSizes, kCheckAccesses, kApplyEmbeddedTransform, kMapParallel,
-    kMapForall, kCheckLaunches, kSinkIntoLaunches, kMarkDisjointArguments, kCheckIntrinsics,
-    kExpandGpuOps;
+    kMapForall, kCheckLaunches, kSinkIntoLaunches, kMarkDisjointArguments, kMergeEqualKernels,
+    kCheckIntrinsics, kExpandGpuOps;
 namespace iree {
 extern const NamedPass kCheckConfigs, kLowerIreeOps;
 }
 namespace tensors {
-extern const NamedPass kSubstituteUkernels, kApplyCodegenSpecs, kMakeKernels, kGuardHostOps;
+extern const NamedPass kConvertTosa, kSubstituteUkernels, kApplyCodegenSpecs, kPrepareGraph,
+    kMakeKernels, kGuardHostOps;
 }
 namespace tt {
 extern const NamedPass kToTiles, kExpandPerThread;

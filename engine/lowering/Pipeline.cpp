@@ -28,12 +28,14 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   auto add = [&](const NamedPass &pass) { passes.addPass(pass.create(&target)); };
   if (passesTo(Checkpoint::Outlined)) {
     add(tt::kToTiles);
+    add(tensors::kConvertTosa);
     add(kCheckSizes);
     add(kCheckAccesses);
     add(iree::kCheckConfigs);
     add(iree::kLowerIreeOps);
     add(tensors::kSubstituteUkernels);
     add(tensors::kApplyCodegenSpecs);
+    add(tensors::kPrepareGraph);
     add(tensors::kMakeKernels);
     add(kApplyEmbeddedTransform);
     add(kMapParallel);
@@ -46,6 +48,7 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
     add(tensors::kGuardHostOps);
     // Before the tile passes, so that no constant tile becomes a kernel's argument.
     buildKernelOutlining(passes);
+    add(kMergeEqualKernels);
   }
   if (passesTo(Checkpoint::Tiles)) {
     add(tile::kPrepare);

@@ -257,6 +257,9 @@ void SourceFile::addUnknownDialects(Diagnostics &all) const {
                                     "', so such ops are not checked")
                            : concat("dialect '", name, "' is unknown, so its ops are not checked"),
                        rangeOf(span)};
+    if (name == "stablehlo" || name == "chlo" || name == "mhlo")
+      warning.message +=
+          "; `iree-compile --compile-to=input` turns StableHLO into linalg, which runs";
     // A misspelling is likely only if the op exists under the other name.
     std::string nearest = nearestName(name, known);
     std::string respelt = nearest + word.drop_front(name.size()).str();

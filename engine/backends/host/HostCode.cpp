@@ -273,6 +273,7 @@ OwningOpRef<ModuleOp> prepareHostCode(ModuleOp program, ArrayRef<std::string> en
       variables.push_back(name);
   host.get()->setAttr(kVariablesAttr, ArrayAttr::get(program.getContext(), variables));
   serializeAsync(*host, HostTypeConverter(program.getContext()));
+  outlineArrayOps(*host);
   bufferizeHostCode(*host);
   freeTemporaries(*host);
   // Nothing defines a global that is only declared, so it gets memory of its own.

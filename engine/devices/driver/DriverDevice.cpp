@@ -115,17 +115,48 @@ void *DriverDevice::allocate(size_t bytes, Memory memory) {
   forbidCapture();
   void *address = nullptr;
   bytes = std::max<size_t>(bytes, 1);
-  perform(concat("allocate ", bytes, " bytes"), [&] {
+  auto ask = [&] {
     return memory == Memory::Device ? api.allocate(&address, bytes)
                                     : api.allocateOnHost(&address, bytes, api.kMappedHostMemory);
-  });
+  };
+  int status = attempt(ask);
+  if (status == kOutOfMemory && !spares.empty()) {
+    freeSpares();
+    status = attempt(ask);
+  }
+  perform(concat("allocate ", bytes, " bytes"), [&] { return status; });
   ranges[static_cast<std::byte *>(address)] = {bytes, memory};
   return address;
 }
 
-void *DriverDevice::allocateForCall(size_t bytes) {
+void DriverDevice::freeSpares() {
+  synchronize();
+  spareBytes = 0;
+  for (auto spare : std::exchange(spares, {}))
+    perform("free memory", [&] { return api.free(spare.second); });
+}
+
+void *DriverDevice::reuseOrAllocate(size_t bytes) {
+  void *address = nullptr;
+  if (auto fit = spares.lower_bound(bytes); fit != spares.end() && fit->first <= 2 * bytes) {
+    std::tie(bytes, address) = *fit;
+    spares.erase(fit);
+    spareBytes -= bytes;
+  } else {
+    if (spareBytes > 2 * mostUsedBytes)
+      freeSpares();
+    address = allocate(bytes, Memory::Device);
+  }
+  mostUsedBytes = std::max(mostUsedBytes, usedBytes += bytes);
+  ranges[static_cast<std::byte *>(address)] = {bytes, Memory::Device, /*isStreamOrdered=*/true};
+  return address;
+}
+
+void *DriverDevice::allocateForCall(size_t bytes, bool isTemporary) {
   void *address = nullptr;
   bytes = std::max<size_t>(bytes, 1);
+  if (!caller && isTemporary)
+    return reuseOrAllocate(bytes);
   if (canHandOver()) {
     address = caller->allocator.allocate(caller->allocator.context, bytes);
     if (!address)
@@ -157,6 +188,12 @@ void DriverDevice::deallocate(void *address) {
   auto entry = ranges.extract(static_cast<std::byte *>(address));
   if (!entry)
     throw Error(Code::UseAfterFree, ownName + " did not allocate this memory, or has freed it");
+  if (size_t bytes = entry.mapped().bytes; entry.mapped().isStreamOrdered && !caller) {
+    usedBytes -= bytes;
+    spareBytes += bytes;
+    spares.emplace(bytes, address);
+    return;
+  }
   if (entry.mapped().isStreamOrdered && canHandOver())
     return caller->allocator.release(caller->allocator.context, address);
   if (entry.mapped().isStreamOrdered)

@@ -20,7 +20,7 @@ public:
 
   std::optional<Memory> memoryAt(const void *address) override;
   void *allocate(size_t bytes, Memory memory) override;
-  void *allocateForCall(size_t bytes) override;
+  void *allocateForCall(size_t bytes, bool isTemporary) override;
   bool isStreamOrdered(const void *address) const override;
   void deallocate(void *address) override;
   bool canHandOver() const override { return caller && caller->allocator.allocate; }
@@ -69,11 +69,16 @@ private:
 
   /// The driver would refuse too, but would spoil the capture.
   void forbidCapture() const;
+  void *reuseOrAllocate(size_t bytes);
+  void freeSpares();
   Error fault(Code code, std::string_view what);
 
   std::string ownName;
   const Target &ownTarget;
   std::map<const std::byte *, Range> ranges;
+  /// Freed temporaries, by size. Together they hold at most twice the most that was ever in use.
+  std::multimap<size_t, void *> spares;
+  size_t spareBytes = 0, usedBytes = 0, mostUsedBytes = 0;
   std::deque<Note> recentLaunches;
   const Caller *caller = nullptr;
   bool captures = false;

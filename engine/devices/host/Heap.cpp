@@ -25,7 +25,7 @@ std::byte *Heap::allocate(Device &device, Request request) {
   // With no variable to point to it, it cannot outlive the call.
   bool isForCall = request.memory == Memory::Device && roots.empty();
   auto *address = static_cast<std::byte *>(
-      isForCall        ? device.allocateForCall(std::max<size_t>(bytes, 1))
+      isForCall        ? device.allocateForCall(std::max<size_t>(bytes, 1), request.isTemporary)
       : request.memory ? device.allocate(std::max<size_t>(bytes, 1), *request.memory)
                        : std::aligned_alloc(alignment, llvm::alignTo(bytes + 1, alignment)));
   if (!address)

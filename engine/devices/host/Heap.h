@@ -22,6 +22,7 @@ public:
     std::optional<Memory> memory;
     size_t alignment = 0;
     bool mayHoldAddresses = false;
+    bool isTemporary = false;
   };
   std::byte *allocate(Device &device, Request request);
   void deallocate(std::byte *address);

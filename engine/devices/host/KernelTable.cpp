@@ -35,7 +35,8 @@ public:
     for (Range &range : ranges) {
       // The same place in a 256-byte line keeps every alignment that the kernel may count on.
       size_t skew = reinterpret_cast<uintptr_t>(range.begin) % 256;
-      range.allocation = device.allocateForCall(skew + (range.end - range.begin));
+      range.allocation =
+          device.allocateForCall(skew + (range.end - range.begin), /*isTemporary=*/false);
       range.shift = static_cast<std::byte *>(range.allocation) + skew - range.begin;
       device.copy(range.begin + range.shift, range.begin, range.end - range.begin, stream);
       for (MemrefView *view : range.views)

@@ -42,6 +42,8 @@ public:
 
   void run(gpu::MemcpyOp op) {
     MemrefView to = frame.memref(op.getDst()), from = frame.memref(op.getSrc());
+    if (keepsConstant() && !runtime.filledConstants.insert(to.data()).second)
+      return;
     if (to.sizes != from.sizes)
       throw Error(Code::OutOfBounds,
                   concat("gpu.memcpy cannot copy a ", heddle::join(from.sizes, "x"),
@@ -163,6 +165,10 @@ private:
     return {frame.integer(sizes.x), frame.integer(sizes.y), frame.integer(sizes.z)};
   }
 
+  bool keepsConstant() const {
+    return frame.op()->hasAttr(kConstantAttr) && !device.sharesHostMemory();
+  }
+
   bool hostSees(const MemrefView &view) const {
     return device.memoryAt(view.data()) != Memory::Device;
   }
@@ -188,8 +194,16 @@ private:
         throw Error(Code::Unsupported, "only a layout with constant strides can be allocated");
       bytes = view.offset * view.elementSize + view.extent().size();
     }
-    view.allocated = view.aligned = runtime.heap.allocate(
-        device, {size_t(*bytes), memory, alignment, mayHoldAddresses(type.getElementType())});
+    if (keepsConstant()) {
+      void *&kept = runtime.constants[frame.op()];
+      kept = kept ? kept : device.allocate(*bytes, Memory::Device);
+      view.aligned = static_cast<std::byte *>(kept);
+    } else {
+      view.aligned = runtime.heap.allocate(device, {size_t(*bytes), memory, alignment,
+                                                    mayHoldAddresses(type.getElementType()),
+                                                    frame.op()->hasAttr(kTemporaryAttr)});
+    }
+    view.allocated = view.aligned;
     frame.set(result, view);
   }
 

@@ -35,6 +35,9 @@ Error placedAt(const Error &error, Location place) {
 } // namespace
 
 Runtime::~Runtime() {
+  for (void *memory : llvm::make_second_range(constants))
+    if (memory)
+      ignoringErrors([&] { device.deallocate(memory); });
   for (Stream stream : streams)
     ignoringErrors([&] { device.destroyStream(stream); });
 }

@@ -34,6 +34,9 @@ public:
   Device &device;
   Heap &heap;
   KernelTable kernels;
+  /// What the gpu.alloc ops with kConstantAttr gave, and which of that is filled.
+  llvm::DenseMap<mlir::Operation *, void *> constants;
+  llvm::DenseSet<void *> filledConstants;
   /// Whether the device's work in this call has reached memory that the host can see.
   bool hasTouchedHost = false;
 

@@ -21,4 +21,7 @@ void lowerAsyncRuntime(mlir::ModuleOp host, const mlir::TypeConverter &converter
 /// buffers that it allocates get the kTemporaryAttr.
 void bufferizeHostCode(mlir::ModuleOp host);
 
+/// Moves the linalg ops and the like of a long function into functions of their own.
+void outlineArrayOps(mlir::ModuleOp host);
+
 } // namespace heddle

@@ -139,12 +139,6 @@ void freeTemporaries(ModuleOp host) {
   if (!holds(host, isTemporary))
     return;
   host.getContext()->loadDialect<func::FuncDialect, memref::MemRefDialect>();
-  // Upstream puts each dealloc at the end of its block, which holds the memory for too long.
-  host.walk([](gpu::DeallocOp dealloc) {
-    Operation *alloc = dealloc.getMemref().getDefiningOp();
-    if (alloc && isTemporary(alloc) && !dealloc.getAsyncToken())
-      dealloc.erase();
-  });
   Instrumenter instrumenter(host);
   for (auto function : llvm::to_vector(host.getOps<FunctionOpInterface>()))
     instrumenter.run(function);

@@ -22,6 +22,9 @@ namespace heddle {
 /// On a memref.alloc or gpu.alloc: it holds a tensor, and is not the program's own.
 constexpr llvm::StringLiteral kTemporaryAttr = "heddle.temporary";
 
+/// On a gpu.alloc and the gpu.memcpy that fills it with a constant: a GPU keeps it between calls.
+constexpr llvm::StringLiteral kConstantAttr = "heddle.constant";
+
 constexpr llvm::StringLiteral kEnterCall = "heddle.enter";
 /// Followed by the number of addresses.
 constexpr llvm::StringLiteral kKeepCall = "heddle.keep.";

@@ -121,8 +121,9 @@ std::optional<Accumulation> accumulationInto(LinalgOp op, int output) {
 bool widenAccumulation(const Accumulation &sum, Value out) {
   Type wide = accumulatorType(out.getType());
   Operation *product = beforeWidening(sum.term).getDefiningOp<arith::MulFOp>();
-  bool sumsProducts =
-      isa<arith::AddFOp>(sum.join) && product && product->getBlock() == sum.join->getBlock();
+  bool sumsProducts = isa<arith::AddFOp>(sum.join) && product &&
+                      product->getBlock() == sum.join->getBlock() &&
+                      !product->hasAttr(kRoundedAttr);
   if ((sumsProducts ? product->getResult(0) : out).getType() == wide)
     return false;
   ImplicitLocOpBuilder b(sum.join->getLoc(), sum.join);
@@ -208,7 +209,7 @@ std::optional<Contraction> matchContraction(LinalgOp op) {
   // An integer product may wrap before it is widened, so only a float's widening is skipped.
   Value term = isa<FloatType>(sum->term.getType()) ? beforeWidening(sum->term) : sum->term;
   Operation *product = term.getDefiningOp();
-  if (!isa_and_nonnull<arith::MulFOp, arith::MulIOp>(product))
+  if (!isa_and_nonnull<arith::MulFOp, arith::MulIOp>(product) || product->hasAttr(kRoundedAttr))
     return std::nullopt;
 
   Value left = product->getOperand(0), right = product->getOperand(1);

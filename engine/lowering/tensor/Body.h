@@ -36,6 +36,9 @@ mlir::Type accumulatorType(mlir::Type element);
 /// output once before the reduction and once after.
 bool widenAccumulations(mlir::linalg::LinalgOp op);
 
+/// On a product that fusion has brought into a reduction. It is rounded to its own type, as it was.
+constexpr llvm::StringLiteral kRoundedAttr = "heddle.rounded";
+
 /// An accumulation of `lhs * rhs`, with a loop that only the one uses and one that only the other
 /// does. Matrix products and convolutions are such, with or without scales.
 struct Contraction {

@@ -1,11 +1,12 @@
-// A tensor lives in host memory, unless it only passes from one kernel to the next.
+// Keeps what kernels read and write in device memory.
 #pragma once
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace heddle::tensors {
 
-/// Moves a kernel's result to the device's memory, if nothing but kernels reads it.
-void keepOnDevice(mlir::bufferization::ToTensorOp result);
+/// Once the function's kernels are made. A tensor that host code reads too is copied there once. So
+/// is one that is returned, if the function `isCalled` by others.
+void keepOnDevice(mlir::func::FuncOp function, bool isCalled);
 
 } // namespace heddle::tensors

@@ -1,4 +1,9 @@
 // The linalg ops that share one kernel: a root, the fill before it, and elementwise ops after it.
+//
+// After a reduction along rows, a block also takes the ops that go over the same rows again. So a
+// softmax is one group of four:
+//
+//     m[i] = max x[i, j]    e[i, j] = exp(x[i, j] - m[i])    s[i] = sum e[i, j]    e[i, j] / s[i]
 #pragma once
 
 #include "lowering/tensor/Nest.h"
@@ -20,7 +25,7 @@ struct Member {
 struct Group {
   /// The root, then its consumers in order. The kernel takes the last one's place.
   llvm::SmallVector<Member> members;
-  /// Fills of the root's outputs, which the kernel does in registers.
+  /// Fills of the members' outputs, which the kernel does in registers.
   llvm::SmallVector<mlir::linalg::FillOp> fills;
   /// What a consumer reads and what the group wrote before. Fusion is right only if they are apart.
   llvm::SmallVector<std::pair<mlir::Value, mlir::Value>> takenApart;
@@ -30,8 +35,11 @@ struct Group {
   /// Whether tile ops can do the work: every access is linear, and every body suits tiles.
   bool suitsTiles() const;
   bool readsLoopIndices() const;
-  /// The value that an output of the root starts with, if it is the same throughout.
-  mlir::Value startOf(int output) const;
+  /// Whether a consumer runs along the root's reduction too.
+  bool revisitsRows() const;
+  /// The value that an output starts with, if it is the same throughout.
+  mlir::Value startOf(const Member &member, int output) const;
+  mlir::Value startOf(int output) const { return startOf(members.front(), output); }
   /// Whether anything outside the group can see an output.
   bool escapes(const Member &member, int output) const;
 };

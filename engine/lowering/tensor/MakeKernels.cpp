@@ -3,8 +3,9 @@
 //     Placement   which ops become kernels        Group      which of them share one
 //     Nest, Body  their loops and arithmetic      schedule/  how the loops are split
 //     kernels/    the IR that results             PlainLoops the ops that stay behind
-//     Overlaps    what happens if operands share memory
+//     Overlaps    if operands share memory        graph/     the passes before this one
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/iree/ops/IreeOps.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/Passes.h"
@@ -17,7 +18,6 @@
 #include "lowering/tensor/schedule/Configs.h"
 
 #include "mlir/AsmParser/AsmParser.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Iterators.h"
@@ -29,14 +29,15 @@ namespace {
 
 void replaceGroup(const Plan &plan, const Target &target) {
   const Group &group = plan.group;
-  Kernel kernel(plan.nest, plan.schedule, target, group.members.back().op, group.root().getLoc());
+  Kernel kernel(plan.nest, plan.schedule, target, group.members.back().op, group.root());
   SmallVector<Value> results;
   for (const Member &member : group.members)
     for (OpResult result : member.op->getResults())
       if (group.escapes(member, result.getResultNumber()))
         kernel.allocateResult(results.emplace_back(result), result);
 
-  widenAccumulations(group.root());
+  for (const Member &member : group.members)
+    widenAccumulations(member.op);
   if (const Intrinsic *instruction = plan.schedule.intrinsic;
       instruction && instruction->isScaled())
     emitScaledMatmul(plan, kernel);
@@ -76,13 +77,21 @@ decltype(&replaceAttention) replacerOf(Operation *op) {
     return replaceAttention;
   if (isa<iree::ScatterOp, iree::GatherOp, iree::MapScatterOp, iree::MapStoreOp>(op))
     return replaceIndexedCopy;
+  if (isa<iree::ScanOp, iree::SortOp>(op))
+    return isa<iree::ScanOp>(op) ? replaceScan : replaceSort;
   return iree::isDataTiledMatmul(op) ? replaceDataTiled : nullptr;
+}
+
+size_t outputCountOf(Operation *op) {
+  if (auto sort = dyn_cast<iree::SortOp>(op))
+    return sort.getOutputs().size();
+  return isa<iree::OnlineAttentionOp>(op) ? 3 : isa<iree::ScanOp>(op) ? 2 : 1;
 }
 
 /// Kernels are written with many constants and views that nothing ends up using.
 void eraseDeadOps(Operation *function) {
   function->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
+    if ((op->getNumRegions() == 0 || isa<linalg::FillOp>(op)) && isOpTriviallyDead(op))
       op->erase();
   });
 }
@@ -117,14 +126,15 @@ LogicalResult makeKernels(ModuleOp program, const Target &target) {
   });
   for (Operation *op : others) {
     changed.insert(op->getParentOfType<func::FuncOp>());
-    guardKernelOp(op, /*outputs=*/isa<iree::OnlineAttentionOp>(op) ? 3 : 1);
+    guardKernelOp(op, outputCountOf(op));
     if (failed(replacerOf(op)(op, target)))
       return failure();
   }
-  for (Operation *function : changed) {
-    SmallVector<bufferization::ToTensorOp> results;
-    function->walk([&](bufferization::ToTensorOp op) { results.push_back(op); });
-    llvm::for_each(results, keepOnDevice);
+  llvm::StringSet<> named = symbolsNamedIn(program);
+  for (Operation *changedOp : changed) {
+    auto function = cast<func::FuncOp>(changedOp);
+    eraseDeadOps(function);
+    keepOnDevice(function, named.contains(function.getName()));
     eraseDeadOps(function);
   }
   return success();

@@ -1,5 +1,7 @@
 #include "lowering/tensor/Nest.h"
 
+#include "lowering/tensor/Views.h"
+
 #include "llvm/ADT/Sequence.h"
 
 using namespace mlir;
@@ -69,11 +71,7 @@ int64_t IndexedOperand::stride(int loop) const {
   return sum;
 }
 
-MemRefType IndexedOperand::memoryType() const {
-  auto shaped = cast<ShapedType>(value.getType());
-  auto memref = dyn_cast<MemRefType>(shaped);
-  return memref ? memref : MemRefType::get(shaped.getShape(), shaped.getElementType());
-}
+MemRefType IndexedOperand::memoryType() const { return memoryTypeOf(value); }
 
 Nest Nest::of(ArrayRef<IndexedOperand> operands) {
   Nest nest;

@@ -218,8 +218,11 @@ SmallVector<Group> cloneUnfused(const Group &group, OpBuilder &builder) {
     if (!parts.empty())
       for (StringRef name : {"lowering_config", "compilation_info"})
         op->removeDiscardableAttr(name);
-    parts.push_back(
-        {{{op, builder.getMultiDimIdentityMap(op.getNumLoops())}}, std::exchange(fills, {})});
+    auto own = llvm::filter_to_vector(fills, [&](linalg::FillOp fill) {
+      return llvm::is_contained(op.getDpsInits(), fill.output());
+    });
+    llvm::erase_if(fills, [&](linalg::FillOp fill) { return llvm::is_contained(own, fill); });
+    parts.push_back({{{op, builder.getMultiDimIdentityMap(op.getNumLoops())}}, own});
   }
   return parts;
 }

@@ -109,16 +109,18 @@ public:
       : program(program), keepsRestOnHost(hasOwnKernels(program)),
         repeatedFunctions(findRepeatedFunctions(program)) {}
 
+  void mark(func::FuncOp function) {
+    SmallVector<LinalgOp> ops = opsOf(function);
+    bool hasLargeOp = llvm::any_of(ops, [&](LinalgOp op) { return isLarge(op); });
+    for (LinalgOp op : ops)
+      if (!obstacleToKernel(op) && requestedPlace(op) != "host" && !isConfigured(op) &&
+          goesToDevice(op, hasLargeOp))
+        op->setAttr(kPlacedAttr, UnitAttr::get(op.getContext()));
+  }
+
   LogicalResult place(func::FuncOp function, SmallVector<Group> &groups) {
-    SmallVector<LinalgOp> ops;
-    function.walk([&](LinalgOp op) {
-      if (isInHostCode(op, program) && !isEmpty(op))
-        ops.push_back(op);
-    });
-    bool hasLargeOp = llvm::any_of(ops, [&](LinalgOp op) {
-      return !isa<linalg::FillOp, linalg::CopyOp>(op) && !obstacleToKernel(op) && !isRepeated(op) &&
-             !(iterationsOf(op) < kWorthALaunch) && requestedPlace(op) != "host";
-    });
+    SmallVector<LinalgOp> ops = opsOf(function);
+    bool hasLargeOp = llvm::any_of(ops, [&](LinalgOp op) { return isLarge(op); });
     // An op that would not get a kernel of its own may still join another's.
     DenseSet<Operation *> roots, free;
     for (LinalgOp op : ops) {
@@ -153,12 +155,27 @@ public:
   }
 
 private:
+  SmallVector<LinalgOp> opsOf(func::FuncOp function) const {
+    SmallVector<LinalgOp> ops;
+    function.walk([&](LinalgOp op) {
+      if (isInHostCode(op, program) && !isEmpty(op))
+        ops.push_back(op);
+    });
+    return ops;
+  }
+
+  bool isLarge(LinalgOp op) const {
+    return !isa<linalg::FillOp, linalg::CopyOp>(op) && !obstacleToKernel(op) && !isRepeated(op) &&
+           !(iterationsOf(op) < kWorthALaunch) && requestedPlace(op) != "host";
+  }
+
   bool isRepeated(Operation *op) const {
     return isInLoop(op) || repeatedFunctions.contains(op->getParentOfType<func::FuncOp>());
   }
 
   bool goesToDevice(LinalgOp op, bool hasLargeOp) const {
-    if (requestedPlace(op) == "device" || isConfigured(op) || usesDeviceMemory(op))
+    if (op->hasAttr(kPlacedAttr) || requestedPlace(op) == "device" || isConfigured(op) ||
+        usesDeviceMemory(op))
       return true;
     if (keepsRestOnHost)
       return false;
@@ -198,6 +215,16 @@ bool isInHostCode(Operation *op, ModuleOp program) {
   while (op->getParentOp() != program && !becomesLaunch(op))
     op = op->getParentOp();
   return isa<func::FuncOp>(op);
+}
+
+LogicalResult markPlacedOps(ModuleOp program) {
+  Placer placer(program);
+  for (auto function : program.getOps<func::FuncOp>()) {
+    if (failed(normalize(function)))
+      return failure();
+    placer.mark(function);
+  }
+  return success();
 }
 
 FailureOr<SmallVector<Group>> placeOps(ModuleOp program) {

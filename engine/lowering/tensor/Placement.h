@@ -18,6 +18,13 @@ namespace heddle::tensors {
 
 constexpr llvm::StringLiteral kRunOn = "heddle.run_on";
 
+/// On an op that goes to the device and has no config. It stays so, whatever is fused into it.
+constexpr llvm::StringLiteral kPlacedAttr = "heddle.placed";
+/// On a program whose findings or counts have to name each op's own line.
+constexpr llvm::StringLiteral kKeepKernelsApartAttr = "heddle.keep_kernels_apart";
+/// In the name of a kernel that Heddle wrote, between its op and its line.
+constexpr llvm::StringLiteral kLineInName = "_line";
+
 /// Whether anything in the op makes rule 3 hold.
 bool hasOwnKernels(mlir::Operation *root);
 /// Lets rule 3 hold even after the functions with the program's kernels have been dropped.
@@ -28,6 +35,9 @@ llvm::StringRef requestedPlace(mlir::Operation *op);
 
 /// Whether the op is in a function of the program's host code, and not in a kernel to be.
 bool isInHostCode(mlir::Operation *op, mlir::ModuleOp program);
+
+/// Gives ops kPlacedAttr. Splits aggregates such as linalg.softmax.
+mlir::LogicalResult markPlacedOps(mlir::ModuleOp program);
 
 /// The groups that become kernels, in program order. Splits aggregates such as linalg.softmax.
 mlir::FailureOr<llvm::SmallVector<Group>> placeOps(mlir::ModuleOp program);

@@ -95,10 +95,7 @@ void requireNoStaticErrors(const Program &program, const Target &target) {
 
 /// Empty if the text does not say everything: it leaves out the contents of resources.
 std::string printAsKey(Operation *op, bool withLocations) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  op->print(stream,
-            OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(withLocations));
+  std::string text = textOf(op, withLocations);
   return text.find("dense_resource") == std::string::npos ? text : "";
 }
 
@@ -166,9 +163,12 @@ Compiled compileFunction(const request::FunctionId &id) {
     tile::giveLaunchSizes(kernel, id.teams->first, id.teams->second);
   }
 
-  bool isLowered = false;
+  bool isLowered = false, isObserved = id.sanitize || id.profile || id.debug;
   auto lowerNow = [&] {
     requireNoStaticErrors(id.program, target);
+    if (isObserved)
+      (*program.module)
+          ->setAttr(tensors::kKeepKernelsApartAttr, UnitAttr::get(program.context.get()));
     if (id.debug) {
       keepOnlyReachable(*program.module, function);
       compiled.subject = observe::insertProbes(*program.module, target);
@@ -178,7 +178,7 @@ Compiled compileFunction(const request::FunctionId &id) {
     return std::pair(printStored(*program.module), warnings);
   };
   // No key can stand for the code of the caller's own variants, and a debugger needs more.
-  std::tuple key("lowered"s, target.name, id.program, id.name, id.teams, id.sanitize);
+  std::tuple key("lowered"s, target.name, id.program, id.name, id.teams, id.sanitize, id.profile);
   auto [text, warnings] = settings().variants.empty() && !id.debug
                               ? cached(settings().cacheFolder, key, lowerNow)
                               : lowerNow();

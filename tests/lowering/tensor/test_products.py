@@ -85,7 +85,7 @@ func.func @f(%a: {a}, %b: {b}, %c: {c}) {{
   return
 }}"""
     ptx = heddle("compile", "-", "--emit", "ptx", "--target", "sm_90a", stdin=text).stdout
-    copy = ptx.partition(".entry f_kernel_tma")[2].partition(".entry")[0]
+    copy = ptx.partition(".entry matmul_line5_tma")[2].partition(".entry")[0]
     for instruction in "m64n192k16", "multicast", "2d.global.shared::cta", "cvt.rn.bf16x2.f32":
         assert instruction in copy
     assert "cvt.rn.bf16.f32" not in copy
@@ -130,7 +130,7 @@ func.func @f(%a: !m, %b: !m) -> !m {
   return %second : !m
 }"""
     lowered = heddle("opt", "-", "--tensor-make-kernels", stdin=text).stdout
-    assert [lowered.count(op) for op in ("gpu.alloc", "gpu.dealloc", "memref.alloc")] == [1, 1, 1]
+    assert [lowered.count(op) for op in ("gpu.alloc", "gpu.memcpy", "memref.alloc")] == [2, 0, 0]
     a, b = whole_numbers((20, 12)), whole_numbers((12, 12))
     first = a @ b + a
     assert_array_equal(call(text, a, b, device=device), first @ b + first)

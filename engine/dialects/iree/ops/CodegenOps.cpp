@@ -101,13 +101,6 @@ LogicalResult verifyAttention(Operation *op, ValueRange inputs, ValueRange outpu
                          llvm::filter_to_vector(outputs.getTypes(), isTensor), "tensor outputs");
 }
 
-void addBufferEffects(Operation *op, SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>)) {
-    effects.emplace_back(MemoryEffects::Read::get());
-    effects.emplace_back(MemoryEffects::Write::get());
-  }
-}
-
 } // namespace
 
 LogicalResult BarrierRegionOp::verifyRegions() {

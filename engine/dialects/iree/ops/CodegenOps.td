@@ -201,6 +201,45 @@ def LinalgExt_GatherOp : IndexedBase<"gather"> {
   let summary = "The slices of the first input that the second indexes";
 }
 
+def LinalgExt_ScanOp : Op<LinalgExt_Dialect, "scan",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Running totals along a dimension, which a region computes";
+  let description = [{
+    The region takes the total so far and the next element. The second output lacks the dimension.
+    It gives an exclusive scan its first element, and gets each line's last one.
+  }];
+  let arguments = (ins TensorOrMemRef:$input, TensorOrMemRef:$output, TensorOrMemRef:$accumulator,
+                       I64Attr:$dimension, BoolAttr:$inclusive);
+  let results = (outs Variadic<AnyRankedTensor>:$tensors);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    attr-dict `dimension` `(` $dimension `)` `inclusive` `(` $inclusive `)`
+    `ins` `(` $input `:` type($input) `)`
+    `outs` `(` $output `,` $accumulator `:` type($output) `,` type($accumulator) `)`
+    $region (`->` type($tensors)^)?
+  }];
+  let hasVerifier = 1;
+}
+
+def LinalgExt_SortOp : Op<LinalgExt_Dialect, "sort",
+    [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Sorts arrays together along a dimension";
+  let description = [{
+    The region takes two elements of each array, and yields whether the first goes before the
+    second. Without inputs, as in IREE 3.10, it sorts the outputs. Heddle's sort is always stable.
+  }];
+  let arguments = (ins Variadic<TensorOrMemRef>:$inputs, Variadic<TensorOrMemRef>:$outputs,
+                       I64Attr:$dimension, OptionalAttr<BoolAttr>:$is_stable);
+  let results = (outs Variadic<AnyRankedTensor>:$tensors);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    attr-dict `dimension` `(` $dimension `)` (`is_stable` `(` $is_stable^ `)`)?
+    (`ins` `(` $inputs^ `:` type($inputs) `)`)? `outs` `(` $outputs `:` type($outputs) `)`
+    $region (`->` type($tensors)^)?
+  }];
+  let hasVerifier = 1;
+}
+
 class AttentionBase<string mnemonic> : Op<LinalgExt_Dialect, mnemonic,
     [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyShaped>:$outputs,

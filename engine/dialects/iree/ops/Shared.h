@@ -1,7 +1,8 @@
-// What the two files of ops share.
+// What the files of ops share.
 #pragma once
 
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 
 namespace heddle::iree {
 
@@ -12,6 +13,14 @@ void addThoseOf(mlir::Dialect &dialect) {
       mlir::RegisteredOperationName::insert<Op>(dialect);
   };
   (add.template operator()<Ops>(), ...);
+}
+
+inline void addBufferEffects(mlir::Operation *op,
+                             llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects) {
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<mlir::BaseMemRefType>)) {
+    effects.emplace_back(mlir::MemoryEffects::Read::get());
+    effects.emplace_back(mlir::MemoryEffects::Write::get());
+  }
 }
 
 /// One list of types, which stands for both operands and results.

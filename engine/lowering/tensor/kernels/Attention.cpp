@@ -323,7 +323,7 @@ LogicalResult replaceAttention(Operation *op, const Target &target) {
     return emitError(op->getLoc(), Code::Unsupported) << "this attention cannot run: " << obstacle;
   int head = attention.nest.longest(attention.head);
   Schedule schedule = scheduleOf(attention, head, target);
-  Kernel kernel(attention.nest, schedule, target, op, op->getLoc());
+  Kernel kernel(attention.nest, schedule, target, op, op);
   for (auto [result, output] : llvm::zip(op->getResults(), attention.outputs))
     kernel.allocateResult(result, output.value);
   kernel.launch({schedule.row, schedule.column}, [&](const Point &origin) {

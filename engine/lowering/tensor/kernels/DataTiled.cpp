@@ -128,7 +128,7 @@ LogicalResult replaceDataTiled(Operation *operation, const Target &target) {
   }
   schedule.block = {layoutOf(kind, 0).size(Axis::Warp) * kind.named->subgroupSize, 1, 1};
 
-  Kernel kernel(nest, schedule, target, op, op.getLoc());
+  Kernel kernel(nest, schedule, target, op, op);
   kernel.allocateResult(op->getResult(0), op.getOutputs().front());
   kernel.launch({}, [&](const Point &origin) { DataTiledKernel(op, kernel).emit(origin); });
   kernel.replaceResult(op->getResult(0));

@@ -9,7 +9,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -103,15 +102,6 @@ Nest nestOf(const IndexedCopy &copy) {
   return nest;
 }
 
-Steps::Values applyRegion(Kernel &kernel, Region &region, ValueRange arguments) {
-  IRMapping values;
-  values.map(region.getArguments(), arguments);
-  for (Operation &op : region.front().without_terminator())
-    kernel.b.clone(op, values);
-  return llvm::map_to_vector(region.front().back().getOperands(),
-                             [&](Value yielded) { return values.lookupOrDefault(yielded); });
-}
-
 void moveElement(const IndexedCopy &copy, Kernel &kernel, Value target, const Point &point) {
   KernelBuilder &b = kernel.b;
   auto read = [&](Value array, ValueRange at) -> Value {
@@ -160,7 +150,7 @@ LogicalResult replaceIndexedCopy(Operation *op, const Target &target) {
     remarkOnUnused(op, *config, {"subgroup", "lane", "promote_operands"}, "an indexed copy");
   }
 
-  Kernel kernel(nest, schedule, target, op, op->getLoc());
+  Kernel kernel(nest, schedule, target, op, op);
   Value result = op->getNumResults() ? op->getResult(0) : nullptr;
   if (result)
     kernel.allocateResult(result, copy.output);

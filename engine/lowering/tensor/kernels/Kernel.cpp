@@ -1,8 +1,12 @@
 #include "lowering/tensor/kernels/Kernel.h"
 
+#include "dialects/Diagnostics.h"
 #include "dialects/tile/Tile.h"
 #include "hardware/Limits.h"
+#include "lowering/tensor/Placement.h"
 #include "lowering/tensor/Sizes.h"
+#include "lowering/tensor/Views.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -26,6 +30,8 @@ bufferization::MaterializeInDestinationOp onlyStoreOf(Value result, Operation *p
     return store && store.getRestrict() ? store : nullptr;
   };
   auto store = result.hasOneUse() ? asOwnStore(*result.user_begin()) : nullptr;
+  if (store && store->hasAttr(kInPlaceAttr))
+    return store;
   if (!store || store->getBlock() != place->getBlock() ||
       store.getDest().getType() != IndexedOperand{result}.memoryType() ||
       !DominanceInfo().properlyDominates(store.getDest(), place))
@@ -36,12 +42,25 @@ bufferization::MaterializeInDestinationOp onlyStoreOf(Value result, Operation *p
   return store;
 }
 
+/// Such as "matmul_line12". Fusion makes every op a linalg.generic, so those go by what they do.
+std::string nameFor(Operation *root) {
+  std::string kind = root->getName().stripDialect().str();
+  if (auto generic = dyn_cast<linalg::GenericOp>(root)) {
+    std::optional<Contraction> product = matchContraction(generic);
+    kind = product                          ? (product->isConvolution ? "conv" : "matmul")
+           : generic.getNumReductionLoops() ? "reduce"
+                                            : "elementwise";
+  }
+  return concat(kind, kLineInName.data(), sourceRange(root->getLoc()).begin.line);
+}
+
 } // namespace
 
 Kernel::Kernel(const Nest &nest, const Schedule &schedule, const Target &target, Operation *place,
-               Location site)
-    : nest(nest), schedule(schedule), b(site, place), target(target), host(site, place),
-      place(place), extents(measureLoops(host, nest)) {
+               Operation *root)
+    : nest(nest), schedule(schedule), b(root->getLoc(), place), target(target),
+      host(root->getLoc(), place), place(place), name(nameFor(root)),
+      extents(measureLoops(host, nest)) {
   for (int loop : llvm::seq(nest.size()))
     for (int outer : nest.loops[loop].absorbed)
       extents[loop] = host.value(host.index(extents[loop]) *
@@ -89,6 +108,7 @@ Indices Kernel::enterGrid(ArrayRef<Index> counts) {
   }
   Point block = llvm::map_to_vector(schedule.block, [&](int64_t size) { return host.value(size); });
   launchOp = gpu::LaunchOp::create(b, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
+  launchOp.setFunction(name);
   host.setInsertionPoint(outermost ? outermost : launchOp);
   b.setInsertionPointToStart(&launchOp.getBody().front());
   b.setInsertionPoint(gpu::TerminatorOp::create(b));
@@ -154,6 +174,8 @@ Value Kernel::memoryOf(Value array) {
   Value &memory = memories[array];
   if (memory)
     return memory;
+  if (Operation *view = array.getDefiningOp(); view && isStridedView(array))
+    return memory = viewLike(host, view, memoryOf(view->getOperand(0)));
   // Host code then never touches the elements, so they can stay on the device.
   if (auto source = array.getDefiningOp<bufferization::ToTensorOp>();
       source && !source.getWritable() &&
@@ -219,7 +241,13 @@ Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops) {
     strides.push_back(advance(0, loop));
   }
   OpFoldResult offset = advance(either(knownOffset, metadata.getOffset()), kNoLoop);
-  return memref::ReinterpretCastOp::create(host, memory, offset, sizes, strides);
+  auto cast = memref::ReinterpretCastOp::create(host, memory, offset, sizes, strides);
+  // So that a kernel is the same whether or not its loops were merged.
+  if (MemRefType dense = cast.getType().canonicalizeStridedLayout();
+      dense.hasStaticShape() && dense.getLayout().isIdentity() &&
+      dense.getStridesAndOffset() == cast.getType().getStridesAndOffset())
+    cast.getResult().setType(dense);
+  return cast;
 }
 
 Value Kernel::buffer(ArrayRef<int64_t> shape, Type element) {

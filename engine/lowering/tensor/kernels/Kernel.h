@@ -14,9 +14,9 @@ using Point = llvm::SmallVector<mlir::Value>;
 
 class Kernel {
 public:
-  /// The launch goes before `place`.
+  /// The launch goes before `place`, and takes its name and its location from `root`.
   Kernel(const Nest &nest, const Schedule &schedule, const Target &target, mlir::Operation *place,
-         mlir::Location site);
+         mlir::Operation *root);
 
   /// Writes the launch, with a block for each tile of the parallel loops. `body` gets the tile's
   /// first point. It covers the tile along the loops of `spanned`, and is repeated along the rest.
@@ -62,6 +62,7 @@ private:
   const Target &target;
   KernelBuilder host;
   mlir::Operation *place;
+  std::string name;
   mlir::gpu::LaunchOp launchOp;
   llvm::SmallVector<mlir::Value> extents;
   llvm::DenseMap<mlir::Value, mlir::Value> memories;
@@ -98,6 +99,9 @@ void emitThreads(const Plan &plan, Kernel &kernel);
 void launchThreads(Kernel &kernel, llvm::ArrayRef<int> order,
                    llvm::function_ref<void(const Point &)> body);
 
+/// Copies a region of scalars into the kernel, and gives what it yields.
+Steps::Values applyRegion(Kernel &kernel, mlir::Region &region, mlir::ValueRange arguments);
+
 // Each of these replaces one of IREE's ops with a kernel.
 /// iree_linalg_ext.attention and online_attention.
 mlir::LogicalResult replaceAttention(mlir::Operation *op, const Target &target);
@@ -105,5 +109,7 @@ mlir::LogicalResult replaceAttention(mlir::Operation *op, const Target &target);
 mlir::LogicalResult replaceDataTiled(mlir::Operation *op, const Target &target);
 /// iree_linalg_ext.scatter, gather and map_scatter.
 mlir::LogicalResult replaceIndexedCopy(mlir::Operation *op, const Target &target);
+mlir::LogicalResult replaceScan(mlir::Operation *op, const Target &target);
+mlir::LogicalResult replaceSort(mlir::Operation *op, const Target &target);
 
 } // namespace heddle::tensors

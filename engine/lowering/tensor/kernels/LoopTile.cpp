@@ -149,6 +149,13 @@ std::pair<Value, Point> LoopTile::element(const IndexedOperand &access) {
 Value LoopTile::read(const IndexedOperand &access, bool isPromoted) {
   if (Value known = computed.lookup(access.value))
     return known;
+  if (Value supplied = supply ? supply(*this, access.value) : nullptr)
+    return computed[access.value] = supplied;
+  Value &value = loaded[{access.value, access.map}];
+  return value ? value : value = load(access, isPromoted);
+}
+
+Value LoopTile::load(const IndexedOperand &access, bool isPromoted) {
   if (!isa<ShapedType>(access.value.getType()))
     return splat(access.value);
   if (llvm::none_of(axes, [&](int loop) { return access.uses(loop); })) {
@@ -266,10 +273,10 @@ Steps::Values LoopTile::applyToScalars(const Member &member, IRMapping &values) 
   return yielded;
 }
 
-Value LoopTile::start(const Group &group, int output) {
-  if (Value scalar = group.startOf(output))
+Value LoopTile::start(const Group &group, const Member &member, int output) {
+  if (Value scalar = group.startOf(member, output))
     return splat(scalar);
-  return read(group.members.front().read(*group.root().getDpsInitOperand(output)));
+  return read(member.read(*linalg::LinalgOp(member.op).getDpsInitOperand(output)));
 }
 
 void LoopTile::finish(const Group &group, ValueRange results) {

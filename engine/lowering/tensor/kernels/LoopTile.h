@@ -48,14 +48,23 @@ public:
   /// All that a member yields. `outputs` stands in for its outputs' elements, if it is not empty.
   Steps::Values apply(const Member &member, mlir::ValueRange outputs = {});
 
-  /// What an output of the root holds before the kernel.
-  mlir::Value start(const Group &group, int output);
+  /// Has reads of an array of the group give this value.
+  void define(mlir::Value array, mlir::Value value) { computed[array] = value; }
+  /// If set, is asked for an array before memory is, and may answer null.
+  std::function<mlir::Value(LoopTile &, mlir::Value array)> supply;
+
+  /// What an output holds before the kernel.
+  mlir::Value start(const Group &group, const Member &member, int output);
+  mlir::Value start(const Group &group, int output) {
+    return start(group, group.members.front(), output);
+  }
   /// Given the root's results, computes the rest of the group and stores what has to be stored.
   void finish(const Group &group, mlir::ValueRange results);
   /// The same from a matmul's accumulator, to which the output's start is yet to be added.
   void finishAccumulator(const Group &group, mlir::Value acc);
 
 private:
+  mlir::Value load(const IndexedOperand &access, bool isPromoted);
   std::pair<mlir::Value, Point> element(const IndexedOperand &access);
   Steps::Values applyToScalars(const Member &member, mlir::IRMapping &values);
   mlir::Value flushAround(mlir::Operation *op);
@@ -70,6 +79,7 @@ private:
   bool isFinishing = false;
   /// What the group has computed so far, by the tensor or memref that it belongs to.
   llvm::DenseMap<mlir::Value, mlir::Value> computed;
+  llvm::DenseMap<std::pair<mlir::Value, mlir::AffineMap>, mlir::Value> loaded;
 };
 
 /// The layout that a schedule's thread tiles, lanes and warps give to a loop tile. Null if it has

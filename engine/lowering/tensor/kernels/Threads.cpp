@@ -45,6 +45,15 @@ void emitThreads(const Plan &plan, Kernel &kernel) {
                 [&](const Point &point) { computeOutput(plan, kernel, point); });
 }
 
+Steps::Values applyRegion(Kernel &kernel, Region &region, ValueRange arguments) {
+  IRMapping values;
+  values.map(region.getArguments(), arguments);
+  for (Operation &op : region.front().without_terminator())
+    kernel.b.clone(op, values);
+  return llvm::map_to_vector(region.front().back().getOperands(),
+                             [&](Value yielded) { return values.lookupOrDefault(yielded); });
+}
+
 void launchThreads(Kernel &kernel, ArrayRef<int> order, function_ref<void(const Point &)> body) {
   const Schedule &schedule = kernel.schedule;
   KernelBuilder &b = kernel.b;

@@ -20,41 +20,71 @@ tile::Combiner combinerOf(Operation *join) {
                                                                         : tile::Combiner::Min;
 }
 
-class Reduction {
+/// The axes of a kernel with reductions, and its passes over them.
+class Rows {
 public:
-  Reduction(const Plan &plan, Kernel &kernel, Attribute layout)
-      : plan(plan), kernel(kernel), b(kernel.b), layout(layout),
-        axes{plan.schedule.row, plan.schedule.column}, sum(*matchAccumulation(plan.group.root())),
-        element(accumulatorTypeOf(plan)) {
-    bool reducesColumns = plan.nest.loops[axes[1]].isReduction;
-    reduced = axes[reducesColumns];
-    kept = axes[!reducesColumns];
-    reducedAxis = reducesColumns && kept != kNoLoop;
+  Rows(Kernel &kernel, Point origin, Attribute layout)
+      : kernel(kernel), origin(std::move(origin)), layout(layout),
+        axes{kernel.schedule.row, kernel.schedule.column},
+        reducesColumns(kernel.nest.loops[axes[1]].isReduction), reduced(axes[reducesColumns]),
+        kept(axes[!reducesColumns]), reducedAxis(reducesColumns && kept != kNoLoop),
+        result(kernel, this->origin, kept), whole(kernel, this->origin, axes, layout) {}
+
+  /// Rows that fit one tile stay in registers from pass to pass. Longer ones are read again.
+  Steps::Values sweep(ValueRange initial,
+                      function_ref<Steps::Values(LoopTile &, ValueRange)> body) {
+    if (int64_t length = kernel.nest.extent(reduced);
+        whole.supply && ShapedType::isStatic(length) && length <= kernel.schedule.tile[reduced])
+      return body(whole, initial);
+    Steps steps(kernel, kernel.nest.reductionLoops());
+    auto step = [&](Value counter, ValueRange carried) {
+      LoopTile part(kernel, steps.at(origin, counter), axes, layout);
+      part.supply = whole.supply;
+      return body(part, carried);
+    };
+    return steps.loop(initial, step).getResults();
   }
 
-  void emit(const Point &origin) {
-    LoopTile result(kernel, origin, kept), whole(kernel, origin, axes, layout);
-    Steps steps(kernel, plan.nest.reductionLoops());
-    auto step = [&](Value counter, ValueRange partial) {
-      LoopTile loopTile(kernel, steps.at(origin, counter), axes, layout);
-      Value term =
-          loopTile.convert(loopTile.evaluate(sum.term, plan.group.members.front()), element);
-      return Steps::Values{
-          join(loopTile, partial.front(), loopTile.mask(term, reduced, neutral()))};
-    };
-    Value partial = steps.loop(whole.constant(neutral()), step).getResult(0);
-    Value total = reduce(combinerOf(sum.join), partial, result);
-    if (isa<arith::MaximumFOp, arith::MinimumFOp>(sum.join))
-      total = keepNans(partial, total, whole, result);
+  /// With only one row, every thread has its result.
+  void once(function_ref<void()> store) {
+    kernel.b.when(kept == kNoLoop ? kernel.b.equal(kernel.thread(), 0) : nullptr, store);
+  }
 
-    if (kept == kNoLoop) {
-      Value isFirst =
-          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, b.value(kernel.thread()), b.value(0));
-      b.setInsertionPointToStart(scf::IfOp::create(b, isFirst, false).thenBlock());
-    }
-    total = join(result, result.convert(result.start(plan.group, 0), element), total);
-    result.finish(plan.group,
-                  result.convert(total, getElementTypeOrSelf(plan.group.root().getDpsInits()[0])));
+  Kernel &kernel;
+  Point origin;
+  Attribute layout;
+  std::array<int, 2> axes;
+  bool reducesColumns;
+  int reduced, kept, reducedAxis;
+  LoopTile result, whole;
+};
+
+class Reduction {
+public:
+  Reduction(const Member &member, Rows &rows)
+      : member(member), rows(rows), b(rows.kernel.b), sum(*matchAccumulation(member.op)),
+        stored(getElementTypeOrSelf(member.written(0).value)), element(accumulatorType(stored)) {}
+
+  /// Of the terms alone.
+  Value total() {
+    Value partial =
+        rows.sweep(rows.whole.constant(neutral()),
+                   [&](LoopTile &part, ValueRange before) {
+                     Value term = part.convert(part.evaluate(sum.term, member), element);
+                     return Steps::Values{
+                         join(part, before.front(), part.mask(term, rows.reduced, neutral()))};
+                   })
+            .front();
+    Value joined = reduce(combinerOf(sum.join), partial, rows.result);
+    if (isa<arith::MaximumFOp, arith::MinimumFOp>(sum.join))
+      return keepNans(partial, joined, rows.whole, rows.result);
+    return joined;
+  }
+
+  Value withStart(const Group &group, Value terms) {
+    LoopTile &result = rows.result;
+    Value start = result.convert(result.start(group, member, 0), element);
+    return result.convert(join(result, start, terms), stored);
   }
 
 private:
@@ -82,7 +112,7 @@ private:
   }
 
   Value reduce(tile::Combiner combiner, Value partial, LoopTile &result) {
-    return tile::ReduceOp::create(b, result.typeOf(element), combiner, partial, reducedAxis);
+    return tile::ReduceOp::create(b, result.typeOf(element), combiner, partial, rows.reducedAxis);
   }
 
   /// tile.reduce skips NaNs, but maximumf and minimumf hand them on.
@@ -94,15 +124,67 @@ private:
     return arith::SelectOp::create(b, isNan(anyNan), anyNan, total);
   }
 
-  const Plan &plan;
-  Kernel &kernel;
+  const Member &member;
+  Rows &rows;
   KernelBuilder &b;
-  Attribute layout;
-  std::array<int, 2> axes;
   Accumulation sum;
-  Type element;
-  int reduced = kNoLoop, kept = kNoLoop, reducedAxis = 0;
+  Type stored, element;
 };
+
+void emitReduction(const Group &group, Rows &rows) {
+  Reduction reduction(group.members.front(), rows);
+  Value total = reduction.total();
+  rows.once([&] { rows.result.finish(group, reduction.withStart(group, total)); });
+}
+
+/// A value for each row stays in registers. One for each element is computed in every pass that
+/// needs it.
+void emitRows(const Group &group, Rows &rows) {
+  KernelBuilder &b = rows.kernel.b;
+  DenseMap<Value, Value> perRow;
+  DenseMap<Value, const Member *> perElement;
+  rows.whole.supply = [&](LoopTile &part, Value array) -> Value {
+    if (const Member *member = perElement.lookup(array))
+      return part.apply(*member)[cast<OpResult>(array).getResultNumber()];
+    Value value = perRow.lookup(array);
+    if (!value || rows.kept == kNoLoop)
+      return value ? part.splat(value) : nullptr;
+    return tile::BroadcastOp::create(b, part.typeOf(getElementTypeOrSelf(value)), value,
+                                     rows.reducedAxis);
+  };
+  for (const Member &member : group.members) {
+    linalg::LinalgOp op = member.op;
+    b.setLoc(op.getLoc());
+    auto outputs = llvm::filter_to_vector(llvm::seq<int>(op.getNumDpsInits()), [&](int output) {
+      return group.escapes(member, output);
+    });
+    if (member.written(0).uses(rows.reduced)) {
+      for (Value result : op->getResults())
+        perElement[result] = &member;
+      if (!outputs.empty())
+        rows.sweep({}, [&](LoopTile &part, ValueRange) {
+          for (int output : outputs)
+            part.write(op->getNumResults() ? part.read(member.written(output))
+                                           : part.apply(member)[output],
+                       member.written(output));
+          return Steps::Values();
+        });
+      continue;
+    }
+    Steps::Values values;
+    if (op.getNumReductionLoops()) {
+      Reduction reduction(member, rows);
+      values = {reduction.withStart(group, reduction.total())};
+    } else {
+      values = rows.result.apply(member);
+    }
+    for (auto [output, value] : llvm::enumerate(values))
+      rows.result.define(member.written(output).value,
+                         perRow[member.written(output).value] = value);
+    for (int output : outputs)
+      rows.once([&] { rows.result.write(values[output], member.written(output)); });
+  }
+}
 
 } // namespace
 
@@ -110,8 +192,11 @@ void emitTiles(const Plan &plan, const Target &target, Kernel &kernel) {
   std::array axes{plan.schedule.row, plan.schedule.column};
   Attribute layout = threadLayout(kernel, axes, target);
   kernel.launch(axes, [&](const Point &origin) {
-    if (plan.group.root().getNumReductionLoops() > 0)
-      return Reduction(plan, kernel, layout).emit(origin);
+    if (plan.group.root().getNumReductionLoops() > 0) {
+      Rows rows(kernel, origin, layout);
+      return plan.group.revisitsRows() ? emitRows(plan.group, rows)
+                                       : emitReduction(plan.group, rows);
+    }
     LoopTile loopTile(kernel, origin, axes, layout);
     Steps::Values start;
     for (int output : llvm::seq<int>(plan.group.root().getNumDpsInits()))

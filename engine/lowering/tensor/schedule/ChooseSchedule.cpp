@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kThreads = 256;
 /// Of a tile without a matmul: four to eight for each thread.
 constexpr int64_t kTileElements = 2048;
+/// Of a row that stays in registers: 16 elements for each thread of the largest block.
+constexpr int64_t kLongestRow = 16384, kRowElementsPerThread = 16;
 /// A block gives up rows until the grid is at least this large.
 constexpr int64_t kBusyGrid = 256;
 
@@ -50,20 +52,30 @@ void tileElementwise(const Plan &plan, Schedule &schedule) {
 }
 
 /// One axis is parallel, if any loop is, and the other is the longest reduction.
-void tileReduction(const Nest &nest, Schedule &schedule) {
+void tileReduction(const Plan &plan, Schedule &schedule) {
+  const Nest &nest = plan.nest;
   Loops order = nest.loopsByStride(largestAccess(nest));
   int reduced = nest.longest(nest.reductionLoops());
   int kept = lastExcept(nest.parallelLoops(), kNoLoop);
   for (int loop : order)
     kept = nest.loops[loop].isReduction ? kept : loop;
-  bool reducesRows = !order.empty() && order.back() == kept;
+  bool reducesRows = !order.empty() && order.back() == kept && !plan.group.revisitsRows();
   schedule.row = reducesRows ? reduced : kept;
   schedule.column = reducesRows ? kept : reduced;
   int64_t columns = fitted(nest, schedule.column, reducesRows ? 64 : kTileElements);
+  if (int64_t length = nest.extent(reduced);
+      plan.group.revisitsRows() && ShapedType::isStatic(length))
+    columns = length <= kLongestRow ? llvm::PowerOf2Ceil(length) : kLongestRow / 2;
   schedule.tile[schedule.column] = columns;
   if (schedule.row == kNoLoop)
     return;
-  int64_t &rows = schedule.tile[schedule.row] = fitted(nest, schedule.row, kTileElements / columns);
+  // The rows of a matrix-vector product share the vector, and keep more loads under way.
+  bool sharesOperand = !reducesRows && !plan.group.revisitsRows() &&
+                       llvm::any_of(nest.accesses, [&](const IndexedOperand &access) {
+                         return access.uses(reduced) && !access.uses(kept);
+                       });
+  int64_t &rows = schedule.tile[schedule.row] = fitted(
+      nest, schedule.row, std::max<int64_t>(kTileElements * (sharesOperand ? 4 : 1) / columns, 1));
   while (!reducesRows && rows > 1 && rows * columns > kThreads &&
          nest.likelyExtent(kept) / rows < kBusyGrid)
     rows /= 2;
@@ -132,8 +144,11 @@ Schedule choosePlainSchedule(const Plan &plan, const Target &target) {
   if (plan.group.root().getNumReductionLoops() == 0)
     tileElementwise(plan, schedule);
   else
-    tileReduction(plan.nest, schedule);
+    tileReduction(plan, schedule);
   schedule.block[0] = threadsFor(schedule, target);
+  if (plan.group.revisitsRows())
+    schedule.block[0] = std::clamp(schedule.tile[schedule.column] / kRowElementsPerThread,
+                                   schedule.block[0], target.maxThreadsPerBlock);
   return schedule;
 }
 
