@@ -63,11 +63,14 @@ void Editor::applySettings(const Json &given) {
   if (part(own, "/lenses").is_boolean())
     settings.lenses = own["lenses"];
 
+  if (own.contains("target"))
+    settings.targetProblem.clear();
   heddle_document_options options{sizeof options, settings.target.c_str()};
   Owned<heddle_document, heddle_document_destroy> trial;
   if (OwnedError error{heddle_document_create(workspace, "", 0, "", &options, trial.out())}) {
     peer.show(MessageType::Warning,
               std::string("Heddle's settings: ") + heddle_error_message(error));
+    settings.targetProblem = heddle_error_message(error);
     settings.target.clear();
   }
   for (auto &[uri, open] : documents)

@@ -6,11 +6,14 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 
 namespace lsp {
 
 struct Settings {
   std::string target, device;
+  /// Why the `target` that was asked for is not in force. Empty if it is.
+  std::string targetProblem;
   /// Whether anything may be compiled or run on request.
   bool lenses = true;
 };
@@ -44,6 +47,8 @@ struct Editor {
   OwnedWorkspace workspace;
   std::map<std::string, Document> documents;
   uint64_t revisions = 0;
+  /// The document, the function and the command of each run that has not ended.
+  std::multiset<std::array<std::string, 3>> running;
   std::map<std::filesystem::path, IndexedFile> index;
 
   const Json &capability(std::string_view path) const { return part(capabilities, path); }

@@ -13,6 +13,9 @@ struct Command {
   bool sanitize = false, profile = false;
 };
 
+/// Takes the place of a lens while its command runs.
+inline constexpr const char *kStop = "heddle.stop";
+
 /// In the order of their lenses.
 std::span<const Command> allCommands();
 
@@ -32,6 +35,8 @@ struct Runner::Job {
 
   Owned<heddle_session, heddle_session_destroy> session;
   std::atomic<bool> cancelled = false, isOver = false;
+  /// The client has withdrawn its request, which the protocol answers with an error.
+  std::atomic<bool> isWithdrawn = false;
 
   bool succeeded = false;
   /// What the program printed, or the listing.

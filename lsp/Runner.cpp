@@ -21,6 +21,11 @@ std::string targetFor(const Command &command, Document &document, int line) {
   return target;
 }
 
+void refreshLenses(Editor &editor) {
+  if (editor.capability("/workspace/codeLens/refreshSupport") == true)
+    editor.peer.request("workspace/codeLens/refresh", nullptr);
+}
+
 std::string summaryOf(const Runner::Job &job) {
   constexpr size_t kLongest = 400;
   std::string head =
@@ -38,7 +43,7 @@ std::string summaryOf(const Runner::Job &job) {
 } // namespace
 
 std::vector<std::string> Runner::commands() {
-  std::vector<std::string> names;
+  std::vector<std::string> names{kStop};
   for (const Command &command : allCommands())
     names.emplace_back(command.name);
   return names;
@@ -54,12 +59,16 @@ Runner::~Runner() {
 void Runner::submit(const Json &id, Editor &editor, const Json &params) {
   std::string name = params.at("command");
   auto command = std::ranges::find(allCommands(), name, &Command::name);
-  if (command == allCommands().end())
+  if (command == allCommands().end() && name != kStop)
     throw RequestError{ErrorCode::InvalidParams, "no such command: " + name};
   if (!editor.settings.lenses)
     throw RequestError{ErrorCode::RequestFailed, "the settings turn commands off"};
   const Json &first = params.at("arguments").at(0);
   Json argument = first.is_string() ? Json{{"uri", first}} : first;
+  if (name == kStop) {
+    stopRunsOf(argument.at("uri"), argument.value("function", ""));
+    return peer.reply(id, {{"ok", true}});
+  }
   Document &document = editor.document(argument.at("uri"));
   int line = std::clamp(argument.value("line", 0), 0, document.text.lineCount() - 1);
   editor.configure(document);
@@ -85,6 +94,10 @@ void Runner::submit(const Json &id, Editor &editor, const Json &params) {
   else if (editor.capability("/window/workDoneProgress") == true)
     peer.request("window/workDoneProgress/create", {{"token", progress->token}},
                  [progress] { progress->allow(); });
+  if (!command->format) {
+    editor.running.insert({job->uri, job->function, name});
+    refreshLenses(editor);
+  }
   std::lock_guard lock(mutex);
   jobs.push_back(std::move(job));
   if (!thread.joinable())
@@ -103,7 +116,19 @@ void Runner::interruptCurrent(std::unique_lock<std::mutex> &lock) {
 void Runner::cancel(const Json &idOrToken) {
   std::unique_lock lock(mutex);
   for (const std::shared_ptr<Job> &job : jobs)
-    if (!idOrToken.is_null() && (job->id == idOrToken || job->progress->token == idOrToken))
+    if (!idOrToken.is_null() && (job->id == idOrToken || job->progress->token == idOrToken)) {
+      job->isWithdrawn = job->id == idOrToken;
+      job->cancelled = true;
+    }
+  if (!jobs.empty() && jobs.front()->cancelled)
+    interruptCurrent(lock);
+}
+
+/// With no `function`, all of the document's.
+void Runner::stopRunsOf(const std::string &uri, const std::string &function) {
+  std::unique_lock lock(mutex);
+  for (const std::shared_ptr<Job> &job : jobs)
+    if (!job->command.format && job->uri == uri && (function.empty() || job->function == function))
       job->cancelled = true;
   if (!jobs.empty() && jobs.front()->cancelled)
     interruptCurrent(lock);
@@ -133,7 +158,7 @@ void Runner::work() {
     try {
       perform(*job);
     } catch (const std::exception &error) {
-      job->progress->end();
+      end(*job);
       peer.fail(job->id, {ErrorCode::InternalError, error.what()});
     }
     lock.lock();
@@ -142,14 +167,27 @@ void Runner::work() {
   }
 }
 
+void Runner::end(Job &job) {
+  if (job.isOver.exchange(true))
+    return;
+  job.progress->end();
+  if (!job.command.format)
+    post([key =
+              std::array<std::string, 3>{job.uri, job.function, job.command.name}](Editor &editor) {
+      editor.running.erase(editor.running.find(key));
+      refreshLenses(editor);
+    });
+}
+
 void Runner::perform(Job &job) {
   job.progress->begin();
   if (!job.cancelled)
     job.execute();
-  job.isOver = true;
-  job.progress->end();
-  if (job.cancelled)
+  end(job);
+  if (job.isWithdrawn)
     return peer.fail(job.id, {ErrorCode::RequestCancelled, "cancelled"});
+  if (job.cancelled)
+    return peer.reply(job.id, {{"ok", false}, {"stopped", true}, {"output", job.output}});
 
   post([uri = job.uri, revision = job.revision, findings = job.findings,
         isListing = job.command.format != nullptr](Editor &editor) {

@@ -33,6 +33,8 @@ public:
 private:
   void work();
   void perform(Job &job);
+  void end(Job &job);
+  void stopRunsOf(const std::string &uri, const std::string &function);
   /// Waits until the current job has stopped.
   void interruptCurrent(std::unique_lock<std::mutex> &lock);
 

@@ -1,5 +1,6 @@
 import pytest
 from harness import has_device
+from ssh_host import lab, ssh_server  # noqa: F401
 
 
 def require(name):

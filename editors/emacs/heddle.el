@@ -109,6 +109,11 @@
   (interactive (heddle--read-function))
   (heddle--execute "heddle.profile" function))
 
+(defun heddle-stop ()
+  "Stop what runs for this buffer."
+  (interactive)
+  (heddle--execute "heddle.stop" ""))
+
 (defun heddle-show (form)
   "Show the buffer compiled to FORM: \"tiles\", \"ptx\" or \"isa\"."
   (interactive (list (completing-read "Show: " '("tiles" "ptx" "isa") nil t)))
@@ -125,6 +130,9 @@
                     `(:settings (:heddle ,(heddle--settings))))))
 
 ;;;; The REPL
+
+(defvar-local heddle--told nil
+  "In the REPL's buffer: its process, and its last target and folder.")
 
 (defun heddle-repl ()
   "Show the REPL, after starting it if need be, and return its buffer."
@@ -154,9 +162,24 @@
                     ((and buffer-file-name (not (buffer-modified-p)))
                      (concat ":load " buffer-file-name))
                     (t (buffer-string)))))
-    ;; A tab would ask for completions.
-    (comint-simple-send (get-buffer-process (heddle-repl))
-                        (string-replace "\t" "  " (string-trim-right (or text ""))))))
+    (heddle--send-lines (string-trim-right (or text "")))))
+
+(defun heddle--send-lines (text)
+  "Send TEXT to the REPL, after any new target or folder."
+  (let ((folder (directory-file-name (expand-file-name default-directory)))
+        (target (if (equal heddle-target "") "auto" heddle-target)))
+    (when (string-match-p "[[:cntrl:]]" (concat folder target buffer-file-name))
+      (user-error "A name with a control character cannot be sent"))
+    (with-current-buffer (heddle-repl)
+      (let* ((process (get-buffer-process (current-buffer)))
+             (told (and (eq (car heddle--told) process) heddle--told)))
+        (unless (equal (nth 1 told) target)
+          (comint-simple-send process (concat ":target " target)))
+        (unless (equal (nth 2 told) folder)
+          (comint-simple-send process (concat ":cd " folder)))
+        (setq heddle--told (list process target folder))
+        ;; A tab would ask for completions.
+        (comint-simple-send process (string-replace "\t" "  " text))))))
 
 ;;;; The modes
 
@@ -215,6 +238,7 @@
 (define-key heddle-mlir-mode-map (kbd "C-c C-r") #'heddle-run)
 (define-key heddle-mlir-mode-map (kbd "C-c C-s") #'heddle-sanitize)
 (define-key heddle-mlir-mode-map (kbd "C-c C-p") #'heddle-profile)
+(define-key heddle-mlir-mode-map (kbd "C-c C-k") #'heddle-stop)
 (define-key heddle-mlir-mode-map (kbd "C-c C-e") #'heddle-show)
 (define-key heddle-mlir-mode-map (kbd "C-c C-t") #'heddle-set-target)
 

@@ -39,6 +39,12 @@ void Document::update(std::string_view bytes) {
   searchedForLaunches.clear();
   launches.clear();
   source.update(std::move(text));
+  // A fix in an alias holds only for as long as nothing else uses that.
+  for (const std::unique_ptr<Unit> &unit : source.units())
+    if (unit->findings && llvm::any_of(*unit->findings, [&](const Diagnostic &found) {
+          return !found.fixes.empty() && found.fixes.front().range.file != unit->label;
+        }))
+      unit->findings.reset();
   auto oldReports = std::exchange(tileReports, {});
   for (const std::unique_ptr<Unit> &unit : source.units())
     if (unit->findings)

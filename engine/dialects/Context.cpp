@@ -29,4 +29,10 @@ std::unique_ptr<mlir::MLIRContext> createContext() {
   return context;
 }
 
+const char *adviceOnDialect(llvm::StringRef name) {
+  return name == "stablehlo" || name == "chlo" || name == "mhlo"
+             ? "; `iree-compile --compile-to=input` turns StableHLO into linalg, which runs"
+             : "";
+}
+
 } // namespace heddle

@@ -16,4 +16,7 @@ struct DialectRegistration {
   explicit DialectRegistration(void (*addTo)(mlir::DialectRegistry &));
 };
 
+/// For the end of a message about an unknown dialect: the way to one that runs, if there is any.
+const char *adviceOnDialect(llvm::StringRef name);
+
 } // namespace heddle

@@ -82,6 +82,13 @@ std::vector<const NamedPass *> &NamedPass::all() {
   return passes;
 }
 
+void loadLoweringDialects(MLIRContext &context) {
+  DialectRegistry registry;
+  insertLoweringDialects(registry);
+  for (StringRef dialect : registry.getDialectNames())
+    context.getOrLoadDialect(dialect);
+}
+
 void insertLoweringDialects(DialectRegistry &registry) {
   registry.insert<affine::AffineDialect, amdgpu::AMDGPUDialect, arith::ArithDialect,
                   bufferization::BufferizationDialect, cf::ControlFlowDialect, gpu::GPUDialect,

@@ -46,10 +46,11 @@ mlir::LogicalResult onEachOp(mlir::ModuleOp program) {
 
 /// The dialects whose ops these passes create.
 void insertLoweringDialects(mlir::DialectRegistry &registry);
+void loadLoweringDialects(mlir::MLIRContext &context);
 
-extern const NamedPass kCheckSizes, kCheckAccesses, kApplyEmbeddedTransform, kMapParallel,
-    kMapForall, kCheckLaunches, kSinkIntoLaunches, kMarkDisjointArguments, kMergeEqualKernels,
-    kCheckIntrinsics, kExpandGpuOps;
+extern const NamedPass kCheckKnownOps, kCheckSizes, kCheckAccesses, kApplyEmbeddedTransform,
+    kMapParallel, kMapForall, kCheckLaunches, kSinkIntoLaunches, kMarkDisjointArguments,
+    kMergeEqualKernels, kCheckIntrinsics, kExpandGpuOps;
 namespace iree {
 extern const NamedPass kCheckConfigs, kLowerIreeOps;
 }

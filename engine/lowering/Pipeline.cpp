@@ -27,6 +27,7 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   auto passesTo = [&](Checkpoint point) { return from < point && point <= to; };
   auto add = [&](const NamedPass &pass) { passes.addPass(pass.create(&target)); };
   if (passesTo(Checkpoint::Outlined)) {
+    add(kCheckKnownOps);
     add(tt::kToTiles);
     add(tensors::kConvertTosa);
     add(kCheckSizes);

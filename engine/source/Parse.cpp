@@ -22,8 +22,10 @@ Diagnostics allErrors(MLIRContext &context, const std::string &text, std::string
   SourceFile source(context, std::string(file), /*hasChunks=*/false);
   source.update(text);
   Diagnostics all = source.diagnostics();
+  // With nothing else wrong, it is their own syntax that MLIR could not read.
+  bool areAtFault = !allowed || !hasErrors(all);
   for (Diagnostic &diagnostic : all)
-    if (diagnostic.code == Code::UnknownDialect && !allowed) {
+    if (diagnostic.code == Code::UnknownDialect && areAtFault) {
       diagnostic.severity = Severity::Error;
       auto [cause, consequence] = StringRef(diagnostic.message).split(", so ");
       size_t advice = std::min(consequence.find(';'), consequence.size());

@@ -1,5 +1,6 @@
 #include "source/SourceFile.h"
 
+#include "dialects/Context.h"
 #include "source/units/Advice.h"
 #include "source/units/Limits.h"
 #include "strings/Text.h"
@@ -257,9 +258,7 @@ void SourceFile::addUnknownDialects(Diagnostics &all) const {
                                     "', so such ops are not checked")
                            : concat("dialect '", name, "' is unknown, so its ops are not checked"),
                        rangeOf(span)};
-    if (name == "stablehlo" || name == "chlo" || name == "mhlo")
-      warning.message +=
-          "; `iree-compile --compile-to=input` turns StableHLO into linalg, which runs";
+    warning.message += adviceOnDialect(name);
     // A misspelling is likely only if the op exists under the other name.
     std::string nearest = nearestName(name, known);
     std::string respelt = nearest + word.drop_front(name.size()).str();
@@ -282,10 +281,45 @@ void SourceFile::suggestAlias(const Unit &unit, Diagnostic &error) const {
       defined);
 }
 
+/// Marks the launcher's module. If the text has none, it puts one around all but the aliases.
+std::optional<Fix> SourceFile::containerFix(const Unit &launcher) const {
+  const std::string title = "Mark the module as a gpu.container_module";
+  if (const Unit *module = launcher.parent) {
+    const Syntax &syntax = module->syntax();
+    const Statement &head = syntax.statements.front();
+    if (syntax.tokens[head.name].is(TokenKind::String) || head.regions.empty())
+      return std::nullopt;
+    int body = syntax.regions[head.regions.front()].open, token = head.name;
+    while (token < body && syntax.spelling(token) != "attributes")
+      ++token;
+    uint32_t at = token == body ? syntax.tokens[body].begin : syntax.tokens[token + 1].end;
+    return Fix{title, module->rangeOf(Span{at, at}),
+               token == body                      ? "attributes {gpu.container_module} "
+               : syntax.tokens[token + 2].is('}') ? "gpu.container_module"
+                                                  : "gpu.container_module, "};
+  }
+  std::optional<Span> ops;
+  for (const std::unique_ptr<Unit> &unit : allUnits)
+    if (unit->chunk == launcher.chunk && !unit->parent && unit->kind != Unit::Kind::Alias)
+      ops = {ops.value_or(unit->span).begin, unit->span.end};
+  std::string aliases, body;
+  uint32_t next = ops->begin;
+  for (const std::unique_ptr<Unit> &unit : allUnits)
+    if (unit->kind == Unit::Kind::Alias && unit->span.begin > ops->begin &&
+        unit->span.end < ops->end) {
+      aliases += unit->text + "\n";
+      body += StringRef(contents).slice(std::exchange(next, unit->span.end), unit->span.begin);
+    }
+  body += StringRef(contents).slice(next, ops->end);
+  return Fix{title, rangeOf(*ops),
+             concat(aliases, "module attributes {gpu.container_module} {\n", body, "\n}")};
+}
+
 Diagnostics SourceFile::diagnostics() const {
   constexpr int kAliasSuggestionLimit = 20;
   Diagnostics all = redefinitions;
   int suggested = 0;
+  bool offersContainer = false;
   for (const std::unique_ptr<Unit> &unit : allUnits) {
     for (const Diagnostic &error : unit->syntaxErrors) {
       if (Span chunk = allChunks[unit->chunk].span; blamesAnotherTextsStruct(
@@ -296,7 +330,13 @@ Diagnostics SourceFile::diagnostics() const {
           suggested++ < kAliasSuggestionLimit)
         suggestAlias(*unit, all.back());
     }
-    llvm::append_range(all, unit->verifierErrors);
+    for (const Diagnostic &error : unit->verifierErrors) {
+      all.push_back(error);
+      if (StringRef(error.message).contains(messages::kNoContainer) &&
+          !std::exchange(offersContainer, true))
+        if (std::optional<Fix> fix = containerFix(*unit))
+          all.back().fixes.push_back(std::move(*fix));
+    }
     if (unit->findings)
       llvm::append_range(all, *unit->findings);
   }

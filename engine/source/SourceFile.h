@@ -80,6 +80,7 @@ private:
   Scope scope(int chunk, const Unit *container, llvm::StringRef name) const;
   std::map<std::string_view, Span> firstUsesOf(std::vector<Mentions::Name> Unit::*names) const;
   void addUnknownDialects(Diagnostics &all) const;
+  std::optional<Fix> containerFix(const Unit &launcher) const;
   void suggestAlias(const Unit &unit, Diagnostic &error) const;
 
   mlir::MLIRContext &owner;

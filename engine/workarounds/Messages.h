@@ -22,6 +22,7 @@ constexpr llvm::StringLiteral kResourceKey = "for key '";
 
 // The verifier's.
 constexpr llvm::StringLiteral kNoTerminator = "block with no terminator";
+constexpr llvm::StringLiteral kNoContainer = "to have the 'gpu.container_module' attribute";
 /// In complaints about the ops around an op.
 constexpr llvm::StringLiteral kAboutSurroundings[] = {
     "parent", "surrounding", "enclosing",           "must appear", "ancestor",     "within",

@@ -30,6 +30,16 @@ Json layouts(Editor &editor, const Json &params) {
   return all;
 }
 
+/// For a status bar.
+Json target(Editor &editor, const Json &params) {
+  Document &document = editor.documentOf(params);
+  Place place = document.text.placeOf(params.at("position"));
+  editor.configure(document);
+  OwnedText name;
+  OwnedError ignored{heddle_document_target(document.handle, place.line, place.column, name.out())};
+  return {{"target", view(name)}, {"problem", editor.settings.targetProblem}};
+}
+
 /// The protocol's CompletionItemKind.
 int completionKind(heddle_item_kind kind) {
   switch (kind) {
@@ -122,6 +132,7 @@ Json signatureHelp(Editor &editor, const Json &params) {
 const Feature features[] = {
     {"textDocument/hover", hover, "hoverProvider"},
     {"heddle/layouts", layouts},
+    {"heddle/target", target},
     {"textDocument/completion", complete, "completionProvider",
      R"({"triggerCharacters": [".", "%", "@", "^", "#", "!", "<"]})"},
     {"textDocument/signatureHelp", signatureHelp, "signatureHelpProvider",

@@ -154,8 +154,9 @@ Json codeLenses(Editor &editor, const Json &params) {
       argument["uri"] = document.uri;
       argument["line"] = item.range.line - 1;
       argument["function"] = item.label;
-      call["title"] = command.title;
-      call["command"] = command.name;
+      bool isRunning = editor.running.contains({document.uri, item.label, command.name});
+      call["title"] = isRunning ? "Stop" : command.title;
+      call["command"] = isRunning ? kStop : command.name;
     }
   }
   return lenses;

@@ -35,6 +35,10 @@ vim.api.nvim_buf_set_lines(0, 0, -1, false, { "1111 * 5", "func.func @f() { retu
 assert(capture_at(1, 11) == "function", "the MLIR in a script is highlighted")
 vim.cmd("1Heddle send")
 await_text("term://*", "5555")
+vim.api.nvim_buf_set_lines(0, 0, -1, false, { "(1111 *", " 7)" })
+vim.fn.cursor(1, 1)
+vim.cmd("Heddle send")
+await_text("term://*", "7777")
 
 vim.cmd("edit! kernel.mlir")
 assert(capture_at(2, 9) == "function.builtin" and vim.bo.commentstring == "// %s")
@@ -55,6 +59,7 @@ assert(await_diagnostic("race").lnum == 8)
 
 assert(vim.list_contains(vim.fn.getcompletion("Heddle target gfx9", "cmdline"), "gfx942"))
 vim.cmd("Heddle target gfx1100")
+await_text("term://*", ":target gfx1100")
 vim.cmd("Heddle isa")
 await_text("heddle://kernel.s", "amdhsa--gfx1100")
 

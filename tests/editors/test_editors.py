@@ -59,9 +59,11 @@ def test_vscode(extension, tmp_path):
     workspace, data = tmp_path / "kernels", tmp_path / "data"
     (workspace / "build").mkdir(parents=True)
     (workspace / "build/bin").symlink_to(PREFIX / "bin")
-    for source in HERE / "kernel.mlir", EXAMPLES / "matmul.mlir":
+    for source in [*HERE.glob("*.mlir"), EXAMPLES / "matmul.mlir", EXAMPLES / "softmax.mlir"]:
         shutil.copy(source, workspace)
-    (workspace / "tour.hd").write_text("1111 * 5\n")
+    (workspace / "scripts").mkdir()
+    shutil.copy(EXAMPLES / "matmul.mlir", workspace / "scripts/beside.mlir")
+    shutil.copy(HERE / "tour.hd", workspace / "scripts")
     (data / "User").mkdir(parents=True)
     shutil.copy(HERE / "vscode-settings.json", data / "User/settings.json")
 
@@ -82,5 +84,5 @@ def test_vscode(extension, tmp_path):
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     assert json.loads((workspace / ".vscode/settings.json").read_text()) == {
-        "heddle.target": "gfx1100"
+        "heddle.target": "sm_8"
     }

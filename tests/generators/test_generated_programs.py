@@ -16,6 +16,10 @@ def test_vectors_of_one_fp8_compile_for_rdna():
     check("linalg", 86)
 
 
+def test_a_producer_that_reads_its_output_stays_out_of_a_reduction():
+    check("linalg", 113)
+
+
 def test_a_narrow_atomic_that_changes_nothing_compiles_for_amd():
     check("indexed", 48)
 

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 from editing import Document, kernel, start
+from harness import has_device
 from lsp_client import ResponseError
 
 CLIENT = {"window": {"workDoneProgress": True, "showDocument": {"support": True}}}
@@ -124,10 +125,11 @@ def test_an_endless_run_blocks_nothing_and_can_be_cancelled(client, by_token):
     assert document.ask("hover")
     if by_token:
         client.notify("window/workDoneProgress/cancel", {"token": token})
+        assert client.wait_for_response(request) == {"ok": False, "stopped": True, "output": ""}
     else:
         client.notify("$/cancelRequest", {"id": request})
-    with pytest.raises(ResponseError, match="-32800"):
-        client.wait_for_response(request)
+        with pytest.raises(ResponseError, match="-32800"):
+            client.wait_for_response(request)
     assert client.wait_for(is_progress)["params"]["value"] == {"kind": "end"}
 
 
@@ -169,14 +171,77 @@ def test_sanitize_needs_no_card():
 
 def test_output_streams_and_a_second_click_does_not_queue(client):
     document = Document(ENDLESS.replace("{\n", '{\n  vector.print str "begun\\n"\n', 1), client)
-    request = client.send_request("workspace/executeCommand", lenses(document)["Run"])
+    run = lenses(document)["Run"]
+    request = client.send_request("workspace/executeCommand", run)
     printed = client.wait_for(lambda message: message.get("method") == "heddle/output")
     assert printed["params"] == {"uri": document.uri, "text": "begun\n"}
     with pytest.raises(ResponseError, match="running already"):
-        click(document, "Run")
+        client.request("workspace/executeCommand", run)
     client.notify("$/cancelRequest", {"id": request})
 
 
 def test_run_shows_what_is_returned(client):
     text = "func.func @main() -> i32 {\n  %c = arith.constant 7 : i32\n  return %c : i32\n}"
     assert click(Document(text, client), "Run")["output"] == "returned 7 : i32\n"
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "vulkan", "ssh"])
+def test_run_stop_and_sanitize_on_each_kind_of_device(device, request):
+    if device == "ssh":
+        device = request.getfixturevalue("lab")
+    elif not has_device(device):
+        pytest.skip(f"no {device} device")
+    refreshes = {"workspace": {"codeLens": {"refreshSupport": True}}}
+    with start(refreshes, initializationOptions={"device": device}) as client:
+        document = Document(
+            SOUND.replace("  return", "  cf.br ^again\n^again:\n  cf.br ^again"), client
+        )
+        running = client.send_request("workspace/executeCommand", lenses(document)["Run"])
+        client.wait_for(lambda message: message.get("method") == "workspace/codeLens/refresh")
+        client.wait_for(lambda message: message.get("method") == "heddle/output")
+        assert list(lenses(document))[:2] == ["Stop", "Sanitize"]
+        assert click(document, "Stop")["ok"]
+        assert client.wait_for_response(running) == {
+            "ok": False,
+            "stopped": True,
+            "output": "got 0\n",
+        }
+        assert list(lenses(document))[:2] == ["Run", "Sanitize"]
+        assert click(Document(SOUND, client), "Run") == {"ok": True, "output": "got 0\n"}
+        assert "no barrier orders" in click(Document(RACY, client), "Sanitize")["error"]
+
+
+def test_the_target_in_force_is_the_files_own_or_a_valid_setting():
+    def target(document):
+        place = {"textDocument": {"uri": document.uri}, "position": {"line": 1, "character": 0}}
+        return document.client.request("heddle/target", place)
+
+    with start(initializationOptions={"target": "gfx9422"}) as client:
+        plain, own = Document(SOUND, client), Document("// TARGET: sm_80\n" + SOUND, client)
+        assert target(plain)["target"] == "" and "gfx942" in target(plain)["problem"]
+        client.notify("workspace/didChangeConfiguration", {"settings": {"target": "MI300X"}})
+        assert target(plain) == {"target": "gfx942", "problem": ""}
+        assert target(own)["target"] == "sm_80"
+
+
+LAUNCHER = """
+gpu.module @m {
+  gpu.func @k() kernel { gpu.return }
+}
+ALIAS
+func.func @main() {
+  %c1 = arith.constant 1 : !size
+  gpu.launch_func @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+  return
+}"""
+
+
+@pytest.mark.parametrize("head", [None, "", "@name", "attributes {}", "@name attributes {a.b = 1}"])
+def test_a_missing_container_module_has_a_fix_and_keeps_the_lenses(client, head):
+    alias = "!size = index"
+    text = LAUNCHER.replace("ALIAS", alias)
+    if head is not None:
+        text = f"{alias}\nmodule {head} {{{LAUNCHER.replace('ALIAS', '')}\n}}"
+    document = Document(text, client)
+    assert "Run" in lenses(document)
+    assert click(Document(document.fixed(), client), "Run")["ok"]

@@ -3,64 +3,15 @@
 import os
 import shutil
 import signal
-import socket
 import struct
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 from harness import heddle
 from repl.driving import KERNELS, Terminal, children, error_of, lines, wait_until_gone
+from ssh_host import put_ssh_on_path
 
-SSHD = Path("/usr/sbin/sshd")
 EMPTY = "func.func @main() { return }"
-
-
-def put_ssh_on_path(folder, monkeypatch, body):
-    program = folder / "ssh"
-    program.write_text(f"#!/bin/sh\n{body}\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """The ssh configuration under which the host `lab` is this machine."""
-    if not SSHD.exists():
-        pytest.skip("no sshd")
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    folder = tmp_path_factory.mktemp("ssh")
-    for key in ["host", "user"]:
-        subprocess.run(
-            ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True
-        )
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
-    (folder / "server").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
-        "StrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\nPidFile none\n"
-    )
-    (folder / "client").write_text(
-        f"Host lab\nHostName 127.0.0.1\nPort {port}\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
-        f"IdentityAgent none\nUserKnownHostsFile {folder}/known\nBatchMode yes\n"
-    )
-    log = folder / "log"
-    log.touch()
-    with subprocess.Popen([SSHD, "-D", "-f", folder / "server", "-E", log]) as daemon:
-        while "listening" not in log.read_text():
-            assert daemon.poll() is None, log.read_text()
-            time.sleep(0.02)
-        yield folder / "client"
-        daemon.terminate()
-
-
-@pytest.fixture
-def lab(server, tmp_path, monkeypatch):
-    put_ssh_on_path(tmp_path, monkeypatch, f'exec {shutil.which("ssh")} -F {server} "$@"')
-    return "ssh://lab/cpu"
 
 
 def test_arrays_go_there_and_follow_a_change_of_device(lab):
@@ -97,9 +48,9 @@ def test_arrays_go_there_and_follow_a_change_of_device(lab):
     ],
     ids=lambda settings: settings.split()[0],
 )
-def test_settings_for_logins_do_not_apply(settings, server, tmp_path, monkeypatch):
+def test_settings_for_logins_do_not_apply(settings, ssh_server, tmp_path, monkeypatch):
     config = tmp_path / "config"
-    config.write_text(server.read_text() + settings.format(folder=tmp_path) + "\n")
+    config.write_text(ssh_server.read_text() + settings.format(folder=tmp_path) + "\n")
     put_ssh_on_path(tmp_path, monkeypatch, f'exec {shutil.which("ssh")} -F {config} "$@"')
     text = f":load {KERNELS}\nx = ones(2xf32)\nscale<<<1, 2>>>(x, 3.0)\nx"
     assert lines(text, device="ssh://lab/cpu") == ["[3., 3.] : 2xf32"]

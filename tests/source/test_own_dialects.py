@@ -117,3 +117,21 @@ def test_a_program_that_fails(command, words):
 
 def test_plugins_are_refused_with_advice():
     assert ":pass !my-opt" in heddle("opt", "-", "--load-pass-plugin=mine.so", status=2).stderr
+
+
+def test_unknown_ops_load_print_and_transform_but_do_not_run():
+    script = """
+func.func @f(%x: i32) -> i32 {
+  %zero = arith.constant 0 : i32
+  %same = arith.addi %x, %zero : i32
+  %y = "mine.twist"(%same) {kind = #mine.kind<left>} : (i32) -> i32
+  return %y : i32
+}
+func.func @g(%x: i32) -> i32 { return %x : i32 }
+:pass canonicalize
+:ir
+g(41)
+f(1)"""
+    done = heddle(stdin=script, status=1)
+    assert '"mine.twist"(%arg0)' in done.stdout and "41" in done.stdout
+    assert "dialect 'mine' is unknown, so 'mine.twist' cannot run" in done.stderr

@@ -145,6 +145,12 @@ PROVOKED = [
     (function("%a = arith.negf %x f32", MEMORY), "kExpectedToken"),
     ('{-# dialect_resources: {builtin: {a: "b"}} #-}', "kResourceKey"),
     ("func.func @f() { %a = arith.constant 1 : i32 }", "kNoTerminator"),
+    (
+        function(
+            "gpu.launch_func @m::@k blocks in (%i, %i, %i) threads in (%i, %i, %i)", "%i: index"
+        ),
+        "kNoContainer",
+    ),
     (function("scf.execute_region {\nfunc.return\n}"), "kAboutSurroundings"),
     (
         function("%a = spirv.GroupNonUniformBroadcast <Subgroup> %i, %i : i32, i32", "%i: i32"),

@@ -30,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     listings,
     layouts,
-    showTargetInStatusBar(),
+    showTargetInStatusBar(started),
     command("pickTarget", pickTarget),
     command("sendToRepl", sendToRepl),
     command("showLayout", () => layouts.show(started)),

@@ -61,13 +61,11 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
         this.markStale(uri, shown, "the source has changed");
       }
       // So it was changed on disk, or the edit was undone.
-      if (!document.isDirty) void this.refresh(this.of(document));
+      if (!document.isDirty) this.refreshSoon(() => this.of(document));
     }),
     vscode.workspace.onDidSaveTextDocument((document) => this.refresh(this.of(document))),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      // The server hears of it a moment later.
-      if (change.affectsConfiguration("heddle.target"))
-        setTimeout(() => void this.refresh([...this.shown]), SETTLING_MS);
+      if (change.affectsConfiguration("heddle.target")) this.refreshSoon(() => [...this.shown]);
     }),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => this.shown.delete(uri.toString())),
   );
@@ -111,9 +109,17 @@ export class Listings implements vscode.TextDocumentContentProvider, vscode.Disp
     this.changed.fire(vscode.Uri.parse(uri));
   }
 
+  /** The server hears of a change a moment after the editor does. */
+  private refreshSoon(listings: () => [string, Shown][]): void {
+    setTimeout(() => void this.refresh(listings()), SETTLING_MS);
+  }
+
   private async refresh(listings: [string, Shown][]): Promise<void> {
     for (const [uri, shown] of listings) {
+      const source = await vscode.workspace.openTextDocument(shown.source);
+      const { version } = source;
       const { text, error = "it was not compiled" } = (await shown.recompile(shown.line)) ?? {};
+      if (source.version !== version) continue;
       if (text === undefined) this.markStale(uri, shown, error);
       else this.update(vscode.Uri.parse(uri), { ...shown, text });
     }

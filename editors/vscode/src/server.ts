@@ -14,7 +14,14 @@ interface Subject {
   line: number;
 }
 
-type Outcome = { ok: boolean; error?: string } & Partial<Listing>;
+export interface TargetInForce {
+  /** Empty if nothing names one. */
+  target: string;
+  /** Why the setting is not used. */
+  problem: string;
+}
+
+type Outcome = { ok: boolean; stopped?: boolean; error?: string } & Partial<Listing>;
 
 function subjectAtCursor(): Subject | undefined {
   const editor = vscode.window.activeTextEditor;
@@ -48,11 +55,19 @@ export class Server {
 
   /** The text of each layout that belongs to what is at a place. */
   async layoutsAt(document: vscode.TextDocument, place: vscode.Position): Promise<string[]> {
-    if (!this.client?.isRunning() || document.languageId !== "mlir") return [];
-    if (!SCHEMES.includes(document.uri.scheme)) return [];
+    const found = await this.askAt<{ layout: string }[]>("heddle/layouts", document, place);
+    return found?.map(({ layout }) => layout) ?? [];
+  }
+
+  async askAt<Answer>(
+    method: string,
+    document: vscode.TextDocument,
+    place: vscode.Position,
+  ): Promise<Answer | undefined> {
+    if (!this.client?.isRunning() || document.languageId !== "mlir") return undefined;
+    if (!SCHEMES.includes(document.uri.scheme)) return undefined;
     const params = this.client.code2ProtocolConverter.asTextDocumentPositionParams(document, place);
-    const found = await this.client.sendRequest<{ layout: string }[]>("heddle/layouts", params);
-    return found.map(({ layout }) => layout);
+    return this.client.sendRequest<Answer>(method, params);
   }
 
   private async start(): Promise<void> {
@@ -95,7 +110,7 @@ export class Server {
     } catch (error) {
       if (!(error instanceof ResponseError) || error.code !== LSPErrorCodes.RequestCancelled)
         throw error;
-      return { ok: false, error: "Stopped." };
+      return { ok: false, stopped: true };
     }
   }
 
@@ -105,7 +120,7 @@ export class Server {
     const key = JSON.stringify([command, subject]);
     if (!subject || !vscode.workspace.isTrusted || this.running.has(key)) return;
     const isListing = command.startsWith("heddle.show");
-    if (!isListing) this.output.clear();
+    if (!isListing && command !== "heddle.stop") this.output.clear();
     this.running.add(key);
     const outcome = await this.send(command, { ...subject, show: false }).finally(() =>
       this.running.delete(key),
@@ -117,6 +132,7 @@ export class Server {
         subject.line,
         (line) => this.send(command, { ...subject, line, show: false }),
       );
+    else if (outcome?.stopped && !isListing) this.output.appendLine("Stopped.");
     else if (outcome?.error && isListing) void vscode.window.showErrorMessage(outcome.error);
     else if (outcome?.error) this.output.appendLine(outcome.error);
   }

@@ -2,6 +2,9 @@
 
 import * as vscode from "vscode";
 import { ask, setting } from "./programs";
+import { Server, TargetInForce } from "./server";
+
+const SETTLING_MS = 150;
 
 interface Target {
   name: string;
@@ -30,19 +33,35 @@ export async function pickTarget(): Promise<void> {
     await vscode.workspace.getConfiguration("heddle").update("target", picked.name, isGlobal);
 }
 
-export function showTargetInStatusBar(): vscode.Disposable {
+/** The target at the cursor, which a file may name for itself. */
+export function showTargetInStatusBar(server: Server): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("target", vscode.StatusBarAlignment.Right, 101);
-  item.name = item.tooltip = "Heddle's target";
+  item.name = "Heddle's target";
   item.command = "heddle.pickTarget";
-  const update = () => {
-    item.text = `$(chip) ${setting("target") || "auto"}`;
-    if (vscode.window.activeTextEditor?.document.languageId === "mlir") item.show();
-    else item.hide();
+  const update = async () => {
+    const editor = vscode.window.activeTextEditor;
+    const found =
+      editor &&
+      (await server.askAt<TargetInForce>(
+        "heddle/target",
+        editor.document,
+        editor.selection.active,
+      ));
+    if (!found) return item.hide();
+    item.text = `$(${found.problem ? "warning" : "chip"}) ${found.target || "auto"}`;
+    item.tooltip = found.problem || item.name;
+    item.show();
   };
-  update();
+  let timer: NodeJS.Timeout | undefined;
+  const later = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => void update().catch(() => item.hide()), SETTLING_MS);
+  };
   return vscode.Disposable.from(
     item,
-    vscode.window.onDidChangeActiveTextEditor(update),
-    vscode.workspace.onDidChangeConfiguration(update),
+    vscode.window.onDidChangeActiveTextEditor(later),
+    vscode.window.onDidChangeTextEditorSelection(later),
+    // The server publishes whenever a text or a setting has changed.
+    vscode.languages.onDidChangeDiagnostics(later),
   );
 }

@@ -38,9 +38,25 @@ std::optional<std::pair<MemRefType, BankConflicts>> bestPadding(const SharedAcce
   return best;
 }
 
+/// Whether the alias is the buffer's type, and is written only where that buffer is.
+bool isOnlyFor(Value buffer, const Unit &alias, const CheckContext &context) {
+  const Unit &unit = context.unit;
+  SourceFile &file = context.document.file();
+  auto type = dyn_cast_or_null<TypeAttr>(parseFragment(unit, alias.aliasName(), file.context()));
+  size_t mentions = llvm::count_if(llvm::seq(unit.syntax().tokens.size()), [&](int token) {
+    return unit.syntax().spelling(token) == alias.aliasName();
+  });
+  return type && type.getValue() == buffer.getType() && mentions == 1 + buffer.getNumUses() &&
+         llvm::none_of(file.units(), [&](const std::unique_ptr<Unit> &other) {
+           return other.get() != &unit && other.get() != &alias &&
+                  llvm::is_contained(other->aliases, &alias);
+         });
+}
+
 /// Respells the type wherever the unit has it, if that changes this buffer alone and nothing sees
 /// the longer rows.
-std::optional<Fix> paddingFix(const Unit &unit, Value buffer, MemRefType padded) {
+std::optional<Fix> paddingFix(const CheckContext &context, Value buffer, MemRefType padded) {
+  const Unit &unit = context.unit;
   auto argument = dyn_cast<BlockArgument>(buffer);
   auto function = argument ? dyn_cast<gpu::GPUFuncOp>(argument.getOwner()->getParentOp()) : nullptr;
   bool isOwn = function   ? argument.getArgNumber() >= function.getNumArguments()
@@ -51,16 +67,21 @@ std::optional<Fix> paddingFix(const Unit &unit, Value buffer, MemRefType padded)
     return std::nullopt;
   std::string from = printed(buffer.getType()), to = printed(padded);
   StringRef text = unit.text;
-  if (text.count(from) != 1 + buffer.getNumUses())
-    return std::nullopt;
   for (auto [token, other] : namedValues(unit))
     if (other != buffer && other.getType() == buffer.getType())
       return std::nullopt;
+  std::string title = concat("Pad the rows to ", padded.getShape().back(), " elements");
+  for (const Unit *alias : unit.aliases)
+    if (alias && isOnlyFor(buffer, *alias, context)) {
+      const std::vector<Token> &tokens = alias->syntax().tokens;
+      return Fix{title, alias->rangeOf(Span{tokens[2].begin, tokens.end()[-2].end}), to};
+    }
+  if (text.count(from) != 1 + buffer.getNumUses())
+    return std::nullopt;
   Span span{uint32_t(text.find(from)), uint32_t(text.rfind(from) + from.size())};
   SmallVector<StringRef> between;
   text.slice(span.begin, span.end).split(between, from);
-  return Fix{concat("Pad the rows to ", padded.getShape().back(), " elements"), unit.rangeOf(span),
-             llvm::join(between, to)};
+  return Fix{title, unit.rangeOf(span), llvm::join(between, to)};
 }
 
 void checkBanks(Operation *op, const CheckContext &context) {
@@ -79,7 +100,7 @@ void checkBanks(Operation *op, const CheckContext &context) {
   if (auto best = bestPadding(*access, type, conflicts->ways)) {
     warning.message += concat("padding the rows to ", heddle::join(best->first.getShape(), "x"),
                               " leaves ", describeConflicts(best->second));
-    if (std::optional<Fix> fix = paddingFix(context.unit, access->memory, best->first))
+    if (std::optional<Fix> fix = paddingFix(context, access->memory, best->first))
       warning.fixes.push_back(std::move(*fix));
   } else {
     warning.message += "let neighbouring lanes take neighbouring elements, or pad so that they are "

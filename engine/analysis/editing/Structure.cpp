@@ -3,6 +3,7 @@
 #include "analysis/editing/Symbols.h"
 #include "hardware/Intrinsic.h"
 #include "support/ElementType.h"
+#include "workarounds/Messages.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
@@ -20,7 +21,14 @@ uint8_t flagsOf(SymbolSite site) {
     if (StringRef name = syntax.opName(syntax.statements[index]);
         name.starts_with("gpu.launch") || name == "gpu.func" || name.starts_with("linalg."))
       flags |= Item::DeviceCode;
-  if (syntax.opName(*site) != "func.func" || site.unit->damaged)
+  // That error is the module's, though it shows in the function.
+  auto lacksContainer = [](const Diagnostic &error) {
+    return StringRef(error.message).contains(messages::kNoContainer);
+  };
+  const Diagnostics &errors = site.unit->verifierErrors;
+  bool isSound = !site.unit->damaged || (site.unit->syntaxErrors.empty() && !errors.empty() &&
+                                         llvm::all_of(errors, lacksContainer));
+  if (syntax.opName(*site) != "func.func" || !isSound)
     return flags;
   auto function = dyn_cast_or_null<FunctionOpInterface>(opOf(*site.unit, site.statement));
   // The outermost module is the one that Heddle puts around each chunk.

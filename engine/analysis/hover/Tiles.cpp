@@ -15,6 +15,9 @@ void describeLayout(const HoverSubject &subject, Prose &page) {
   std::optional<ValueLayout> found;
   if (subject.value)
     found = layoutOfValue(subject.document, subject.unit, subject.value);
+  else if (subject.op && subject.op->getNumResults() == 1 &&
+           isa<TensorType>(subject.op->getResultTypes()[0]))
+    found = layoutOfValue(subject.document, subject.unit, subject.op->getResult(0));
   else if (auto written = dyn_cast_or_null<tile::LayoutAttr>(subject.attribute))
     found = {written.getValue()};
   else if (std::optional<Layout> layout = subject.type ? layoutInType(subject.type) : std::nullopt)
@@ -24,6 +27,7 @@ void describeLayout(const HoverSubject &subject, Prose &page) {
   std::string caption =
       found->role.empty() ? "Layout on " + subject.target.name : "Layout as " + found->role;
   PictureOptions options = hoverOptions();
+  options.isBrief = true;
   if (auto memory = dyn_cast_or_null<MemRefType>(subject.type))
     options.elementBits = 8 * elementBytes(memory.getElementType());
   page.heading(caption);

@@ -1,12 +1,14 @@
 #include "analysis/kernels/Tiles.h"
 
 #include "analysis/kernels/Launches.h"
+#include "dialects/Search.h"
 #include "dialects/tile/Tile.h"
 #include "dialects/triton/TritonGpu.h"
 #include "lowering/matrix/RecognizeIntrinsic.h"
 #include "strings/Text.h"
 #include "workarounds/Guarded.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -17,16 +19,20 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+llvm::SetVector<const Unit *> unitsNeededBy(const Unit &unit) {
+  llvm::SetVector<const Unit *> needed;
+  needed.insert(&unit);
+  for (size_t next = 0; next < needed.size(); ++next)
+    needed.insert_range(needed[next]->references);
+  return needed;
+}
+
 /// A program with copies of a unit and of what it refers to, in copies of their modules.
 class Excerpt {
 public:
   Excerpt(Document &document, const Unit &unit)
       : root(ModuleOp::create(UnknownLoc::get(&document.file().context()))) {
-    llvm::SetVector<const Unit *> needed;
-    needed.insert(&unit);
-    for (size_t next = 0; next < needed.size(); ++next)
-      needed.insert_range(needed[next]->references);
-    for (const Unit *part : needed) {
+    for (const Unit *part : unitsNeededBy(unit)) {
       isSound &= !part->damaged;
       if (part->kind == Unit::Kind::Container)
         bodyOf(part);
@@ -110,11 +116,63 @@ std::optional<ValueLayout> asOperandOf(Operation *op, size_t index, Value value,
   return ValueLayout{*operand.layout, concat("operand ", operand.name, " of ", intrinsic->name)};
 }
 
+bool hasTiles(const Unit &unit) {
+  auto mentionsTiles = [](const Unit *each) { return StringRef(each->text).contains("tile."); };
+  return mentionsTiles(&unit) ||
+         (isa<gpu::GPUFuncOp>(unit.ops[0]) && llvm::any_of(unitsNeededBy(unit), mentionsTiles));
+}
+
+/// A helper has layouts only as part of a kernel. Gives the first that calls it, or else `unit`.
+const Unit &kernelAround(Document &document, const Unit &unit) {
+  llvm::SetVector<const Unit *> callers;
+  callers.insert(&unit);
+  for (size_t next = 0; next < callers.size(); ++next) {
+    const Unit *helper = callers[next];
+    if (helper->ops.empty() || !isa<func::FuncOp>(helper->ops[0]) || !isDeviceCode(helper->ops[0]))
+      return *helper;
+    for (const std::unique_ptr<Unit> &caller : document.file().units())
+      if (llvm::is_contained(caller->references, helper))
+        callers.insert(caller.get());
+  }
+  return unit;
+}
+
+/// What a call's result or a helper's parameter stands for once the helper is inlined.
+Value afterInlining(Document &document, const Unit &kernel, Value value) {
+  SymbolTableCollection &tables = document.file().symbolTables();
+  auto calleeOf = [&](func::CallOp call) {
+    return tables.lookupNearestSymbolFrom<func::FuncOp>(call, call.getCalleeAttr());
+  };
+  if (auto call = value.getDefiningOp<func::CallOp>()) {
+    func::FuncOp helper = calleeOf(call);
+    size_t number = cast<OpResult>(value).getResultNumber();
+    if (!helper || helper.isExternal() || helper.front().empty() ||
+        number >= helper.front().back().getNumOperands())
+      return value;
+    Value returned = helper.front().back().getOperand(number);
+    auto parameter = dyn_cast<BlockArgument>(returned);
+    return parameter && parameter.getArgNumber() < call.getNumOperands()
+               ? call.getOperand(parameter.getArgNumber())
+               : returned;
+  }
+  auto parameter = dyn_cast<BlockArgument>(value);
+  Value passed = value;
+  if (parameter && isa<func::FuncOp>(parameter.getOwner()->getParentOp()))
+    for (const Unit *caller : unitsNeededBy(kernel))
+      caller->walk([&](Operation *op) {
+        if (auto call = dyn_cast<func::CallOp>(op);
+            call && calleeOf(call) == parameter.getOwner()->getParentOp() &&
+            parameter.getArgNumber() < call.getNumOperands())
+          passed = call.getOperand(parameter.getArgNumber());
+      });
+  return passed;
+}
+
 } // namespace
 
 const tile::Report &tileReportOf(Document &document, const Unit &unit) {
   static const tile::Report none;
-  if (unit.kind != Unit::Kind::Ops || unit.ops.empty() || !StringRef(unit.text).contains("tile."))
+  if (unit.kind != Unit::Kind::Ops || unit.ops.empty() || !hasTiles(unit))
     return none;
   const Target &target = document.target(unit.ops[0]);
   std::shared_ptr<const tile::Report> &report = document.tileReportSlot(unit);
@@ -125,7 +183,8 @@ const tile::Report &tileReportOf(Document &document, const Unit &unit) {
 
 const tile::OpReport *tileReportOf(Document &document, const Unit &unit, Operation *op) {
   // A pipelined op is there once for each stage, and the last is the one inside the loop.
-  for (const tile::OpReport &entry : llvm::reverse(tileReportOf(document, unit).ops))
+  for (const tile::OpReport &entry :
+       llvm::reverse(tileReportOf(document, kernelAround(document, unit)).ops))
     if (entry.location == op->getLoc() && entry.name == op->getName().getStringRef())
       return &entry;
   return nullptr;
@@ -141,17 +200,26 @@ std::optional<ValueLayout> layoutOfValue(Document &document, const Unit &unit, V
         return found;
     return asOperandOf(value.getDefiningOp(), 0, value, target);
   }
+  const Unit &kernel = kernelAround(document, unit);
+  // Helpers may recurse, as long as the text is being typed.
+  for (int steps = 0; value && steps < 64; ++steps)
+    value = afterInlining(document, kernel, value);
   if (auto argument = dyn_cast<BlockArgument>(value))
     if (auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp()))
       value = loop.getTiedLoopResult(argument);
   auto result = dyn_cast_or_null<OpResult>(value);
   if (!result || !isa<ShapedType>(result.getType()))
     return std::nullopt;
-  const tile::OpReport *entry = tileReportOf(document, unit, result.getOwner());
+  const tile::OpReport *entry = tileReportOf(document, kernel, result.getOwner());
   if (!entry || result.getResultNumber() >= entry->layouts.size() ||
       !entry->layouts[result.getResultNumber()])
     return std::nullopt;
-  return ValueLayout{*entry->layouts[result.getResultNumber()]};
+  bool varies = llvm::any_of(tileReportOf(document, kernel).ops, [&](const tile::OpReport &other) {
+    return other.location == entry->location && other.name == entry->name &&
+           other.layouts != entry->layouts;
+  });
+  return ValueLayout{*entry->layouts[result.getResultNumber()],
+                     varies ? "in the helper's last call" : ""};
 }
 
 std::optional<Layout> layoutInType(Type type) {

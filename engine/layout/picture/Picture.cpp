@@ -9,7 +9,7 @@
 namespace heddle {
 namespace {
 
-constexpr int64_t kMaxTextRows = 64, kMaxTextColumns = 32;
+constexpr int64_t kMaxTextRows = 64, kMaxTextColumns = 32, kBriefRows = 16;
 
 std::string alignedRight(const std::string &text, size_t width) {
   return std::string(width - std::min(width, text.size()), ' ') + text;
@@ -41,11 +41,13 @@ public:
     std::string text;
     for (int64_t first = 0; first < grid.columns(); first += step)
       text += (first ? "\n" : "") + band(first, std::min(first + step, grid.columns()));
-    text += dim(legend()) + "\n";
+    std::string notes = dim(legend()) + "\n";
     for (const std::string &note : grid.footnotes())
-      text += dim(note) + "\n";
-    return text;
+      notes += dim(note) + "\n";
+    return options.isBrief ? notes + text : text + notes;
   }
+
+  bool isOneBand() const { return perBand() >= grid.columns(); }
 
 private:
   std::string label(const Cell &cell) const {
@@ -153,6 +155,11 @@ std::string drawLayout(const Layout &layout, const PictureOptions &options) {
     return layoutToJson(layout, options).dump() + "\n";
   if (options.format == Format::Svg)
     return drawSvg(layout.toString(), std::array{Figure{"", layout}}, options);
+  for (int64_t columns = kMaxTextColumns; options.isBrief && columns > 0; columns /= 2) {
+    Grid corner(layout, options, kBriefRows, columns);
+    if (TextPicture picture(corner, options); picture.isOneBand())
+      return picture.draw();
+  }
   Grid grid(layout, options, kMaxTextRows, kMaxTextColumns);
   return options.format == Format::Markdown ? drawMarkdown(grid)
                                             : TextPicture(grid, options).draw();

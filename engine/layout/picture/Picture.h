@@ -12,6 +12,8 @@ struct PictureOptions {
   /// For text: ANSI colours, and the columns that a line may take.
   bool colour = false;
   int width = 100;
+  /// For text in a small box: the legend first, and only the layout's top left corner.
+  bool isBrief = false;
   /// Picks out what one thread holds, counting on through the warps.
   std::optional<int64_t> thread;
   /// Picks out one element.

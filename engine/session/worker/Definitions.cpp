@@ -1,7 +1,10 @@
 #include "session/worker/Definitions.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "dialects/iree/Config.h"
+#include "lowering/Passes.h"
+#include "lowering/iree/ops/Lowerings.h"
 #include "lowering/tensor/Placement.h"
 #include "session/worker/Programs.h"
 #include "source/Parse.h"
@@ -16,6 +19,18 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+/// A dispatch is written with no parameters, and is called with its bindings and constants.
+Type typeForCallers(FunctionOpInterface function) {
+  auto dispatch = dyn_cast<func::FuncOp>(*function);
+  if (!dispatch || !holdsDialect(dispatch, "hal"))
+    return function.getFunctionType();
+  loadLoweringDialects(*function.getContext());
+  OwningOpRef<func::FuncOp> bound = dispatch.clone();
+  DiagnosticCollector ignored(function.getContext(), Code::Unsupported);
+  (void)iree::bindArguments(*bound);
+  return bound->getFunctionType();
+}
+
 Symbol describeSymbol(Operation *op) {
   auto function = dyn_cast<FunctionOpInterface>(op);
   auto kernel = dyn_cast<gpu::GPUFuncOp>(op);
@@ -26,7 +41,7 @@ Symbol describeSymbol(Operation *op) {
                                                                      : "other";
   return {(kernel ? symbolNameOf(op->getParentOp()).str() + "::" : "") + symbolNameOf(op).str(),
           kind, op->getName().getStringRef().str(),
-          function ? debugString(function.getFunctionType()) : "", sourceRange(op->getLoc())};
+          function ? debugString(typeForCallers(function)) : "", sourceRange(op->getLoc())};
 }
 
 Definition takeTogether(ArrayRef<Operation *> ops) {

@@ -15,8 +15,6 @@
 #include "strings/Text.h"
 #include "workarounds/NamedStructs.h"
 
-#include "llvm/ADT/ScopeExit.h"
-
 using namespace mlir;
 
 namespace heddle {
@@ -70,6 +68,7 @@ std::shared_ptr<MLIRContext> sharedContext() {
     registerPasses();
     context.reset();
     context = contextWithOwnDialects();
+    context->allowUnregisteredDialects();
     loaded = settings().dialects;
     reportPasses(*context);
   }
@@ -145,8 +144,6 @@ Diagnostics checkStatically(std::string_view text, const std::string &file,
                             const DocumentOptions &options) {
   Activity activity("the static checks", {file});
   std::shared_ptr<MLIRContext> context = sharedContext();
-  context->allowUnregisteredDialects();
-  llvm::scope_exit strictAgain([&] { context->allowUnregisteredDialects(false); });
   hasParsedNamedStructs = hasParsedNamedStructs || namesStructs(text);
   Document document(*context, file);
   document.configure(options);

@@ -1,7 +1,10 @@
 // From a unit's text to its ops: as it is, if that works, and else by recovery.
+#include "dialects/Diagnostics.h"
 #include "source/units/Advice.h"
 #include "source/units/Limits.h"
 #include "source/units/Recovery.h"
+#include "workarounds/Guarded.h"
+#include "workarounds/Messages.h"
 
 using namespace mlir;
 
@@ -50,9 +53,7 @@ void parseAlias(Unit &unit, MLIRContext &context) {
   unit.opaque |= unit.damaged;
 }
 
-} // namespace
-
-void parseUnit(Unit &unit, MLIRContext &context) {
+void parseText(Unit &unit, MLIRContext &context) {
   unit.eraseOps();
   unit.syntaxErrors.clear();
   unit.unknownDialects.clear();
@@ -82,6 +83,42 @@ void parseUnit(Unit &unit, MLIRContext &context) {
     unit.ops.push_back(&attempt.ops->front());
     unit.ops.back()->remove();
   }
+}
+
+/// Whether the op that a fix changes would then be valid. Its uses may still need the same change.
+bool mendsItsOp(const Unit &unit, const Fix &fix, MLIRContext &context) {
+  uint32_t begin = unit.offsetOf(fix.range.begin), end = unit.offsetOf(fix.range.end);
+  Unit trial(unit.kind, std::string(unit.text).replace(begin, end - begin, fix.replacement),
+             unit.mentions);
+  trial.label = unit.label;
+  trial.aliases = unit.aliases;
+  parseText(trial, context);
+  int statement = trial.syntax().owners[trial.syntax().tokenAt(begin)];
+  Operation *mended = nullptr;
+  trial.walk([&](Operation *op) {
+    if (!mended && trial.statementOf(op) == statement)
+      mended = op;
+  });
+  DiagnosticCollector errors(&context, Code::InvalidIr);
+  if (!mended || isHole(mended) || succeeded(verifyGuarded(mended)))
+    return mended && !isHole(mended);
+  return llvm::any_of(errors.take(), [](const Diagnostic &error) {
+    return llvm::any_of(messages::kAboutSurroundings,
+                        [&](StringRef word) { return StringRef(error.message).contains(word); });
+  });
+}
+
+} // namespace
+
+void parseUnit(Unit &unit, MLIRContext &context) {
+  parseText(unit, context);
+  // Each trial parses the whole unit.
+  int trialsLeft = 8;
+  for (Diagnostic &error : unit.syntaxErrors)
+    if (StringRef(error.message).contains(messages::kOtherType))
+      std::erase_if(error.fixes, [&](const Fix &fix) {
+        return --trialsLeft < 0 || !mendsItsOp(unit, fix, context);
+      });
 }
 
 } // namespace heddle

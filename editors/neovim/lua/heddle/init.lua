@@ -7,6 +7,7 @@ local server_commands = {
   run = "heddle.run",
   sanitize = "heddle.sanitize",
   profile = "heddle.profile",
+  stop = "heddle.stop",
   tiles = "heddle.showTiles",
   ptx = "heddle.showPtx",
   isa = "heddle.showIsa",
@@ -126,6 +127,9 @@ function actions.target(call)
   for _, server in ipairs(vim.lsp.get_clients({ name = "heddle" })) do
     server.settings.heddle.target = name
     server:notify("workspace/didChangeConfiguration", { settings = server.settings })
+  end
+  if repl and vim.fn.jobwait({ repl }, 0)[1] == -1 then
+    vim.fn.chansend(repl, (":target %s\n"):format(name == "" and "auto" or name))
   end
 end
 

@@ -126,7 +126,11 @@ LogicalResult bindSubspan(SubspanOp subspan, Value buffer, bool isOnlyUser) {
   MemRefType type = plainBufferOf(subspan);
   if (!type)
     return cannotRun(subspan) << "of type " << subspan.getType();
-  if (buffer.getType() != type || !startsAtZero(subspan)) {
+  if (elementsInAByte(type.getElementType()) > 1) {
+    bool isWritten =
+        !llvm::all_of(subspan->getUsers(), llvm::IsaPred<TensorLoadOp, LoadFromBufferOp>);
+    buffer = unpackBinding(subspan, type, buffer, isWritten);
+  } else if (buffer.getType() != type || !startsAtZero(subspan)) {
     Value offset = subspan.getByteOffset();
     if (!offset)
       offset = arith::ConstantIndexOp::create(builder, 0);
@@ -175,16 +179,20 @@ LogicalResult bindArguments(func::FuncOp function) {
     dropBindingSpaces(function);
 
   Builder builder(function);
-  Type bytes = MemRefType::get({ShapedType::kDynamic}, builder.getI8Type());
+  auto bytes = MemRefType::get({ShapedType::kDynamic}, builder.getI8Type());
   SmallVector<Type> types;
   for (SubspanOp subspan : subspans) {
     types.resize(
         std::max(types.size(), Record::from(subspan.getLayout()).records("bindings").size()));
     Type &type = types[subspan.getBinding().getZExtValue()];
-    Type own = plainBufferOf(subspan);
+    MemRefType own = plainBufferOf(subspan);
+    if (int64_t perByte = own ? elementsInAByte(own.getElementType()) : 1; perByte > 1)
+      own = own.hasStaticShape()
+                ? bytes.clone({llvm::divideCeilSigned(own.getNumElements(), perByte)})
+                : bytes;
     type = startsAtZero(subspan) && (!type || type == own) ? own : bytes;
   }
-  llvm::replace(types, Type(), bytes);
+  llvm::replace(types, Type(), Type(bytes));
   size_t first = function.getNumArguments(), firstConstant = first + types.size(), words = 0;
   for (ConstantLoadOp load : constants)
     words = std::max<size_t>(words, *Record::from(load.getLayout()).integer("constants"));

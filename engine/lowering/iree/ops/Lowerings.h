@@ -13,6 +13,11 @@ namespace heddle::iree {
 /// Moves the functions of the variant that suits the target best to where the executable is.
 void unwrapExecutable(ExecutableOp executable, const Target &target);
 mlir::LogicalResult bindArguments(mlir::func::FuncOp function);
+/// In a binding. 1 for elements that IREE does not pack.
+int64_t elementsInAByte(mlir::Type element);
+/// A buffer of `type` that stands for the packed `bytes` throughout the subspan's block.
+mlir::Value unpackBinding(SubspanOp subspan, mlir::MemRefType type, mlir::Value bytes,
+                          bool isWritten);
 
 mlir::LogicalResult lowerInnerTiled(InnerTiledOp op);
 mlir::LogicalResult lowerGatherDma(CoalescedGatherDmaOp op, const Target &target);

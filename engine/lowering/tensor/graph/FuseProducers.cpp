@@ -38,13 +38,23 @@ bool onlyMoves(GenericOp op) {
                       [](Operation &inner) { return isa<arith::ExtFOp, arith::ExtSIOp>(inner); });
 }
 
+/// Upstream's fusion drops the producer's own result, and would leave its first value as an output
+/// that a reduction's loops overwrite.
+bool staysOneResult(GenericOp producer, GenericOp consumer) {
+  return llvm::none_of(
+             producer.getDpsInitsMutable(),
+             [&](OpOperand &init) { return producer.payloadUsesValueFromOperand(&init); }) &&
+         (!consumer.getNumReductionLoops() || producer.getNumResults() == 1);
+}
+
 bool isWorthFusing(OpOperand *operand) {
   GenericOp producer = placedGeneric(operand->get().getDefiningOp()),
             consumer = placedGeneric(operand->getOwner());
   if (!producer || !consumer || producer->getBlock() != consumer->getBlock() ||
       sizeOfBody(producer) + sizeOfBody(consumer) > kMostBodyOps ||
       producer.getNumDpsInputs() + consumer.getNumDpsInputs() > kMostInputs ||
-      (worksOnTiles(*consumer.getBody()) && !worksOnTiles(*producer.getBody())))
+      (worksOnTiles(*consumer.getBody()) && !worksOnTiles(*producer.getBody())) ||
+      !staysOneResult(producer, consumer))
     return false;
   // A matmul is fast only on factors that it can copy.
   if (matchContraction(consumer))

@@ -232,10 +232,7 @@ LogicalResult prepare(gpu::GPUFuncOp kernel, const Target &target,
 
 LogicalResult prepareTiles(ModuleOp program, const Target &target,
                            std::vector<OpReport> *replaced) {
-  DialectRegistry registry;
-  insertLoweringDialects(registry);
-  for (StringRef dialect : registry.getDialectNames())
-    program.getContext()->getOrLoadDialect(dialect);
+  loadLoweringDialects(*program.getContext());
   llvm::for_each(kernelsOf(program), copyForLaunchSizes);
   bool allPassed = true;
   for (gpu::GPUFuncOp kernel : kernelsOf(program))

@@ -1,0 +1,6 @@
+// TARGET: sm_75
+func.func @main() {
+  %false = arith.constant false
+  cf.assert %false, "it went wrong"
+  return
+}
