@@ -104,9 +104,13 @@ heddle_error *heddle_layout_apply(const heddle_layout *fragment, heddle_place pl
     for (auto [axis, number] : {std::pair{Axis::Register, place.element},
                                 {Axis::Lane, place.lane},
                                 {Axis::Warp, place.warp}})
-      if (number < 0 || number >= layout.size(axis))
-        throw Error(Code::Argument, concat("there is no ", axisName(axis), " ", number,
-                                           "; they run from 0 to ", layout.size(axis) - 1));
+      if (int64_t end = axis == Axis::Lane ? layout.laneSpan() : layout.size(axis);
+          number < 0 || number >= end)
+        throw Error(Code::Argument,
+                    concat("there is no ", axisName(axis, layout.isInTensorMemory()), " ", number,
+                           "; they run from 0 to ", end - 1));
+    if (!layout.usesLane(place.lane))
+      throw Error(Code::Argument, concat("lane ", place.lane, " holds nothing"));
     if (layout.rank())
       std::ranges::copy(layout.apply({place.element, place.lane, place.warp}),
                         &required(coordinates, "coordinates"));

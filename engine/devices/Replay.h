@@ -78,6 +78,8 @@ struct Trace {
   Extent3 blockSize{}, grid{};
   int lanes = 0;
 
+  /// Where each block's 128 lanes of 512 cells begin, if the kernel uses them.
+  std::vector<Address> tensorMemories;
   std::vector<Moment> moments;
   /// By the value's number, and then by the moment that gave it. Arguments have the moment -1.
   std::unordered_map<int, std::map<int, Record>> values;

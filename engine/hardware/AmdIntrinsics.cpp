@@ -151,7 +151,7 @@ std::string inputsInMnemonic(const Intrinsic &entry) {
 }
 
 std::string mnemonicOf(const Intrinsic &entry, int chips) {
-  const char *stem = entry.isScaled()       ? "v_mfma_scale_"
+  const char *stem = entry.isScaledMfma()   ? "v_mfma_scale_"
                      : isMfma(entry.family) ? "v_mfma_"
                                             : "v_wmma_";
   int k = entry.family == VirtualMfma && !isFp8(entry.a().type) ? entry.k / 2 : entry.k;
@@ -175,13 +175,13 @@ const char *noteOn(const Intrinsic &entry) {
                : "One instruction, with k numbered in two runs of 4, like the rows of C.";
   if (isMfma(entry.family) && entry.m * entry.k == 2048 &&
       (isFp8(entry.a().type) || isFp8(entry.b().type)))
-    return entry.isScaled()
+    return entry.isScaledMfma()
                ? "A lane holds its fp8 in two runs of 16 along k. IREE's layout has one run of 32, "
                  "so lanes exchange halves ahead of the instruction."
                : "k is numbered as IREE does. AMD gives a lane two runs of 16, in A and B alike, "
                  "so "
                  "the same products are summed.";
-  if (entry.isScaled())
+  if (entry.isScaledMfma())
     return "A and B may each be f8E4M3FN, f8E5M2, f6E2M3FN, f6E3M2FN or f4E2M1FN. Each block of 32 "
            "along k has one scale.";
   return "";

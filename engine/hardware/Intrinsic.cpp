@@ -9,7 +9,7 @@ namespace {
 /// Done last, when the entries no longer move.
 void link(std::vector<Intrinsic> &catalogue) {
   for (Intrinsic &entry : catalogue) {
-    if (entry.family != Family::VirtualMfma && !entry.isScaled())
+    if (entry.family != Family::VirtualMfma && !entry.isScaledMfma())
       continue;
     auto first = std::ranges::find(catalogue, entry.mnemonic, &Intrinsic::mnemonic);
     if (entry.family == Family::VirtualMfma)
@@ -23,8 +23,14 @@ void link(std::vector<Intrinsic> &catalogue) {
 
 const char *familyName(Family family) {
   return std::array{
-      "MFMA",    "virtual MFMA", "scaled MFMA", "WMMAR3",   "WMMAR4",  "WMMA",
-      "NV_WMMA", "mma.sync",     "wgmma",       "ldmatrix", "stmatrix"}[size_t(family)];
+      "MFMA",        "virtual MFMA", "scaled MFMA", "WMMAR3",          "WMMAR4",
+      "WMMA",        "NV_WMMA",      "mma.sync",    "scaled mma.sync", "wgmma",
+      "tcgen05.mma", "ldmatrix",     "stmatrix",    "tcgen05.ld",      "tcgen05.st"}[size_t(
+      family)];
+}
+
+const char *kindName(PtxKind kind) {
+  return std::array{"f16", "tf32", "f8f6f4", "i8", "mxf8f6f4", "mxf4", "mxf4nvf4"}[size_t(kind)];
 }
 
 std::string nameInIntrinsic(ElementType type) {
@@ -60,6 +66,7 @@ std::span<const Intrinsic> allIntrinsics() {
     auto *catalogue = new std::vector<Intrinsic>;
     addAmdIntrinsics(*catalogue);
     addNvidiaIntrinsics(*catalogue);
+    addBlackwellIntrinsics(*catalogue);
     link(*catalogue);
     return catalogue;
   }();
@@ -70,7 +77,7 @@ const Intrinsic *intrinsicNamed(std::string_view name) {
   for (const Intrinsic &intrinsic : allIntrinsics())
     if (intrinsic.name == name)
       return &intrinsic;
-  return nullptr;
+  return narrowerTcgen05Named(name);
 }
 
 MmaSignature signatureOf(const Intrinsic &product) {
@@ -88,8 +95,8 @@ std::vector<const Intrinsic *> mmasFor(const Target &target, ElementType a, Elem
                                        ElementType c) {
   std::vector<const Intrinsic *> found;
   for (const Intrinsic &entry : allIntrinsics())
-    if (entry.isProduct() && entry.family != Family::NvWmma && entry.a().type == a &&
-        entry.b().type == b && entry.c().type == c && entry.runsOn(target))
+    if (entry.isProduct() && entry.family != Family::NvWmma && entry.subgroups &&
+        entry.a().type == a && entry.b().type == b && entry.c().type == c && entry.runsOn(target))
       found.push_back(&entry);
   return found;
 }
@@ -105,7 +112,7 @@ std::vector<const Intrinsic *> virtualFormsOf(const Intrinsic &intrinsic) {
 std::vector<const Intrinsic *> ireeIntrinsicsOf(const Target &target) {
   std::vector<const Intrinsic *> listed;
   for (const Intrinsic &entry : allIntrinsics()) {
-    if (!entry.ireeValue || entry.base || entry.isScaled() || !entry.runsOn(target))
+    if (!entry.ireeValue || entry.base || entry.isScaledMfma() || !entry.runsOn(target))
       continue;
     // IREE offers each bf16 MFMA one generation after it came.
     bool isEarly = entry.family == Family::Mfma && entry.a().type == ElementType::BF16 &&

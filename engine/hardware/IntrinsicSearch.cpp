@@ -94,7 +94,8 @@ std::string suggestIntrinsic(std::string_view query, std::optional<Family> famil
 std::vector<const Intrinsic *> nearestMmas(const Target &target, const MmaSignature &wanted) {
   std::vector<std::pair<double, const Intrinsic *>> ranked;
   for (const Intrinsic &entry : allIntrinsics())
-    if (entry.isProduct() && entry.family != Family::NvWmma && !entry.base && entry.runsOn(target))
+    if (entry.isProduct() && entry.family != Family::NvWmma && entry.subgroups && !entry.base &&
+        entry.runsOn(target))
       ranked.emplace_back(distance(wanted, signatureOf(entry)), &entry);
   std::ranges::sort(ranked);
   std::vector<const Intrinsic *> nearest;

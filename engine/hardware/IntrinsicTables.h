@@ -7,6 +7,13 @@ namespace heddle {
 
 void addAmdIntrinsics(std::vector<Intrinsic> &catalogue);
 void addNvidiaIntrinsics(std::vector<Intrinsic> &catalogue);
+void addBlackwellIntrinsics(std::vector<Intrinsic> &catalogue);
+
+/// A tcgen05.mma whose n is less than the catalogue's, or null.
+const Intrinsic *narrowerTcgen05Named(std::string_view name);
+
+/// Such as "e4m3" or "s8".
+std::string ptxName(ElementType type);
 
 /// NVIDIA's bricks of 8 rows, in which a lane holds `run` neighbours, going down the rows first.
 Layout nvidiaFragment(int rows, int columns, int run);

@@ -19,7 +19,7 @@ IreeEnum flags(std::string name, std::string summary, std::initializer_list<cons
 IreeEnum intrinsics(std::string name, std::string summary, bool isVirtual, bool isScaled) {
   IreeEnum result{std::move(name), std::move(summary)};
   for (const Intrinsic &entry : allIntrinsics())
-    if (entry.ireeValue && bool(entry.base) == isVirtual && entry.isScaled() == isScaled)
+    if (entry.ireeValue && bool(entry.base) == isVirtual && entry.isScaledMfma() == isScaled)
       result.cases.push_back({entry.name, *entry.ireeValue, entry.name, entry.mnemonic});
   return result;
 }

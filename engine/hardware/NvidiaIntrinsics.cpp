@@ -44,14 +44,6 @@ std::vector<const Target *> targetsSince(int generation) {
   return targets;
 }
 
-std::string ptxName(ElementType type) {
-  if (type == F8E4M3FN || type == F8E5M2)
-    return type == F8E5M2 ? "e5m2" : "e4m3";
-  if (isFloat(type))
-    return typeName(type);
-  return (type == U4 || type == U8 ? "u" : "s") + std::to_string(bitWidth(type));
-}
-
 std::string ptxShape(const Intrinsic &entry) {
   return "m" + std::to_string(entry.m) + "n" + std::to_string(entry.n) + "k" +
          std::to_string(entry.k);
@@ -146,6 +138,15 @@ Intrinsic makeMatrixMove(Family family, int count, bool transposes) {
 }
 
 } // namespace
+
+std::string ptxName(ElementType type) {
+  std::string name = toLower(typeName(type));
+  if (type == F8E8M0FNU)
+    return "ue8m0";
+  if (isFloat(type))
+    return bitWidth(type) <= 8 ? name.substr(2, 4) : name;
+  return (type == U4 || type == U8 ? "u" : "s") + std::to_string(bitWidth(type));
+}
 
 Layout nvidiaFragment(int rows, int columns, int run) {
   return Layout(

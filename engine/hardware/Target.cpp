@@ -16,13 +16,15 @@ const IreeCapabilities usualCapabilities{.compute = 127, .storage = 15, .subgrou
 
 Target nvidia(std::string name, int generation, std::string architecture, int sharedKiBPerSm,
               int threadsPerSm, int blocksPerSm, std::vector<Product> products) {
-  bool isHopperOnly = name == "sm_90a";
+  bool isSpecific = name.ends_with('a');
   int reserved = generation >= 80 ? kKiB : 0;
   return {.name = std::move(name),
           .kind = TargetKind::Nvidia,
           .architecture = std::move(architecture),
           .generation = generation,
-          .ptxVersion = generation >= 89 ? 87 : 80,
+          .ptxVersion = generation == 103 || (generation >= 100 && isSpecific) ? 88
+                        : generation >= 89                                     ? 87
+                                                                               : 80,
           .products = std::move(products),
           .maxBlock = {1024, 1024, 64},
           .maxGrid = {kMaxInt32, 65535, 65535},
@@ -41,8 +43,9 @@ Target nvidia(std::string name, int generation, std::string architecture, int sh
                        .mbarrier = generation >= 80,
                        .clusters = generation >= 90,
                        .tma = generation >= 90,
-                       .wgmma = isHopperOnly,
-                       .setmaxnreg = isHopperOnly,
+                       .wgmma = isSpecific && generation == 90,
+                       .tcgen05 = isSpecific && generation / 10 == 10,
+                       .setmaxnreg = isSpecific,
                        .namedBarriers = true},
           .iree = usualCapabilities};
 }
@@ -76,7 +79,9 @@ Target amd(std::string name, std::string architecture, const ComputeUnit &cu,
                 .registersPerSm = 4 * cu.registersPerLane * lanes,
                 .maxRegistersPerThread = isRdna ? 256 : cu.registersPerLane,
                 .registerGranule = cu.registerGranule,
-                .features = {.namedBarriers = generation >= 0x1250},
+                .features = {.namedBarriers = generation >= 0x1250,
+                             .directToLdsBytes = cu.dmaBits.empty() ? 0 : cu.dmaBits.back() / 8,
+                             .transposingReads = generation == 0x950},
                 .iree = usualCapabilities};
   target.iree.maxLoadBits = 128;
   target.iree.vgprSpaceBits = cu.vgprSpaceBits;
@@ -86,6 +91,8 @@ Target amd(std::string name, std::string architecture, const ComputeUnit &cu,
 }
 
 std::vector<Target> makeTargets() {
+  std::vector<Product> b200{{"b200", 148}, {"gb200", 152}}, b300{{"b300", 148}, {"gb300", 152}},
+      rtx50{{"rtx5080", 84}, {"rtx5090", 170}, {"rtxpro6000", 188}};
   // clang-format off
   return {
       nvidia("sm_75", 75, "Turing", 64, 1024, 16, {{"t4", 40}, {"rtx2080ti", 68}}),
@@ -94,8 +101,13 @@ std::vector<Target> makeTargets() {
       nvidia("sm_89", 89, "Ada", 100, 1536, 24, {{"l4", 58}, {"l40s", 142}, {"rtx4080", 76}, {"rtx4090", 128}}),
       nvidia("sm_90", 90, "Hopper", 228, 2048, 32, {}),
       nvidia("sm_90a", 90, "Hopper", 228, 2048, 32, {{"h100", 132}, {"h200", 132}, {"gh200", 132}}),
-      nvidia("sm_100", 100, "Blackwell", 228, 2048, 32, {{"b200", 148}}),
-      nvidia("sm_120", 120, "Blackwell", 100, 1536, 24, {{"rtx5080", 84}, {"rtx5090", 170}}),
+      // A card's name stands for the first target that lists it.
+      nvidia("sm_100", 100, "Blackwell", 228, 2048, 32, b200),
+      nvidia("sm_100a", 100, "Blackwell", 228, 2048, 32, b200),
+      nvidia("sm_103", 103, "Blackwell", 228, 2048, 32, b300),
+      nvidia("sm_103a", 103, "Blackwell", 228, 2048, 32, b300),
+      nvidia("sm_120", 120, "Blackwell", 100, 1536, 24, rtx50),
+      nvidia("sm_120a", 120, "Blackwell", 100, 1536, 24, rtx50),
       amd("gfx908", "CDNA1", {64, 32, 10, 256, 4, 8192}, {{"mi100", 120}}),
       amd("gfx90a", "CDNA2", {64, 32, 8, 512, 8, 8192}, {{"mi210", 104}, {"mi250", 208}, {"mi250x", 220}}),
       amd("gfx942", "CDNA3", {64, 32, 8, 512, 8, 16384, {32}}, {{"mi300x", 304}, {"mi300a", 228}, {"mi308x", 80}, {"mi325x", 304}}),
@@ -154,7 +166,7 @@ const Target *lookUpTarget(std::string_view name) {
   return nullptr;
 }
 
-const Product *lookUpMma(std::string_view name) {
+const Product *lookUpProduct(std::string_view name) {
   if (const Target *target = lookUpTarget(name))
     for (const Product &product : target->products)
       if (product.name == squeezed(name))
@@ -177,7 +189,8 @@ std::vector<std::string> targetNames() {
     names.push_back(target.name);
   for (const Target &target : allTargets()) {
     for (const Product &product : target.products)
-      names.push_back(product.name);
+      if (lookUpTarget(product.name) == &target)
+        names.push_back(product.name);
     if (!target.products.empty())
       names.push_back(toLower(target.architecture));
   }
@@ -188,9 +201,9 @@ const Target *targetOfComputeCapability(int major, int minor) {
   int capability = major * 10 + minor;
   const Target *newest = nullptr;
   for (const Target &target : allTargets()) {
-    // Code for sm_90a runs on that architecture alone.
-    bool runs =
-        target.features.wgmma ? target.generation == capability : target.generation <= capability;
+    bool runs = target.isArchitectureSpecific()
+                    ? target.generation == capability && target.features.wgmma
+                    : target.generation <= capability;
     if (target.isNvidia() && runs)
       newest = &target;
   }

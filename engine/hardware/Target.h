@@ -34,9 +34,15 @@ struct TargetFeatures {
   bool clusters = false;
   bool tma = false;
   bool wgmma = false;
+  /// Blackwell's MMAs on tensor memory.
+  bool tcgen05 = false;
   /// Warpgroups can hand registers to each other.
   bool setmaxnreg = false;
   bool namedBarriers = false;
+  /// The bytes of a lane's widest copy from global memory straight to LDS, or 0.
+  int directToLdsBytes = 0;
+  /// ds_read_tr.
+  bool transposingReads = false;
 };
 
 /// What IREE's target attribute says besides, with the values of its enums.
@@ -118,6 +124,8 @@ struct Target {
 
   bool isNvidia() const { return kind == TargetKind::Nvidia; }
   bool isAmd() const { return kind == TargetKind::Amd; }
+  /// Its code runs on one generation of NVIDIA's cards alone, as sm_90a's does.
+  bool isArchitectureSpecific() const { return isNvidia() && name.ends_with('a'); }
 };
 
 /// They live for ever, so targets can be compared by address.
@@ -128,12 +136,12 @@ const Target *lookUpTarget(std::string_view name);
 /// The same, but throws with a suggestion.
 const Target &findTarget(std::string_view name);
 /// Null unless the name is that of a card.
-const Product *lookUpMma(std::string_view name);
+const Product *lookUpProduct(std::string_view name);
 /// Every name that `lookUpTarget` knows.
 std::vector<std::string> targetNames();
 
 /// The target for a card of this compute capability: the newest whose code it runs. Null before
-/// sm_75.
+/// sm_75. Blackwell's own instructions have not run on a card, so they must be asked for by name.
 const Target *targetOfComputeCapability(int major, int minor);
 
 struct LaunchShape {

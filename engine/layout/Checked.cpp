@@ -25,9 +25,9 @@ void requireCount(int64_t count) {
 }
 
 void requireFragment(const Layout &layout, std::string_view purpose) {
-  if (layout.isShared())
+  if (layout.isShared() || layout.isInTensorMemory())
     refuse(concat(purpose, " needs a layout of registers and lanes, but '", layout.toString(),
-                  "' is shared memory"));
+                  "' is ", layout.isShared() ? "shared" : "tensor", " memory"));
 }
 
 void requireOneShape(const Layout &x, const Layout &y) {

@@ -119,7 +119,9 @@ std::string sharedProblem(const LayoutParts &parts) {
   int64_t offsets = productOf(parts.offsets);
   bool isFragment =
       productOf(parts.registers) * productOf(parts.lanes) * productOf(parts.warps) > 1;
-  if (isFragment && (offsets > 1 || parts.swizzle || parts.padding))
+  if (parts.inTensorMemory && (offsets > 1 || parts.swizzle))
+    return "tensor memory has columns, lanes and blocks, and no offsets or swizzle";
+  if (isFragment && !parts.inTensorMemory && (offsets > 1 || parts.swizzle || parts.padding))
     return "a layout has either registers, lanes and warps, or offsets, swizzle and padding";
   if (parts.swizzle) {
     if (bits < 0 || base < 0 || shift < bits || int64_t(bits) + base + shift > kMaxPlaceBits)
@@ -213,8 +215,9 @@ std::optional<Layout> remapped(LayoutParts parts, Shape shape, std::span<const S
 
 } // namespace
 
-const char *axisName(Axis axis) {
-  return std::array{"register", "lane", "warp", "offset"}[size_t(axis)];
+const char *axisName(Axis axis, bool inTensorMemory) {
+  return (inTensorMemory ? std::array{"column", "lane", "block", "offset"}
+                         : std::array{"register", "lane", "warp", "offset"})[size_t(axis)];
 }
 
 Swizzle Swizzle::ofWidth(int rowBytes, int elementBits) {
@@ -299,14 +302,14 @@ Coordinates Layout::unflipped(std::span<const int64_t> given) const {
 Coordinates Layout::apply(Place place) const {
   Coordinates element(rank());
   advance(element, all.registers, place.reg);
-  advance(element, all.lanes, place.lane);
+  advance(element, all.lanes, padding().undo(place.lane).value_or(0));
   advance(element, all.warps, place.warp);
   return flipped(std::move(element));
 }
 
 Place Layout::owner(std::span<const int64_t> given) const {
   Coordinates element = unflipped(given);
-  return {numberOf(element, all.registers), numberOf(element, all.lanes),
+  return {numberOf(element, all.registers), padding()(numberOf(element, all.lanes)),
           numberOf(element, all.warps)};
 }
 
@@ -316,7 +319,7 @@ std::vector<Place> Layout::owners(std::span<const int64_t> given) const {
   for (int64_t warp : numbersOf(element, all.warps))
     for (int64_t lane : numbersOf(element, all.lanes))
       for (int64_t reg : numbersOf(element, all.registers))
-        places.push_back({reg, lane, warp});
+        places.push_back({reg, padding()(lane), warp});
   return places;
 }
 
@@ -325,17 +328,11 @@ int64_t Layout::offsetOf(std::span<const int64_t> element) const {
 }
 
 std::optional<Coordinates> Layout::elementAt(int64_t offset) const {
-  if (offset < 0)
-    return std::nullopt;
-  if (const auto &[every, amount] = padding(); amount) {
-    if (offset % (every + amount) >= every)
-      return std::nullopt;
-    offset -= offset / (every + amount) * amount;
-  }
-  if (offset >= size(Axis::Offset))
+  std::optional<int64_t> unpadded = padding().undo(offset);
+  if (offset < 0 || !unpadded || *unpadded >= size(Axis::Offset))
     return std::nullopt;
   Coordinates element(rank());
-  advance(element, all.offsets, swizzle()(offset));
+  advance(element, all.offsets, swizzle()(*unpadded));
   return flipped(std::move(element));
 }
 
@@ -346,7 +343,7 @@ int64_t Layout::contiguousRun(int dim) const {
   int64_t run = fastest.front().extent;
   if (swizzle())
     run = std::gcd(run, int64_t(1) << swizzle().base);
-  if (padding())
+  if (padding() && isShared())
     run = std::gcd(run, std::gcd(padding().every, padding().amount));
   for (const Flip &flip : all.flips)
     run =

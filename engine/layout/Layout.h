@@ -18,6 +18,11 @@
 // The digits of one dimension, ordered by stride, must count through it exactly once. So every
 // element has a place, and inverting is only reading digits back off the coordinates.
 //
+// Blackwell's tensor memory has the same three axes as a fragment, under the names column, lane and
+// block. An accumulator of 64 rows uses 16 lanes of each 32 there, which is a padding of the lanes:
+//
+//     64x256 tensor_memory column[256:d1] lane[64:d0] pad(16, 16)
+//
 // Extents need not be powers of two, which wgmma's N = 176 needs and a matrix over GF(2) cannot
 // give. The price is that XOR is no digit. Hardware uses it once, on the offset of a shared layout,
 // and that is a Swizzle. Flips, which follow the digits, give all else that such a matrix can say.
@@ -39,7 +44,7 @@ using Coordinates = std::vector<int64_t>;
 
 enum class Axis : uint8_t { Register, Lane, Warp, Offset };
 inline constexpr std::array kAllAxes = {Axis::Register, Axis::Lane, Axis::Warp, Axis::Offset};
-const char *axisName(Axis axis);
+const char *axisName(Axis axis, bool inTensorMemory = false);
 
 /// Counts from 0 to `extent`, and adds `stride` to coordinate `dim` at each step.
 struct Digit {
@@ -80,6 +85,12 @@ struct Padding {
   int64_t operator()(int64_t offset) const {
     return amount ? offset + offset / every * amount : offset;
   }
+  /// Nothing for a place in a gap.
+  std::optional<int64_t> undo(int64_t place) const {
+    if (amount && place % (every + amount) >= every)
+      return std::nullopt;
+    return amount ? place - place / (every + amount) * amount : place;
+  }
   explicit operator bool() const { return amount != 0; }
   bool operator==(const Padding &) const = default;
 };
@@ -114,6 +125,7 @@ struct LayoutParts {
   Padding padding;
   /// In the order in which they act.
   std::vector<Flip> flips;
+  bool inTensorMemory = false;
 
   Digits &digits(Axis axis);
   const Digits &digits(Axis axis) const;
@@ -145,9 +157,15 @@ public:
   const Padding &padding() const { return all.padding; }
   bool hasFlips() const { return !all.flips.empty(); }
   bool isShared() const { return !all.offsets.empty(); }
+  bool isInTensorMemory() const { return all.inTensorMemory; }
 
   /// How many registers, lanes, warps or offsets there are, before padding.
   int64_t size(Axis axis) const;
+  /// How many lanes there are after padding, and whether one of them holds anything.
+  int64_t laneSpan() const {
+    return isInTensorMemory() ? padding()(size(Axis::Lane)) : size(Axis::Lane);
+  }
+  bool usesLane(int64_t lane) const { return !isInTensorMemory() || padding().undo(lane); }
   int64_t elementCount() const;
   /// How many places hold each element.
   int64_t copies() const;

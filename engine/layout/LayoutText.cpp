@@ -1,6 +1,6 @@
 // Layouts as text:
 //
-//     layout := shape part*              shape := 16x8 | scalar
+//     layout := shape tensor_memory? part*          shape := 16x8 | scalar
 //     part   := axis [digit, ...] | swizzle(bits, base, shift) | pad(every, amount)
 //             | xor[dN*bit:dN*bit, ...]
 //     digit  := extent:dN | extent:dN*stride | extent:copy
@@ -36,6 +36,7 @@ public:
         parts.shape.push_back(number());
       while (take("x"));
     }
+    parts.inTensorMemory = take("tensor_memory");
     while (skipSpace(), !rest.empty())
       readPart(parts);
     if (std::ranges::all_of(kAllAxes, [&](Axis axis) { return parts.digits(axis).empty(); }))
@@ -64,7 +65,7 @@ private:
       return expect("]");
     }
     for (Axis axis : kAllAxes) {
-      if (!take(axisName(axis)))
+      if (!take(axisName(axis, parts.inTensorMemory)))
         continue;
       expect("[");
       do
@@ -72,7 +73,8 @@ private:
       while (take(","));
       return expect("]");
     }
-    fail("register, lane, warp, offset, swizzle, pad or xor");
+    fail(parts.inTensorMemory ? "column, lane, block or pad"
+                              : "register, lane, warp, offset, swizzle, pad or xor");
   }
 
   Digit digit() {
@@ -129,12 +131,14 @@ Layout Layout::parse(std::string_view text) { return Layout(LayoutReader(text).r
 
 std::string Layout::toString() const {
   std::string text = rank() ? join(shape(), "x") : "scalar";
+  if (isInTensorMemory())
+    text += " tensor_memory";
   for (Axis axis : kAllAxes) {
     std::vector<std::string> words;
     for (const Digit &digit : digits(axis))
       words.push_back(digitText(digit));
     if (!words.empty())
-      text += concat(" ", axisName(axis), "[", join(words, ", "), "]");
+      text += concat(" ", axisName(axis, isInTensorMemory()), "[", join(words, ", "), "]");
   }
   std::vector<std::string> flips;
   for (auto [dim, bit, byDim, byBit] : all.flips)

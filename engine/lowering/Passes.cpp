@@ -13,6 +13,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -94,8 +95,8 @@ void insertLoweringDialects(DialectRegistry &registry) {
                   bufferization::BufferizationDialect, cf::ControlFlowDialect, gpu::GPUDialect,
                   linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
                   memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect, ptx::PtxDialect,
-                  scf::SCFDialect, observe::ObserveDialect, tensor::TensorDialect,
-                  tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
+                  ROCDL::ROCDLDialect, scf::SCFDialect, observe::ObserveDialect,
+                  tensor::TensorDialect, tile::TileDialect, ub::UBDialect, vector::VectorDialect>();
 }
 
 } // namespace heddle

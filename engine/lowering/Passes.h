@@ -63,8 +63,8 @@ extern const NamedPass kToTiles, kExpandPerThread;
 }
 namespace tile {
 extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
-    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kPipelineLoops, kPackBuffers,
-    kInsertBarriers, kDispatch;
+    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kPipelineLoops,
+    kPackBuffers, kInsertBarriers, kDispatch;
 }
 
 } // namespace heddle

@@ -60,12 +60,15 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
   if (passesTo(Checkpoint::Specialized)) {
     // Before pipelining, which takes as many stages as the scratch leaves room for.
     add(tile::kReserveScratch);
-    if (target.features.tma && target.features.wgmma)
+    if (target.features.tma)
       add(tile::kSpecializeWarps);
     // Last, so that its kernel comes between the general one and the one that uses TMA.
     add(tile::kSpecializeDisjoint);
   }
   if (passesTo(Checkpoint::Scheduled)) {
+    // Before pipelining, which has to know of the few bytes that it takes.
+    if (target.features.tcgen05)
+      add(tile::kUseTensorMemory);
     add(tile::kPipelineLoops);
     // Before barriers, since buffers that share memory need one between them.
     add(tile::kPackBuffers);

@@ -257,7 +257,7 @@ private:
     bool isVirtual = StringRef(place.owner).contains("virtual");
     bool isScaled = StringRef(place.owner).contains("scaled");
     for (const Intrinsic &intrinsic : allIntrinsics())
-      if (intrinsic.ireeValue && !intrinsic.variantOf && intrinsic.isScaled() == isScaled &&
+      if (intrinsic.ireeValue && !intrinsic.variantOf && intrinsic.isScaledMfma() == isScaled &&
           (intrinsic.family == Family::VirtualMfma) == isVirtual &&
           (!place.target || intrinsic.runsOn(*place.target)))
         if (Item *item = add(ItemKind::Intrinsic, intrinsic.name, intrinsic.mnemonic))

@@ -4,6 +4,7 @@
 #include "backends/amd/GpuOps.h"
 #include "backends/llvm/Lowering.h"
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "strings/Text.h"
@@ -16,7 +17,9 @@
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/Intrinsics.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -75,6 +78,34 @@ void describeBlocks(gpu::GPUModuleOp source, llvm::Module &module, const Target 
   }
 }
 
+/// LLVM waits for all copies to LDS before any access to it, unless it is told that they differ.
+/// That is not true, so the optimizer must not hear of it.
+void leaveWaitsToKernel(gpu::GPUModuleOp source, llvm::Module &module) {
+  if (!holds(source, [](Operation *op) { return op->hasAttr(kCountedAttr); }) ||
+      holds(source, [](Operation *op) {
+        return op->getName().getStringRef().ends_with("lds") && !op->hasAttr(kCountedAttr);
+      }))
+    return;
+  llvm::MDBuilder metadata(module.getContext());
+  llvm::MDNode *copies = llvm::MDNode::get(
+      module.getContext(),
+      metadata.createAliasScope("copies", metadata.createAliasScopeDomain("lds")));
+  auto pointsToLds = [](const llvm::Value *operand) {
+    return operand->getType()->isPointerTy() &&
+           operand->getType()->getPointerAddressSpace() == AddressSpaces().workgroup;
+  };
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &instruction : llvm::instructions(function)) {
+      if (!instruction.mayReadOrWriteMemory() ||
+          llvm::none_of(instruction.operand_values(), pointsToLds))
+        continue;
+      auto *call = dyn_cast<llvm::CallInst>(&instruction);
+      bool isCopy = call && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_load_to_lds;
+      instruction.setMetadata(
+          isCopy ? llvm::LLVMContext::MD_alias_scope : llvm::LLVMContext::MD_noalias, copies);
+    }
+}
+
 const struct AmdBackend : Backend {
   AmdBackend() : Backend(TargetKind::Amd, {"llvm", "isa", "hsaco"}) {}
 
@@ -127,6 +158,7 @@ AmdCode compileForAmd(gpu::GPUModuleOp source, const Target &target, bool keepLi
   postponeAllocaPromotion(callbacks);
   code.finish(&callbacks);
   shieldFromAmdCodegen(module);
+  leaveWaitsToKernel(source, module);
   return {std::move(code), std::move(messages)};
 }
 

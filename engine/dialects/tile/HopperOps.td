@@ -35,7 +35,7 @@ def Hopper_ReserveOp : Hopper_Op<"reserve", "Thread"> {
   let assemblyFormat = "$pipe `for` $bytes attr-dict `:` type($pipe)";
 }
 
-def Hopper_AcquireOp : Hopper_Op<"acquire", "Cta"> {
+def Hopper_AcquireOp : Hopper_Op<"acquire", "Thread"> {
   let summary = "Waits until a pipe's next slot is full";
   let arguments = (ins Hopper_Pipe:$pipe);
   let results = (outs Index:$slot);

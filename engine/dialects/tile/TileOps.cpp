@@ -101,6 +101,28 @@ LogicalResult StoreOp::verify() { return verifyWrite(*this); }
 
 LogicalResult AtomicAddOp::verify() { return verifyWrite(*this); }
 
+static LogicalResult verifyScales(MmaOp op, int64_t depth) {
+  if (op.getScales().size() != 2)
+    return op.emitOpError("takes the scales of both A and B");
+  auto isFp8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
+  for (Type element : {getElementTypeOrSelf(op.getA()), getElementTypeOrSelf(op.getB())})
+    if (!isFp8(element) && !element.isSignlessInteger(8))
+      return op.emitOpError() << "scales f8E4M3FN, f8E5M2, or fp4 in pairs as i8, not " << element;
+  if (!op.getType().getElementType().isF32() || op.getInt4())
+    return op.emitOpError("sums scaled floats in f32");
+  ArrayRef<int64_t> ofA = shapeOf(op.getScales()[0]), ofB = shapeOf(op.getScales()[1]);
+  if (ofA.size() != 2 || ofA[0] != op.getM() || ofA[1] == 0 || depth % ofA[1] ||
+      ofB != ArrayRef{op.getN(), ofA[1]})
+    return op.emitOpError() << "needs scales of " << op.getM() << "xS and " << op.getN()
+                            << "xS, where S divides " << depth << ", not " << text(ofA) << " and "
+                            << text(ofB);
+  Type scale = getElementTypeOrSelf(op.getScales()[0]);
+  if (!isa<Float8E8M0FNUType, Float8E4M3FNType>(scale) ||
+      scale != getElementTypeOrSelf(op.getScales()[1]))
+    return op.emitOpError("takes scales that are all f8E8M0FNU, or all f8E4M3FN");
+  return success();
+}
+
 LogicalResult MmaOp::verify() {
   if (shapeOf(getA()).size() != 2 || shapeOf(getB()).size() != 2 || getType().getRank() != 2)
     return emitOpError("multiplies tiles of two axes");
@@ -109,11 +131,16 @@ LogicalResult MmaOp::verify() {
     return std::array{shape[transposed], shape[!transposed]};
   };
   auto a = logical(getA(), getTransposeA()), b = logical(getB(), getTransposeB());
+  a[1] *= packingOf(getA());
+  b[0] *= packingOf(getB());
   if (a[1] != b[0] || a[0] != getM() || b[1] != getN() || a[1] == 0)
     return emitOpError() << "cannot multiply " << text(a) << " by " << text(b) << " into "
                          << text(getType().getShape());
+  if (!getScales().empty() && failed(verifyScales(*this, a[1])))
+    return failure();
   for (Value operand : {getA(), getB()}) {
-    if (isa<FloatType>(getElementTypeOrSelf(operand)) != isa<FloatType>(getType().getElementType()))
+    if (getScales().empty() &&
+        isa<FloatType>(getElementTypeOrSelf(operand)) != isa<FloatType>(getType().getElementType()))
       return emitOpError("takes either floats or integers, not both");
     if (auto memory = dyn_cast<TypedValue<MemRefType>>(operand))
       if (failed(verifyWindow(*this, memory, {}, shapeOf(memory))))

@@ -150,11 +150,13 @@ def Tile_AtomicAddOp : Tile_WriteOp<"atomic_add", [MemRead, MemWrite]> {
 
 def Tile_MmaOp : Tile_TeamOp<"mma",
     (ins AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$a, AnyTypeOf<[Tile_Buffer, Tile_Registers]>:$b,
-         Tile_Registers:$accumulator, UnitAttr:$transposeA, UnitAttr:$transposeB, UnitAttr:$tf32,
+         Tile_Registers:$accumulator, Variadic<Tile_Registers>:$scales,
+         UnitAttr:$transposeA, UnitAttr:$transposeB, UnitAttr:$tf32,
          OptionalAttr<StrAttr>:$intrinsic, OptionalAttr<DenseI64ArrayAttr>:$warps,
          UnitAttr:$m_first, UnitAttr:$fast_accum),
     [{(`transposed` $transposeA^)? $a `,` (`transposed` $transposeB^)? $b `,` $accumulator
-      attr-dict `:` type($a) `,` type($b) `->` type($result)}],
+      (`scaled` `by` $scales^)? attr-dict `:` type($a) `,` type($b) (`,` type($scales)^)?
+      `->` type($result)}],
     [AllTypesMatch<["accumulator", "result"]>,
      DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
     (ins UnitAttr:$int4)> {
@@ -175,6 +177,16 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
     The fp8 tensor cores of Ada and Hopper add with 14 bits, so their partial sums are promoted to
     the f32 accumulator at least every 128 products. `fast_accum` leaves that out, and its error
     grows with K.
+
+    Block scales multiply each run of elements along K by a number of its own, as in MXFP8, MXFP4
+    and NVFP4. A's are M×S and B's are N×S, where S divides K, in `f8E8M0FNU` or `f8E4M3FN`. The
+    operands are then fp8, or `i8` with two `f4E2M1FN` along K in each, the first in the low bits.
+    A target without such an instruction multiplies them in bf16.
+
+    ```mlir
+    %next = tile.mma %a, transposed %b, %sum scaled by %sa, %sb
+        : !fp4, !fp4, !scales, !scales -> tensor<128x128xf32>
+    ```
   }];
   let results = (outs Tile_Registers:$result);
   let extraClassDeclaration = [{
@@ -182,6 +194,16 @@ def Tile_MmaOp : Tile_TeamOp<"mma",
     int64_t getN() { return getType().getDimSize(1); }
     int64_t getK() {
       return llvm::cast<mlir::ShapedType>(getA().getType()).getDimSize(getTransposeA() ? 0 : 1);
+    }
+    /// How many fp4 values an element of A or B holds: 2, or else 1 for any other.
+    int64_t packingOf(mlir::Value operand) {
+      bool holdsBytes = llvm::cast<mlir::ShapedType>(operand.getType()).getElementType().isInteger(8);
+      return !getScales().empty() && holdsBytes ? 2 : 1;
+    }
+    /// The values along K that share a scale.
+    int64_t getScaleBlock() {
+      return getK() * packingOf(getA()) /
+             llvm::cast<mlir::ShapedType>(getScales().front().getType()).getDimSize(1);
     }
   }];
 }

@@ -16,7 +16,7 @@ LogicalResult verifyTile(Operation *op, RankedTensorType tile) {
   if (!tile.getEncoding())
     return success();
   std::optional<Layout> layout = layoutOf(tile);
-  if (!layout || layout->isShared() || !layoutFits(tile))
+  if (!layout || layout->isShared() || layout->isInTensorMemory() || !layoutFits(tile))
     return op->emitOpError() << "needs a #tile.layout of " << text(tile.getShape())
                              << " registers, a larger one that is `padded`, or no encoding, in "
                              << tile;

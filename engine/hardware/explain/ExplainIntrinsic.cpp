@@ -1,3 +1,4 @@
+#include "hardware/Descriptors.h"
 #include "hardware/explain/Explain.h"
 #include "hardware/explain/Page.h"
 #include "layout/picture/LayoutJson.h"
@@ -23,31 +24,48 @@ std::vector<std::string> namesOf(const std::vector<const Named *> &items) {
 /// As MLIR's ops take it.
 std::string vectorType(const IntrinsicOperand &operand) {
   std::string element = operand.type == ElementType::TF32 ? "f32"
+                        : operand.takesByte               ? "i8"
                         : isFloat(operand.type)           ? typeName(operand.type)
                                                           : concat("i", bitWidth(operand.type));
   return concat("vector<", operand.length(), "x", element, ">");
 }
 
+std::string hexOf(uint32_t word) {
+  std::array<char, 11> digits{};
+  std::snprintf(digits.data(), digits.size(), "0x%08x", word);
+  return digits.data();
+}
+
+bool movesCells(const Intrinsic &intrinsic) { return intrinsic.family >= Family::Tcgen05Ld; }
+
 std::string summaryOf(const Intrinsic &intrinsic) {
+  if (movesCells(intrinsic))
+    return concat(intrinsic.family == Family::Tcgen05Ld ? "loads " : "stores ", intrinsic.m,
+                  " lanes by ", counted(intrinsic.n, "column"), " of tensor memory");
   if (!intrinsic.isProduct())
     return concat(intrinsic.family == Family::Ldmatrix ? "loads " : "stores ", intrinsic.m / 8,
                   intrinsic.m == 8 ? " matrix" : " matrices", " of 8x8 16-bit elements");
-  return concat("C[", intrinsic.m, "x", intrinsic.n, "] += A[", intrinsic.m, "x", intrinsic.k,
-                "] * B[", intrinsic.k, "x", intrinsic.n, "], on ",
-                intrinsic.subgroups > 1 ? concat(intrinsic.subgroups, " warps of ") : "",
-                intrinsic.subgroupSize, " lanes");
+  return concat(
+      "C[", intrinsic.m, "x", intrinsic.n, "] += A[", intrinsic.m, "x", intrinsic.k, "] * B[",
+      intrinsic.k, "x", intrinsic.n, "], ",
+      intrinsic.blocks > 1 ? "in the tensor memory of two blocks"
+      : !intrinsic.subgroups
+          ? "in tensor memory"
+          : concat("on ", intrinsic.subgroups > 1 ? concat(intrinsic.subgroups, " warps of ") : "",
+                   intrinsic.subgroupSize, " lanes"));
 }
 
 const char *ireeEnumOf(const Intrinsic &intrinsic) {
-  return intrinsic.base         ? "VirtualMMAIntrinsic"
-         : intrinsic.isScaled() ? "ScaledMMAIntrinsic"
-                                : "MMAIntrinsic";
+  return intrinsic.base             ? "VirtualMMAIntrinsic"
+         : intrinsic.isScaledMfma() ? "ScaledMMAIntrinsic"
+                                    : "MMAIntrinsic";
 }
 
 /// The others that go by the same mnemonic.
 std::vector<std::string> namesakesOf(const Intrinsic &intrinsic) {
   std::vector<std::string> names;
-  if (!intrinsic.base && !intrinsic.variantOf)
+  // A tcgen05.mma has its shape and types in a descriptor.
+  if (!intrinsic.base && !intrinsic.variantOf && intrinsic.subgroups)
     for (const Intrinsic &other : allIntrinsics())
       if (other.mnemonic == intrinsic.mnemonic && other.name != intrinsic.name && !other.base &&
           !other.variantOf)
@@ -57,7 +75,9 @@ std::vector<std::string> namesakesOf(const Intrinsic &intrinsic) {
 
 std::string captionOf(const IntrinsicOperand &operand) {
   return concat(join(operand.layout->shape(), "x"), " ", typeName(operand.type), ", ",
-                vectorType(operand), " a lane");
+                operand.layout->isInTensorMemory() ? "in tensor memory"
+                                                   : vectorType(operand) + " a lane",
+                operand.takesByte ? ", a byte each" : "");
 }
 
 std::string asPage(const Intrinsic &listed, const Intrinsic &intrinsic, const Operands &operands,
@@ -66,6 +86,9 @@ std::string asPage(const Intrinsic &listed, const Intrinsic &intrinsic, const Op
   page.title(intrinsic.name, summaryOf(intrinsic));
   page.fact("types", describeTypes(intrinsic));
   page.fact("instruction", intrinsic.mnemonic);
+  if (intrinsic.family == Family::Tcgen05Mma)
+    page.fact("descriptor",
+              hexOf(InstructionDescriptor::of(intrinsic).encode()) + ", with A and B K-major");
   page.fact("also spelled so", join(namesakesOf(intrinsic), ", "));
   page.fact("targets", join(namesOf(intrinsic.targets), ", "));
   if (intrinsic.ireeValue)
@@ -76,6 +99,7 @@ std::string asPage(const Intrinsic &listed, const Intrinsic &intrinsic, const Op
   if (intrinsic.family != Family::NvWmma)
     page.fact("layouts", std::array{"from documentation alone",
                                     "confirmed against AMD's Matrix Instruction Calculator",
+                                    "equal to CUTLASS's; not run on hardware",
                                     "confirmed on hardware"}[size_t(intrinsic.evidence)]);
   page.paragraph(intrinsic.note);
 
@@ -126,7 +150,7 @@ json asJson(const Intrinsic &listed, const Intrinsic &intrinsic, const Operands 
                  {"virtual_intrinsics", namesOf(virtualFormsOf(listed))},
                  {"col_major", options.columnMajor},
                  {"opaque", intrinsic.family == Family::NvWmma},
-                 {"evidence", std::array{"documentation", "amd-calculator",
+                 {"evidence", std::array{"documentation", "amd-calculator", "cutlass",
                                          "hardware"}[size_t(intrinsic.evidence)]},
                  {"note", intrinsic.note},
                  {"lanes", nullptr}};
@@ -168,9 +192,15 @@ Operands chosenOperands(const Intrinsic &intrinsic, const ExplainOptions &option
 
 std::string describeTypes(const Intrinsic &intrinsic) {
   if (!intrinsic.isProduct())
-    return "any 16 bits";
+    return movesCells(intrinsic) ? "any 32 bits" : "any 16 bits";
   return concat(typeName(intrinsic.c().type), " += ", typeName(intrinsic.a().type), " * ",
-                typeName(intrinsic.b().type), intrinsic.isScaled() ? ", scaled by f8E8M0FNU" : "");
+                typeName(intrinsic.b().type),
+                intrinsic.hasScales()
+                    ? concat(", scaled by ", typeName(intrinsic.aScale().type),
+                             intrinsic.scaleBlock() == kScaleBlock
+                                 ? ""
+                                 : concat(" in blocks of ", intrinsic.scaleBlock()))
+                    : "");
 }
 
 const IntrinsicOperand &findOperand(const Intrinsic &intrinsic, std::string_view name) {
@@ -212,9 +242,12 @@ std::string explainLayout(const Layout &layout, const PictureOptions &options) {
   int64_t warps = layout.size(Axis::Warp);
   page.title(layout.rank() ? join(layout.shape(), "x") : "scalar",
              layout.isShared() ? concat(layout.footprint(), " elements of shared memory")
-                               : concat(layout.size(Axis::Register), " a lane, on ",
-                                        warps > 1 ? concat(warps, " warps of ") : "",
-                                        layout.size(Axis::Lane), " lanes"));
+             : layout.isInTensorMemory()
+                 ? concat(layout.size(Axis::Register), " a lane, in tensor memory",
+                          warps > 1 ? concat(" of ", warps, " blocks") : "")
+                 : concat(layout.size(Axis::Register), " a lane, on ",
+                          warps > 1 ? concat(warps, " warps of ") : "", layout.size(Axis::Lane),
+                          " lanes"));
   page.layout(layout);
   return page.text();
 }

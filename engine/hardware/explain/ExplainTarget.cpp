@@ -21,8 +21,11 @@ std::vector<std::string> featureNames(const TargetFeatures &has) {
                              {has.clusters, "clusters"},
                              {has.tma, "tma"},
                              {has.wgmma, "wgmma"},
+                             {has.tcgen05, "tcgen05"},
                              {has.setmaxnreg, "setmaxnreg"},
-                             {has.namedBarriers, "named-barriers"}})
+                             {has.namedBarriers, "named-barriers"},
+                             {has.directToLdsBytes > 0, "direct-to-lds"},
+                             {has.transposingReads, "transposing-reads"}})
     if (isSet)
       names.emplace_back(name);
   return names;
@@ -94,6 +97,11 @@ std::string asPage(const Target &target, const PictureOptions &options) {
     page.fact("cluster", concat("up to ", target.maxClusterSize, " blocks"));
   page.fact("shared memory", concat(target.maxSharedBytes, " bytes a block, in ",
                                     target.sharedBanks, " banks of ", target.bankBytes, " bytes"));
+  if (target.features.tcgen05)
+    page.fact("tensor memory", "128 lanes by 512 columns of 32 bits in each SM");
+  if (const Target *specific = target.isNvidia() ? lookUpTarget(target.name + "a") : nullptr)
+    page.fact("see also",
+              specific->name + ", which adds the instructions that only this generation has");
   if (target.maxThreadsPerSm) {
     page.fact(concat("each ", smName),
               concat(target.simdsPerSm, " SIMDs, ", target.maxThreadsPerSm, " threads, ",
@@ -128,7 +136,7 @@ std::string explainTarget(std::string_view name, const PictureOptions &options) 
   const Target &target = findTarget(name);
   if (options.format == Format::Svg)
     throw Error(Code::Argument, "only intrinsics and layouts can be drawn as SVG");
-  return options.format == Format::Json ? asJson(target, lookUpMma(name)).dump() + "\n"
+  return options.format == Format::Json ? asJson(target, lookUpProduct(name)).dump() + "\n"
                                         : asPage(target, options);
 }
 

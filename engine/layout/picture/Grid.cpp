@@ -32,14 +32,16 @@ Coordinates elementAt(const Layout &layout, int64_t row, int64_t column) {
 std::string tuple(std::span<const int64_t> element) { return "(" + join(element, ", ") + ")"; }
 
 const char *threadWord(const Layout &layout) {
-  return layout.size(Axis::Warp) > 1 ? "thread" : "lane";
+  return layout.size(Axis::Warp) > 1 && !layout.isInTensorMemory() ? "thread" : "lane";
 }
 
 /// Lists that would fill the screen end after this many items.
 constexpr int64_t kLongestList = 256;
 
 std::string describeThread(const Layout &layout, int64_t thread) {
-  int64_t lanes = layout.size(Axis::Lane), count = layout.size(Axis::Register);
+  int64_t lanes = layout.laneSpan(), count = layout.size(Axis::Register);
+  if (!layout.usesLane(thread % lanes))
+    return concat("lane ", thread, " holds nothing");
   std::vector<std::string> held;
   for (int64_t reg = 0; reg < std::min(count, kLongestList); ++reg)
     held.push_back(tuple(layout.apply({reg, thread % lanes, thread / lanes})));
@@ -53,8 +55,11 @@ std::string describeElement(const Layout &layout, const Coordinates &element) {
   bool listsAll = layout.copies() <= kLongestList;
   std::vector<std::string> owners;
   for (Place place : listsAll ? layout.owners(element) : std::vector{layout.owner(element)})
-    owners.push_back(concat("element ", place.reg, " of lane ", place.lane,
-                            layout.size(Axis::Warp) > 1 ? concat(" in warp ", place.warp) : ""));
+    owners.push_back(concat(
+        "element ", place.reg, " of lane ", place.lane,
+        layout.size(Axis::Warp) > 1
+            ? concat(" in ", axisName(Axis::Warp, layout.isInTensorMemory()), " ", place.warp)
+            : ""));
   return concat(tuple(element), " is ", join(owners, ", and "),
                 listsAll ? "" : concat(", and in ", layout.copies() - 1, " more places"));
 }
@@ -65,7 +70,7 @@ void checkSelection(const Layout &layout, const PictureOptions &options) {
   if (options.thread) {
     if (layout.isShared())
       throw Error(Code::Argument, "a shared layout has offsets, and no lanes");
-    int64_t threads = layout.size(Axis::Lane) * layout.size(Axis::Warp);
+    int64_t threads = layout.laneSpan() * layout.size(Axis::Warp);
     if (*options.thread < 0 || *options.thread >= threads)
       throw Error(Code::Argument, concat("there is no ", threadWord(layout), " ", *options.thread,
                                          "; they run from 0 to ", threads - 1));
@@ -85,7 +90,9 @@ std::vector<std::string> describeSelection(const Layout &layout, const PictureOp
 }
 
 Grid::Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows, int64_t maxColumns)
-    : isShared(layout.isShared()), hasWarps(layout.size(Axis::Warp) > 1), copies(layout.copies()) {
+    : placesName(layout.isInTensorMemory() ? "columns" : "elements"), isShared(layout.isShared()),
+      hasWarps(layout.size(Axis::Warp) > 1), isPair(hasWarps && layout.isInTensorMemory()),
+      copies(layout.copies()) {
   checkSelection(layout, options);
   int last = layout.rank() - 1;
   int64_t width = last < 0 ? 1 : layout.shape().back();
@@ -110,7 +117,7 @@ Grid::Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows,
           layout.owner(elementAt(layout, side ? 0 : cell * span[0], side ? cell * span[1] : 0))
               .reg);
 
-  int64_t lanes = layout.size(Axis::Lane);
+  int64_t lanes = layout.laneSpan();
   for (int64_t row = 0; row < rows(); ++row) {
     for (int64_t column = 0; column < columns(); ++column) {
       Coordinates first = elementAt(layout, (origin[0] + row) * span[0], firstColumnOf(column));
@@ -122,7 +129,8 @@ Grid::Grid(const Layout &layout, const PictureOptions &options, int64_t maxRows,
         Place place = layout.owner(first);
         cell = {place.warp * lanes + place.lane, place.reg, hueOf(place.lane)};
         if (auto thread = options.thread;
-            thread && layout.apply({place.reg, *thread % lanes, *thread / lanes}) == first)
+            thread && layout.usesLane(*thread % lanes) &&
+            layout.apply({place.reg, *thread % lanes, *thread / lanes}) == first)
           cell.holder = *thread;
       }
       bool hasElement = options.element.has_value();
@@ -151,10 +159,14 @@ std::string Grid::cellLabel(const Cell &cell) const {
   return std::to_string(cell.holder) + (isShared ? "" : ":" + registerLabel(cell.reg));
 }
 
-const char *Grid::holderName() const { return isShared ? "offset" : hasWarps ? "thread" : "lane"; }
+const char *Grid::holderName() const {
+  return isShared ? "offset" : hasWarps && !isPair ? "thread" : "lane";
+}
 
 std::vector<std::string> Grid::footnotes() const {
   std::vector<std::string> notes;
+  if (isPair)
+    notes.emplace_back("The lanes of the pair's second block count on from 128.");
   if (copies > 1)
     notes.push_back(concat("Each element is held ", copies, " times; one holder is shown."));
   for (int side : {0, 1})

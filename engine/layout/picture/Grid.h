@@ -44,13 +44,15 @@ public:
 
   /// "lane", "thread" or "offset".
   const char *holderName() const;
+  /// What a lane's places are called.
+  const char *placesName;
   /// What the cells cannot show: copies, and what was cut off.
   std::vector<std::string> footnotes() const;
 
 private:
   std::array<int64_t, 2> extent, span, shown, origin{};
   std::array<std::vector<int64_t>, 2> shares;
-  bool isShared, hasWarps;
+  bool isShared, hasWarps, isPair;
   int64_t copies;
   std::vector<Cell> cells;
 };

@@ -12,9 +12,9 @@ namespace {
 using nlohmann::json;
 
 json heldBy(const Layout &layout, int64_t thread) {
-  int64_t lanes = layout.size(Axis::Lane);
+  int64_t lanes = layout.laneSpan();
   json held = json::array();
-  for (int64_t reg = 0; reg < layout.size(Axis::Register); ++reg)
+  for (int64_t reg = 0; layout.usesLane(thread % lanes) && reg < layout.size(Axis::Register); ++reg)
     held.push_back(layout.apply({reg, thread % lanes, thread / lanes}));
   return held;
 }
@@ -24,7 +24,7 @@ json heldBy(const Layout &layout, int64_t thread) {
 json lanesToJson(const Layout &layout) {
   requireListable(layout);
   json threads = json::array();
-  for (int64_t thread = 0; thread < layout.size(Axis::Lane) * layout.size(Axis::Warp); ++thread)
+  for (int64_t thread = 0; thread < layout.laneSpan() * layout.size(Axis::Warp); ++thread)
     threads.push_back(heldBy(layout, thread));
   return threads;
 }
@@ -49,7 +49,9 @@ json layoutToJson(const Layout &layout, const PictureOptions &options) {
   result["kind"] = "layout";
   result["layout"] = layout.toString();
   result["shape"] = layout.shape();
-  if (std::optional<Bases> bases = basesOf(layout))
+  if (layout.isInTensorMemory())
+    result["tensor_memory"] = true;
+  else if (std::optional<Bases> bases = basesOf(layout))
     for (Axis axis : kAllAxes)
       if (layout.isShared() == (axis == Axis::Offset))
         result["bases"][axisName(axis)] = (*bases)[size_t(axis)];

@@ -117,7 +117,7 @@ private:
     if (!grid.hasRegisters())
       return "Cells give the offset of their first element.";
     if (!usesMargins)
-      return concat("Cells are ", grid.holderName(), ":elements.");
+      return concat("Cells are ", grid.holderName(), ":", grid.placesName, ".");
     return concat("Cells are ", grid.holderName(), "s. Elements: on the right",
                   hasColumnShares() ? ", plus below." : ".");
   }
@@ -129,7 +129,8 @@ private:
 };
 
 std::string drawMarkdown(const Grid &grid) {
-  std::string text = concat("| ", grid.holderName(), grid.hasRegisters() ? ":elements" : "", " |");
+  std::string text = concat("| ", grid.holderName(),
+                            grid.hasRegisters() ? concat(":", grid.placesName) : "", " |");
   std::string rule = "|--:|";
   for (int64_t column = 0; column < grid.columns(); ++column) {
     text += " " + grid.columnLabel(column) + " |";

@@ -82,7 +82,8 @@ private:
   }
 
   bool fits(const Intrinsic &mma, const std::array<MMAMatrixType, 3> &types) const {
-    if (mma.subgroups != 1 || mma.subgroupSize != target.subgroupSize || mma.base || mma.isScaled())
+    if (mma.subgroups != 1 || mma.subgroupSize != target.subgroupSize || mma.base ||
+        mma.hasScales())
       return false;
     for (auto [operand, type] : llvm::zip(mma.operands, types)) {
       const Layout &layout = *operand.layout;

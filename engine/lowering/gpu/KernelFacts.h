@@ -14,6 +14,9 @@ constexpr llvm::StringLiteral kReservedSharedBytesAttr = "heddle.reserved_shared
 /// On what gpu-expand-ops makes of an id or size with an upper_bound: the index stays below this.
 constexpr llvm::StringLiteral kPromisedBelowAttr = "heddle.below";
 
+/// On a copy to LDS: the kernel's own waits cover it, so LLVM is to add none before it reads LDS.
+constexpr llvm::StringLiteral kCountedAttr = "heddle.counted";
+
 /// The distance between neighbours in a memref. Types narrower than a byte take a byte each.
 int64_t elementBytes(mlir::Type element);
 

@@ -52,20 +52,26 @@ constexpr Feature kFeatures[] = {
     {"nvvm.read.ptx.sreg.cluster", &TargetFeatures::clusters, "clusters"},
     {"nvvm.setmaxregister", &TargetFeatures::setmaxnreg, "setmaxnreg"},
     {"nvvm.stmatrix", &TargetFeatures::stmatrix, "stmatrix"},
+    {"nvvm.tcgen05", &TargetFeatures::tcgen05, "tcgen05"},
     {"nvvm.wgmma", &TargetFeatures::wgmma, "wgmma"},
 };
 
 /// Up to two ranges of generations.
 struct Chips {
   int first = 0, last = INT_MAX, secondFirst = INT_MAX, secondLast = INT_MAX;
+  /// Only their targets that end in `a`.
+  bool areSpecific = false;
 
   bool hold(const Target &target) const {
     int chip = target.generation;
-    return (first <= chip && chip <= last) || (secondFirst <= chip && chip <= secondLast);
+    return ((first <= chip && chip <= last) || (secondFirst <= chip && chip <= secondLast)) &&
+           (!areSpecific || target.isArchitectureSpecific());
   }
 };
 
 constexpr Chips all, kNone{INT_MAX};
+constexpr Chips kBlackwell{.first = 100, .areSpecific = true},
+    kWithTcgen05{.first = 100, .last = 109, .areSpecific = true};
 constexpr Chips kGfx950{0x950, 0x950}, gfx1250{0x1250}, withFp8{0x940, 0x950, 0x1200};
 constexpr Chips kWithPermlane16Swap{0x950, 0x950, 0x1250}, withF64Atomics{0x90a, 0x950, 0x1250};
 
@@ -99,10 +105,10 @@ constexpr std::pair<StringRef, Chips> kChipsByName[] = {
      {0x90a, 0x950}},
     {"rocdl.mfma.f32.4x4x2bf16 rocdl.mfma.f32.16x16x2bf16 rocdl.mfma.f32.32x32x2bf16", {0, 0x90c}},
 
-    // These need a target such as sm_100a.
-    {"nvvm.convert.bf16x2.to. nvvm.convert.f32x2.to.f4 nvvm.convert.f32x2.to.f6 nvvm.convert.f32x4 "
-     "nvvm.convert.f4 nvvm.convert.f6 nvvm.convert.f8x2.to.bf16",
-     kNone},
+    {"nvvm.convert.f32x4", kWithTcgen05},
+    {"nvvm.convert.bf16x2.to. nvvm.convert.f32x2.to.f4 nvvm.convert.f32x2.to.f6 nvvm.convert.f4 "
+     "nvvm.convert.f6 nvvm.convert.f8x2.to.bf16",
+     kBlackwell},
     {"nvvm.convert.f16x2.to.f8 nvvm.convert.f32x2.to.f8 nvvm.convert.f8", {89}},
     {"nvvm.convert. nvvm.mbarrier.arrive_drop.nocomplete", {80}},
     {"nvvm.fence.proxy. nvvm.fence.sc.cluster nvvm.fence.sync_restrict nvvm.griddepcontrol "
@@ -264,15 +270,15 @@ Chips chipsWithNvidiaForm(Operation *op) {
       return {90};
   if (auto mode = op->getAttrOfType<TMALoadModeAttr>("mode");
       mode && mode.getValue() > TMALoadMode::IM2COL)
-    return kNone;
+    return kWithTcgen05;
   if (auto mode = op->getAttrOfType<TMAStoreModeAttr>("mode");
       mode && mode.getValue() > TMAStoreMode::IM2COL)
-    return kNone;
+    return kWithTcgen05;
   // Saturation came with PTX 8.1, which the targets before sm_89 do not ask of their drivers.
   auto saturates = [](auto convert) { return convert.getSat() == SaturationMode::SATFINITE; };
   return TypeSwitch<Operation *, Chips>(op)
       .Case<ConvertF32x2ToF16x2Op, ConvertF32x2ToBF16x2Op>([&](auto convert) {
-        return convert.getRnd() == FPRoundingMode::RS ? kNone
+        return convert.getRnd() == FPRoundingMode::RS ? kWithTcgen05
                : saturates(convert)                   ? Chips{89}
                                                       : all;
       })
@@ -281,9 +287,9 @@ Chips chipsWithNvidiaForm(Operation *op) {
                                                        : Chips{saturates(convert) ? 100 : 90};
       })
       .Case([](ConvertF32x2ToF8x2Op convert) {
-        return isa<Float8E8M0FNUType>(convert.getDstTy()) ? kNone : all;
+        return isa<Float8E8M0FNUType>(convert.getDstTy()) ? kBlackwell : all;
       })
-      .Case([](ReduxOp reduce) { return reduce.getType().isF32() ? kNone : all; })
+      .Case([](ReduxOp reduce) { return reduce.getType().isF32() ? kWithTcgen05 : all; })
       .Case(
           [](FenceProxyOp fence) { return fence.getKind() == ProxyKind::alias ? all : Chips{90}; })
       .Case([](MBarrierArriveOp arrive) { return arrive.getCount() ? Chips{90} : all; })
@@ -296,14 +302,14 @@ Chips chipsWithNvidiaForm(Operation *op) {
         return mma.getB1Op() && isAmperes ? Chips{80} : all;
       })
       .Case([](CpAsyncBulkTensorGlobalToSharedClusterOp copy) {
-        return copy.getGroup() ? kNone : all;
+        return copy.getGroup() ? kWithTcgen05 : all;
       })
       .Case([](ClusterLaunchControlTryCancelOp cancel) {
-        return cancel.getMulticast() ? kNone : all;
+        return cancel.getMulticast() ? kBlackwell : all;
       })
       .Case([](MmaSpOp mma) {
         auto type = mma.getMultiplicandAPtxType();
-        return mma.getKind()                                      ? kNone
+        return mma.getKind() ? Chips{.first = 120, .areSpecific = true}
                : type == MMATypes::e4m3 || type == MMATypes::e5m2 ? Chips{89}
                                                                   : all;
       })
@@ -330,9 +336,11 @@ std::string vendorObstacle(Operation *op, const Target &target) {
         return ("it has no " + feature.what).str();
       break;
     }
-  if (auto versioned = dyn_cast<NVVM::RequiresSMInterface>(op))
+  // Upstream's lists for tcgen05 lack sm_103a.
+  if (auto versioned = dyn_cast<NVVM::RequiresSMInterface>(op);
+      versioned && !name.starts_with("nvvm.tcgen05"))
     if (!versioned.getRequiredMinSMVersion().isCompatibleWith(
-            NVVM::NVVMCheckSMVersion(target.name.ends_with('a'), target.generation)))
+            NVVM::NVVMCheckSMVersion(target.isArchitectureSpecific(), target.generation)))
       return "the op is for another generation";
   if (!vendor || vendor == TargetKind::Xe)
     return "";

@@ -60,7 +60,7 @@ Value dealRuns(ImplicitLocOpBuilder &builder, const Intrinsic &mfma, Value tile)
 Value issueOne(ImplicitLocOpBuilder &builder, const Intrinsic *intrinsic, bool isColumnMajor,
                ArrayRef<Value> tiles) {
   MatrixOperands operands{tiles[0], tiles[1], tiles.back()};
-  if (intrinsic->isScaled())
+  if (intrinsic->isScaledMfma())
     operands = {dealRuns(builder, *intrinsic, tiles[0]), dealRuns(builder, *intrinsic, tiles[1]),
                 tiles.back(), tiles[2], tiles[3]};
   if (intrinsic->family == Family::MmaSync)

@@ -111,7 +111,7 @@ void placeInstruction(Schedule &schedule) {
   const Intrinsic *intrinsic = schedule.config.kind.named;
   if (!intrinsic || !schedule.isContraction)
     return;
-  int block = intrinsic->isScaled() ? kScaleBlock : 1;
+  int block = intrinsic->isScaledMfma() ? kScaleBlock : 1;
   for (auto [role, extent] : {std::pair{"m", intrinsic->m},
                               {"n", intrinsic->n},
                               {"k", intrinsic->k / block},

@@ -26,12 +26,12 @@ bool mayHaveUncatalogued(const Target &target, Operation *op, Family family) {
   StringRef name = op->getName().getStringRef();
   if (name.contains("sparse_mfma") || name.contains("smfmac"))
     return target.generation >= 0x942;
-  if (name.contains("block_scale"))
-    return false; // It needs sm_120a.
+  if (name.contains("block_scale") && family != Family::Tcgen05Mma)
+    return hasFamily(target, Family::ScaledMmaSync);
   if (name.contains("mma.sp."))
     return target.generation >= 80;
   if (family == Family::Ldmatrix || family == Family::Stmatrix)
-    return false; // The 8-bit forms need sm_100a.
+    return target.generation >= 100 && target.isArchitectureSpecific();
   if (auto mfma = dyn_cast<amdgpu::MFMAOp>(op)) {
     // CDNA3 dropped the instructions that take bf16 in pairs.
     auto input = dyn_cast<VectorType>(mfma.getSourceA().getType());

@@ -2,6 +2,7 @@
 
 #include "dialects/ElementTypes.h"
 #include "dialects/ptx/PtxDialect.h"
+#include "lowering/matrix/Registers.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -88,10 +89,43 @@ Value emitMmaSync(ImplicitLocOpBuilder &builder, const Intrinsic &mma,
   return vector::ShapeCastOp::create(builder, operands.c.getType(), sum);
 }
 
+/// Its inputs and scales go in as 32-bit words.
+Value emitScaledMmaSync(ImplicitLocOpBuilder &builder, const Intrinsic &mma,
+                        const MatrixOperands &operands) {
+  auto words = [&](Value fragment, int64_t count) {
+    return toRegisters(builder, builder.createOrFold<vector::BitCastOp>(
+                                    VectorType::get(count, builder.getI32Type()), fragment));
+  };
+  int64_t count = mma.aScale().length();
+  auto scaleWord = [&](Value scales) {
+    Value bits = vector::BitCastOp::create(
+        builder, VectorType::get(1, builder.getIntegerType(8 * count)), scales);
+    Value word = builder.createOrFold<vector::ExtractOp>(bits, 0);
+    return count == 4 ? word : arith::ExtUIOp::create(builder, builder.getI32Type(), word);
+  };
+  auto typeOf = [](const IntrinsicOperand &operand) {
+    return *NVVM::symbolizeMMATypes(StringRef(typeName(operand.type)).substr(2, 4).lower());
+  };
+  Value zero = arith::ConstantIntOp::create(builder, 0, 16);
+  SmallVector<Value> a = words(operands.a, 4), b = words(operands.b, 2),
+                     c = toRegisters(builder, operands.c);
+  Value aScale = scaleWord(operands.aScale), bScale = scaleWord(operands.bScale);
+  auto type = cast<VectorType>(operands.c.getType());
+  Value sum = NVVM::MmaBlockScaleOp::create(
+      builder, registersType(type), a, b, c, aScale, zero, zero, bScale, zero, zero,
+      ArrayRef<int64_t>{mma.m, mma.n, mma.k}, std::array{typeOf(mma.a()), typeOf(mma.b())},
+      NVVM::ScaleVecSize(llvm::Log2_64(count)),
+      mma.aScale().type == ElementType::F8E4M3FN ? NVVM::BlockScaleFormat::UE4M3
+                                                 : NVVM::BlockScaleFormat::UE8M0,
+      *NVVM::symbolizeMMABlockScaleKind(kindName(*mma.kind)));
+  return fromRegisters(builder, sum, type);
+}
+
 } // namespace
 
 VectorType fragmentType(MLIRContext *context, const IntrinsicOperand &operand) {
-  return VectorType::get(operand.length(), registerType(context, operand.type));
+  return VectorType::get(operand.length(),
+                         registerType(context, operand.takesByte ? ElementType::I8 : operand.type));
 }
 
 Value emitMatrixInstruction(OpBuilder &outer, Location location, const Intrinsic &intrinsic,
@@ -110,6 +144,8 @@ Value emitMatrixInstruction(OpBuilder &outer, Location location, const Intrinsic
     return emitWmma(builder, intrinsic, operands);
   case Family::MmaSync:
     return emitMmaSync(builder, intrinsic, operands);
+  case Family::ScaledMmaSync:
+    return emitScaledMmaSync(builder, intrinsic, operands);
   default:
     llvm::report_fatal_error(Twine(intrinsic.name) + " does not multiply register fragments");
   }

@@ -2,11 +2,14 @@
 
 #include "dialects/ElementTypes.h"
 #include "dialects/ptx/PtxDialect.h"
+#include "hardware/Descriptors.h"
 #include "hardware/IntrinsicSearch.h"
+#include "strings/Text.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -25,8 +28,10 @@ int64_t lengthOf(Value value) {
 }
 
 MaybeType fromPtxName(StringRef name) {
-  if (name == "e4m3" || name == "e5m2")
-    return name == "e4m3" ? ElementType::F8E4M3FN : ElementType::F8E5M2;
+  using enum ElementType;
+  for (ElementType type : {F8E4M3FN, F8E5M2, F6E2M3FN, F6E3M2FN, F4E2M1FN})
+    if (name.equals_insensitive(StringRef(typeName(type)).substr(2, 4)))
+      return type;
   if (name.consume_front("s"))
     return findElementType("i" + name.str());
   return findElementType(name.consume_front("u") ? "ui" + name.str() : name.str());
@@ -175,6 +180,50 @@ MatrixRequest recognize(NVVM::StMatrixOp op) {
   return nvvmMove(Family::Stmatrix, op, op.getSources().size());
 }
 
+MatrixRequest recognize(NVVM::MmaBlockScaleOp op) {
+  auto input = [](std::optional<NVVM::MMATypes> type) {
+    return type ? fromPtxName(stringifyEnum(*type)) : std::nullopt;
+  };
+  bool isNvfp4 = op.getBlockScaleFormat() == NVVM::BlockScaleFormat::UE4M3;
+  MatrixRequest request{Family::ScaledMmaSync};
+  for (const Intrinsic &entry : allIntrinsics())
+    if (entry.family == Family::ScaledMmaSync && entry.k == op.getShape().getK() &&
+        entry.a().type == input(op.getMultiplicandAPtxType()) &&
+        entry.b().type == input(op.getMultiplicandBPtxType()) &&
+        entry.aScale().length() == 1 << int(op.getScaleVecSize()) &&
+        (entry.aScale().type == ElementType::F8E4M3FN) == isNvfp4)
+      request = {entry.family, signatureOf(entry), &entry};
+  return request;
+}
+
+/// Its shape and types are known only if its descriptor is a constant.
+template <typename Op>
+MatrixRequest recognizeTcgen05(Op op) {
+  APInt bits;
+  if (!matchPattern(op.getIdesc(), m_ConstantInt(&bits)))
+    return {Family::Tcgen05Mma};
+  int blocks = op.getCtaGroup() == NVVM::CTAGroupKind::CTA_2 ? 2 : 1;
+  auto word = InstructionDescriptor::decode(*ptxKindOf(op), bits.getZExtValue());
+  return {Family::Tcgen05Mma, std::nullopt, word.intrinsic(blocks, scaleBlockOf(op))};
+}
+MatrixRequest recognize(NVVM::Tcgen05MMAOp op) { return recognizeTcgen05(op); }
+MatrixRequest recognize(NVVM::Tcgen05MMABlockScaleOp op) { return recognizeTcgen05(op); }
+
+MatrixRequest cellMove(Family family, NVVM::Tcgen05LdStShape shape, Value registers) {
+  std::string word = concat(".", stringifyEnum(shape).split('_').second.str(), ".");
+  for (const Intrinsic &entry : allIntrinsics())
+    if (entry.family == family && StringRef(entry.mnemonic).contains(word) &&
+        entry.operands[0].length() == lengthOf(registers))
+      return {family, std::nullopt, &entry};
+  return {family};
+}
+MatrixRequest recognize(NVVM::Tcgen05LdOp op) {
+  return cellMove(Family::Tcgen05Ld, op.getShape(), op.getRes());
+}
+MatrixRequest recognize(NVVM::Tcgen05StOp op) {
+  return cellMove(Family::Tcgen05St, op.getShape(), op.getVal());
+}
+
 /// The rocdl ops are named after their instructions.
 MatrixRequest recognizeRocdl(Operation *op, Family family, const Target *target) {
   MatrixRequest request{family};
@@ -215,9 +264,27 @@ std::optional<MatrixRequest> recognizeMatrixOp(Operation *op, const Target *targ
   return llvm::TypeSwitch<Operation *, std::optional<MatrixRequest>>(op)
       .Case<amdgpu::MFMAOp, amdgpu::ScaledMFMAOp, amdgpu::WMMAOp, nvgpu::MmaSyncOp,
             nvgpu::LdMatrixOp, nvgpu::WarpgroupMmaOp, NVVM::MmaOp, NVVM::WMMAMmaOp,
-            NVVM::WgmmaMmaAsyncOp, NVVM::LdMatrixOp, NVVM::StMatrixOp, ptx::MmaOp, ptx::WgmmaOp>(
-          [](auto typed) { return recognize(typed); })
+            NVVM::WgmmaMmaAsyncOp, NVVM::LdMatrixOp, NVVM::StMatrixOp, ptx::MmaOp, ptx::WgmmaOp,
+            NVVM::MmaBlockScaleOp, NVVM::Tcgen05MMAOp, NVVM::Tcgen05MMABlockScaleOp,
+            NVVM::Tcgen05LdOp, NVVM::Tcgen05StOp>([](auto typed) { return recognize(typed); })
       .Default([&](Operation *) { return recognizeByName(op, target); });
+}
+
+std::optional<PtxKind> ptxKindOf(Operation *op) {
+  StringRef name;
+  if (auto plain = op->getAttrOfType<NVVM::Tcgen05MMAKindAttr>("kind"))
+    name = stringifyEnum(plain.getValue());
+  else if (auto scaled = op->getAttrOfType<NVVM::MMABlockScaleKindAttr>("kind"))
+    name = stringifyEnum(scaled.getValue());
+  for (int kind = 0; kind <= int(PtxKind::Mxf4Nvf4); ++kind)
+    if (name == kindName(PtxKind(kind)))
+      return PtxKind(kind);
+  return std::nullopt;
+}
+
+int scaleBlockOf(Operation *op) {
+  auto block = op->getAttrOfType<NVVM::Tcgen05MMABlockScaleAttr>("blockScale");
+  return block && block.getValue() == NVVM::Tcgen05MMABlockScale::BLOCK16 ? 16 : kScaleBlock;
 }
 
 const Intrinsic *recognizeIntrinsic(Operation *op, const Target *target) {

@@ -21,6 +21,12 @@ struct MatrixRequest {
 /// The target settles which fp8 family a rocdl op means.
 std::optional<MatrixRequest> recognizeMatrixOp(mlir::Operation *op, const Target *target = nullptr);
 
+/// Of a tcgen05.mma or a block-scaled mma.sync. Nothing for any other op.
+std::optional<PtxKind> ptxKindOf(mlir::Operation *op);
+
+/// The elements that share a scale in a tcgen05.mma.block_scale.
+int scaleBlockOf(mlir::Operation *op);
+
 /// Just the intrinsic, or null. Modifiers such as saturation or broadcasts stay on the op.
 const Intrinsic *recognizeIntrinsic(mlir::Operation *op, const Target *target = nullptr);
 

@@ -39,7 +39,7 @@ void replaceGroup(const Plan &plan, const Target &target) {
   for (const Member &member : group.members)
     widenAccumulations(member.op);
   if (const Intrinsic *instruction = plan.schedule.intrinsic;
-      instruction && instruction->isScaled())
+      instruction && instruction->isScaledMfma())
     emitScaledMatmul(plan, kernel);
   else if (plan.schedule.strategy == Strategy::Product)
     emitMatmul(plan, target, kernel);

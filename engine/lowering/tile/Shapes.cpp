@@ -68,6 +68,17 @@ Value constantOf(KernelBuilder &b, Type type, double number) {
   return arith::ConstantOp::create(b, tile ? DenseElementsAttr::get(tile, Attribute(each)) : each);
 }
 
+Value castFloats(KernelBuilder &b, Value value, Type element) {
+  Type from = getElementTypeOrSelf(value), type = tileType(shapeOf(value), element);
+  if (from == element)
+    return value;
+  if (from.getIntOrFloatBitWidth() == element.getIntOrFloatBitWidth())
+    return castFloats(b, castFloats(b, value, b.getF32Type()), element);
+  return from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()
+             ? b.make<arith::ExtFOp>(type, value)
+             : b.make<arith::TruncFOp>(type, value);
+}
+
 Value castIntegers(KernelBuilder &b, Value value, Type element) {
   Type from = getElementTypeOrSelf(value), to = tileType(shapeOf(value), element);
   if (from == element)

@@ -24,6 +24,9 @@ mlir::Value permuted(KernelBuilder &b, mlir::Value value, llvm::ArrayRef<int64_t
 /// A number in a scalar's or a tile's type.
 mlir::Value constantOf(KernelBuilder &b, mlir::Type type, double number);
 
+/// Floats in another float type, rounded once.
+mlir::Value castFloats(KernelBuilder &b, mlir::Value value, mlir::Type element);
+
 /// Signed integers or indices, in another of those types.
 mlir::Value castIntegers(KernelBuilder &b, mlir::Value value, mlir::Type element);
 

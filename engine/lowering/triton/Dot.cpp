@@ -1,4 +1,5 @@
 // Matrix products.
+#include "lowering/tile/Scales.h"
 #include "lowering/triton/Translator.h"
 
 using namespace mlir;
@@ -40,78 +41,49 @@ Parts translateDot(DotOp op, Translator &t) {
   return {t.squeeze(multiply(t.b, a, b, c, configure))};
 }
 
-/// Each element becomes `count` neighbours along the last axis.
-Value repeated(KernelBuilder &b, Value tile, int64_t count) {
-  Extents shape(tile::shapeOf(tile));
-  shape.push_back(count);
-  tile = tile::BroadcastOp::create(b, tileType(shape, getElementTypeOrSelf(tile)), tile,
-                                   shape.size() - 1);
-  shape.pop_back();
-  shape.back() *= count;
-  return reshaped(b, tile, shape);
-}
-
-/// An e2m1 is the f16 with the same sign, and its other bits ending at bit 9, times 2^14.
-Value unpackFp4(KernelBuilder &b, Value bytes, int64_t axis) {
-  Extents shape(tile::shapeOf(bytes));
-  shape[axis] *= 2;
-  Type words = tileType(shape, b.getI16Type()), halves = tileType(shape, b.getF16Type());
-  auto unpack = tile::UnpackOp::create(b, tileType(shape, b.getI8Type()), bytes, axis);
-  Value codes = b.make<arith::ExtSIOp>(words, unpack);
-  Value bits = b.make<arith::AndIOp>(b.make<arith::ShLIOp>(codes, constantOf(b, words, 9)),
-                                     constantOf(b, words, int16_t(0x8E00)));
-  return b.make<arith::MulFOp>(b.make<arith::BitcastOp>(halves, bits),
-                               constantOf(b, halves, 1 << 14));
-}
-
-/// A scale that is an integer is an exponent: 127 stands for 1, and 255 for a NaN.
-Value scalesAsFloats(KernelBuilder &b, Value scales) {
-  if (isa<FloatType>(getElementTypeOrSelf(scales)))
-    return castFloats(b, scales, b.getF32Type());
-  ArrayRef<int64_t> shape = tile::shapeOf(scales);
-  Type words = tileType(shape, b.getI32Type());
-  Value exponents = b.make<arith::ExtUIOp>(words, scales);
-  auto is = [&](int code) {
-    return b.make<arith::CmpIOp>(arith::CmpIPredicate::eq, exponents, constantOf(b, words, code));
-  };
-  // The top bit of the fraction makes both the NaN and 2^-127.
-  Value bits = b.make<arith::OrIOp>(
-      b.make<arith::ShLIOp>(exponents, constantOf(b, words, 23)),
-      b.select(b.make<arith::OrIOp>(is(0), is(255)), constantOf(b, words, 1 << 22), b.zero(words)));
-  return b.make<arith::BitcastOp>(tileType(shape, b.getF32Type()), bits);
-}
-
-/// The operands are widened and scaled first, as Triton does where the hardware has no scales.
+/// Forms that tile.mma lacks are widened and scaled first, as Triton does where the hardware has no
+/// scales.
 Parts translateScaledDot(ScaledDotOp op, Translator &t) {
   KernelBuilder &b = t.b;
   using enum Format;
   std::array formats{op.getAElemType(), op.getBElemType()};
   if (llvm::is_contained(formats, _e2m3) || llvm::is_contained(formats, _e3m2))
     return t.refuse("dot_scaled has no fp6 operands");
-  Type common = llvm::is_contained(formats, _fp16) ? b.getF16Type() : b.getBF16Type();
-  int64_t rank = op.getType().getRank();
-  auto widen = [&](Value original, Format format, Value scales, int64_t k, bool packsK) {
-    Value tile = t.whole(original);
-    if (format == _e2m1)
-      tile = unpackFp4(b, tile, packsK ? k : 2 * rank - 3 - k);
-    else if (getElementTypeOrSelf(tile).isInteger(8))
-      tile = b.make<arith::BitcastOp>(
-          tileType(tile::shapeOf(tile), format == _e4m3 ? Type(b.getType<Float8E4M3FNType>())
-                                                        : b.getType<Float8E5M2Type>()),
-          tile);
-    if (!scales)
-      return castFloats(b, tile, common);
-    Value factors = scalesAsFloats(b, t.whole(scales));
-    factors = repeated(b, factors, tile::shapeOf(tile)[k] / tile::shapeOf(factors).back());
-    auto order = llvm::to_vector(llvm::seq(rank));
-    std::swap(order[k], order.back());
-    factors = tile::permuted(b, factors, order);
-    return castFloats(b, b.make<arith::MulFOp>(castFloats(b, tile, b.getF32Type()), factors),
-                      common);
+  auto bytesAs = [&](Value original, Type element) {
+    Value tile = original ? t.whole(original) : nullptr;
+    return tile && getElementTypeOrSelf(tile).isInteger(8)
+               ? b.make<arith::BitcastOp>(tileType(tile::shapeOf(tile), element), tile)
+               : tile;
   };
-  Value left = widen(op.getA(), formats[0], op.getAScale(), rank - 1, op.getLhsKPack());
-  Value right = widen(op.getB(), formats[1], op.getBScale(), rank - 2, op.getRhsKPack());
-  return {t.squeeze(multiply(b, left, right, t.whole(op.getC()), [](tile::MmaOp) {}))};
+  auto elementOf = [&](Format format) -> Type {
+    return format == _e2m1   ? b.getI8Type()
+           : format == _e4m3 ? Type(b.getType<Float8E4M3FNType>())
+                             : b.getType<Float8E5M2Type>();
+  };
+  std::array operands{bytesAs(op.getA(), elementOf(formats[0])),
+                      bytesAs(op.getB(), elementOf(formats[1]))};
+  Type exponent = b.getType<Float8E8M0FNUType>();
+  std::array scales{bytesAs(op.getAScale(), exponent), bytesAs(op.getBScale(), exponent)};
+  std::array packsK{op.getLhsKPack(), op.getRhsKPack()};
+  int64_t rank = op.getType().getRank();
+  auto suitsMma = [&](int side) {
+    return scales[side] && packsK[side] &&
+           getElementTypeOrSelf(operands[side]).getIntOrFloatBitWidth() == 8;
+  };
+  Value sum = t.whole(op.getC());
+  if (rank == 2 && suitsMma(0) && suitsMma(1) && getElementTypeOrSelf(sum).isF32() &&
+      getElementTypeOrSelf(scales[0]) == getElementTypeOrSelf(scales[1]))
+    return {t.squeeze(tile::MmaOp::create(
+        b, sum.getType(), ValueRange{operands[0], operands[1], sum, scales[0], scales[1]}))};
+
+  Type common = llvm::is_contained(formats, _fp16) ? b.getF16Type() : b.getBF16Type();
+  for (int side : {0, 1}) {
+    int64_t k = rank - 1 - side;
+    if (formats[side] == _e2m1)
+      operands[side] = tile::unpackFp4(b, operands[side], packsK[side] ? k : 2 * rank - 3 - k);
+    operands[side] = tile::scaled(b, operands[side], scales[side], k, common);
+  }
+  return {t.squeeze(multiply(b, operands[0], operands[1], sum, [](tile::MmaOp) {}))};
 }
 
 const Rule rules[] = {translateDot, translateScaledDot};

@@ -158,15 +158,4 @@ Parts translateElementwise(Operation *op, Translator &t) {
   return results;
 }
 
-Value castFloats(KernelBuilder &b, Value value, Type element) {
-  Type from = getElementTypeOrSelf(value), type = tileType(tile::shapeOf(value), element);
-  if (from == element)
-    return value;
-  if (from.getIntOrFloatBitWidth() == element.getIntOrFloatBitWidth())
-    return castFloats(b, castFloats(b, value, b.getF32Type()), element);
-  return from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()
-             ? b.make<arith::ExtFOp>(type, value)
-             : b.make<arith::TruncFOp>(type, value);
-}
-
 } // namespace heddle::tt

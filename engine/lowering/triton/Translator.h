@@ -19,7 +19,8 @@ namespace heddle::tt {
 
 using Parts = llvm::SmallVector<mlir::Value, 4>;
 using Extents = llvm::SmallVector<int64_t, 4>;
-using tile::castIntegers, tile::constantOf, tile::reshaped, tile::tileType, tile::uniformOf;
+using tile::castFloats, tile::castIntegers, tile::constantOf, tile::reshaped, tile::tileType,
+    tile::uniformOf;
 
 /// Without the axes of extent 1.
 Extents squeezed(llvm::ArrayRef<int64_t> shape);
@@ -81,8 +82,5 @@ struct Rule {
 
 /// For the ops of arith and math, and any other that works on each element alone.
 Parts translateElementwise(mlir::Operation *op, Translator &t);
-
-/// Floats in another float type, rounded once.
-mlir::Value castFloats(KernelBuilder &b, mlir::Value value, mlir::Type element);
 
 } // namespace heddle::tt

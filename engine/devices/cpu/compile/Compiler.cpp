@@ -12,6 +12,7 @@
 #include "devices/cpu/loops/IndependentThreads.h"
 #include "devices/cpu/loops/ThreadLoops.h"
 #include "devices/cpu/ops/AmdBuffers.h"
+#include "devices/cpu/ops/AmdMemory.h"
 #include "devices/cpu/profiler/Instrument.h"
 #include "devices/cpu/runtime/Traps.h"
 #include "devices/cpu/sanitizer/Instrument.h"
@@ -79,6 +80,7 @@ void lowerToLlvmDialect(ModuleOp module, Compilation &compilation) {
     if (compilation.target.isNvidia())
       fenceAtomicUpdates(module);
   }
+  addWaitsAsLlvmDoes(module, compilation, converter);
   Emulations::apply(module, compilation, converter, /*leavesNvgpu=*/true);
   // A GPU gets these through the same pass, so what it makes of them is tested here too.
   if (holdsDialect(module, "nvgpu")) {

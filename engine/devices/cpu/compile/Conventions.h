@@ -11,6 +11,7 @@ namespace heddle::cpu {
 /// To the host all address spaces are one, so they only say what a pointer is for.
 enum Space : uint16_t {
   sharedSpace = 3,
+  tensorSpace = 6,
   clusterSharedSpace = 7,
   /// ThreadRegisters and BlockRegisters.
   registerSpace = 100,

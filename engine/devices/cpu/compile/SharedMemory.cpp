@@ -21,10 +21,33 @@ bool isShared(Type type) {
   return pointer && isSharedSpace(pointer.getAddressSpace());
 }
 
+bool isTensorAddress(Type type) {
+  auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
+  return pointer && pointer.getAddressSpace() == tensorSpace;
+}
+
+/// In memory an address in tensor memory has 32 bits, and not the host's 64.
+void narrowTensorAddresses(ModuleOp module) {
+  module.walk([](Operation *op) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    if (auto store = dyn_cast<LLVM::StoreOp>(op);
+        store && isTensorAddress(store.getValue().getType()))
+      store.getValueMutable().assign(
+          LLVM::PtrToIntOp::create(builder, builder.getI32Type(), store.getValue()));
+    if (auto load = dyn_cast<LLVM::LoadOp>(op); load && isTensorAddress(load.getType())) {
+      builder.setInsertionPointAfter(op);
+      auto address = LLVM::IntToPtrOp::create(builder, load.getType(), load.getResult());
+      load.getResult().replaceAllUsesExcept(address, address);
+      load.getResult().setType(builder.getI32Type());
+    }
+  });
+}
+
 } // namespace
 
 void placeSharedMemory(ModuleOp module, Compilation &compilation,
                        const LLVMTypeConverter &converter) {
+  narrowTensorAddresses(module);
   Program &program = compilation.program;
   DataLayout layout(module);
   llvm::StringMap<std::optional<size_t>> offsets;

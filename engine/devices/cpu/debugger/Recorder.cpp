@@ -40,6 +40,9 @@ void Recorder::started() {
   if (serial >= replay.first && replay.traces(serial, job.program.kernel, blocks)) {
     trace = std::make_shared<Trace>(Trace{serial, job.program.kernel, blocks, widen(job.block),
                                           widen(job.grid), job.program.subgroupSize});
+    for (size_t rank = 0; job.program.ctaGroup && rank < blocks.size(); ++rank)
+      trace->tensorMemories.push_back(
+          addressOf(cluster.blocks[rank].registers.shared + TensorMemory::kOffset));
     progress.assign(cluster.threads.size(), {});
     recordedBytes = 0;
     issuers.clear();
@@ -262,6 +265,14 @@ void Recorder::asyncAccess(Thread &thread, const void *, const std::byte *addres
   auto *to = const_cast<std::byte *>(address);
   cluster.sharedOffset(address) ? copyIssued(thread, to, bytes, nullptr, 0)
                                 : willStore(thread, to, bytes);
+}
+
+void Recorder::tensorAccess(Thread &thread, const void *, std::span<uint32_t> cells,
+                            TensorAccess access) {
+  if (!trace || access < TensorAccess::Store)
+    return;
+  willStore(thread, std::as_writable_bytes(cells).data(), cells.size_bytes());
+  finishWrite();
 }
 
 void Recorder::land(std::byte *to, size_t bytes) {

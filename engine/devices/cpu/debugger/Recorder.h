@@ -46,6 +46,11 @@ public:
                    AsyncAccess access) override;
   void asyncLanded(std::byte *to, size_t bytes) override { land(to, bytes); }
   void movedRows(CollectiveLanes &lanes, const RowMove &move) override;
+  void storing(Thread &thread, std::byte *address, size_t bytes) override {
+    willStore(thread, address, bytes);
+  }
+  void tensorAccess(Thread &thread, const void *, std::span<uint32_t> cells,
+                    TensorAccess access) override;
 
 private:
   static constexpr int kRunning = -1;

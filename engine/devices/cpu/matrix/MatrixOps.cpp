@@ -5,6 +5,7 @@
 #include "lowering/matrix/RecognizeIntrinsic.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -28,7 +29,29 @@ Value chosenScale(Emitter &emit, Value scales, int64_t index) {
   return vector::ExtractOp::create(emit.builder, scales, index);
 }
 
+/// The scales are the bytes from the byte selector on, in the lanes of each four that the thread
+/// selector names: two for A, and one for B.
+Issue issueOf(NVVM::MmaBlockScaleOp op, const Intrinsic &intrinsic, Emitter &emit) {
+  Issue issue{op->getOperands().drop_back(6), {.hasScales = true}};
+  for (int side : {0, 1}) {
+    ValueRange own = op->getOperands().take_back(6).slice(3 * side, 3);
+    APInt selector;
+    if (!matchPattern(own[2], m_ConstantInt(&selector)) || selector.uge(side ? 4 : 2))
+      emit.unsupported("with a thread selector that is no constant, or is out of range");
+    issue.modifiers.scaleLanes[side] = side ? 0x1111'1111u << selector.getZExtValue()
+                                            : 0x3333'3333u << 2 * selector.getZExtValue();
+    Value bits =
+        arith::MulIOp::create(emit.builder, emit.cast(own[1], own[0].getType()), emit.constant(8));
+    issue.operands.push_back(
+        emit.cast(arith::ShRUIOp::create(emit.builder, own[0], bits),
+                  emit.builder.getIntegerType(8 * intrinsic.aScale().length())));
+  }
+  return issue;
+}
+
 Issue issueOf(Operation *op, const Intrinsic &intrinsic, Emitter &emit) {
+  if (auto scaled = dyn_cast<NVVM::MmaBlockScaleOp>(op))
+    return issueOf(scaled, intrinsic, emit);
   Issue issue{op->getOperands()};
   MmaModifiers &modifiers = issue.modifiers;
   if (auto mfma = dyn_cast<amdgpu::MFMAOp>(op)) {

@@ -79,7 +79,8 @@ MmaEmulator::MmaEmulator(const Intrinsic &intrinsic, MmaModifiers modifiers)
   auto prepare = [&](const IntrinsicOperand &source, bool isUnsigned) {
     Operand operand{isUnsigned ? withoutSign(source.type) : source.type, offset,
                     int(source.length())};
-    offset += operand.length * bitWidth(operand.type) / 8;
+    operand.takesByte = source.takesByte;
+    offset += operand.length * (source.takesByte ? 8 : bitWidth(operand.type)) / 8;
     if (bitWidth(operand.type) <= 16)
       operand.values = valueTable(operand.type);
     for (int lane = 0; lane < intrinsic.subgroupSize; ++lane) {
@@ -93,6 +94,8 @@ MmaEmulator::MmaEmulator(const Intrinsic &intrinsic, MmaModifiers modifiers)
   a = prepare(intrinsic.a(), modifiers.unsignedA);
   b = prepare(intrinsic.b(), modifiers.unsignedB);
   c = prepare(intrinsic.c(), false);
+  if (modifiers.hasScales)
+    scales = {prepare(intrinsic.aScale(), false), prepare(intrinsic.bScale(), false)};
 }
 
 template <typename Number>
@@ -113,6 +116,10 @@ void MmaEmulator::gather(const Operand &operand, const std::byte *const *inputs,
     each([=](auto bytes, int i) { return values[load<uint16_t>(bytes, i * stride + first)]; });
   else if (width == 8)
     each([=](auto bytes, int i) { return values[load<uint8_t>(bytes, i)]; });
+  else if (operand.takesByte)
+    each([=](auto bytes, int i) {
+      return values[load<uint8_t>(bytes, i) >> (width == 4 ? 2 : 0) & ((1 << width) - 1)];
+    });
   else if (width < 8)
     each([=](auto bytes, int i) { return values[loadBits(bytes, i, width)]; });
   else if (operand.type == ElementType::TF32)
@@ -149,17 +156,19 @@ void MmaEmulator::scatter(const Number *matrix, std::byte *const *outputs, int f
     each([](Number sum) { return uint32_t(int64_t(sum)); });
 }
 
-/// Lanes count through the rows of A, or the columns of B, and then through the blocks along k.
 void MmaEmulator::applyScales(const std::byte *const *inputs, double *left, double *right) const {
-  int scalesAt = c.offset + c.length * sizeof(float);
-  for (int lane = 0; lane < intrinsic.subgroupSize; ++lane) {
-    double aScale = decode(ElementType::F8E8M0FNU, load<uint8_t>(inputs[lane], scalesAt));
-    double bScale = decode(ElementType::F8E8M0FNU, load<uint8_t>(inputs[lane], scalesAt + 1));
-    int line = lane % intrinsic.m, first = lane / intrinsic.m * kScaleBlock;
-    for (int depth = first; depth < first + kScaleBlock; ++depth) {
-      left[line * intrinsic.k + depth] *= aScale;
-      right[depth * intrinsic.n + line] *= bScale;
-    }
+  int m = intrinsic.m, n = intrinsic.n, k = intrinsic.k, block = intrinsic.scaleBlock();
+  std::array<std::array<double, kMaxLanes>, 2> factors;
+  for (int side : {0, 1})
+    for (int lane = 0; lane < intrinsic.subgroupSize; ++lane)
+      if (modifiers.scaleLanes[side] >> lane & 1)
+        gather(scales[side], inputs, lane, lane + 1, factors[side].data());
+  // The e4m3 of a scale has no sign.
+  for (int depth = 0; depth < k; ++depth) {
+    for (int row = 0; row < m; ++row)
+      left[row * k + depth] *= std::abs(factors[0][row * (k / block) + depth / block]);
+    for (int column = 0; column < n; ++column)
+      right[depth * n + column] *= std::abs(factors[1][depth / block * n + column]);
   }
 }
 

@@ -18,8 +18,9 @@ struct MmaModifiers {
   bool negateA = false, negateB = false, negateC = false;
   /// For RDNA3's 16-bit accumulators, which use one half of each register: which half.
   int half = 0;
-  /// Whether one byte of scale for A, and one for B, follow C.
+  /// Whether A's scales and B's follow C, and the lanes whose copies of them count.
   bool hasScales = false;
+  std::array<uint64_t, 2> scaleLanes{~uint64_t{0}, ~uint64_t{0}};
   /// As hardware/Accumulation.h has it for the target.
   bool accumulatesNarrowly = false;
 };
@@ -42,6 +43,7 @@ private:
     std::vector<uint16_t> positions;
     /// The value of each bit pattern, for types of up to 16 bits.
     const float *values = nullptr;
+    bool takesByte = false;
   };
 
   template <typename Number>
@@ -56,6 +58,7 @@ private:
   const Intrinsic &intrinsic;
   MmaModifiers modifiers;
   Operand a, b, c;
+  std::array<Operand, 2> scales;
   /// The slots of C's vector for each of its elements: 2 for RDNA3's 16-bit accumulators.
   int slots = 1;
 };

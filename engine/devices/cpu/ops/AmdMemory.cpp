@@ -1,10 +1,14 @@
-// AMD's copies to LDS, its transposing loads from there, and its waits for memory.
+#include "devices/cpu/ops/AmdMemory.h"
+
 #include "devices/cpu/ops/AmdBuffers.h"
-#include "devices/cpu/runtime/Thread.h"
+#include "devices/cpu/runtime/Cluster.h"
+#include "dialects/Search.h"
+#include "dialects/gpu/NewerOps.h"
+#include "lowering/gpu/KernelFacts.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,28 +17,27 @@ using namespace mlir;
 namespace heddle::cpu {
 namespace {
 
-/// Each lane's bytes go to its own place after the first lane's destination.
+/// Each lane's bytes go to its own place after the first lane's destination. A wait counts the
+/// wave's instructions, so each is a group of copies, also for the lanes that skip it.
 void emulate(amdgpu::GatherToLDSOp op, Emitter &emit) {
-  ImplicitLocOpBuilder &builder = emit.builder;
-  Value destination = emit.address(op.getDst(), op.getDstIndices());
-  auto fromFirst = [](CollectiveLanes &lanes) {
-    for (int lane : lanes)
-      std::memcpy(lanes.output(lane), lanes.first().exchange.values, sizeof(void *));
-  };
-  destination = emit.collective({.run = fromFirst}, destination, destination.getType(),
-                                {.required = emit.constant(0)})
-                    .front();
   auto vector = dyn_cast<VectorType>(op.getTransferType());
   int64_t bytes = (vector ? vector.getNumElements() : 1) *
                   getElementTypeOrSelf(op.getTransferType()).getIntOrFloatBitWidth() / 8;
-  Value offset =
-      arith::MulIOp::create(builder, emit.threadRegister(offsetof(ThreadRegisters, lane)),
-                            emit.constant(std::max<int64_t>(llvm::PowerOf2Ceil(bytes), 4)));
+  size_t words = llvm::divideCeil(bytes, 4);
+  auto start = [words](CollectiveLanes &lanes) {
+    AsyncWork &work = lanes.subgroup.cluster->asyncWork;
+    auto *destination = loadAs<std::byte *>(lanes.first().exchange.values);
+    for (int lane : lanes)
+      work.deliver(lanes.thread(lane), destination + 4 * lane * std::bit_ceil(words),
+                   {lanes.input(lane) + sizeof destination, 4 * words});
+    for (int lane : EachLane{lanes.subgroup.present})
+      work.commitCopies(lanes.thread(lane));
+  };
+  Value destination = emit.address(op.getDst(), op.getDstIndices());
   Value data = emit.cast(loadBytes(emit, op.getSrc(), op.getSrcIndices(), op.getTransferType()),
-                         VectorType::get(llvm::divideCeil(bytes, 4), builder.getI32Type()));
-  destination =
-      LLVM::GEPOp::create(builder, destination.getType(), builder.getI8Type(), destination, offset);
-  LLVM::StoreOp::create(builder, data, destination, /*alignment=*/1);
+                         VectorType::get(words, emit.builder.getI32Type()));
+  emit.collective({.kind = Collective::Kind::Effect, .run = start}, {destination, data}, {},
+                  {.required = emit.constant(0)});
 }
 
 /// gfx950's ds_read_tr. What each 16 lanes read, in their order, is a matrix with rows of 16, and
@@ -72,5 +75,39 @@ const EmulationRegistration registration([](Emulations &table) {
               });
 });
 
+bool touchesLds(Operation *op) {
+  return !isMemoryEffectFree(op) && llvm::any_of(op->getOperandTypes(), [](Type type) {
+    auto memory = dyn_cast<BaseMemRefType>(type);
+    auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
+    return memory ? isWorkgroupMemory(memory) : pointer && pointer.getAddressSpace() == 3;
+  });
+}
+
 } // namespace
+
+void landCopiesToLds(Emitter &emit, uint32_t leaving) {
+  emit.call([](Thread &thread,
+               uint32_t leaving) { thread.cluster().asyncWork.waitForCopies(thread, leaving); },
+            int64_t{leaving});
+}
+
+void addWaitsAsLlvmDoes(ModuleOp module, Compilation &compilation,
+                        const LLVMTypeConverter &converter) {
+  if (!holds(module, llvm::IsaPred<amdgpu::GatherToLDSOp>))
+    return;
+  bool guardsAccesses = holds(module, [](Operation *op) {
+    return isa<amdgpu::GatherToLDSOp>(op) && !op->hasAttr(kCountedAttr);
+  });
+  module.walk([&](Operation *op) {
+    bool isFence =
+        isa<LLVM::FenceOp, gpu::BarrierOp, ScopedBarrierOp, amdgpu::LDSBarrierOp, ROCDL::BarrierOp>(
+            op);
+    if (isFence || (guardsAccesses && !isa<amdgpu::GatherToLDSOp>(op) && !op->getNumRegions() &&
+                    touchesLds(op))) {
+      Emitter emit(compilation, converter, op);
+      landCopiesToLds(emit, 0);
+    }
+  });
+}
+
 } // namespace heddle::cpu

@@ -124,17 +124,18 @@ std::span<const int32_t> stagedCorner(Thread &thread, size_t rank) {
 }
 
 void emulate(NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp op, Emitter &emit) {
-  if (op.getMode() != NVVM::TMALoadMode::TILE || !op.getIm2colOffsets().empty() || op.getGroup())
+  if (op.getMode() != NVVM::TMALoadMode::TILE || !op.getIm2colOffsets().empty())
     emit.unsupported("in other modes than tile");
   emit.when(op.getPredicate(), [&] {
     emit.stage(op.getCoordinates());
     emit.call(
-        [](Thread &thread, const void *map, size_t rank, std::byte *to, void *barrier,
-           int64_t mask) {
-          loadTensor(thread, map, stagedCorner(thread, rank), to, barrier, receivers(mask));
+        [](Thread &thread, const void *map, size_t rank, std::byte *to, void *barrier, int64_t mask,
+           bool forPairs) {
+          loadTensor(thread, map, stagedCorner(thread, rank), to, barrier, receivers(mask),
+                     forPairs);
         },
         op.getTmaDescriptor(), std::ssize(op.getCoordinates()), op.getDstMem(), op.getMbar(),
-        valueOr(op.getMulticastMask(), -1));
+        valueOr(op.getMulticastMask(), -1), int64_t{op.getGroup() == NVVM::CTAGroupKind::CTA_2});
   });
 }
 
@@ -194,6 +195,12 @@ void emulate(NVVM::CpAsyncBulkWaitGroupOp op, Emitter &emit) {
       int64_t{op.getGroup()}, int64_t{op.getRead().has_value()});
 }
 
+void emulate(NVVM::Tcgen05CommitOp op, Emitter &emit) {
+  emit.call([](Thread &thread, void *barrier,
+               int64_t mask) { commitIssued(thread, barrier, receivers(mask)); },
+            op.getAddr(), valueOr(op.getMulticastMask(), -1));
+}
+
 void emulate(NVVM::MapaOp op, Emitter &emit) {
   emit.replace(
       emit.call([](Thread &thread, const void *address,
@@ -230,6 +237,7 @@ const EmulationRegistration registration([](Emulations &table) {
   table.add<CpAsyncBulkSharedCTAToGlobalOp>(emulate);
   table.add<CpAsyncBulkCommitGroupOp>(emulate);
   table.add<CpAsyncBulkWaitGroupOp>(emulate);
+  table.add<Tcgen05CommitOp>(emulate);
   table.add<MapaOp>(emulate);
 
   table.ignore(

@@ -1,8 +1,11 @@
 #include "devices/cpu/ops/Fences.h"
 
+#include "devices/cpu/ops/AmdMemory.h"
 #include "devices/cpu/runtime/Cluster.h"
 
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 
 using namespace mlir;
 
@@ -65,7 +68,12 @@ void emulate(NVVM::FenceProxyOp op, Emitter &emit) {
 
 /// AMD's waits for a counter are what its fences come to. A wave runs in lockstep, so after one,
 /// each lane also sees what the others wrote.
-void emulateCounterWait(Operation *, Emitter &emit) {
+void emulateCounterWait(Operation *op, Emitter &emit) {
+  if (auto wait = dyn_cast<amdgpu::MemoryCounterWaitOp>(op); wait && wait.getLoad())
+    landCopiesToLds(emit, *wait.getLoad() + wait.getStore().value_or(0));
+  // Its vmcnt is in bits 0-3 and 14-15.
+  if (auto wait = dyn_cast<ROCDL::SWaitcntOp>(op))
+    landCopiesToLds(emit, (wait.getBitfield() & 15) | (wait.getBitfield() >> 14 & 3) << 4);
   emit.collective({.kind = Collective::Kind::Effect, .fences = Fences{}}, {}, {},
                   {.required = emit.constant(0)});
   emitFence(emit, {true, true, MemoryScope::Block});

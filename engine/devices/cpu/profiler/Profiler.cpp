@@ -55,6 +55,10 @@ public:
     bySite[op.site].operations += op.operations;
   }
 
+  void issuing(int64_t operations, Thread &thread) override {
+    bySite[thread.site()].operations += operations;
+  }
+
   void movedRows(CollectiveLanes &lanes, const RowMove &move) override {
     std::array<int64_t, RowMove::kLanes> offsets;
     for (int row = 0; row < move.rows; ++row)

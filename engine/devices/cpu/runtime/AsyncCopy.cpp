@@ -3,6 +3,8 @@
 #include "devices/cpu/runtime/Cluster.h"
 #include "strings/Text.h"
 
+#include <algorithm>
+
 namespace heddle::cpu {
 
 AsyncWork::Copies &AsyncWork::copiesOf(Thread &thread) {
@@ -27,6 +29,15 @@ void AsyncWork::copy(Thread &thread, std::byte *to, uint32_t bytes, const std::b
     std::memcpy(copy.data.data(), from, 16);
   else if (bytesRead)
     std::memcpy(copy.data.data(), from, bytesRead);
+}
+
+void AsyncWork::deliver(Thread &thread, std::byte *to, std::span<const std::byte> data) {
+  thread.requireShared(to, data.size(), "a copy to LDS");
+  thread.cluster().notify(&Observer::copyIssued, thread, to, data.size(), nullptr, 0);
+  Copies &own = copiesOf(thread);
+  Copy &copy = own.inFlight.emplace_back(
+      Copy{to, {}, uint32_t(data.size()), thread.site(), own.committedGroups});
+  std::ranges::copy(data, copy.data.begin());
 }
 
 void AsyncWork::commitCopies(Thread &thread) { ++copiesOf(thread).committedGroups; }

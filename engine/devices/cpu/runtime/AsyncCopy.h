@@ -1,5 +1,5 @@
-// Asynchronous work that a thread commits in groups and later waits for: cp.async, bulk stores and
-// wgmma. Copies land at the wait, so that a missing one shows in the results.
+// Asynchronous work that a thread commits in groups and later waits for: cp.async, copies to LDS,
+// bulk stores and wgmma. Copies land at the wait, so that a missing one shows in the results.
 #pragma once
 
 #include "devices/cpu/runtime/Observer.h"
@@ -13,6 +13,8 @@ public:
   /// Reads `bytesRead` bytes now. They and zeros fill the `bytes` at `to` at the wait.
   void copy(Thread &thread, std::byte *to, uint32_t bytes, const std::byte *from,
             uint32_t bytesRead);
+  /// The same of bytes that the thread has read itself.
+  void deliver(Thread &thread, std::byte *to, std::span<const std::byte> data);
   void commitCopies(Thread &thread);
   /// Leaves at most the last `pending` groups in flight; with nothing, lands every copy.
   void waitForCopies(Thread &thread, std::optional<uint32_t> pending) {

@@ -53,7 +53,7 @@ Cluster::Cluster(const Job &job) : job(job), blocks(volume(job.cluster)) {
   barrier.scope = subgroups;
 
   size_t usable = wholePages(job.sharedBytes());
-  if (usable >= kSharedWindowBytes / 2)
+  if (usable >= TensorMemory::kOffset)
     throw Error(Code::SharedMemoryLimit,
                 concat("kernel '", program.kernel, "' needs ", job.sharedBytes(),
                        " bytes of workgroup memory, which no target has"),
@@ -72,7 +72,10 @@ Cluster::Cluster(const Job &job) : job(job), blocks(volume(job.cluster)) {
 
   for (size_t rank = 0; rank < blocks.size(); ++rank) {
     Block &block = blocks[rank];
-    shared.forbid(rank * kSharedWindowBytes + usable, kSharedWindowBytes - usable);
+    size_t window = rank * kSharedWindowBytes;
+    size_t end = TensorMemory::kOffset + (program.ctaGroup ? TensorMemory::kBytes : 0);
+    shared.forbid(window + usable, TensorMemory::kOffset - usable);
+    shared.forbid(window + end, kSharedWindowBytes - end);
     block.registers = {.size = job.block,
                        .gridSize = job.grid,
                        .clusterCount = job.clusterCount(),
@@ -114,6 +117,8 @@ void Cluster::start(int64_t clusterIndex) {
     // What the last block on this core left behind must not show. A GPU that has run nothing yet
     // has zeros here too.
     std::memset(block.registers.shared, 0, job.sharedBytes());
+    if (job.program.ctaGroup)
+      block.tensorMemory.start(block.registers.shared);
   }
   for (Subgroup &subgroup : subgroups)
     subgroup.live = subgroup.ready = subgroup.present;
@@ -165,6 +170,12 @@ Cluster::Status Cluster::schedule() {
       break;
     }
   }
+  for (const Block &block : blocks)
+    if (auto leak = block.tensorMemory.leak(); leak && !failure)
+      failure =
+          diagnostic(Code::Fault, leak->first,
+                     concat("block ", toText(block.registers.id), " ends, and has not freed these ",
+                            leak->second, " columns of tensor memory"));
   if (failure)
     return Status::Failed;
   asyncWork.finish(*this);

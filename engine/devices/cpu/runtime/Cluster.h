@@ -8,6 +8,7 @@
 #include "devices/cpu/runtime/AsyncCopy.h"
 #include "devices/cpu/runtime/Barrier.h"
 #include "devices/cpu/runtime/Mbarrier.h"
+#include "devices/cpu/runtime/TensorMemory.h"
 
 #include <map>
 #include <unordered_map>
@@ -19,6 +20,7 @@ struct Block {
   std::span<Subgroup> subgroups;
   /// Number 0 is the one of gpu.barrier.
   std::map<int64_t, Barrier> barriers;
+  TensorMemory tensorMemory;
 
   Barrier &barrier(int64_t number);
 };

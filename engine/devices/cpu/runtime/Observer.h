@@ -3,6 +3,8 @@
 
 #include "devices/cpu/runtime/Collective.h"
 
+#include <span>
+
 namespace heddle::cpu {
 
 struct Barrier;
@@ -32,6 +34,26 @@ struct RowMove {
   std::byte *registersOf(const CollectiveLanes &of, int lane) const {
     return isStore ? of.input(lane) + sizeof(void *) : of.output(lane);
   }
+};
+
+enum class TensorAccess : uint8_t {
+  Allocate,
+  Free,
+  Load,
+  /// What an MMA reads besides its accumulator.
+  Operand,
+  Store,
+  Copy,
+  /// These two are an MMA's.
+  Overwrite,
+  Accumulate,
+};
+
+/// Some bytes of a register, and the cell of tensor memory that they went to or came from.
+struct CellMove {
+  uint32_t *cell;
+  std::byte *bytesOfRegister;
+  size_t width;
 };
 
 /// Counts an observer's own logical time; 0 without one.
@@ -91,6 +113,17 @@ public:
   /// The same of only its reads of workgroup memory.
   virtual void retiredReads(Lanes lanes, const void *agent, Moment moment) {}
   virtual void proxyFenced(Thread &thread, ProxyFence fence) {}
+
+  /// Before the runtime itself writes memory for a thread.
+  virtual void storing(Thread &thread, std::byte *address, size_t bytes) {}
+  /// Before a tcgen05.mma of that many operations, or a tcgen05.cp, reads its operands.
+  virtual void issuing(int64_t operations, Thread &thread) {}
+  /// After `agent` has used cells of one lane of tensor memory for `thread`.
+  virtual void tensorAccess(Thread &thread, const void *agent, std::span<uint32_t> cells,
+                            TensorAccess access) {}
+  virtual void movedCells(Thread &thread, std::span<const CellMove> moves, bool isStore) {}
+  /// The object's open phase ends only after the agent's work so far.
+  virtual void releasedWork(const void *object, const void *agent) {}
 
   /// A broken rule that hardware may happen to forgive, so that execution goes on.
   virtual void misused(Thread &thread, Code code, const std::string &what) {}

@@ -46,6 +46,8 @@ struct Program {
   bool readsAtomically = false;
   /// By MemoryScope: whether an atomic or a fence has it.
   std::array<bool, kMemoryScopes> usesScope{};
+  /// The blocks that its tcgen05 ops are for, 1 or 2. It is 0 if it has none.
+  int ctaGroup = 0;
   std::vector<ByteRange> sharedVariables;
   size_t dynamicSharedOffset = 0;
   size_t privateBytes = 0;

@@ -74,12 +74,14 @@ void checkBulk(Thread &thread, const void *shared, const void *other, uint32_t b
 }
 
 void send(Thread &thread, const Transfer &transfer, void *mbarrier,
-          std::optional<uint16_t> multicast) {
+          std::optional<uint16_t> multicast, bool forPairs = false) {
   Cluster &cluster = thread.cluster();
   if (!multicast)
     return Mbarrier::at(thread, mbarrier).receive(thread, transfer);
+  size_t side =
+      (static_cast<std::byte *>(mbarrier) - cluster.shared.data()) / kSharedWindowBytes % 2;
   for (int rank : EachLane{*multicast})
-    Mbarrier::at(thread, cluster.mapShared(thread, mbarrier, rank))
+    Mbarrier::at(thread, cluster.mapShared(thread, mbarrier, forPairs ? rank / 2 * 2 + side : rank))
         .receive(thread,
                  {cluster.mapShared(thread, transfer.to, rank), transfer.data, transfer.swizzle});
 }
@@ -135,7 +137,7 @@ void writeRow(const TensorMapFields &map, const Row &row, const std::byte *box,
 } // namespace
 
 void loadTensor(Thread &thread, const void *address, std::span<const int32_t> corner, std::byte *to,
-                void *mbarrier, std::optional<uint16_t> multicast) {
+                void *mbarrier, std::optional<uint16_t> multicast, bool forPairs) {
   TensorMapFields map = readMap(thread, address, corner.size());
   checkBox(thread, map, corner, to);
   auto box = std::make_shared<Bytes>(boxBytes(map));
@@ -151,7 +153,7 @@ void loadTensor(Thread &thread, const void *address, std::span<const int32_t> co
   for (size_t done = 0; map.type == ElementType::TF32 && done < box->size(); done += 4)
     storeAs<uint32_t>(box->data() + done,
                       encode(ElementType::TF32, loadAs<float>(box->data() + done)));
-  send(thread, {to, box, map.swizzle}, mbarrier, multicast);
+  send(thread, {to, box, map.swizzle}, mbarrier, multicast, forPairs);
 }
 
 void storeTensor(Thread &thread, const void *address, std::span<const int32_t> corner,

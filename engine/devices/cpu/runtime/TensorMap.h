@@ -39,9 +39,10 @@ Byte *swizzled(Byte *address, int width) {
 
 enum class Reduction : uint8_t { None, Add, Min, Max, Increment, Decrement, And, Or, Xor };
 
-/// `multicast` has a bit for each receiving rank; nothing sends to `to` as it is.
+/// `multicast` has a bit for each receiving rank; nothing sends to `to` as it is. `forPairs`
+/// signals in each receiver's pair the block, odd or even, that `mbarrier` is in.
 void loadTensor(Thread &thread, const void *map, std::span<const int32_t> corner, std::byte *to,
-                void *mbarrier, std::optional<uint16_t> multicast);
+                void *mbarrier, std::optional<uint16_t> multicast, bool forPairs);
 void storeTensor(Thread &thread, const void *map, std::span<const int32_t> corner,
                  const std::byte *from, Reduction reduction);
 

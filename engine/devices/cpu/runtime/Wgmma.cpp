@@ -2,8 +2,7 @@
 
 #include "devices/cpu/matrix/NarrowMma.h"
 #include "devices/cpu/runtime/Cluster.h"
-#include "devices/cpu/runtime/TensorMap.h"
-#include "devices/cpu/runtime/ValueTable.h"
+#include "devices/cpu/runtime/SharedOperand.h"
 
 #include <algorithm>
 #include <limits>
@@ -13,41 +12,6 @@ namespace {
 
 constexpr int kWarpLanes = 32, kWarpRows = 16, kWarpsInGroup = 4;
 constexpr int kMaxN = 256, kMaxK = 32;
-/// Shared memory is read in units of this many bytes, which no swizzle splits.
-constexpr int kUnitBytes = 16;
-
-struct Format {
-  explicit Format(ElementType type)
-      : bytes(bitWidth(type) / 8), values(bytes < 4 ? valueTable(type) : nullptr) {}
-
-  float read(const std::byte *from) const {
-    if (bytes == 4)
-      return std::bit_cast<float>(loadAs<uint32_t>(from) & ~uint32_t{0x1FFF});
-    return values[bytes == 2 ? loadAs<uint16_t>(from) : loadAs<uint8_t>(from)];
-  }
-
-  int bytes;
-  const float *values;
-};
-
-struct Descriptor {
-  explicit Descriptor(uint64_t bits)
-      : start(field(bits, 0)), leadingOffset(field(bits, 16)), strideOffset(field(bits, 32)),
-        baseOffset(bits >> 49 & 7), swizzle(bits >> 62 ? 256 >> (bits >> 62) : 0) {}
-
-  static size_t field(uint64_t bits, int position) { return (bits >> position & 0x3FFF) << 4; }
-
-  /// Of byte `byte` along the contiguous axis, at `line` along the other, before the swizzle.
-  size_t offset(size_t line, size_t byte, bool transposed) const {
-    size_t width = swizzle ? swizzle : kUnitBytes;
-    bool swapped = transposed && !swizzle;
-    return start + line / 8 * (swapped ? leadingOffset : strideOffset) + line % 8 * width +
-           byte / width * (swapped ? strideOffset : leadingOffset) + byte % width;
-  }
-
-  size_t start, leadingOffset, strideOffset;
-  int baseOffset, swizzle;
-};
 
 /// Positions in a warp's row-major tile, for each element of each lane.
 std::vector<uint16_t> positionsOf(const Layout &layout) {
@@ -63,8 +27,8 @@ std::vector<uint16_t> positionsOf(const Layout &layout) {
 class WarpgroupMma {
 public:
   explicit WarpgroupMma(const WgmmaForm &form)
-      : form(form), n(form.intrinsic->n), k(form.intrinsic->k), formatA(form.intrinsic->a().type),
-        formatB(form.intrinsic->b().type), positionsOfA(positionsOf(*form.intrinsic->a().layout)),
+      : form(form), n(form.intrinsic->n), k(form.intrinsic->k), decodeA(form.intrinsic->a().type),
+        decodeB(form.intrinsic->b().type), positionsOfA(positionsOf(*form.intrinsic->a().layout)),
         positionsOfAccumulator(positionsOf(*form.intrinsic->c().layout)) {}
 
   void operator()(CollectiveLanes &lanes) const {
@@ -73,9 +37,9 @@ public:
     if (form.aInRegisters)
       readRegisters(lanes, a);
     else
-      readShared(lanes, Descriptor(operands.descriptorA), formatA, form.transposesA,
+      readShared(lanes, operands.descriptorA, decodeA, form.transposesA,
                  lanes.subgroup.index % kWarpsInGroup * kWarpRows, kWarpRows, {a, k, 1});
-    readShared(lanes, Descriptor(operands.descriptorB), formatB, form.transposesB, 0, n, {b, 1, n});
+    readShared(lanes, operands.descriptorB, decodeB, form.transposesB, 0, n, {b, 1, n});
     if (form.negates)
       std::transform(a, a + kWarpRows * k, a, std::negate());
 
@@ -96,43 +60,21 @@ public:
   }
 
 private:
-  struct Tile {
-    float *values;
-    /// For a step along M or N, and along K.
-    int outerStride, kStride;
-  };
-
   void readRegisters(CollectiveLanes &lanes, float *a) const {
     const uint16_t *position = positionsOfA.data();
     for (int lane = 0; lane < kWarpLanes; ++lane)
-      for (int byte = 0; byte < kUnitBytes; byte += formatA.bytes)
-        a[*position++] = formatA.read(lanes.input(lane) + sizeof(WgmmaOperands) + byte);
+      for (int element = 0; element < 8 * kUnitBytes / decodeA.bits; ++element)
+        a[*position++] =
+            decodeA(decodeA.codeAt(lanes.input(lane) + sizeof(WgmmaOperands), element));
   }
 
-  void readShared(CollectiveLanes &lanes, const Descriptor &descriptor, const Format &format,
-                  bool transposed, int first, int count, Tile tile) const {
+  void readShared(CollectiveLanes &lanes, uint64_t descriptor, const Decoder &decode,
+                  bool transposed, int first, int count, SharedOperand::Matrix to) const {
     Thread &thread = lanes.first();
-    Cluster &cluster = thread.cluster();
-    if (descriptor.baseOffset)
-      thread.fail(Code::Unsupported, "gives wgmma a descriptor with a base offset, which the CPU "
-                                     "device does not emulate");
-    std::byte *shared = thread.block().registers.shared;
-    const void *agent = &cluster.asyncWork.queue(&lanes.subgroup);
-    int perSm = kUnitBytes / format.bytes;
-    int lineStride = transposed ? tile.kStride : tile.outerStride;
-    int alongStride = transposed ? tile.outerStride : tile.kStride;
-    for (int line = 0; line < (transposed ? k : count); ++line)
-      for (int along = 0; along < (transposed ? count : k); along += perSm) {
-        size_t offset = transposed ? descriptor.offset(line, (first + along) * format.bytes, true)
-                                   : descriptor.offset(first + line, along * format.bytes, false);
-        const std::byte *unit = swizzled(shared + offset, descriptor.swizzle);
-        if (size_t(unit - shared) + kUnitBytes > cluster.job.sharedBytes())
-          thread.requireShared(unit, kUnitBytes, "wgmma");
-        cluster.notify(&Observer::asyncAccess, thread, agent, unit, kUnitBytes, AsyncAccess::Read);
-        for (int element = 0; element < perSm; ++element)
-          tile.values[line * lineStride + (along + element) * alongStride] =
-              format.read(unit + element * format.bytes);
-      }
+    SharedOperand operand{
+        thread,         &thread.cluster().asyncWork.queue(&lanes.subgroup),  "wgmma",
+        thread.block(), SharedDescriptor::decode(Family::Wgmma, descriptor), transposed};
+    operand.read(decode, 8 * kUnitBytes / decode.bits, first, count, k, to);
   }
 
   size_t accumulatorOffset() const {
@@ -178,7 +120,7 @@ private:
 
   WgmmaForm form;
   int n, k;
-  Format formatA, formatB;
+  Decoder decodeA, decodeB;
   std::vector<uint16_t> positionsOfA, positionsOfAccumulator;
 };
 

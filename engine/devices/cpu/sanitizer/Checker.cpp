@@ -21,6 +21,9 @@ Checker::Checker(Sanitizer &sanitizer, Cluster &cluster)
                                    sharedPages.data() + block.rank * pagesOfBlock};
   }
   const Program &program = cluster.job.program;
+  size_t tensorBytes = program.ctaGroup ? cluster.blocks.size() * TensorMemory::kBytes : 0;
+  tensorPages.resize(tensorBytes / ShadowPage::kBytes);
+  tensorTaints.resize(tensorBytes / sizeof(uint32_t));
   for (ByteRange variable : program.sharedVariables)
     std::fill(inVariable.data() + variable.begin, inVariable.data() + variable.end, true);
   std::fill(inVariable.begin() + program.dynamicSharedOffset, inVariable.end(), true);
@@ -266,7 +269,9 @@ void Checker::copyIssued(Thread &thread, std::byte *to, size_t bytes, const std:
   Agent agent = thread.indexInCluster;
   // The element that the thread named last is the destination.
   const ElementSite *destination = std::exchange(elementOf(thread).site, nullptr);
-  if (track(thread, recordOf(agent, thread.site(), AccessKind::Read), from, bytesRead))
+  if (!from)
+    copiesUnwritten = true;
+  else if (track(thread, recordOf(agent, thread.site(), AccessKind::Read), from, bytesRead))
     noteCopiedTaints(from, bytesRead);
   elementOf(thread).site = destination;
   track(thread, recordOf(agent, thread.site(), AccessKind::CopyInFlight), to, bytes);

@@ -1,6 +1,7 @@
 // The sanitizer's observer of one cluster. Checker.cpp follows memory and synchronisation, with
 // short cuts in QuickAccess.cpp. Taints.cpp follows undefined values, and Findings.cpp puts what
-// they find into words. Divergence.cpp checks that threads meet where they have to.
+// they find into words. Divergence.cpp checks that threads meet where they have to, and
+// TensorMemory.cpp follows tcgen05's memory.
 #pragma once
 
 #include "devices/cpu/runtime/Cluster.h"
@@ -89,6 +90,16 @@ public:
   void proxyFenced(Thread &thread, ProxyFence fence) override {
     ordering.fenceProxy(thread, fence);
   }
+  void storing(Thread &thread, std::byte *address, size_t bytes) override {
+    blockWrite(thread, address, nullptr, bytes);
+  }
+  void issuing(int64_t, Thread &) override { operandTaint = 0; }
+  void tensorAccess(Thread &thread, const void *agent, std::span<uint32_t> cells,
+                    TensorAccess access) override;
+  void movedCells(Thread &thread, std::span<const CellMove> moves, bool isStore) override;
+  void releasedWork(const void *object, const void *agent) override {
+    ordering.releaseWork(object, agent);
+  }
   void misused(Thread &thread, Code code, const std::string &what) override;
 
   // For the hooks.
@@ -171,6 +182,14 @@ private:
   void propagate(const Collective &op, CollectiveLanes &lanes);
   void propagateByTrial(const Collective &op, CollectiveLanes &lanes, Taint taint);
 
+  /// Which of all the cluster's cells of tensor memory this is.
+  size_t numberOfCell(const void *cell) const;
+  void trackCells(Thread &thread, AccessRecord record, std::span<uint32_t> cells,
+                  TensorAccess access);
+  void passTaints(Thread &thread, std::span<uint32_t> cells, TensorAccess access);
+  void checkTensorConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
+                           const std::byte *address, TensorAccess access);
+
   std::string nameOf(int64_t clusterIndex, Agent agent) const;
   std::string nameOf(const NamedElement &element, SiteId site, const std::byte *address) const;
   void reportConflict(Thread &thread, AccessRecord current, AccessRecord earlier,
@@ -191,6 +210,11 @@ private:
   const size_t pagesOfBlock;
   std::vector<ShadowPage> sharedPages;
   std::vector<Taint> sharedTaints;
+  std::vector<ShadowPage> tensorPages;
+  std::vector<Taint> tensorTaints;
+  /// For whom each agent of tensor memory works, and what each site does there.
+  llvm::DenseMap<Agent, const Thread *> tensorUsers;
+  llvm::DenseMap<SiteId, TensorAccess> tensorSites;
   Pages privateTaints;
   std::vector<WatchedThread> threads;
   /// Whether nobody else has to hear of stores.
@@ -201,7 +225,7 @@ private:
   std::vector<uint8_t> movesRows;
   std::array<Origin, 7> origins;
   size_t nextOrigin = 0;
-  /// Of the shared memory that the running wgmma has read.
+  /// Of the shared memory that the running wgmma or tcgen05 op has read.
   Taint operandTaint = 0;
 };
 

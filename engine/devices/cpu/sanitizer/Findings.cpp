@@ -78,6 +78,11 @@ std::string Checker::nameOf(const NamedElement &element, SiteId site,
     return concat("element [", join(lastAxes(element.indices, element.site->rank), ", "), "] of ",
                   element.site->type);
   if (std::optional<size_t> offset = cluster.sharedOffset(address)) {
+    if (*offset >= TensorMemory::kOffset && cluster.job.program.ctaGroup) {
+      size_t cell = (*offset - TensorMemory::kOffset) / sizeof(uint32_t);
+      return concat("lane ", cell / TensorMemory::kColumns, ", column ",
+                    cell % TensorMemory::kColumns, " of tensor memory");
+    }
     size_t dynamic = cluster.job.program.dynamicSharedOffset;
     return *offset >= dynamic ? concat("byte ", *offset - dynamic, " of dynamic workgroup memory")
                               : concat("byte ", *offset, " of workgroup memory");

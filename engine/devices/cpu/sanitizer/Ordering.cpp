@@ -125,6 +125,13 @@ void Ordering::release(Lanes lanes, const void *object, Fences fences) {
   phase.clock->done.learn(firstLane, fences, waits ? now() + 1 : tick(), lanes.mask);
 }
 
+void Ordering::releaseWork(const void *object, const void *agent) {
+  Phase &phase = objects[object].open;
+  if (!phase.clock)
+    phase.clock = copyOf(*blank);
+  phase.clock->done.learn(agentOf(agent), {}, tick());
+}
+
 void Ordering::advance(const void *address, bool keepsEarlierPhases) {
   Object &object = objects[address];
   Phase phase = std::exchange(object.open, Phase());

@@ -58,6 +58,7 @@ public:
 
   void synchronize(Lanes lanes, Fences fences);
   void release(Lanes lanes, const void *object, Fences fences);
+  void releaseWork(const void *object, const void *agent);
   void advance(const void *object, bool keepsEarlierPhases);
   void acquire(Lanes lanes, const void *object);
   void retire(Lanes lanes, const void *agent, Moment moment, Fences fences);

@@ -32,7 +32,7 @@ Field realIntrinsic(int style) {
   Field field = keyword("intrinsic", "MMAIntrinsic", style);
   field.alsoAccepts = [](StringRef word) {
     if (const Intrinsic *entry = intrinsicNamed(word))
-      return entry->isProduct() && !entry->base && !entry->isScaled();
+      return entry->isProduct() && entry->subgroups && !entry->base && !entry->hasScales();
     return word.starts_with("MFMA_") && word.count('x') == 3 && word.contains("B_");
   };
   return field;

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kDynamic = ShapedType::kDynamic;
 
 std::string kindText(const Intrinsic &intrinsic) {
-  return intrinsic.isScaled() ? "" : concat("#iree_gpu.mma_layout<", intrinsic.name, ">");
+  return intrinsic.isScaledMfma() ? "" : concat("#iree_gpu.mma_layout<", intrinsic.name, ">");
 }
 
 bool offers(const Limits &limits, const Intrinsic &intrinsic) {

@@ -86,7 +86,7 @@ Schedule scheduleOfMatmul(Operation *op, StringRef key, Schedule schedule) {
   std::optional<iree::LoweringConfig> config =
       schedule.isBinding ? iree::matmulConfig(op, key) : std::nullopt;
   const Intrinsic *instruction = config ? config->intrinsic : nullptr;
-  schedule.isBinding = instruction && instruction->c().layout && !instruction->isScaled() &&
+  schedule.isBinding = instruction && instruction->c().layout && !instruction->isScaledMfma() &&
                        !config->kind.isDataTiled();
   SmallVector<StringRef> unused{"thread", "lane_basis"};
   if (!schedule.isBinding)

@@ -116,10 +116,10 @@ Type accumulatorTypeOf(const Plan &plan) {
 }
 
 bool takesFactors(const Intrinsic &instruction, const Contraction &matmul) {
-  if (instruction.isScaled() && matmul.withinBlock == kNoLoop)
+  if (instruction.isScaledMfma() && matmul.withinBlock == kNoLoop)
     return false;
   auto typeOf = [&](const Contraction::Factor &factor) {
-    return getElementTypeOrSelf(instruction.isScaled() ? factor.operand->get() : factor.value);
+    return getElementTypeOrSelf(instruction.isScaledMfma() ? factor.operand->get() : factor.value);
   };
   MLIRContext *context = matmul.lhs.value.getContext();
   return typeOf(matmul.lhs) == registerType(context, instruction.a().type) &&

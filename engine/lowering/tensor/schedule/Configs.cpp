@@ -96,7 +96,7 @@ SmallVector<Loops> loopsOfEntries(const Plan &plan, bool isImplicitGemm) {
 
 int64_t depthOf(const Intrinsic &instruction, const Plan &plan, const Schedule &schedule,
                 int loop) {
-  if (!instruction.isScaled())
+  if (!instruction.isScaledMfma())
     return loop == schedule.depth ? instruction.k : 1;
   return loop == schedule.depth                  ? instruction.k / kScaleBlock
          : loop == plan.contraction->withinBlock ? kScaleBlock

@@ -19,7 +19,7 @@ constexpr int64_t kStagingBytes = 4096;
 int64_t bytesOf(const Contraction::Factor &factor) { return elementBytes(factor.value.getType()); }
 
 bool isScaled(const Schedule &schedule) {
-  return schedule.intrinsic && schedule.intrinsic->isScaled();
+  return schedule.intrinsic && schedule.intrinsic->isScaledMfma();
 }
 
 /// In elements.

@@ -99,7 +99,7 @@ private:
     std::vector<const Intrinsic *> usable;
     if (matmul.withinBlock != kNoLoop && accumulatorTypeOf(plan).isF32())
       for (const Intrinsic &each : allIntrinsics())
-        if (each.isScaled() && each.runsOn(target) && takesFactors(each, matmul))
+        if (each.isScaledMfma() && each.runsOn(target) && takesFactors(each, matmul))
           usable.push_back(&each);
     return usable;
   }
@@ -120,7 +120,7 @@ private:
     };
     std::vector<const Intrinsic *> usable;
     for (const Intrinsic *each : all)
-      if (!each->isScaled() && each->family != Family::VirtualMfma && !isOutdone(each) &&
+      if (!each->hasScales() && each->family != Family::VirtualMfma && !isOutdone(each) &&
           each->subgroupSize == target.subgroupSize && (each->subgroups == 1 || suitsWgmma))
         usable.push_back(each);
     return usable;
@@ -146,7 +146,7 @@ private:
       schedule.warpRows = down * instruction.subgroups;
       schedule.warpColumns = across;
     }
-    if (schedule.intrinsic && instruction.isScaled())
+    if (schedule.intrinsic && instruction.isScaledMfma())
       addBlockDepths(schedule);
     else if (schedule.intrinsic)
       addDepths(schedule, instruction.k, {128, 64, 256, 32});

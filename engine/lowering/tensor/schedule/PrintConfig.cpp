@@ -11,7 +11,7 @@ namespace {
 using List = SmallVector<int64_t>;
 
 std::string printKind(const Intrinsic &instruction) {
-  if (!instruction.isScaled())
+  if (!instruction.isScaledMfma())
     return concat("#iree_gpu.mma_layout<", instruction.name, ">");
   return concat("#iree_gpu.scaled_mma_layout<intrinsic = ",
                 (instruction.variantOf ? *instruction.variantOf : instruction).name,

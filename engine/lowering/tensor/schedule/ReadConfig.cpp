@@ -207,22 +207,24 @@ private:
     const Intrinsic *instruction = usableIntrinsic();
     schedule.row = axisAmong(matmul.m);
     schedule.column = axisAmong(matmul.n);
-    schedule.depth = isImplicitGemm                           ? nest.longest(matmul.k)
-                     : instruction && instruction->isScaled() ? nest.innermost(matmul.blocks())
-                                                              : nest.innermost(matmul.k);
+    schedule.depth = isImplicitGemm                               ? nest.longest(matmul.k)
+                     : instruction && instruction->isScaledMfma() ? nest.innermost(matmul.blocks())
+                                                                  : nest.innermost(matmul.k);
     schedule.isBinding = true;
     for (int loop : matmul.k)
-      schedule.tile[loop] =
-          instruction && instruction->isScaled() && loop == matmul.withinBlock ? kScaleBlock : 1;
+      schedule.tile[loop] = instruction && instruction->isScaledMfma() && loop == matmul.withinBlock
+                                ? kScaleBlock
+                                : 1;
     int64_t each = instruction   ? depthOf(*instruction, plan, schedule, schedule.depth)
                    : config.kind ? 32
                                  : 1;
     int64_t &depth = schedule.tile[schedule.depth];
     depth = steps[schedule.depth] * (pipeline == "LLVMGPUTileAndFuse" ? each : 1);
     if (depth == 0)
-      depth = llvm::alignTo(std::min<int64_t>(nest.likelyExtent(schedule.depth),
-                                              instruction && instruction->isScaled() ? each : 32),
-                            each);
+      depth =
+          llvm::alignTo(std::min<int64_t>(nest.likelyExtent(schedule.depth),
+                                          instruction && instruction->isScaledMfma() ? each : 32),
+                        each);
 
     if (instruction) {
       readIntrinsic(*instruction);
@@ -289,7 +291,7 @@ private:
                      "a kernel of scalar loops");
     else if (schedule.strategy == Strategy::Tiles)
       remarkOnUnused(root, config, {"padding", kStagesKey}, "a kernel with no matrix product");
-    else if (schedule.intrinsic && schedule.intrinsic->isScaled())
+    else if (schedule.intrinsic && schedule.intrinsic->isScaledMfma())
       remarkOnUnused(root, config, {"thread", "lane", "lane_basis", kStagesKey}, "a scaled matmul");
     else if (config.kind)
       remarkOnUnused(root, config, {"thread", "lane", "lane_basis"},

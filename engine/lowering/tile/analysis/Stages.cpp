@@ -133,6 +133,11 @@ void deriveCarriedOffsets(scf::ForOp loop) {
   }
 }
 
+Condition runsAtAll(KernelBuilder &b, scf::ForOp loop) {
+  auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
+  return arith::CmpIOp::create(b, predicate, loop.getLowerBound(), loop.getUpperBound());
+}
+
 int64_t stagesOf(scf::ForOp loop) {
   auto stages = loop->getAttrOfType<IntegerAttr>(TileDialect::kStages);
   return stages ? stages.getInt() : 1;

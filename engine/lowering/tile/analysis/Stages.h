@@ -26,6 +26,8 @@ void eraseProducers(const StagedLoop &staged);
 /// copy that depends on it then no longer depends on earlier iterations.
 void deriveCarriedOffsets(mlir::scf::ForOp loop);
 
+Condition runsAtAll(KernelBuilder &b, mlir::scf::ForOp loop);
+
 /// What `tile.stages` asks for; 1 without it.
 int64_t stagesOf(mlir::scf::ForOp loop);
 

@@ -20,14 +20,28 @@ Layout WarpGrid::spread(Layout part, int rowDim, int columnDim) const {
   return part.replicate(Axis::Warp, copies);
 }
 
+/// With `packing` neighbouring columns in one element.
+static Layout packed(const Layout &layout, int64_t packing) {
+  return layout.reshape({layout.shape()[0], layout.shape()[1] / packing, packing})->slice(2);
+}
+
 Layout MmaPlan::a(int64_t depth) const {
-  Layout part = intrinsic->a().layout->repeat(Axis::Register, 0, down);
-  return grid.spread(part.repeat(Axis::Register, 1, depth / intrinsic->k), 0, Digit::kNoDim);
+  Layout part = packed(*intrinsic->a().layout, packing).repeat(Axis::Register, 0, down);
+  return grid.spread(part.repeat(Axis::Register, 1, depth / stepDepth()), 0, Digit::kNoDim);
 }
 
 Layout MmaPlan::b(int64_t depth) const {
-  Layout part = intrinsic->b().layout->repeat(Axis::Register, 1, across);
-  return grid.spread(part.repeat(Axis::Register, 0, depth / intrinsic->k), Digit::kNoDim, 1);
+  Layout part = packed(intrinsic->b().layout->transposed(), packing)
+                    .transposed()
+                    .repeat(Axis::Register, 1, across);
+  return grid.spread(part.repeat(Axis::Register, 0, depth / stepDepth()), Digit::kNoDim, 1);
+}
+
+Layout MmaPlan::scales(int side, int64_t depth) const {
+  Layout part = side ? intrinsic->bScale().layout->transposed() : *intrinsic->aScale().layout;
+  part = part.repeat(Axis::Register, 0, side ? across : down)
+             .repeat(Axis::Register, 1, depth / stepDepth());
+  return grid.spread(part, side ? Digit::kNoDim : 0, side ? 0 : Digit::kNoDim);
 }
 
 Layout MmaPlan::c() const {
@@ -52,21 +66,43 @@ std::vector<const Intrinsic *> intrinsicsFor(const Target &target, Type left, Ty
 }
 
 bool isOrdinary(const Intrinsic &intrinsic) {
-  return intrinsic.family != Family::VirtualMfma && !intrinsic.isScaled();
+  return intrinsic.family != Family::VirtualMfma && !intrinsic.hasScales();
+}
+
+bool suits(const Intrinsic &instruction, MmaOp op) {
+  auto takes = [&](const IntrinsicOperand &operand, Value value) {
+    std::optional<ElementType> type = toElementType(getElementTypeOrSelf(value));
+    if (op.packingOf(value) > 1)
+      return operand.type == ElementType::F4E2M1FN && !operand.takesByte;
+    return operand.type == type ||
+           (operand.type == ElementType::TF32 && type == ElementType::F32 && op.getTf32());
+  };
+  if (!instruction.isProduct() || !takes(instruction.a(), op.getA()) ||
+      !takes(instruction.b(), op.getB()) || !takes(instruction.c(), op.getAccumulator()) ||
+      (op.getIntrinsic() && !op.getIntrinsic()->equals_insensitive(instruction.name)))
+    return false;
+  if (op.getScales().empty())
+    return isOrdinary(instruction) ||
+           (op.getIntrinsic() && (instruction.isScaledMfma() || !instruction.hasScales()));
+  return instruction.hasScales() && takes(instruction.aScale(), op.getScales().front()) &&
+         instruction.scaleBlock() == op.getScaleBlock() &&
+         op.packingOf(op.getA()) == op.packingOf(op.getB());
 }
 
 std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide) {
   // Only operands in registers can be taken apart.
   if (op.getInt4() && warpgroupWide)
     return {};
-  std::vector<const Intrinsic *> found =
-      intrinsicsFor(target, getElementTypeOrSelf(op.getA()), getElementTypeOrSelf(op.getB()),
-                    op.getType().getElementType(), op.getTf32());
-  std::erase_if(found, [&](const Intrinsic *each) {
-    bool isWanted =
-        op.getIntrinsic() ? op.getIntrinsic()->equals_insensitive(each->name) : isOrdinary(*each);
-    return !isWanted || (each->subgroups > 1) != warpgroupWide;
-  });
+  std::vector<const Intrinsic *> found;
+  for (const Intrinsic &each : allIntrinsics())
+    if (each.subgroups && (each.subgroups > 1) == warpgroupWide && suits(each, op) &&
+        each.c().layout && each.runsOn(target))
+      found.push_back(&each);
+  // tf32 only stands in for missing f32 instructions.
+  auto isTf32 = [](const Intrinsic *each) { return each->a().type == ElementType::TF32; };
+  if (llvm::any_of(found, isTf32) &&
+      !mmasFor(target, ElementType::F32, ElementType::F32, ElementType::F32).empty())
+    std::erase_if(found, isTf32);
   return found;
 }
 
@@ -88,7 +124,8 @@ std::optional<MmaPlan> planMma(MmaOp op, const DispatchContext &context,
   };
   std::optional<MmaPlan> best;
   for (const Intrinsic *instruction : intrinsics) {
-    if (op.getK() % instruction->k || context.lanes() != instruction->subgroupSize ||
+    int64_t packing = op.packingOf(op.getA());
+    if (op.getK() * packing % instruction->k || context.lanes() != instruction->subgroupSize ||
         context.warps() % instruction->subgroups)
       continue;
     int64_t units = context.warps() / instruction->subgroups;
@@ -102,7 +139,8 @@ std::optional<MmaPlan> planMma(MmaOp op, const DispatchContext &context,
         MmaPlan plan{instruction,
                      {rows, columns, op.getMFirst(), units / (rows * columns)},
                      op.getM() / (rows * instruction->m),
-                     op.getN() / (columns * instruction->n)};
+                     op.getN() / (columns * instruction->n),
+                     packing};
         if (!best || cost(plan) < cost(*best))
           best = plan;
       }

@@ -24,12 +24,19 @@ struct MmaPlan {
   WarpGrid grid;
   /// Instructions in one warp's block, along M and N.
   int64_t down = 1, across = 1;
+  /// How many of the instruction's values along K an element of the operands holds.
+  int64_t packing = 1;
+
+  /// The elements along K that one instruction takes.
+  int64_t stepDepth() const { return intrinsic->k / packing; }
 
   /// M by `depth`, `depth` by N, and M by N. Instructions come one after the other in the
   /// registers, those of one step along K together.
   Layout a(int64_t depth) const;
   Layout b(int64_t depth) const;
   Layout c() const;
+  /// M by the scales of `depth`, for side 0, or N by those for side 1.
+  Layout scales(int side, int64_t depth) const;
   std::string describe() const;
 };
 
@@ -40,8 +47,10 @@ std::vector<const Intrinsic *> intrinsicsFor(const Target &target, mlir::Type a,
 /// Whether an instruction is used without being asked for by name.
 bool isOrdinary(const Intrinsic &intrinsic);
 
-/// The target's instructions for the op's types and `intrinsic` attribute, of one kind or the
-/// other.
+/// Whether the instruction takes the op's types and scales, and is the one that it names, if any.
+bool suits(const Intrinsic &instruction, MmaOp op);
+
+/// The target's instructions on registers that suit the op, of one kind or the other.
 std::vector<const Intrinsic *> intrinsicsFor(MmaOp op, const Target &target, bool warpgroupWide);
 
 /// Whether the instruction must start from zero, with its result added to the op's accumulator

@@ -54,6 +54,13 @@ std::vector<Verdict> judgeVariants(TileOp op, const DispatchContext &context) {
   return verdicts;
 }
 
+const Variant *variantFor(TileOp op, KernelState &state) {
+  for (const Verdict &verdict : judgeVariants(op, DispatchContext(state, op)))
+    if (verdict.objection.empty())
+      return verdict.variant;
+  return nullptr;
+}
+
 const Variant *chooseVariant(TileOp op, const DispatchContext &context,
                              ArrayRef<Verdict> verdicts) {
   std::vector<VariantReport> rejected = externalObjections(op);

@@ -123,6 +123,9 @@ struct Verdict {
 /// Every candidate for the op, in order.
 std::vector<Verdict> judgeVariants(TileOp op, const DispatchContext &context);
 
+/// The first candidate that has no objection, or null.
+const Variant *variantFor(TileOp op, KernelState &state);
+
 /// The first that has no objection. If there is none, reports the whole table as an error.
 const Variant *chooseVariant(TileOp op, const DispatchContext &context,
                              llvm::ArrayRef<Verdict> verdicts);

@@ -17,10 +17,8 @@ bool isWarpgroupMma(Operation *op, KernelState &state) {
   auto mma = dyn_cast<MmaOp>(op);
   if (!mma || !state.target.features.wgmma)
     return false;
-  for (const Verdict &verdict : judgeVariants(mma, DispatchContext(state, mma)))
-    if (verdict.objection.empty())
-      return verdict.variant->name == "wgmma";
-  return false;
+  const Variant *variant = variantFor(mma, state);
+  return variant && variant->name == "wgmma";
 }
 
 bool canRunAsynchronously(MmaOp op, KernelState &state) {
@@ -59,6 +57,12 @@ std::optional<Box> boxOfBuffer(Value buffer) {
               box.shape.back() * bytes % kRowAlignment == 0 &&
               type.getNumElements() * bytes % kAlignment == 0;
   return fits ? std::optional(box) : std::nullopt;
+}
+
+Value makePipe(KernelBuilder &b, Location location, int64_t slots) {
+  Shape shape{2, slots};
+  return AllocOp::create(b, location, bufferType(shape, b.getI64Type()),
+                         b.getAttr<LayoutAttr>(Layout::rowMajor(shape)));
 }
 
 Value uniformWarp(KernelBuilder &b, Value thread) {

@@ -14,6 +14,9 @@ constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
 /// On a loop whose MMAs only add to its accumulators, and run on into the next iteration.
 constexpr llvm::StringLiteral kAccumulatorsInFlight = "heddle.sums_in_flight";
 
+/// Elsewhere ptxas advises against it, or turns it into a call.
+inline bool multicastsQuickly(const Target &target) { return target.features.wgmma || target.features.tcgen05; }
+
 /// Whether the op is an MMA that uses wgmma, and so reads memory through the async proxy.
 bool isWarpgroupMma(mlir::Operation *op, KernelState &state);
 
@@ -35,6 +38,9 @@ std::optional<Box> boxOfBuffer(mlir::Value buffer);
 
 /// If a tile's registers fall into boxes that a warp holds alone and TMA can store: their layout.
 std::optional<Layout> boxOfWarp(const Layout &tile, mlir::Type element);
+
+/// The mbarriers for that many slots, which are yet to be opened.
+mlir::Value makePipe(KernelBuilder &builder, mlir::Location location, int64_t slots);
 
 /// The warp's number, in a form that ptxas knows to be the same for all its lanes.
 mlir::Value uniformWarp(KernelBuilder &builder, mlir::Value thread);

@@ -18,6 +18,7 @@
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/hopper/Hardware.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -39,11 +40,6 @@ bool writesNothing(scf::ForOp loop) {
   return !holds(loop, [](Operation *op) {
     return isa<BarrierOp>(op) || llvm::any_of(accessesOf(op), std::mem_fn(&TileAccess::writes));
   });
-}
-
-Condition runsAtAll(KernelBuilder &b, scf::ForOp loop) {
-  auto predicate = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
-  return arith::CmpIOp::create(b, predicate, loop.getLowerBound(), loop.getUpperBound());
 }
 
 void makeAsync(Operation *mma) { mma->setAttr(kAsyncMma, UnitAttr::get(mma->getContext())); }

@@ -125,9 +125,9 @@ PersistentGrid makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
   ids[2] = either(layer, quotient).index();
   grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
 
-  plan.producerOps.insert(grid.loop);
+  plan.repeatInAllRoles(grid.loop);
   for (Operation &op : grid.loop.getBody()->without_terminator())
-    plan.producerOps.insert(&op);
+    plan.repeatInAllRoles(&op);
   for (Operation *op : body)
     op->moveBefore(grid.loop.getBody()->getTerminator());
   grid.loop.walk([&](Operation *op) {

@@ -1,8 +1,4 @@
 // The variants of the ops that move tiles between a producer and its readers.
-//
-// Each side counts the slots that it has been through, in private memory that LLVM turns into a
-// register. Pass n over the ring waits for parity n % 2 of a full barrier. The producer waits for
-// the other parity of an empty one, which a fresh barrier grants at once.
 #include "dialects/tile/Hopper.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
@@ -10,11 +6,10 @@
 #include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "lowering/tile/hopper/Hardware.h"
-#include "strings/Text.h"
+#include "lowering/tile/hopper/Pipe.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
@@ -23,50 +18,7 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-enum Side : uint8_t { Full, Empty };
-
-/// How long one try of a wait may sleep, in nanoseconds.
-constexpr int64_t kPatience = 10'000'000;
-
-class Pipe {
-public:
-  Pipe(DispatchContext &context, Value pipe)
-      : context(context), b(context.builder), pipe(pipe), barriers(context, pipe),
-        slots(barriers.shape()[1]) {}
-
-  int64_t size() const { return slots; }
-  Value barrier(Side side, Index slot) const { return barriers.sharedPointer({side, slot}); }
-
-  /// The slot and the parity that one kind of op is at. It moves on by one.
-  std::pair<Index, Index> advance(StringRef kind) const {
-    Value counter = context.atKernelStart(concat(kind.str(), pipe.getAsOpaquePointer()), [&] {
-      Value memory = memref::AllocaOp::create(b, MemRefType::get({}, b.getI32Type()));
-      memref::StoreOp::create(b, b.i32(0), memory);
-      return memory;
-    });
-    // The counter wraps after two passes over the ring, by a compare and a select in 32 bits.
-    Value count = memref::LoadOp::create(b, counter),
-          next = arith::AddIOp::create(b, count, b.i32(1));
-    Value wraps = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, b.i32(2 * slots));
-    memref::StoreOp::create(b, arith::SelectOp::create(b, wraps, b.i32(0), next), counter);
-    auto widen = [&](Value narrow) {
-      return b.index(arith::IndexCastUIOp::create(b, b.getIndexType(), narrow));
-    };
-    return {widen(arith::RemUIOp::create(b, count, b.i32(slots))),
-            widen(arith::DivUIOp::create(b, count, b.i32(slots)))};
-  }
-
-  void wait(Side side, Index slot, Index parity) const {
-    NVVM::MBarrierTryWaitParityOp::create(b, barrier(side, slot), b.i32(parity), b.i32(kPatience));
-  }
-
-private:
-  DispatchContext &context;
-  KernelBuilder &b;
-  Value pipe;
-  Window barriers;
-  int64_t slots;
-};
+using enum Pipe::Side;
 
 Index clusterSize(KernelBuilder &b) {
   return b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x));
@@ -192,11 +144,14 @@ struct TmaLoad : PipeVariant<TmaLoadOp> {
     Indices origin = clamped(b, op.getIndices());
     auto fetch = [&](ArrayRef<Indices> some, Value receivers) {
       for (const Indices &box : some) {
-        Value place = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(7),
-                                                    target.sharedPointer(box));
+        // On sm_120 a copy to the cluster's window is a call. Hopper's drivers may know no other.
+        bool staysInBlock = !receivers && context.target().generation >= 100;
+        Value place = target.sharedPointer(box);
+        if (!staysInBlock)
+          place = LLVM::AddrSpaceCastOp::create(b, b.getType<LLVM::LLVMPointerType>(7), place);
         NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
             b, place, op.getMap(), corner(b, origin, box), barrier, ValueRange(), receivers, policy,
-            NVVM::TMALoadMode::TILE, false, nullptr, Value());
+            NVVM::TMALoadMode::TILE, staysInBlock, nullptr, Value());
       }
     };
     auto fetchHalf = [&] {

@@ -13,9 +13,13 @@
 #include "dialects/Diagnostics.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
+#include "lowering/tile/blackwell/Tcgen05Plan.h"
 #include "lowering/tile/hopper/Hardware.h"
 #include "lowering/tile/hopper/MappedView.h"
+#include "strings/Text.h"
 #include "support/Invariant.h"
+
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -23,6 +27,8 @@ namespace heddle::tile {
 namespace {
 
 constexpr int64_t kMostConsumers = 512, kRoomForPipes = 1024;
+/// The producer's warpgroup has three more warps.
+constexpr size_t kMostIssuers = 3;
 
 bool usesBlockId(const Slice &slice, std::optional<int> axis = std::nullopt) {
   return llvm::any_of(slice, [&](Operation *op) {
@@ -66,7 +72,7 @@ public:
   }
 
   std::optional<SpecializationPlan> run() {
-    if (!checkKernel() || !findLoopCopies())
+    if (!checkKernel() || !findLoopCopies() || !checkRegisters())
       return std::nullopt;
     for (CopyOp copy : kernel.front().getOps<CopyOp>())
       if (isRefill(copy) && !obstacle(copy))
@@ -76,6 +82,7 @@ public:
         plan.stores.push_back(store);
     if (!fitIntoMemory())
       return std::nullopt;
+    delegateMmas();
     compareBlocks();
     choosePairs();
     HEDDLE_ASSERT(plan.pairedAxis.has_value() != plan.multicast.empty(), "a pair shares nothing");
@@ -107,6 +114,23 @@ private:
       return WalkResult::interrupt();
     };
     return !kernel.walk(check).wasInterrupted();
+  }
+
+  /// Without setmaxnreg, the producer's warpgroup keeps as many as each of the others.
+  bool checkRegisters() {
+    constexpr int64_t kBesideTiles = 32;
+    int64_t each = state.target.registersPerSm / (state.blockSize[0] + kWarpgroup) / 8 * 8;
+    auto check = [&](MmaOp mma) {
+      auto loop = mma->getParentOfType<scf::ForOp>();
+      int64_t needed = kBesideTiles;
+      for (Type carried : loop ? TypeRange(loop.getResultTypes()) : TypeRange())
+        needed += registersOf(carried);
+      if (matchPattern(mma.getAccumulator(), m_Constant()))
+        needed += registersOf(mma.getType());
+      return needed <= each || refuse(mma, concat("beside a producer, a thread has ", each, " registers, and this needs about ", needed))
+                 ? WalkResult::advance() : WalkResult::interrupt();
+    };
+    return state.target.features.setmaxnreg || !kernel.walk(check).wasInterrupted();
   }
 
   bool findLoopCopies() {
@@ -220,9 +244,8 @@ private:
     }
     if (!group.firstReader)
       return;
-    gather(coordinatesOf(copy), plan.producerOps, &plan.carried);
-    gatherControl(copy, plan.producerOps, &plan.carried);
-    plan.producerOps.insert(copy);
+    gather(coordinatesOf(copy), plan.producer.ops, &plan.producer.carried);
+    gatherControl(copy, plan.producer.ops, &plan.producer.carried);
 
     // Only neighbours, so that the producer keeps the program's order.
     CopyGroup *previous = plan.groups.empty() ? nullptr : &plan.groups.back();
@@ -231,6 +254,28 @@ private:
       return plan.groups.push_back(group);
     previous->copies.push_back(copy);
     previous->onlyWgmmaReads &= group.onlyWgmmaReads;
+  }
+
+  /// With a warp for each, one MMA can run ahead while another waits for the team.
+  void delegateMmas() {
+    auto isFetched = [&](Value operand) {
+      return isa<TensorType>(operand.getType()) ||
+             llvm::any_of(plan.groups, [&](const CopyGroup &group) {
+               return llvm::any_of(group.copies,
+                                   [&](CopyOp copy) { return copy.getTarget() == operand; });
+             });
+    };
+    size_t count = 0;
+    kernel.walk([&](MmaOp mma) {
+      if (Slice control; !usesTcgen05(mma, state) || !isFetched(mma.getA()) ||
+                         !isFetched(mma.getB()) || !gatherControl(mma, control))
+        return;
+      if (count < kMostIssuers)
+        plan.issuers.emplace_back();
+      Role &issuer = plan.issuers[count++ % kMostIssuers];
+      issuer.mmas.push_back(mma);
+      gatherControl(mma, issuer.ops, &issuer.carried);
+    });
   }
 
   bool suitsTma(StoreOp store) {
@@ -304,7 +349,7 @@ private:
 
   void choosePairs() {
     // A pair moves in step, so it would always wait for the slower block.
-    if (plan.isUneven)
+    if (plan.isUneven || !multicastsQuickly(state.target))
       return;
     int64_t mostBytes = 0;
     for (int axis : {0, 1}) {
@@ -332,6 +377,37 @@ private:
 };
 
 } // namespace
+
+SmallVector<Operation *> CopyGroup::readers() const {
+  SmallVector<Operation *> all;
+  for (CopyOp copy : copies)
+    llvm::copy_if(copy.getTarget().getUsers(), std::back_inserter(all),
+                  [&](Operation *user) { return user != copy; });
+  return all;
+}
+
+bool CopyGroup::isReadBy(const Role &issuer) const {
+  return llvm::any_of(issuer.mmas, [&](MmaOp mma) { return llvm::is_contained(readers(), mma); });
+}
+
+void SpecializationPlan::repeatInAllRoles(Operation *op) {
+  producer.ops.insert(op);
+  for (Role &issuer : issuers)
+    issuer.ops.insert(op);
+}
+
+SmallVector<MmaOp> SpecializationPlan::delegatedMmas() const {
+  SmallVector<MmaOp> all;
+  for (const Role &issuer : issuers)
+    all.append(issuer.mmas);
+  return all;
+}
+
+bool SpecializationPlan::isReadByTeam(const CopyGroup &group) const {
+  return llvm::any_of(group.readers(), [&](Operation *reader) {
+    return !llvm::is_contained(delegatedMmas(), reader);
+  });
+}
 
 Box SpecializationPlan::boxOf(CopyOp copy) const {
   Box box = *boxOfBuffer(copy.getTarget());

@@ -9,6 +9,16 @@
 
 namespace heddle::tile {
 
+/// One thread that repeats a part of the kernel ahead of the team.
+struct Role {
+  /// The loops and branches around its work, and what computes the operands of all that.
+  Slice ops;
+  /// The values among those that loops carry.
+  llvm::DenseSet<mlir::Value> carried;
+  /// Of an issuer.
+  llvm::SmallVector<MmaOp> mmas;
+};
+
 /// Copies that are first needed by the same op, and so share a pipe.
 struct CopyGroup {
   llvm::SmallVector<CopyOp> copies;
@@ -17,16 +27,20 @@ struct CopyGroup {
   int64_t slots = 1;
   bool isInLoop = false;
   bool onlyWgmmaReads = true;
+
+  /// The ops that read any of the buffers.
+  llvm::SmallVector<mlir::Operation *> readers() const;
+  bool isReadBy(const Role &issuer) const;
 };
 
 struct SpecializationPlan {
   llvm::SmallVector<CopyGroup> groups;
   /// Those that TMA takes over.
   llvm::SmallVector<StoreOp> stores;
-  /// The copies, the loops and branches around them, and what computes the operands of all those.
-  Slice producerOps;
-  /// The values among those that loops carry.
-  llvm::DenseSet<mlir::Value> carried;
+  /// It makes the copies.
+  Role producer;
+  /// They start MMAs on tensor memory, each in a warp of its own.
+  llvm::SmallVector<Role, 3> issuers;
 
   /// For each copy, the grid axes along which all blocks copy the same.
   llvm::DenseMap<mlir::Operation *, llvm::SmallVector<int, 3>> alikeAlong;
@@ -38,6 +52,9 @@ struct SpecializationPlan {
   /// Whether some blocks have more iterations than others.
   bool isUneven = false;
 
+  void repeatInAllRoles(mlir::Operation *op);
+  llvm::SmallVector<MmaOp> delegatedMmas() const;
+  bool isReadByTeam(const CopyGroup &group) const;
   bool isMulticast(const CopyGroup &group) const {
     return llvm::any_of(group.copies, [&](CopyOp copy) { return multicast.contains(copy); });
   }

@@ -4,78 +4,24 @@
 #include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/MappedView.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "lowering/tile/hopper/Replay.h"
 
 using namespace mlir;
 
 namespace heddle::tile {
 namespace {
 
-struct Producer {
-  /// Copies the producer's share of an op.
-  void replay(Operation *op) {
-    auto replayAll = [&](Block *from, Block *to) {
-      OpBuilder::InsertionGuard guard(b);
-      b.setInsertionPointToStart(to);
-      for (Operation &inner : *from)
-        if (plan.producerOps.contains(&inner))
-          replay(&inner);
-    };
-    auto mapped = [&](Value value) { return mapping.lookupOrDefault(value); };
-    if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      auto twin = scf::ForOp::create(b, op->getLoc(), mapped(loop.getLowerBound()),
-                                     mapped(loop.getUpperBound()), mapped(loop.getStep()),
-                                     passed(loop.getInitArgs(), loop.getRegionIterArgs()));
-      twin.setUnsignedCmp(loop.getUnsignedCmp());
-      mapping.map(loop.getInductionVar(), twin.getInductionVar());
-      mapping.map(needed(loop.getRegionIterArgs()), twin.getRegionIterArgs());
-      replayAll(loop.getBody(), twin.getBody());
-      if (auto end = OpBuilder::atBlockEnd(twin.getBody()); twin.getNumResults())
-        scf::YieldOp::create(end, op->getLoc(),
-                             passed(loop.getYieldedValues(), loop.getRegionIterArgs()));
-    } else if (auto open = dyn_cast<scf::WhileOp>(op)) {
-      ValueRange before = open.getBeforeArguments(), after = open.getAfterArguments();
-      auto test = [&](OpBuilder &at, Location site, ValueRange values) {
-        mapping.map(needed(before), values);
-        replayAll(open.getBeforeBody(), at.getBlock());
-        scf::ConditionOp end = open.getConditionOp();
-        scf::ConditionOp::create(at, site, mapped(end.getCondition()),
-                                 passed(end.getArgs(), after));
-      };
-      auto step = [&](OpBuilder &at, Location site, ValueRange values) {
-        mapping.map(needed(after), values);
-        replayAll(open.getAfterBody(), at.getBlock());
-        scf::YieldOp::create(at, site, passed(open.getYieldOp().getResults(), before));
-      };
-      scf::WhileOp::create(b, op->getLoc(), TypeRange(ValueRange(needed(after))),
-                           passed(open.getInits(), before), test, step);
-    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      auto twin = scf::IfOp::create(b, op->getLoc(), mapped(branch.getCondition()),
-                                    bool(branch.elseBlock()));
-      replayAll(branch.thenBlock(), twin.thenBlock());
-      if (branch.elseBlock())
-        replayAll(branch.elseBlock(), twin.elseBlock());
-    } else if (!isa<CopyOp>(op)) {
-      b.clone(*op, mapping);
-    }
+class Producer : public Replay {
+public:
+  Producer(KernelBuilder &builder, const SpecializationPlan &plan, const PersistentGrid &grid,
+           Supply &supply)
+      : Replay(builder, plan.producer), plan(plan), grid(grid), supply(supply) {}
+
+private:
+  void after(Operation *op) override {
     for (const CopyGroup &group : plan.groups)
       if (group.copies.back() == op)
         fetch(group);
-  }
-
-  /// Of the values that a loop carries, those that the producer needs.
-  SmallVector<Value> needed(ValueRange carried) const {
-    return llvm::filter_to_vector(carried, [&](Value each) { return plan.carried.contains(each); });
-  }
-
-  /// The producer's own of the values that go to those.
-  SmallVector<Value> passed(ValueRange values, ValueRange carried) const {
-    SmallVector<Value> own;
-    for (auto [value, receiver] : llvm::zip(values, carried))
-      if (plan.carried.contains(receiver))
-        own.push_back(mapping.lookupOrDefault(value));
-    return own;
   }
 
   void fetch(const CopyGroup &group) {
@@ -108,11 +54,9 @@ struct Producer {
     return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ule, readers, sharers);
   }
 
-  KernelBuilder &b;
   const SpecializationPlan &plan;
   const PersistentGrid &grid;
   Supply &supply;
-  IRMapping mapping;
 };
 
 } // namespace
@@ -144,10 +88,10 @@ Value Supply::slotOf(KernelBuilder &b, CopyOp copy, Value slot) const {
 
 void buildFetches(KernelBuilder &b, const SpecializationPlan &plan, const PersistentGrid &grid,
                   Supply &supply) {
-  Producer{b, plan, grid, supply}.replay(grid.loop);
-  // A block must outlive its partner's last arrivals on its barriers.
+  Producer(b, plan, grid, supply).replay(grid.loop);
+  // A block must outlive the last arrivals on its barriers, by its partner and by tcgen05.
   for (const CopyGroup &group : plan.groups)
-    for (int64_t slot = 0; plan.isMulticast(group) && slot < group.slots; ++slot)
+    for (int64_t slot = 0; (plan.isMulticast(group) || !plan.issuers.empty()) && slot < group.slots; ++slot)
       ReserveOp::create(b, supply.pipes[&group], /*bytes=*/0);
 }
 

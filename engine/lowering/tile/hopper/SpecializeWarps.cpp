@@ -5,12 +5,15 @@
 //       for k: reserve a slot; tma_load            for k: acquire the slot; mma; release it
 //                                                  tma_store
 //
+// On tcgen05 further warps start the MMAs, as blackwell/TensorMmas.h shows.
+//
 // The general kernel stays, for arguments that TMA cannot address.
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
+#include "lowering/tile/blackwell/Issuer.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/hopper/Hardware.h"
 #include "lowering/tile/hopper/MappedView.h"
@@ -32,6 +35,8 @@ struct RegisterBudget {
 /// By the number of consumer warpgroups. Together they take no more than the block starts with.
 /// A single one has all the registers that a thread can address anyway.
 constexpr RegisterBudget kBudgets[] = {{}, {}, {24, 240}, {32, 160}, {24, 112}};
+/// An issuer holds descriptors too.
+constexpr RegisterBudget kBudgetsWithIssuers[] = {{}, {}, {40, 232}, {32, 160}, {32, 112}};
 
 /// ptxas would unroll them too, but only LLVM then folds their addresses into a few.
 void unrollShortLoopsIn(scf::ForOp staged) {
@@ -51,12 +56,20 @@ class Specializer {
 public:
   Specializer(KernelState &state, SpecializationPlan plan)
       : state(state), kernel(state.kernel), plan(std::move(plan)),
-        consumers(state.values.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()) {}
+        consumers(state.values.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()),
+        tensorMmas(state, this->plan.delegatedMmas()) {
+    if (state.target.features.setmaxnreg)
+      budget =
+          (this->plan.issuers.empty() ? kBudgets : kBudgetsWithIssuers)[consumers / kWarpgroup];
+  }
 
   void run() {
     grid = makePersistent(kernel, plan);
     blocks = grid.loop;
     confineToConsumers();
+    b.setInsertionPointToStart(&kernel.front());
+    if (!tensorMmas.empty())
+      tensorMmas.open(b);
     b.setInsertionPoint(blocks);
     thread = b.index(gpu::ThreadIdOp::create(b, gpu::Dimension::x));
     warpNumber = uniformWarp(b, b.value(thread));
@@ -75,6 +88,10 @@ public:
     buildProducer();
     blocks->moveBefore(roles.thenYield());
     buildConsumers();
+    // The team has waited for every MMA. If the roles met again, ptxas would spill what they share.
+    b.setInsertionPoint(roles.thenYield());
+    if (!tensorMmas.empty())
+      tensorMmas.close(b);
     describeKernel();
   }
 
@@ -87,7 +104,7 @@ private:
         sharesByHand |= !isPrivateToTiles(buffer);
       if (auto size = dyn_cast<gpu::BlockDimOp>(op)) {
         Value known = b.value(state.blockSize[int(size.getDimension())]);
-        plan.producerOps.insert(known.getDefiningOp());
+        plan.repeatInAllRoles(known.getDefiningOp());
         size.replaceAllUsesWith(known);
       } else if (isa<gpu::BarrierOp>(op)) {
         BarrierOp::create(b, op->getLoc(), Scope::Cta);
@@ -105,13 +122,8 @@ private:
   }
 
   void declarePipes() {
-    auto space = b.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
     for (const CopyGroup &group : plan.groups) {
-      Shape shape{2, group.slots};
-      supply.pipes[&group] =
-          AllocOp::create(b, group.copies.front()->getLoc(),
-                          MemRefType::get(shape, b.getI64Type(), AffineMap(), space),
-                          b.getAttr<LayoutAttr>(Layout::rowMajor(shape)));
+      supply.pipes[&group] = makePipe(b, group.copies.front()->getLoc(), group.slots);
       for (CopyOp copy : group.copies) {
         supply.rings[copy] =
             makeRing(copy.getTarget().getDefiningOp<AllocOp>(), group.slots, blocks);
@@ -138,8 +150,10 @@ private:
       Index blocksInCluster = plan.isMulticast(group)
                                   ? b.index(gpu::ClusterDimBlocksOp::create(b, gpu::Dimension::x))
                                   : 1;
-      OpenPipeOp::create(b, supply.pipes[&group],
-                         b.value(blocksInCluster * (consumers / threadsPerArrival(group))));
+      int64_t arrivals = plan.isReadByTeam(group) ? consumers / threadsPerArrival(group) : 0;
+      arrivals +=
+          llvm::count_if(plan.issuers, [&](const Role &issuer) { return group.isReadBy(issuer); });
+      OpenPipeOp::create(b, supply.pipes[&group], b.value(blocksInCluster * arrivals));
     }
     NVVM::FenceMbarrierInitOp::create(b);
     for (auto &[key, map] : supply.maps)
@@ -155,32 +169,44 @@ private:
   }
 
   void buildProducer() {
-    if (int registers = kBudgets[consumers / kWarpgroup].producer)
-      NVVM::SetMaxRegisterOp::create(b, registers, NVVM::SetMaxRegisterAction::decrease);
-    b.when(b.equal(warp, consumers / 32), [&] {
-      b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()),
-             [&] { buildFetches(b, plan, grid, supply); });
-    });
+    if (budget.producer)
+      NVVM::SetMaxRegisterOp::create(b, budget.producer, NVVM::SetMaxRegisterAction::decrease);
+    int64_t next = consumers / 32;
+    auto inNextWarp = [&](function_ref<void()> build) {
+      b.when(b.equal(warp, next++),
+             [&] { b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), build); });
+    };
+    inNextWarp([&] { buildFetches(b, plan, grid, supply); });
+    for (const Role &issuer : plan.issuers)
+      inNextWarp([&] { buildIssuer(b, issuer, plan, grid, supply, tensorMmas); });
+  }
+
+  /// Has the team read the group's slots in place of its buffers.
+  void readFromPipe(const CopyGroup &group) {
+    b.setInsertionPoint(group.firstReader);
+    Value slot = AcquireOp::create(b, group.firstReader->getLoc(), supply.pipes[&group]);
+    for (CopyOp copy : group.copies)
+      Value(copy.getTarget()).replaceAllUsesExcept(supply.slotOf(b, copy, slot), copy);
+    b.setInsertionPointAfter(group.lastReader);
+    ReleaseOp::create(b, group.lastReader->getLoc(), supply.pipes[&group], threadsPerArrival(group),
+                      plan.isMulticast(group));
   }
 
   void buildConsumers() {
     llvm::SetVector<scf::ForOp> loops;
     for (const CopyGroup &group : plan.groups) {
-      b.setInsertionPoint(group.firstReader);
-      Value slot = AcquireOp::create(b, group.firstReader->getLoc(), supply.pipes[&group]);
-      for (CopyOp copy : group.copies) {
-        Operation *buffer = copy.getTarget().getDefiningOp();
-        Value current = supply.slotOf(b, copy, slot);
-        copy.erase();
-        buffer->getResult(0).replaceAllUsesWith(current);
-        buffer->erase();
-      }
-      b.setInsertionPointAfter(group.lastReader);
-      ReleaseOp::create(b, group.lastReader->getLoc(), supply.pipes[&group],
-                        threadsPerArrival(group), plan.isMulticast(group));
       if (group.isInLoop)
         loops.insert(cast<scf::ForOp>(group.firstReader->getParentOp()));
+      if (plan.isReadByTeam(group))
+        readFromPipe(group);
     }
+    tensorMmas.rewriteForTeam();
+    for (const CopyGroup &group : plan.groups)
+      for (CopyOp copy : group.copies) {
+        Operation *buffer = copy.getTarget().getDefiningOp();
+        copy.erase();
+        buffer->erase();
+      }
     blocks.walk([](scf::ForOp loop) { loop->removeAttr(TileDialect::kStages); });
     for (scf::ForOp loop : loops)
       unrollShortLoopsIn(loop);
@@ -193,8 +219,8 @@ private:
         remarkOnWaits(loop, state);
 
     b.setInsertionPoint(blocks);
-    if (int registers = kBudgets[consumers / kWarpgroup].consumer)
-      NVVM::SetMaxRegisterOp::create(b, registers, NVVM::SetMaxRegisterAction::increase);
+    if (budget.consumer)
+      NVVM::SetMaxRegisterOp::create(b, budget.consumer, NVVM::SetMaxRegisterAction::increase);
     turns.open(b, warp);
     b.setInsertionPointAfter(blocks);
     turns.close(b, warp);
@@ -219,6 +245,8 @@ private:
   SpecializationPlan plan;
   int64_t consumers;
   KernelBuilder b;
+  TensorMmas tensorMmas;
+  RegisterBudget budget{};
   PersistentGrid grid;
   scf::ForOp blocks;
   Index thread, warp;
@@ -227,13 +255,14 @@ private:
 };
 
 bool isCandidate(KernelState &state) {
-  // The specialised kernel has an SM to itself, which fewer warps keep busy only with wgmma.
+  // The specialised kernel has an SM to itself, which fewer warps keep busy only with wgmma
+  // or tcgen05.
   bool fillsSm = state.values.teamSize(Scope::Cta) >= 2 * kWarpgroup;
   auto isStagedMma = [&](Operation *op) {
     auto loop = isa<MmaOp>(op) ? op->getParentOfType<scf::ForOp>() : nullptr;
     while (loop && stagesOf(loop) == 1)
       loop = loop->getParentOfType<scf::ForOp>();
-    return loop && (fillsSm || isWarpgroupMma(op, state));
+    return loop && (fillsSm || isWarpgroupMma(op, state) || usesTcgen05(op, state));
   };
   return state.target.features.tma && !state.kernel->hasAttr(kSpecializedAttr) &&
          holds(state.kernel, isStagedMma);

@@ -5,55 +5,17 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/matrix/EmitMatrixInstruction.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
-#include "lowering/tile/dispatch/Window.h"
 #include "lowering/tile/hopper/Hardware.h"
+#include "lowering/tile/hopper/OperandDescriptors.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
-#include <bit>
-
 using namespace mlir;
 
 namespace heddle::tile {
 namespace {
-
-/// The 64-bit descriptors of an operand's parts, which differ only in their start addresses.
-class Descriptors {
-public:
-  /// This warpgroup's part starts `groups` times `groupExtent` along the axis that is not K.
-  Descriptors(DispatchContext &context, Value buffer, int depthAxis, Index groups,
-              int64_t groupExtent)
-      : b(context.builder), layout(*sharedLayoutOf(buffer)), depthAxis(depthAxis),
-        bytes(elementBytes(getElementTypeOrSelf(buffer))) {
-    int64_t rowBytes = *slabWidthOf(buffer) * bytes, slabBytes = layout.shape()[0] * rowBytes;
-    int64_t leadingOffset = depthAxis == 1 ? 16 : slabBytes, strideOffset = 8 * rowBytes;
-    int64_t swizzle = std::countr_zero(uint64_t(256 / rowBytes));
-    Index address = b.index(Window(context, buffer).sharedAddress({0, 0})) & 0x3FFFF;
-    if (!groups.isConstant())
-      address += groups * bytesTo(groupExtent, 0);
-    first = address / 16 + (leadingOffset / 16 << 16 | strideOffset / 16 << 32 | swizzle << 62);
-  }
-
-  Value at(int64_t along, int64_t depth) const {
-    return arith::IndexCastOp::create(b, b.getI64Type(),
-                                      b.value(first + bytesTo(along, depth) / 16));
-  }
-
-private:
-  /// Parts start on rows that the swizzle leaves as they are.
-  int64_t bytesTo(int64_t along, int64_t depth) const {
-    return bytes *
-           layout.offsetOf(depthAxis == 1 ? Coordinates{along, depth} : Coordinates{depth, along});
-  }
-
-  KernelBuilder &b;
-  Layout layout;
-  int depthAxis;
-  int64_t bytes;
-  Index first;
-};
 
 struct Wgmma : VariantOf<MmaOp> {
   Wgmma() : VariantOf("wgmma", 20) {}
@@ -140,14 +102,15 @@ struct Wgmma : VariantOf<MmaOp> {
     })) / 4;
     Index row = (grid.mFirst ? group / grid.columns : group) % grid.rows;
     Index column = (grid.mFirst ? group : group / grid.rows) % grid.columns;
-    Descriptors right(context, op.getB(), op.getTransposeB(), column,
-                      chosen.across * instruction.n);
-    std::optional<Descriptors> left;
+    OperandDescriptors right(context, Family::Wgmma, op.getB(), op.getTransposeB(), column,
+                             chosen.across * instruction.n);
+    std::optional<OperandDescriptors> left;
     SmallVector<Value> registers;
     if (isa<TensorType>(op.getA().getType()))
       registers = pinned(op.getA(), instruction.a());
     else
-      left.emplace(context, op.getA(), !op.getTransposeA(), row, chosen.down * instruction.m);
+      left.emplace(context, Family::Wgmma, op.getA(), !op.getTransposeA(), row,
+                   chosen.down * instruction.m);
 
     // The first step can overwrite the accumulators, which saves clearing them.
     SmallVector<Value> acc(chosen.down * chosen.across);

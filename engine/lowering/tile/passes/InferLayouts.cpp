@@ -13,6 +13,7 @@
 
 #include "dialects/Diagnostics.h"
 #include "layout/Conversion.h"
+#include "lowering/tile/Scales.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Exchange.h"
@@ -61,6 +62,13 @@ public:
 
   LogicalResult run() {
     state.kernel.walk([&](AllocOp buffer) { arrange(buffer); });
+    state.kernel.walk([&](MmaOp mma) {
+      if (mma.getScales().empty() || mma.getIntrinsic() || mma->hasAttr(TileDialect::kVariant) ||
+          variantFor(mma, state))
+        return;
+      remarkOnScales(mma, state.target);
+      applyScalesFirst(mma);
+    });
     cloneCheapTiles(state.kernel);
     state.kernel.walk([&](TileOp op) { ops.push_back(op); });
     formGroups();

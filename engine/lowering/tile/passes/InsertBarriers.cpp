@@ -5,6 +5,7 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Search.h"
+#include "dialects/tile/TensorMemory.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/Hardware.h"
 
@@ -97,10 +98,10 @@ struct History {
 class BarrierPlacement {
 public:
   explicit BarrierPlacement(KernelState &state) : values(state.values) {
-    state.kernel.walk([&](MmaOp mma) {
-      if (isWarpgroupMma(mma, state))
-        for (const TileAccess &access : accessesOf(mma))
-          readByWgmma.insert(access.root);
+    state.kernel.walk([&](Operation *op) {
+      if (isa<IssueOp>(op) || isWarpgroupMma(op, state))
+        for (const TileAccess &access : accessesOf(op))
+          readAsynchronously.insert(access.root);
     });
   }
 
@@ -127,10 +128,10 @@ private:
     return !history.unordered.empty() && holds(op, conflicts);
   }
 
-  /// A barrier alone does not show ordinary writes to wgmma.
+  /// A barrier alone does not show ordinary writes to wgmma or tcgen05.
   void fenceBefore(Operation *barrier, const History &history) const {
     auto isUnseen = [&](const Touch &touch) {
-      return touch.writes && readByWgmma.contains(touch.root);
+      return touch.writes && readAsynchronously.contains(touch.root);
     };
     if (llvm::none_of(history.unordered, isUnseen) ||
         isa_and_nonnull<NVVM::FenceProxyOp>(barrier->getPrevNode()))
@@ -168,7 +169,7 @@ private:
   }
 
   ValueAnalysis &values;
-  DenseSet<Value> readByWgmma;
+  DenseSet<Value> readAsynchronously;
 };
 
 LogicalResult run(KernelState &state) {

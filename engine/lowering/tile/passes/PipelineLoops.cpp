@@ -12,9 +12,11 @@
 #include "lowering/tile/passes/TilePass.h"
 
 #include "dialects/Diagnostics.h"
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
+#include "lowering/tile/cdna/DirectToLds.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -25,32 +27,40 @@ namespace {
 
 class Pipeliner {
 public:
-  Pipeliner(StagedLoop staged, int64_t stages)
-      : staged(std::move(staged)), loop(this->staged.loop), stages(stages), b(loop.getLoc(), loop) {
-  }
+  /// With `loads`, the copies go straight to LDS, and take that many instructions together.
+  Pipeliner(StagedLoop staged, int64_t stages, int64_t loads)
+      : staged(std::move(staged)), loop(this->staged.loop), stages(stages), loads(loads),
+        b(loop.getLoc(), loop) {}
 
   void run() {
     for (auto [copy, buffer] : staged.copies)
       rings[buffer] = makeRing(buffer, stages, loop);
-    auto entered = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
-    Condition runs = arith::CmpIOp::create(b, entered, loop.getLowerBound(), loop.getUpperBound());
+    Condition runs = runsAtAll(b, loop);
     for (int64_t slot = 0; slot < stages - 1; ++slot)
       startCopies(loop.getLowerBound(), slot, slot, runs);
 
     Index slot = carrySlot();
     b.setInsertionPointToStart(loop.getBody());
-    WaitOp::create(b, stages - 2);
+    if (loads)
+      loop->setAttr(kCopiesInFlight, b.getUnitAttr());
+    wait(stages - 2);
     startCopies(loop.getInductionVar(), stages - 1, (slot + (stages - 1)) % stages, nullptr);
     for (auto [buffer, ring] : rings)
       buffer.replaceAllUsesWith(slotOf(buffer, slot));
     b.setInsertionPointAfter(loop);
-    WaitOp::create(b, 0);
+    wait(0);
     eraseProducers(staged);
     for (auto [buffer, ring] : rings)
       buffer.erase();
   }
 
 private:
+  void wait(int64_t groups) {
+    if (loads)
+      waitForDirectLoads(b, groups * loads);
+    WaitOp::create(b, groups);
+  }
+
   Value slotOf(AllocOp buffer, Index slot) {
     return SlotOp::create(b, buffer.getLoc(), buffer.getType(), rings[buffer], b.value(slot));
   }
@@ -72,42 +82,64 @@ private:
     // Compared as what is left, which cannot overflow.
     Value left = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), from);
     exists = b.both(exists, arith::CmpIOp::create(b, arith::CmpIPredicate::ugt, left, distance));
-    b.when(exists, [&] {
+    auto start = [&] {
       IRMapping mapping;
       mapping.map(loop.getInductionVar(), b.createOrFold<arith::AddIOp>(from, distance));
       for (auto [buffer, ring] : rings)
         mapping.map(buffer.getResult(), slotOf(buffer, slot));
       for (Operation *op : staged.producers)
-        if (Operation *early = b.clone(*op, mapping); staged.copies.contains(op))
+        if (Operation *early = b.clone(*op, mapping); staged.copies.contains(op)) {
           early->setAttr("async", b.getUnitAttr());
-    });
+          if (loads)
+            early->setAttr(kCountedAttr, b.getUnitAttr());
+        }
+    };
+    if (loads)
+      b.when(exists, start, [&] { waitForDirectLoads(b, 0); });
+    else
+      b.when(exists, start);
     CommitOp::create(b);
   }
 
   StagedLoop staged;
   scf::ForOp loop;
-  int64_t stages;
+  int64_t stages, loads;
   KernelBuilder b;
   llvm::MapVector<AllocOp, AllocOp> rings;
 };
 
+int64_t bytesWith(const StagedLoop &staged, int64_t stages, KernelState &state) {
+  DenseMap<Operation *, int64_t> copies;
+  for (auto [copy, buffer] : staged.copies)
+    copies[buffer] = stages;
+  return packBuffers(state.kernel, state.values, copies).bytes;
+}
+
 /// As many of the stages as there is room for.
 int64_t stagesThatFit(const StagedLoop &staged, int64_t wanted, KernelState &state) {
-  auto bytesWith = [&](int64_t stages) {
-    DenseMap<Operation *, int64_t> copies;
-    for (auto [copy, buffer] : staged.copies)
-      copies[buffer] = stages;
-    return packBuffers(state.kernel, state.values, copies).bytes;
-  };
   int64_t stages = wanted;
   int64_t room = sharedBytesAvailable(state.kernel, state.target);
-  while (stages > 1 && bytesWith(stages) > room)
+  while (stages > 1 && bytesWith(staged, stages, state) > room)
     --stages;
   if (stages < wanted)
     emitRemark(staged.loop->getLoc(), Code::Pipelining)
-        << wanted << " stages would take " << bytesWith(wanted) << " bytes of workgroup memory and "
-        << state.target.name << " has " << room << ", so the loop gets " << stages;
+        << wanted << " stages would take " << bytesWith(staged, wanted, state)
+        << " bytes of workgroup memory and " << state.target.name << " has " << room
+        << ", so the loop gets " << stages;
   return stages;
+}
+
+/// Of all copies together. 0 unless each can go straight to LDS, and two stages fit there.
+int64_t directLoadsOf(const StagedLoop &staged, KernelState &state) {
+  int64_t loads = 0;
+  for (auto [copy, buffer] : staged.copies) {
+    int64_t own = tile::directLoadsOf(copy, DispatchContext(state, cast<TileOp>(copy)));
+    if (!own)
+      return 0;
+    loads += own;
+  }
+  return bytesWith(staged, 2, state) <= sharedBytesAvailable(state.kernel, state.target) ? loads
+                                                                                         : 0;
 }
 
 LogicalResult run(KernelState &state) {
@@ -118,17 +150,25 @@ LogicalResult run(KernelState &state) {
   for (scf::ForOp loop : loops) {
     int64_t wanted = stagesOf(loop);
     StagedLoop staged = wanted > 1 ? findEarlyCopies(loop, explain) : StagedLoop();
-    for (auto [copy, buffer] : staged.copies)
-      if (loop->isAncestor(buffer) && state.target.features.cpAsync)
-        buffer->moveBefore(loop);
-    KernelState current(state.kernel, state.target);
     loop->removeAttr(TileDialect::kStages);
     if (staged.copies.empty())
       continue;
-    if (!state.target.features.cpAsync)
+    SmallVector<std::pair<AllocOp, Operation *>> hoisted;
+    for (auto [copy, buffer] : staged.copies)
+      if (loop->isAncestor(buffer)) {
+        hoisted.emplace_back(buffer, copy);
+        buffer->moveBefore(loop);
+      }
+    KernelState current(state.kernel, state.target);
+    int64_t loads = directLoadsOf(staged, current);
+    if (!state.target.features.cpAsync && !loads) {
+      // There it shares memory with more.
+      for (auto [buffer, copy] : hoisted)
+        buffer->moveBefore(copy);
       prefetchIntoRegisters(staged, wanted, current);
-    else if (int64_t stages = stagesThatFit(staged, wanted, current); stages > 1)
-      Pipeliner(std::move(staged), stages).run();
+    } else if (int64_t stages = stagesThatFit(staged, wanted, current); stages > 1) {
+      Pipeliner(std::move(staged), stages, loads).run();
+    }
   }
   return success();
 }

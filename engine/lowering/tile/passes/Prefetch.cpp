@@ -66,14 +66,15 @@ void prefetchIntoRegisters(const StagedLoop &staged, int64_t stages, KernelState
   int64_t depth = std::min(stages - 1, spare / registers);
   if (depth < stages - 1)
     emitRemark(loop.getLoc(), Code::Pipelining)
-        << state.target.name << " has no asynchronous copies, so each further stage takes "
-        << registers << " of the " << spare
+        << (state.target.features.directToLdsBytes
+                ? "these copies cannot go straight to LDS"
+                : state.target.name + " has no asynchronous copies")
+        << ", so each further stage takes " << registers << " of the " << spare
         << " registers that a thread can spare, and the loop gets " << depth + 1;
   if (depth == 0)
     return;
 
   KernelBuilder b(loop.getLoc(), loop);
-  auto entered = loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt;
   auto loadFirst = [&](OpBuilder &, Location) {
     SmallVector<Value> tiles;
     for (int64_t ahead = 0; ahead < depth; ++ahead)
@@ -87,8 +88,7 @@ void prefetchIntoRegisters(const StagedLoop &staged, int64_t stages, KernelState
         tiles.push_back(arith::ConstantOp::create(b, b.getZeroAttr(type)));
     scf::YieldOp::create(b, tiles);
   };
-  Value runs = arith::CmpIOp::create(b, entered, loop.getLowerBound(), loop.getUpperBound());
-  ValueRange first = scf::IfOp::create(b, runs, loadFirst, loadNone).getResults();
+  ValueRange first = scf::IfOp::create(b, runsAtAll(b, loop), loadFirst, loadNone).getResults();
 
   // The queue is filled in below, once the loop has its new arguments.
   IRRewriter rewriter(b);

@@ -16,11 +16,24 @@ void remarkOnSlowMma(TileOp op, const Variant &chosen, ArrayRef<Verdict> verdict
   if (!loop || stagesOf(loop) == 1 || op.getScope() != Scope::Cta || !hasUntypedMemory(target) ||
       op->hasAttr(TileDialect::kVariant) || cast<MmaOp>(*op).getIntrinsic())
     return;
-  StringRef fastest = target.features.wgmma && chosen.name != "fma" ? "wgmma" : "warp_mma";
+  StringRef fastest = chosen.name == "fma"      ? "warp_mma"
+                      : target.features.tcgen05 ? "tcgen05"
+                      : target.features.wgmma   ? "wgmma"
+                                                : "warp_mma";
+  if (const Target *specific = target.isNvidia() ? lookUpTarget(target.name + "a") : nullptr;
+      specific && specific->features.tcgen05 && chosen.name != "fma")
+    emitRemark(op.getLoc(), Code::SlowPath)
+        << "this MMA uses mma.sync, since tcgen05 needs the target " << specific->name;
   for (const Verdict &verdict : verdicts)
     if (verdict.variant->name == fastest && verdict.variant != &chosen)
       emitRemark(op.getLoc(), Code::SlowPath)
           << "this MMA uses " << chosen.name << ", since " << fastest << " " << verdict.objection;
+}
+
+void remarkOnScales(MmaOp op, const Target &target) {
+  emitRemark(op.getLoc(), Code::SlowPath)
+      << target.name << " has no instruction for these scales, types and sizes, so the operands "
+      << "are widened to bf16 and scaled first";
 }
 
 void remarkOnSpill(Value tile, const Layout &layout) {

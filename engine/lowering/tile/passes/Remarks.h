@@ -9,6 +9,8 @@ namespace heddle::tile {
 void remarkOnSlowMma(TileOp op, const Variant &chosen, llvm::ArrayRef<Verdict> verdicts,
                      const DispatchContext &context);
 
+void remarkOnScales(MmaOp op, const Target &target);
+
 void remarkOnSpill(mlir::Value tile, const Layout &layout);
 
 } // namespace heddle::tile

@@ -41,6 +41,7 @@ struct MmaFma : VariantOf<MmaOp> {
 
   void check(MmaOp op, const DispatchContext &, Predicates &require) const override {
     require("no intrinsic or grid of warps is asked for", !op.getIntrinsic() && !op.getWarps());
+    require("there are no scales", op.getScales().empty());
     require("the sum is a float or a signless integer",
             op.getType().getElementType().isSignlessIntOrFloat());
     require("the operands are floats or integers",

@@ -1,4 +1,5 @@
 #include "lowering/matrix/EmitMatrixInstruction.h"
+#include "lowering/tile/cdna/TransposingReads.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
@@ -23,9 +24,13 @@ public:
       return;
     }
     window.emplace(context, operand);
-    usesLdmatrix = context.target().features.ldmatrix &&
-                   isMadeOfMatrices(this->step, type.getElementType()) &&
-                   hasWholeSharedRuns(context, operand, {}, type.getShape());
+    const TargetFeatures &has = context.target().features;
+    if (!hasWholeSharedRuns(context, operand, {}, type.getShape()))
+      return;
+    if (has.ldmatrix && isMadeOfMatrices(this->step, type.getElementType()))
+      load = loadMatrices;
+    else if (has.transposingReads && suitsTransposingReads(this->step, type.getElementType()))
+      load = readTransposed;
   }
 
   /// A vector for each instruction.
@@ -36,13 +41,18 @@ public:
       Indices offset(2);
       offset[depthAxis] = number * step.shape()[depthAxis];
       Window part = window->part(offset, step.shape());
-      elements =
-          usesLdmatrix ? loadMatrices(context, part, step) : readFragment(context, part, step);
+      elements = load ? load(context, part, step) : readFragment(context, part, step);
     } else {
       int64_t count = step.size(Axis::Register);
       llvm::append_range(elements, ArrayRef(registers).slice(number * count, count));
     }
-    return b.split(elements, fragmentType(b.getContext(), operand));
+    VectorType type = fragmentType(b.getContext(), operand);
+    if (bitWidth(operand.type) != 4 || !isFloat(operand.type) ||
+        !elements[0].getType().isInteger(8))
+      return b.split(elements, type);
+    return llvm::map_to_vector(
+        b.split(elements, VectorType::get(operand.length() / 2, b.getI8Type())),
+        [&](Value bytes) -> Value { return vector::BitCastOp::create(b, type, bytes); });
   }
 
 private:
@@ -51,7 +61,7 @@ private:
   int depthAxis;
   SmallVector<Value> registers;
   std::optional<Window> window;
-  bool usesLdmatrix = false;
+  decltype(&loadMatrices) load = nullptr;
 };
 
 /// The mma.sync that reads the same registers as `bytes` does, as twice as many 4-bit values.
@@ -62,10 +72,11 @@ const Intrinsic *int4FormOf(const Intrinsic &bytes) {
   return lookUpIntrinsic(Family::MmaSync, {bytes.m, bytes.n, 2 * bytes.k, I4, I4, I32});
 }
 
-Value multiply(KernelBuilder &b, const Intrinsic &instruction, bool isInt4, Value left, Value right,
-               Value sum) {
+Value multiply(KernelBuilder &b, const Intrinsic &instruction, bool isInt4,
+               MatrixOperands operands) {
   if (!isInt4)
-    return emitMatrixInstruction(b, b.getLoc(), instruction, {left, right, sum});
+    return emitMatrixInstruction(b, b.getLoc(), instruction, operands);
+  Value left = operands.a, right = operands.b, sum = operands.c;
   if (const Intrinsic *narrow = int4FormOf(instruction)) {
     left = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->a()), left);
     right = vector::BitCastOp::create(b, fragmentType(b.getContext(), narrow->b()), right);
@@ -105,30 +116,43 @@ struct MmaWarps : VariantOf<MmaOp> {
   std::optional<LayoutNeeds> layouts(MmaOp op, const DispatchContext &context,
                                      const LayoutWishes &wishes) const override {
     MmaPlan chosen = *plan(op, context, wishes);
-    return LayoutNeeds{{asStored(chosen.a(op.getK()), op.getTransposeA()),
-                        asStored(chosen.b(op.getK()), op.getTransposeB()), chosen.c()},
-                       chosen.c()};
+    LayoutNeeds needs{{asStored(chosen.a(op.getK()), op.getTransposeA()),
+                       asStored(chosen.b(op.getK()), op.getTransposeB()), chosen.c()},
+                      chosen.c()};
+    for (size_t side = 0; side < op.getScales().size(); ++side)
+      needs.operands.push_back(chosen.scales(side, op.getK()));
+    return needs;
   }
 
   Value generate(MmaOp op, DispatchContext &context) const override {
     KernelBuilder &b = context.builder;
     MmaPlan chosen = *plan(op, context, {layoutOf(op.getType())});
     const Intrinsic &instruction = *chosen.intrinsic;
-    OperandSteps left(context, op.getA(), asStored(chosen.a(instruction.k), op.getTransposeA()),
+    OperandSteps left(context, op.getA(),
+                      asStored(chosen.a(chosen.stepDepth()), op.getTransposeA()),
                       !op.getTransposeA());
-    OperandSteps right(context, op.getB(), asStored(chosen.b(instruction.k), op.getTransposeB()),
+    OperandSteps right(context, op.getB(),
+                       asStored(chosen.b(chosen.stepDepth()), op.getTransposeB()),
                        op.getTransposeB());
     SmallVector<Value> acc = b.split(b.unpack(context.registers(op.getAccumulator())),
                                      fragmentType(b.getContext(), instruction.c()));
     // After each instruction, since longer runs would need a second set of accumulators.
     bool promotes = promotesPartialSums(op, instruction, context.target());
-    for (int64_t step = 0; step < op.getK() / instruction.k; ++step) {
+    std::array<SmallVector<Value>, 2> scales;
+    for (auto [side, tile] : llvm::enumerate(op.getScales()))
+      scales[side] = b.split(b.unpack(context.registers(tile)),
+                             fragmentType(b.getContext(), instruction.operands[3 + side]));
+    for (int64_t step = 0; step < op.getK() / chosen.stepDepth(); ++step) {
       SmallVector<Value> rows = left.fetch(step, instruction.a()),
                          columns = right.fetch(step, instruction.b());
       for (auto [index, sum] : llvm::enumerate(acc)) {
-        Value next =
-            multiply(b, instruction, op.getInt4(), rows[index / chosen.across],
-                     columns[index % chosen.across], promotes ? b.zero(sum.getType()) : sum);
+        int64_t row = index / chosen.across, column = index % chosen.across;
+        MatrixOperands operands{rows[row], columns[column], promotes ? b.zero(sum.getType()) : sum};
+        if (!op.getScales().empty()) {
+          operands.aScale = scales[0][step * chosen.down + row];
+          operands.bScale = scales[1][step * chosen.across + column];
+        }
+        Value next = multiply(b, instruction, op.getInt4(), operands);
         sum = promotes ? arith::AddFOp::create(b, sum, next) : next;
       }
     }

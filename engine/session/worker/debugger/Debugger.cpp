@@ -291,6 +291,9 @@ Result Debugger::handle(const request::Inspect &request) {
         return here.gather(value, differsByThread(here, value, run.compiled->device.target()));
       names.push_back(name);
     }
+  if (std::optional<Result> cells =
+          request.name == kTensorMemoryName ? here.tensorMemory() : std::nullopt)
+    return *cells;
   throw Error(Code::UnknownName,
               concat("no value is called ", request.name, " here",
                      run.source.hasName(request.name) ? "; it is defined later, or elsewhere"

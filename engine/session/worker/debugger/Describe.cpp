@@ -92,6 +92,9 @@ request::Stop describe(const View &view, size_t depth, const Target &target) {
            {shape.begin(), shape.end()}});
     }
   }
+  if (!trace.tensorMemories.empty())
+    stop.frames.back().variables.push_back(
+        {kTensorMemoryName, "128x512xf32", "lanes by columns", "", {128, 512}});
   return stop;
 }
 

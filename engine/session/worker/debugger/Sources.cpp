@@ -196,25 +196,37 @@ private:
   }
 
   Sources multiplied(tile::MmaOp op) const {
-    auto factorsAt = [&](int64_t k) {
-      return std::array{
-          leadOf(view, op.getA(),
-                 op.getTransposeA() ? Coordinates{k, element[0]} : Coordinates{element[0], k}),
-          leadOf(view, op.getB(),
-                 op.getTransposeB() ? Coordinates{element[1], k} : Coordinates{k, element[1]})};
+    // Side 0 is A, and 1 is B.
+    auto factorAt = [&](int side, int64_t k) {
+      Value operand = op->getOperand(side);
+      bool isDepthFirst = side ? !op.getTransposeB() : op.getTransposeA();
+      Coordinates stored{element[side], k / op.packingOf(operand)};
+      return leadOf(view, operand, isDepthFirst ? Coordinates{stored[1], stored[0]} : stored);
     };
+    auto scaleAt = [&](int side, int64_t k) {
+      return leadOf(view, op.getScales()[side], {element[side], k / op.getScaleBlock()});
+    };
+    auto valueAt = [&](int side, int64_t k) {
+      Number number = factorAt(side, k).number.value_or(Number());
+      if (op.packingOf(op->getOperand(side)) > 1)
+        number = {ElementType::F4E2M1FN, number.bits >> k % 2 * 4 & 15};
+      return number.real() *
+             (op.getScales().empty() ? 1 : scaleAt(side, k).number.value_or(Number()).real());
+    };
+    int64_t depth = op.getK() * op.packingOf(op.getA());
     int64_t largest = 0;
     double most = -1;
-    for (int64_t k = 0; k < op.getK(); ++k) {
-      auto [a, b] = factorsAt(k);
-      Number product{ElementType::F64, std::bit_cast<uint64_t>(a.number.value_or(Number()).real() *
-                                                               b.number.value_or(Number()).real())};
+    for (int64_t k = 0; k < depth; ++k) {
+      Number product{ElementType::F64, std::bit_cast<uint64_t>(valueAt(0, k) * valueAt(1, k))};
       if (weightOf(product) > most)
         std::tie(largest, most) = std::pair(k, weightOf(product));
     }
-    auto [a, b] = factorsAt(largest);
-    return {{leadOf(view, op.getAccumulator(), element), a, b},
-            concat("an accumulator plus ", op.getK(),
+    std::vector leads{leadOf(view, op.getAccumulator(), element), factorAt(0, largest),
+                      factorAt(1, largest)};
+    for (int side = 0; side < int(op.getScales().size()); ++side)
+      leads.push_back(scaleAt(side, largest));
+    return {leads,
+            concat("an accumulator plus ", depth,
                    " products, of which the largest is at k = ", largest),
             true};
   }

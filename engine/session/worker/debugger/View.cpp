@@ -176,6 +176,16 @@ int64_t View::iteration() const {
   return count;
 }
 
+std::optional<Result> View::tensorMemory() const {
+  if (trace.tensorMemories.empty())
+    return std::nullopt;
+  Result cells{ElementType::F32, Shape{128, 512}};
+  cells.elements.resize(llvm::product_of(*cells.shape) * sizeof(float));
+  replay.read(trace, moment, trace.tensorMemories[thread / trace.blockThreads()],
+              std::as_writable_bytes(std::span(cells.elements)));
+  return cells;
+}
+
 Result View::gather(Value value, bool overThreads) const {
   Shape shape = shapeOf(value);
   Result result{typeOf(value), shape};

@@ -35,6 +35,8 @@ bool anyElement(llvm::ArrayRef<int64_t> shape, llvm::function_ref<bool(const Coo
 /// "%x[1, 2]", or "%x" for a scalar.
 std::string spell(const std::string &name, const Coordinates &element);
 
+inline const std::string kTensorMemoryName = "%tensor_memory";
+
 /// Whether it is a tile that threads share out. Each of them has all of a splat.
 bool isDistributed(mlir::Value value);
 
@@ -62,6 +64,9 @@ struct View {
 
   /// All elements. With `overThreads`, a first axis runs over the block's threads.
   Result gather(mlir::Value value, bool overThreads) const;
+
+  /// All cells of the block's tensor memory, as f32. Nothing if the kernel has none.
+  std::optional<Result> tensorMemory() const;
 
   const Source &source;
   const Replay &replay;
