@@ -4,6 +4,8 @@ list(FILTER sources EXCLUDE REGEX "/Main.cpp$")
 add_library(heddle-repl OBJECT ${sources})
 target_include_directories(heddle-repl PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(heddle-repl PUBLIC HEDDLE_RELEASE="${PROJECT_VERSION}")
+# The selftest holds the examples' text.
+target_compile_options(heddle-repl PRIVATE --embed-dir=${PROJECT_SOURCE_DIR}/examples -Wno-c23-extensions)
 target_precompile_headers(heddle-repl REUSE_FROM heddle-standard-pch)
 
 # Linked statically where it can be, so that the bundle runs on a machine without libedit.

@@ -82,14 +82,17 @@ heddle_session *Invocation::session() {
     return opened;
   std::string device = value("--device"), target = value("--target");
   std::string cache = cacheFolder().empty() ? "" : cacheFolder() / "kernels";
-  heddle_session_options options{
-      .size = sizeof options,
-      .device = device.c_str(),
-      .target = target.c_str(),
-      .on_output = forwardOutput,
-      .on_diagnostic = [](void *, const heddle_diagnostic *found) { report(copyOf(found)); },
-      .context = this,
-      .cache_folder = cache.c_str()};
+  heddle_session_options options{.size = sizeof options,
+                                 .device = device.c_str(),
+                                 .target = target.c_str(),
+                                 .on_output = forwardOutput,
+                                 .on_diagnostic =
+                                     [](void *invocation, const heddle_diagnostic *found) {
+                                       if (static_cast<Invocation *>(invocation)->showsWarnings)
+                                         report(copyOf(found));
+                                     },
+                                 .context = this,
+                                 .cache_folder = cache.c_str()};
   try {
     check(heddle_session_create(&options, opened.out()));
   } catch (const Failure &failure) {

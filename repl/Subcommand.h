@@ -47,6 +47,8 @@ public:
   Json result;
   /// Set to keep what programs print, instead of printing it.
   std::optional<std::string> capturedOutput;
+  /// Warnings and remarks on programs that are not the user's would only confuse.
+  bool showsWarnings = true;
   /// What `read` was last given, and what it found.
   std::string inputPath;
   Source input;

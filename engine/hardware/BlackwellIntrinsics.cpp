@@ -241,7 +241,7 @@ void addBlackwellIntrinsics(std::vector<Intrinsic> &catalogue) {
     for (auto [a, b] : row.inputs)
       if (row.format && std::string_view(row.format) != "_MX16")
         catalogue.push_back(makeScaledMmaSync(row, a, b));
-  // By tests/hardware/test_cutlass.py.
+  // By tests/peers/test_cutlass.py.
   for (Intrinsic &entry : std::span(catalogue).subspan(first))
     entry.evidence = Evidence::Cutlass;
 }

@@ -54,17 +54,21 @@ Json intrinsics(const Question &question) {
 
 std::string intrinsicTable(const Json &entries) {
   Rows rows{{"NAME", "TARGETS"}};
-  bool hasWgmma = false;
+  bool hasWgmma = false, hasTcgen05 = false;
   for (const Json &entry : entries) {
     bool isWgmma = entry["family"] == "wgmma";
     hasWgmma |= isWgmma;
+    hasTcgen05 |= entry["family"] == "tcgen05.mma";
     if (!isWgmma || entry["n"] == 256)
       rows.push_back({entry["name"], joined(entry["targets"])});
   }
-  return table(rows) + (hasWgmma
-                            ? "\nEach NV_WGMMA has every smaller n that is a multiple of 8; for "
-                              "integers, of 16 above 32.\n"
-                            : "");
+  return table(rows) +
+         (hasWgmma ? "\nEach NV_WGMMA has every smaller n that is a multiple of 8; for "
+                     "integers, of 16 above 32.\n"
+                   : "") +
+         (hasTcgen05 ? "\nEach tcgen05.mma has every smaller n that is a multiple of 8; for a "
+                       "pair, of 16.\n"
+                     : "");
 }
 
 Json targets(const Question &) {

@@ -12,7 +12,7 @@ from generators.tile_dataflow import Dataflow
 from harness import EXAMPLES
 from ml_dtypes import bfloat16
 
-TARGETS = ["sm_90a", "sm_80", "gfx942"]
+TARGETS = ["sm_90a", "sm_80", "gfx942", "sm_100a", "gfx950"]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HEDDLE_DEBUGGED_PROGRAMS", 18))))

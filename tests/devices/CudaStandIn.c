@@ -5,7 +5,8 @@
 // - Waiting, cuMemAlloc and unloading fail during a capture, and spoil it.
 //
 // Device memory is host memory, and kernels do not run. With CUDA_STAND_IN_LOG, each call of every
-// process is a line of that file: the process, the card, the name and some arguments.
+// process is a line of that file: the process, the card, the name and some arguments. The file
+// CUDA_STAND_IN_PTX gets the modules, and CUDA_STAND_IN_MAJOR changes the cards' generation.
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -66,8 +67,9 @@ int cuDeviceGetName(char *name, int size, int card) {
 /// Card 0 is an H100. Card 1 is too, but has the shared memory of a desktop card.
 int cuDeviceGetAttribute(int *value, int attribute, int card) {
   enum { kSms = 16, kMajor = 75, kMinor = 76, kSharedBytes = 97 };
+  const char *major = getenv("CUDA_STAND_IN_MAJOR");
   *value = attribute == kSms           ? 132
-           : attribute == kMajor       ? 9
+           : attribute == kMajor       ? (major ? (int)strtol(major, NULL, 10) : 9)
            : attribute == kSharedBytes ? (card ? 99 : 227) << 10
                                        : 0;
   return *value || attribute == kMinor ? kOk : kInvalid;
@@ -94,6 +96,10 @@ int cuStreamIsCapturing(void *stream, int *status) {
 }
 
 int cuModuleLoadDataEx(int **module, const char *ptx, unsigned count, int *options, void **values) {
+  const char *path = getenv("CUDA_STAND_IN_PTX");
+  FILE *file = path ? fopen(path, "a") : NULL;
+  if (file && (fputs(ptx, file) < 0 || fclose(file)))
+    abort();
   *module = current();
   return RECORD("%.12s", strstr(ptx, ".version"));
 }

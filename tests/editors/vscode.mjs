@@ -271,6 +271,9 @@ const steps = {
     for (let statement = 0; statement < 4; statement++) await page.keyboard.press("Shift+Enter");
     await see(".xterm-rows", "5555");
     await chooseTarget("gfx950");
+    await open("kernel.mlir");
+    await see(TARGET, "gfx950");
+    await open("tour.hd");
     await clickOn("times(1111", "1111");
     await page.keyboard.press("Shift+Enter");
     await see(".xterm-rows", ":target gfx950");

@@ -24,7 +24,7 @@ if __name__ == "__main__":
 import heddle
 import numpy as np
 
-NVIDIA = ["sm_90a", "sm_80", "sm_90a"]
+NVIDIA = ["sm_90a", "sm_80", "sm_100a", "sm_90a", "sm_120a"]
 AMD = ["gfx942", "gfx1201", "gfx950", "gfx1100"]
 TIMEOUT = 120
 

@@ -26,7 +26,7 @@ TEST(Target, ACardGetsTheNewestTargetThatItRuns) {
   EXPECT_EQ(targetOfComputeCapability(7, 0), nullptr);
   EXPECT_EQ(targetOfComputeCapability(8, 7)->name, "sm_86");
   EXPECT_EQ(targetOfComputeCapability(9, 0)->name, "sm_90a");
-  EXPECT_EQ(targetOfComputeCapability(10, 3)->name, "sm_100");
+  EXPECT_EQ(targetOfComputeCapability(10, 3)->name, "sm_103");
 }
 
 TEST(Target, ChecksEachLimitOfALaunch) {

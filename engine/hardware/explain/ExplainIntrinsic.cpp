@@ -158,6 +158,8 @@ json asJson(const Intrinsic &listed, const Intrinsic &intrinsic, const Operands 
     result["enum"] = ireeEnumOf(intrinsic);
     result["value"] = *intrinsic.ireeValue;
   }
+  if (intrinsic.family == Family::Tcgen05Mma)
+    result["descriptor"] = InstructionDescriptor::of(intrinsic).encode();
   if (intrinsic.base)
     result["base_intrinsic"] = intrinsic.base->name;
   for (const IntrinsicOperand *operand : operands) {

@@ -15,6 +15,7 @@ TYPES = {
     "f64": np.float64,
     "f8E4M3FN": ml_dtypes.float8_e4m3fn,
     "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
     "i8": np.int8,
     "ui8": np.uint8,
     "i16": np.int16,

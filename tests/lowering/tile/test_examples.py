@@ -7,7 +7,7 @@ import pytest
 from harness import EXAMPLES, PREFIX, ROOT, heddle
 
 PORTABLE = ["matmul", "attention", "softmax", "rmsnorm"]
-OTHERS = ["matmul_fp8", "matmul_w4a16", "matmul_int4", "split_k", "emitter_by_hand"]
+OTHERS = ["matmul_fp8", "matmul_w4a16", "matmul_int4", "matmul_mxfp4", "split_k", "emitter_by_hand"]
 
 
 def check(name, *flags):
@@ -22,6 +22,18 @@ def test_portable_examples_are_clean_and_compile(name, target):
     code = heddle("compile", EXAMPLES / f"{name}.mlir", "--target", target, "--emit", form).stdout
     instruction = {"sm_80": "mma.sync", "gfx942": "v_mfma", "gfx1201": "v_wmma"}[target]
     assert (instruction in code) == (name in ("matmul", "attention"))
+
+
+@pytest.mark.parametrize("target", ["sm_100a", "sm_120a", "gfx950", "sm_100"])
+@pytest.mark.parametrize("name", ["matmul", "attention", "matmul_mxfp4"])
+def test_examples_are_clean_on_todays_cards(name, target):
+    check(name, "--device", "cpu", "--target", target, "--sanitize")
+
+
+@pytest.mark.parametrize("target", ["sm_75", "sm_86", "sm_120a", "gfx942", "gfx950", "gfx1201"])
+@pytest.mark.parametrize("name", ["attention", "attention_training", "matmul_fp8", "matmul_mxfp4"])
+def test_examples_fit_in_shared_memory(name, target):
+    heddle("compile", EXAMPLES / f"{name}.mlir", "--target", target, "--emit", "threads")
 
 
 @pytest.mark.parametrize("name", OTHERS)

@@ -22,8 +22,16 @@ int blocksOf(NVVM::CTAGroupKind group, Emitter &emit) {
   return blocks;
 }
 
+/// The sanitizer checks that the arguments of each call into the runtime are defined.
+void requireDefined(Thread &, uint32_t) {}
+
+/// An address or a descriptor.
 Value word(Emitter &emit, Value value) {
-  return value ? emit.cast(value, emit.builder.getI32Type()) : emit.constant(0);
+  if (!value)
+    return emit.constant(0);
+  value = emit.cast(value, emit.builder.getI32Type());
+  emit.call(requireDefined, value);
+  return value;
 }
 
 TensorMemory &memoryOf(CollectiveLanes &lanes) { return lanes.subgroup.block->tensorMemory; }

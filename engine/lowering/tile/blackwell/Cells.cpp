@@ -146,7 +146,6 @@ struct Store : Tcgen05Variant<TmemStoreOp> {
   }
 };
 
-
 struct Alloc : Tcgen05Variant<TmemAllocOp> {
   Value generate(TmemAllocOp op, DispatchContext &context) const override {
     KernelBuilder &b = context.builder;

@@ -146,7 +146,8 @@ void TensorMmas::issue(KernelBuilder &b, const Mma &mma, Scope scope,
 
 void TensorMmas::issueBefore(KernelBuilder &b, MmaOp of, Operation *op) {
   if (Mma &mma = find(of); op == mma.meeting()) {
-    Value slot = ClaimOp::create(b, of.getLoc(), b.getIndexType(), mma.pipe, mma.canRunAhead() && mma.slots);
+    Value slot =
+        ClaimOp::create(b, of.getLoc(), b.getIndexType(), mma.pipe, mma.canRunAhead() && mma.slots);
     mma.slot = mma.slots > 1 ? b.index(slot) : 0;
   }
 }

@@ -28,8 +28,11 @@ public:
   /// The `delegated` ones have a warp to issue them.
   explicit TensorMmas(KernelState &state, llvm::ArrayRef<MmaOp> delegated = {});
   bool empty() const { return all.empty(); }
+  /// Whether the team has nothing to do with them but take their results.
+  bool allRunAhead() const { return llvm::all_of(all, std::mem_fn(&Mma::canRunAhead)); }
 
-  /// The first for all threads of the kernel, before everything else. The second for the team, after.
+  /// The first for all threads of the kernel, before everything else. The second for the team,
+  /// after.
   void open(KernelBuilder &b);
   void close(KernelBuilder &b) const;
 

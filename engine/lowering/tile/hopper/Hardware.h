@@ -15,7 +15,9 @@ constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
 constexpr llvm::StringLiteral kAccumulatorsInFlight = "heddle.sums_in_flight";
 
 /// Elsewhere ptxas advises against it, or turns it into a call.
-inline bool multicastsQuickly(const Target &target) { return target.features.wgmma || target.features.tcgen05; }
+inline bool multicastsQuickly(const Target &target) {
+  return target.features.wgmma || target.features.tcgen05;
+}
 
 /// Whether the op is an MMA that uses wgmma, and so reads memory through the async proxy.
 bool isWarpgroupMma(mlir::Operation *op, KernelState &state);

@@ -127,8 +127,14 @@ private:
         needed += registersOf(carried);
       if (matchPattern(mma.getAccumulator(), m_Constant()))
         needed += registersOf(mma.getType());
-      return needed <= each || refuse(mma, concat("beside a producer, a thread has ", each, " registers, and this needs about ", needed))
-                 ? WalkResult::advance() : WalkResult::interrupt();
+      needed += registersOf(mma.getA().getType()) + registersOf(mma.getB().getType());
+      // There mma.sync widens fp8 in registers.
+      if (getElementTypeOrSelf(mma.getA()).isFloat(8) && state.target.generation < 120)
+        needed += kBesideTiles;
+      return needed <= each || refuse(mma, concat("beside a producer, a thread has ", each,
+                                                  " registers, and this needs about ", needed))
+                 ? WalkResult::advance()
+                 : WalkResult::interrupt();
     };
     return state.target.features.setmaxnreg || !kernel.walk(check).wasInterrupted();
   }

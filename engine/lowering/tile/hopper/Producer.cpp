@@ -91,7 +91,8 @@ void buildFetches(KernelBuilder &b, const SpecializationPlan &plan, const Persis
   Producer(b, plan, grid, supply).replay(grid.loop);
   // A block must outlive the last arrivals on its barriers, by its partner and by tcgen05.
   for (const CopyGroup &group : plan.groups)
-    for (int64_t slot = 0; (plan.isMulticast(group) || !plan.issuers.empty()) && slot < group.slots; ++slot)
+    for (int64_t slot = 0; (plan.isMulticast(group) || !plan.issuers.empty()) && slot < group.slots;
+         ++slot)
       ReserveOp::create(b, supply.pipes[&group], /*bytes=*/0);
 }
 

@@ -35,8 +35,11 @@ struct RegisterBudget {
 /// By the number of consumer warpgroups. Together they take no more than the block starts with.
 /// A single one has all the registers that a thread can address anyway.
 constexpr RegisterBudget kBudgets[] = {{}, {}, {24, 240}, {32, 160}, {24, 112}};
-/// An issuer holds descriptors too.
+/// Issuers hold descriptors.
 constexpr RegisterBudget kBudgetsWithIssuers[] = {{}, {}, {40, 232}, {32, 160}, {32, 112}};
+/// Two warpgroups give up more if they only store what an issuer has finished, or if there are
+/// three issuers.
+constexpr RegisterBudget kBudgetOfEpilogue = {104, 200}, kBudgetWithThreeIssuers = {72, 216};
 
 /// ptxas would unroll them too, but only LLVM then folds their addresses into a few.
 void unrollShortLoopsIn(scf::ForOp staged) {
@@ -59,8 +62,7 @@ public:
         consumers(state.values.teamSize(Scope::Cta)), b(kernel.getLoc(), kernel.getContext()),
         tensorMmas(state, this->plan.delegatedMmas()) {
     if (state.target.features.setmaxnreg)
-      budget =
-          (this->plan.issuers.empty() ? kBudgets : kBudgetsWithIssuers)[consumers / kWarpgroup];
+      budget = chooseBudget();
   }
 
   void run() {
@@ -96,6 +98,17 @@ public:
   }
 
 private:
+  RegisterBudget chooseBudget() const {
+    int64_t warpgroups = consumers / kWarpgroup;
+    if (plan.issuers.empty())
+      return kBudgets[warpgroups];
+    if (warpgroups == 2 && tensorMmas.allRunAhead())
+      return kBudgetOfEpilogue;
+    if (warpgroups == 2 && plan.issuers.size() == 3)
+      return kBudgetWithThreeIssuers;
+    return kBudgetsWithIssuers[warpgroups];
+  }
+
   void confineToConsumers() {
     bool sharesByHand = kernel.getNumWorkgroupAttributions() > 0;
     blocks.walk([&](Operation *op) {

@@ -79,22 +79,25 @@ void keepInRegisters(CopyOp copy, KernelState &state) {
   AllocOp buffer = bufferFilledBy(copy);
   if (!buffer)
     return;
-  SmallVector<Operation *> readers = llvm::filter_to_vector(
-      llvm::SetVector<Operation *>(llvm::from_range, buffer->getUsers()),
-      [&](Operation *user) { return user != copy; });
+  SmallVector<Operation *> readers =
+      llvm::filter_to_vector(llvm::SetVector<Operation *>(llvm::from_range, buffer->getUsers()),
+                             [&](Operation *user) { return user != copy; });
   auto onlyReads = [](Operation *user) {
-    return cast<TileOp>(user).getScope() == Scope::Cta && !writesWorkgroupMemory(user) && !isAsyncCopy(user);
+    return cast<TileOp>(user).getScope() == Scope::Cta && !writesWorkgroupMemory(user) &&
+           !isAsyncCopy(user);
   };
   if (!llvm::all_of(readers, onlyReads) ||
       llvm::all_of(readers, [&](Operation *user) { return user->getBlock() == copy->getBlock(); }))
     return;
   MemRefType type = buffer.getType();
   DispatchContext context(state, copy);
-  Layout layout = coalescedOrPadded(type.getShape(), std::max<int64_t>(16 / elementBytes(type.getElementType()), 1),
+  Layout layout = coalescedOrPadded(type.getShape(),
+                                    std::max<int64_t>(16 / elementBytes(type.getElementType()), 1),
                                     context.lanes(), context.warps());
   KernelBuilder b(copy.getLoc(), copy);
-  Value tile = LoadOp::create(b, withLayout(RankedTensorType::get(type.getShape(), type.getElementType()), layout),
-                              copy.getSource(), copy.getSourceIndices(), /*padding=*/nullptr);
+  Value tile = LoadOp::create(
+      b, withLayout(RankedTensorType::get(type.getShape(), type.getElementType()), layout),
+      copy.getSource(), copy.getSourceIndices(), /*padding=*/nullptr);
   for (Operation *reader : readers) {
     b.setInsertionPoint(reader);
     Value own = b.clone(*buffer)->getResult(0);
@@ -112,15 +115,18 @@ void keepInRegisters(CopyOp copy, KernelState &state) {
 bool shortenLifetimes(KernelState &state) {
   auto fits = [&] {
     KernelState current(state.kernel, state.target);
-    return packBuffers(state.kernel, current.values).bytes <= sharedBytesAvailable(state.kernel, state.target);
+    return packBuffers(state.kernel, current.values).bytes <=
+           sharedBytesAvailable(state.kernel, state.target);
   };
-  if (packBuffers(state.kernel, state.values).bytes <= sharedBytesAvailable(state.kernel, state.target))
+  if (packBuffers(state.kernel, state.values).bytes <=
+      sharedBytesAvailable(state.kernel, state.target))
     return false;
   SmallVector<CopyOp> copies;
   state.kernel.walk([&](CopyOp copy) { copies.push_back(copy); });
   llvm::for_each(copies, fillLate);
   state.kernel.walk([](StoreOp store) {
-    if (AllocOp buffer = bufferFilledBy(store, store.getTarget(), store.getIndices(), shapeOf(store.getValue())))
+    if (AllocOp buffer =
+            bufferFilledBy(store, store.getTarget(), store.getIndices(), shapeOf(store.getValue())))
       buffer->moveBefore(store);
   });
   for (CopyOp copy : llvm::reverse(copies))
