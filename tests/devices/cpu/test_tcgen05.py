@@ -263,3 +263,19 @@ def test_the_debugger_shows_tensor_memory_at_each_moment():
     assert not run["%tensor_memory"].any()
     run.resume()
     same(run["%tensor_memory"][:, :64], product(a, b))
+
+
+def test_the_debugger_shows_tensor_memory():
+    a, b = numbers((128, 16), bfloat16), numbers((64, 16), bfloat16, 1)
+    block = with_operands(a, b)
+    block.cells.view(np.float32)[:] = 7
+    kernel = block.compile(GOOD).kernel.launch(1, 128)
+    run = kernel.debug(*block.arguments(descriptor(128, 64)))
+    line_of = {text.rpartition("// ")[2]: n for n, text in enumerate(GOOD.splitlines(), 1)}
+    run.break_at(line_of["barrier before dealloc"])
+    run.resume()
+    same(run["%tensor_memory"][:, :64], product(a, b))
+    same(run["%tensor_memory"][:, 64:], 7)
+    run.break_at(line_of["wait for stores"])
+    run.reverse()
+    same(run["%tensor_memory"][:32, :64], 7)

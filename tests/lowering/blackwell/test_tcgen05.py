@@ -59,6 +59,21 @@ def test_other_spellings_get_an_issuer(name, depth):
     assert "cp.async.bulk.tensor" in lowered and "tcgen05.mma" in lowered
 
 
+@pytest.mark.parametrize("shape", [(512, 512, 512), (40, 24, 72), (200, 1000, 136)])
+@pytest.mark.parametrize("element", ["bf16", "i8"])
+def test_linalg_gets_tensor_memory(shape, element):
+    (m, n, k), total = shape, "i32" if element == "i8" else "f32"
+    a, b, c = f"memref<{m}x{k}x{element}>", f"memref<{k}x{n}x{element}>", f"memref<{m}x{n}x{total}>"
+    text = f"""func.func @f(%a: {a}, %b: {b}, %c: {c}) {{
+      linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c})
+      return
+    }}"""
+    x, y, z = whole((m, k), element), whole((k, n), element), whole((m, n), total)
+    wanted = exact(x) @ exact(y) + exact(z)
+    assert "tcgen05.mma" in call(text, x, y, z)
+    same(z, wanted)
+
+
 def test_the_team_and_an_issuer_read_one_slot():
     a, b, x = whole((128, 192), "bf16"), whole((192, 64), "bf16"), whole((128, 192))
     c, d = blank((256, 64)), blank((256, 64))

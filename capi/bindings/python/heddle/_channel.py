@@ -188,7 +188,8 @@ class Channel:
             if self._is_busy:
                 return NotImplemented
             self._is_busy, memory.arguments, inbox.sources = True, arguments, sources
-            inbox.warnings = found = []
+            found: list[DiagnosticWarning] = []
+            inbox.warnings = found
             try:
                 outcome = quick[0](function, call, arguments, torch.Tensor, quick[1], takes_views)
             finally:

@@ -38,7 +38,7 @@ class Timing:
 
 
 def _extent(name: str, extent: Extent) -> "ctypes.Array[ctypes.c_int64]":
-    sizes = list(extent) if isinstance(extent, tuple) else [extent]
+    sizes = list(extent) if isinstance(extent, Sequence) else [extent]
     if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
         raise ValueError(f"the {name} must be one to three positive sizes, not {extent}")
     return int64_array([*sizes, 1, 1][:3])

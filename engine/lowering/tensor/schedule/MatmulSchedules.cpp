@@ -47,6 +47,8 @@ public:
       for (int64_t columns : {256, 192, 128, 96, 64, 32, 16})
         if (isSensible(base.row, rows, 64) && isSensible(base.column, columns, 32))
           for (int64_t threads : {256, 128, 384, 512, 64}) {
+            if (!intrinsics.empty() && wouldMissTensorMemory(rows, columns, threads))
+              continue;
             Schedule schedule = base;
             schedule.tile[base.row] = rows;
             schedule.tile[base.column] = columns;
@@ -72,6 +74,12 @@ private:
   /// A tile of which half or more is padding, unless it is small anyway.
   bool isSensible(int loop, int64_t tile, int64_t small) const {
     return tile <= small || tile < 2 * nest.likelyExtent(loop);
+  }
+
+  /// The tile level takes tcgen05 where it can, whatever instruction a chosen schedule names.
+  bool wouldMissTensorMemory(int64_t rows, int64_t columns, int64_t threads) const {
+    return target.features.tcgen05 && accBytes == 4 &&
+           (threads != 256 || (rows != 64 && rows != 128) || columns < 32);
   }
 
   bool runsAlongDepth(const Contraction::Factor &factor) const {
