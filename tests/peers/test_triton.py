@@ -2,8 +2,12 @@
 
 import re
 
+import numpy as np
 import pytest
+import triton.language as tl
+from peers.test_cutlass import explained
 from peers.triton_matmul import Matmul, main_loop
+from triton.experimental.gluon.language.nvidia import blackwell
 
 OPERATORS = {
     "add": int.__add__,
@@ -70,6 +74,23 @@ def test_descriptors_equal_tritons(matmul):
     tritons = issued(matmul.by_triton("sm_100a").asm["llir"])
     # Triton may issue the first step once more, ahead of its loop.
     assert own and tritons in (own, own * 2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "columns"), [("32x32b", 1), ("16x64b", 2), ("16x128b", 4), ("16x256b", 8)]
+)
+def test_loads_from_tensor_memory_have_tritons_layout(shape, columns):
+    """Triton's is for all 32 lanes of a warp, so it may have one more bit of registers."""
+    memory = blackwell.TensorMemoryLayout((128, 64), col_stride=1)
+    tile = blackwell.tensor_memory_descriptor_type(tl.float32, [128, 64], memory, [128, 64])
+    tritons = tile.get_reg_layout(4, shape)
+    places = np.array(explained(f"NV_TCGEN05_LD_{shape}_X{64 // columns}")["lanes"]["D"])
+    lanes, registers = (
+        [axis[1 << bit].tolist() for bit in range(len(axis).bit_length() - 1)]
+        for axis in (places[:, 0], places[0])
+    )
+    assert lanes == tritons.lane_bases
+    assert registers == [each for each in tritons.reg_bases if each != [16, 0]]
 
 
 def test_the_scaled_mma_sync_is_tritons():
