@@ -6,6 +6,7 @@
 !key_stage = memref<128x128xbf16, #gpu.address_space<workgroup>>
 !query_stage = memref<64x128xbf16, #gpu.address_space<workgroup>>
 !score_stage = memref<128x64xbf16, #gpu.address_space<workgroup>>
+!row_stage = memref<64xf32, #gpu.address_space<workgroup>>
 !square = tensor<128x128xf32>
 !narrow_square = tensor<128x128xbf16>
 !rows = tensor<128xf32>
@@ -123,17 +124,20 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
     %sq = tile.alloc : !query_stage
     %sdo = tile.alloc : !query_stage
     %sds = tile.alloc : !score_stage
+    %slse = tile.alloc : !row_stage
+    %sdelta = tile.alloc : !row_stage
     tile.copy %k[%head, %key, %c0] to %sk : !heads to !key_stage
     tile.copy %v[%head, %key, %c0] to %sv : !heads to !key_stage
     %last:2 = scf.for %row = %key to %tokens step %c64
         iter_args(%dk_sum = %no_keys, %dv_sum = %no_keys) -> (!square, !square) {
       tile.copy %q[%head, %row, %c0] to %sq : !heads to !query_stage
       tile.copy %do[%head, %row, %c0] to %sdo : !heads to !query_stage
-      %log_sum = tile.load %lse[%head, %row] : !per_row to !per_query
-      %dot = tile.load %delta[%head, %row] : !per_row to !per_query
+      tile.copy %lse[%head, %row] to %slse : !per_row to !row_stage
+      tile.copy %delta[%head, %row] to %sdelta : !per_row to !row_stage
       // Keys run down these tiles, and queries across.
       %raw = tile.mma %sk, transposed %sq, %no_scores : !key_stage, !query_stage -> !scores
       %dp = tile.mma %sv, transposed %sdo, %no_scores : !key_stage, !query_stage -> !scores
+      %log_sum = tile.load %slse : !row_stage to !per_query
       %negated = arith.negf %log_sum : !per_query
       %shifts = tile.broadcast %negated along 0 : !per_query to !scores
       %exponent = math.fma %raw, %scale, %shifts : !scores
@@ -148,6 +152,7 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
       %p = arith.select %seen, %unmasked, %no_scores : tensor<128x64xi1>, !scores
       %narrow_p = arith.truncf %p : !scores to !narrow_scores
       %next_dv = tile.mma %narrow_p, %sdo, %dv_sum : !narrow_scores, !query_stage -> !square
+      %dot = tile.load %sdelta : !row_stage to !per_query
       %dots = tile.broadcast %dot along 0 : !per_query to !scores
       %centred = arith.subf %dp, %dots : !scores
       %weighted = arith.mulf %p, %centred : !scores

@@ -38,3 +38,13 @@ def run(*command, env=None, timeout=600, **options):
     )
     assert done.returncode == 0, f"{command}: exit {done.returncode}\n{done.stderr}{done.stdout}"
     return done.stdout
+
+
+def assembled(ptx, target, folder):
+    """What ptxas says of each module."""
+    said = ""
+    for module in ptx.split("\n.version")[1:]:
+        (folder / "k.ptx").write_text(".version" + module)
+        command = require_program("ptxas", "cuda-nvcc-tools"), "-v", f"-arch={target}", "k.ptx"
+        said += run("sh", "-c", '"$@" 2>&1', "sh", *command, cwd=folder)
+    return said

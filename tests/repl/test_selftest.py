@@ -6,7 +6,7 @@ import os
 import pytest
 from capi.stand_in import FOLDER
 from harness import has_device, heddle
-from lowering.blackwell.test_tcgen05 import assembled
+from programs import assembled
 
 
 def report(*flags, **options):

@@ -1,7 +1,7 @@
 // The target picker, and its place in the status bar.
 
 import * as vscode from "vscode";
-import { ask, setting } from "./programs";
+import { ask } from "./programs";
 import { Server, TargetInForce } from "./server";
 
 const SETTLING_MS = 150;
@@ -47,7 +47,10 @@ export function showTargetInStatusBar(server: Server): vscode.Disposable {
         editor.document,
         editor.selection.active,
       ));
-    if (!found) return item.hide();
+    if (!found) {
+      item.hide();
+      return;
+    }
     item.text = `$(${found.problem ? "warning" : "chip"}) ${found.target || "auto"}`;
     item.tooltip = found.problem || item.name;
     item.show();
@@ -55,7 +58,7 @@ export function showTargetInStatusBar(server: Server): vscode.Disposable {
   let timer: NodeJS.Timeout | undefined;
   const later = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => void update().catch(() => item.hide()), SETTLING_MS);
+    timer = setTimeout(() => void update().catch(item.hide.bind(item)), SETTLING_MS);
   };
   return vscode.Disposable.from(
     item,

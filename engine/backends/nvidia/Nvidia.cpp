@@ -5,6 +5,7 @@
 #include "backends/nvidia/FuseLogic.h"
 #include "backends/nvidia/SplitVectors.h"
 #include "backends/nvidia/SubgroupOps.h"
+#include "backends/nvidia/VectorAtomics.h"
 #include "dialects/Diagnostics.h"
 #include "hardware/Target.h"
 #include "lowering/gpu/Specialization.h"
@@ -89,6 +90,7 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
     legal.addLegalDialect<NVVM::NVVMDialect>();
     // With no benefit, so that its calls of libdevice lose to the core patterns.
     populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/0);
+    addVectorAtomics(converter, patterns);
     if (auto *ptx =
             dyn_cast_or_null<ConvertToLLVMPatternInterface>(context->getLoadedDialect("ptx")))
       ptx->populateConvertToLLVMConversionPatterns(legal, converter, patterns);

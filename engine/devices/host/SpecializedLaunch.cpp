@@ -1,5 +1,6 @@
 #include "devices/host/SpecializedLaunch.h"
 
+#include "dialects/ElementTypes.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
 
@@ -51,12 +52,18 @@ int64_t evaluate(AffineExpr number, ArrayRef<KernelArgument> arguments, ArrayRef
   return both.getKind() == AffineExprKind::Add ? left + right : left * right;
 }
 
-std::optional<TensorMapSpec> describe(const MemrefView &view, int64_t swizzleBytes,
-                                      ArrayRef<int64_t> box) {
-  // TMA only moves bytes, so any element type of this width serves.
+/// Only TMA's additions look at more than its size.
+ElementType typeInMap(Type element, int64_t bytes) {
   constexpr ElementType kBySize[] = {ElementType::U8, ElementType::U16, ElementType::U32};
+  return element.isF32() || element.isF16() || element.isBF16()
+             ? *toElementType(element)
+             : kBySize[std::countr_zero(uint64_t(bytes))];
+}
+
+std::optional<TensorMapSpec> describe(const MemrefView &view, Type element, int64_t swizzleBytes,
+                                      ArrayRef<int64_t> box) {
   TensorMapSpec spec{.base = view.data(),
-                     .elementType = kBySize[std::countr_zero(uint64_t(view.elementSize))],
+                     .elementType = typeInMap(element, view.elementSize),
                      .extents = {view.sizes.rbegin(), view.sizes.rend()},
                      .box = std::vector<int64_t>(view.rank(), 1),
                      .swizzle = swizzleBytes ? std::countr_zero(uint64_t(swizzleBytes / 16)) : 0,
@@ -125,7 +132,9 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
     SmallVector<int64_t> slots = view.slots();
     if (slots == recipe.madeFor)
       continue;
-    std::optional<TensorMapSpec> spec = describe(view, recipe.swizzleBytes, recipe.box);
+    std::optional<TensorMapSpec> spec =
+        describe(view, cast<ShapedType>(types[recipe.argument]).getElementType(),
+                 recipe.swizzleBytes, recipe.box);
     if (!spec)
       return nullptr;
     map = device.encodeTensorMap(*spec);

@@ -4,6 +4,8 @@
 #include "dialects/ElementTypes.h"
 #include "hardware/IntrinsicSearch.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+
 using namespace mlir;
 
 #include "dialects/ptx/PtxOps.Dialect.cpp.inc"
@@ -17,7 +19,7 @@ static DialectRegistration registration([](DialectRegistry &registry) {
   registry.insert<PtxDialect>();
 });
 
-void PtxDialect::initialize() { addOperations<MmaOp, WgmmaOp, PinOp>(); }
+void PtxDialect::initialize() { addOperations<MmaOp, WgmmaOp, RedOp, PinOp>(); }
 
 LogicalResult MmaOp::verify() {
   const Intrinsic *intrinsic = intrinsicNamed(getIntrinsic());
@@ -47,6 +49,29 @@ LogicalResult WgmmaOp::verify() {
   if ((getTransposeA() || getTransposeB()) && bitWidth(entry->a().type) != 16)
     return emitOpError("can transpose only 16-bit operands");
   return success();
+}
+
+LogicalResult RedOp::verify() {
+  VectorType vector = getValue().getType();
+  MemRefType memory = getTarget().getType();
+  int64_t length = vector.getNumElements();
+  if (length < 2 || !llvm::isPowerOf2_64(length) || length * vector.getElementTypeBitWidth() > 128)
+    return emitOpError() << "takes 2, 4 or 8 elements in at most 16 bytes, unlike " << vector;
+  if (memory.getRank() == 0 || memory.getElementType() != vector.getElementType() ||
+      !memory.isLastDimUnitStride() || !isGlobal(memory))
+    return emitOpError() << "adds to contiguous rows of " << vector.getElementType()
+                         << " in global memory, unlike " << memory;
+  if (std::ssize(getIndices()) != memory.getRank())
+    return emitOpError() << "needs " << memory.getRank() << " indices";
+  return success();
+}
+
+bool RedOp::isGlobal(MemRefType memory) {
+  Attribute space = memory.getMemorySpace();
+  if (auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space))
+    return named.getValue() == gpu::AddressSpace::Global;
+  auto number = dyn_cast_if_present<IntegerAttr>(space);
+  return !space || (number && number.getInt() == 1);
 }
 
 LogicalResult PinOp::verify() {

@@ -58,6 +58,26 @@ def Ptx_WgmmaOp : Op<Ptx_Dialect, "wgmma", [OptionalTypesMatchWith<"the sum has 
   let hasVerifier = 1;
 }
 
+def Ptx_RedOp : Op<Ptx_Dialect, "red"> {
+  let summary = "Adds a vector of floats to global memory, each element atomically";
+  let description = [{
+    From sm_90 on. The vector has 2, 4 or 8 elements of f32, f16 or bf16, and at most 16 bytes. Its
+    address is a multiple of its size. The additions are relaxed, among the threads of the device.
+
+    ```mlir
+    ptx.red %sums to %c[%i, %j] : vector<4xf32> to memref<?x?xf32>
+    ```
+  }];
+  let arguments = (ins FixedVectorOfRankAndType<[1], [F32, F16, BF16]>:$value,
+                       Arg<AnyStridedMemRef, "", [MemRead, MemWrite]>:$target,
+                       Variadic<Index>:$indices);
+  let assemblyFormat = [{
+    $value `to` $target `[` $indices `]` attr-dict `:` type($value) `to` type($target)
+  }];
+  let extraClassDeclaration = "static bool isGlobal(mlir::MemRefType memory);";
+  let hasVerifier = 1;
+}
+
 def Ptx_PinOp : Op<Ptx_Dialect, "pin", [AllTypesMatch<["registers", "result"]>]> {
   let summary = "Keeps arithmetic on some registers from moving past this place";
   let description = [{

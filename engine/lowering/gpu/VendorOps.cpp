@@ -54,6 +54,7 @@ constexpr Feature kFeatures[] = {
     {"nvvm.stmatrix", &TargetFeatures::stmatrix, "stmatrix"},
     {"nvvm.tcgen05", &TargetFeatures::tcgen05, "tcgen05"},
     {"nvvm.wgmma", &TargetFeatures::wgmma, "wgmma"},
+    {"ptx.red", &TargetFeatures::tma, "vector atomics"},
 };
 
 /// Up to two ranges of generations.

@@ -14,17 +14,7 @@ from lowering.hopper.test_spellings import SPELLINGS, program
 from lowering.tile.conftest import machine
 from lowering.tile.kernels import blank, exact, same, whole
 from lowering.tile.test_sweep import Product
-from programs import require_program, run
-
-
-def assembled(ptx, target, folder):
-    """What ptxas says of each module."""
-    said = ""
-    for module in ptx.split("\n.version")[1:]:
-        (folder / "k.ptx").write_text(".version" + module)
-        command = require_program("ptxas", "cuda-nvcc-tools"), "-v", f"-arch={target}", "k.ptx"
-        said += run("sh", "-c", '"$@" 2>&1', "sh", *command, cwd=folder)
-    return said
+from programs import assembled
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HEDDLE_PRODUCTS", 22))))

@@ -13,6 +13,7 @@
 #include "devices/cpu/loops/ThreadLoops.h"
 #include "devices/cpu/ops/AmdBuffers.h"
 #include "devices/cpu/ops/AmdMemory.h"
+#include "devices/cpu/ops/VectorAtomics.h"
 #include "devices/cpu/profiler/Instrument.h"
 #include "devices/cpu/runtime/Traps.h"
 #include "devices/cpu/sanitizer/Instrument.h"
@@ -244,6 +245,7 @@ compileKernel(FunctionOpInterface kernel, const CompileOptions &options, GlobalA
   OwningOpRef<ModuleOp> source = extractKernel(kernel);
   refuseExternalFunctions(*source);
   runPass(*source, createLowerAffinePass());
+  splitVectorAtomics(*source);
   if (auto function = source->lookupSymbol<func::FuncOp>(program.kernel);
       function && options.loopOver)
     program.runsWholeBlock = loopOverThreads(function, *options.loopOver, program.subgroupSize);

@@ -294,7 +294,8 @@ Schedule scheduleOf(const Attention &attention, int head, const Target &target) 
   fit(schedule.column, widest);
   fit(schedule.depth, bytes > 2 ? 32 : 64);
   schedule.tile[schedule.row] = 64;
-  if ((target.features.wgmma || target.features.tcgen05) && bytes == 2 && nest.likelyExtent(schedule.row) >= 1024) {
+  if ((target.features.wgmma || target.features.tcgen05) && bytes == 2 &&
+      nest.likelyExtent(schedule.row) >= 1024) {
     schedule.tile[schedule.row] = 128;
     schedule.block[0] *= 2;
   }

@@ -1,9 +1,6 @@
 #include "lowering/tile/dispatch/Chunks.h"
 
-#include "dialects/ptx/PtxDialect.h"
 #include "support/Invariant.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
@@ -36,12 +33,6 @@ Indices locate(ArrayRef<int64_t> counts, Index thread, int64_t first, int64_t th
   return chunk;
 }
 
-/// Blackwell's code needs more registers than Hopper's, so there no address is to be hoisted.
-Index keptInLoop(KernelBuilder &b, Index thread) {
-  Value pinned = b.unpack(ptx::PinOp::create(b, b.pack({b.i32(thread)}))).front();
-  return b.index(arith::IndexCastUIOp::create(b, b.getIndexType(), pinned)) & 1023;
-}
-
 } // namespace
 
 void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t length,
@@ -57,8 +48,9 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
   };
   KernelBuilder &b = context.builder;
   Index thread = context.thread();
+  // Blackwell's code needs more registers than Hopper's.
   if (context.target().isNvidia() && context.target().generation >= 100 && context.blocks() == 1)
-    thread = keptInLoop(b, thread);
+    thread = context.keptInLoop(thread, 1023);
   // LLVM hoists the address of each unrolled chunk out of the kernel's loop, even to spill it.
   bool isCramped = context.target().isNvidia() && context.spareRegisters() < kFewRegisters;
   if (total > (length == 1 || isCramped ? 1 : kMostUnrolled) * threads) {

@@ -1,12 +1,15 @@
 #include "lowering/tile/dispatch/DispatchContext.h"
 
+#include "dialects/ptx/PtxDialect.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "strings/Text.h"
 #include "support/Invariant.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -18,6 +21,19 @@ namespace {
 /// More would mostly keep other blocks from running alongside.
 constexpr int64_t kMostScratchBytes = 64 << 10;
 constexpr int64_t kLeastScratchBytes = 4 << 10;
+constexpr int64_t kBesideAccumulators = 72;
+
+/// Those that it carries, and those that start anew in each iteration. 0 if it only accumulates,
+/// which takes few other registers.
+int64_t accumulatorRegisters(scf::ForOp loop) {
+  int64_t fresh = 0, carried = 0;
+  for (MmaOp mma : loop.getOps<MmaOp>())
+    if (matchPattern(mma.getAccumulator(), m_Constant()))
+      fresh += registersOf(mma.getType());
+  for (Type type : loop.getResultTypes())
+    carried += registersOf(type);
+  return fresh ? fresh + carried : 0;
+}
 
 } // namespace
 
@@ -47,6 +63,12 @@ bool hasUntypedMemory(const Target &target) { return target.isNvidia() || target
 KernelState::KernelState(gpu::GPUFuncOp kernel, const Target &target)
     : kernel(kernel), target(target), values(analyzeTeams(kernel, target)) {
   llvm::copy(*kernel.getKnownBlockSize(), blockSize.begin());
+  if (target.isNvidia())
+    kernel.walk([&](scf::ForOp loop) {
+      isCramped |= accumulatorRegisters(loop) + kBesideAccumulators >
+                   std::min<int64_t>(target.maxRegistersPerThread,
+                                     target.registersPerSm / values.teamSize(Scope::Cta));
+    });
 }
 
 DispatchContext::DispatchContext(KernelState &state, TileOp op)
@@ -98,7 +120,15 @@ Index DispatchContext::threadInBlock() {
       atKernelStart("thread", [&] { return builder.value(linearThreadId(builder, blockSize())); }));
 }
 
+Index DispatchContext::keptInLoop(Index number, int64_t mask) {
+  KernelBuilder &b = builder;
+  Value pinned = b.unpack(ptx::PinOp::create(b, b.pack({b.i32(number)}))).front();
+  return b.index(arith::IndexCastUIOp::create(b, b.getIndexType(), pinned)) & mask;
+}
+
 Index DispatchContext::thread() {
+  if (isCramped() && blocks() == 1 && teams() == 1 && op->getParentOfType<scf::ForOp>())
+    return keptInLoop(threadInBlock(), 1023);
   if (blocks() == 1)
     return teams() == 1 ? threadInBlock() : threadInBlock() % threads();
   Index inBlock = threadInBlock();

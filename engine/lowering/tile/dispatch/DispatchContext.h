@@ -16,6 +16,8 @@ struct KernelState {
   const Target &target;
   Extent3 blockSize;
   ValueAnalysis values;
+  /// Whether the accumulators of a loop, on NVIDIA, leave hardly a register for anything else.
+  bool isCramped = false;
   /// Values at the kernel's start, by a key that holds everything that determines them.
   llvm::StringMap<mlir::Value> cache;
   /// The last op of the code at the kernel's start.
@@ -64,6 +66,11 @@ public:
 
   /// Inserts where the op is.
   KernelBuilder builder;
+
+  /// The same 32-bit number, up to `mask`. LLVM moves nothing that is computed from it out of a
+  /// loop, as it otherwise would even to spill it.
+  Index keptInLoop(Index number, int64_t mask);
+  bool isCramped() const { return state.isCramped; }
 
   /// Places in the team, and the team's place in the block.
   Index thread();

@@ -22,6 +22,8 @@ OperandDescriptors::OperandDescriptors(DispatchContext &context, Family family, 
   Index address = b.index(Window(context, buffer).sharedAddress({0, 0})) & 0x3FFFF;
   if (!groups.isConstant())
     address += groups * bytesTo(groupExtent, 0);
+  if (context.isCramped())
+    address = context.keptInLoop(address, 0x3FFFF);
   first = address / 16 + int64_t(fields.encode(family));
 }
 

@@ -283,12 +283,10 @@ void remarkOnWaits(scf::ForOp loop, KernelState &state) {
     return;
   InFlightDiagnostic remark = emitRemark(mmas.front().getLoc(), Code::Pipelining);
   remark << "each MMA of this loop is waited for at once: ";
-  if (!writesNothing(loop))
-    remark << "the loop also writes memory";
-  else if (llvm::any_of(mmas, [&](MmaOp mma) { return mma->getParentOp() != loop; }))
+  if (llvm::any_of(mmas, [&](MmaOp mma) { return mma->getParentOp() != loop; }))
     remark << "one is under a condition, or in an inner loop";
-  else if (mmas.size() > 2)
-    remark << "it has " << mmas.size() << " that do more than accumulate, and two can overlap";
+  else if (!writesNothing(loop))
+    remark << "the loop also writes memory, and has no other work between an MMA and its use";
   else
     remark << "a result is used in its own iteration, or A is in registers";
 }

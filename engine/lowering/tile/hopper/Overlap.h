@@ -17,7 +17,7 @@ bool delayWaits(mlir::scf::ForOp loop, KernelState &state);
 bool rotateLastMma(mlir::scf::ForOp loop, KernelState &state,
                    llvm::function_ref<void(KernelBuilder &, llvm::function_ref<void()>)> issue);
 
-/// For a loop of neither kind: says why its wgmmas are waited for at once.
+/// For a loop in which nothing overlaps: says why its wgmmas are waited for at once.
 void remarkOnWaits(mlir::scf::ForOp loop, KernelState &state);
 
 } // namespace heddle::tile

@@ -206,10 +206,14 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
 
       Coordinates offset = layout.apply({number * count});
       b.when(leads, [&] {
-        NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
-            b, op.getMap(), buffer.sharedPointer({0, 0}),
-            corner(b, origin, {part[0] + offset[0], part[1] + offset[1]}), Value(),
-            NVVM::TMAStoreMode::TILE, Value());
+        Value from = buffer.sharedPointer({0, 0});
+        auto to = corner(b, origin, {part[0] + offset[0], part[1] + offset[1]});
+        if (op.getAdds())
+          NVVM::CpAsyncBulkTensorReduceOp::create(b, op.getMap(), from, NVVM::TMAReduxKind::ADD,
+                                                  NVVM::TMAStoreMode::TILE, to, Value());
+        else
+          NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, op.getMap(), from, to, Value(),
+                                                             NVVM::TMAStoreMode::TILE, Value());
         NVVM::CpAsyncBulkCommitGroupOp::create(b);
       });
     }

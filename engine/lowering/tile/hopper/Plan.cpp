@@ -11,6 +11,7 @@
 #include "lowering/tile/hopper/Plan.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/blackwell/Tcgen05Plan.h"
@@ -77,9 +78,7 @@ public:
     for (CopyOp copy : kernel.front().getOps<CopyOp>())
       if (isRefill(copy) && !obstacle(copy))
         add(copy, /*slots=*/2, /*isInLoop=*/false);
-    for (StoreOp store : kernel.front().getOps<StoreOp>())
-      if (suitsTma(store))
-        plan.stores.push_back(store);
+    findStores();
     if (!fitIntoMemory())
       return std::nullopt;
     delegateMmas();
@@ -284,14 +283,33 @@ private:
     });
   }
 
-  bool suitsTma(StoreOp store) {
-    RankedTensorType type = store.getValue().getType();
-    return store.getScope() == Scope::Cta && !store->hasAttr(TileDialect::kVariant) &&
-           !obstacleToMap(store.getTarget(), store.getIndices()) &&
-           overlaps(writes, store.getTarget()) == 1 && !overlaps(reads, store.getTarget()) &&
-           !isPadded(type) && boxOfWarp(*layoutOf(type), type.getElementType()) &&
+  /// TMA's writes land in any order. So in a loop it can only add.
+  void findStores() {
+    // A release would not wait for them.
+    if (holds(kernel, [](Operation *op) {
+          auto order = op->getAttrOfType<StringAttr>("order");
+          return isa<AtomicOp, AtomicCasOp>(op) && order && order != "relaxed";
+        }))
+      return;
+    for (StoreOp store : kernel.front().getOps<StoreOp>())
+      if (suitsTma(TileWrite(store)))
+        plan.stores.emplace_back(store);
+    kernel.walk([&](AtomicAddOp sum) {
+      Type element = getElementTypeOrSelf(sum.getValue());
+      if (!element.isInteger(16) && suitsTma(TileWrite(sum)))
+        plan.stores.emplace_back(sum);
+    });
+  }
+
+  bool suitsTma(const TileWrite &store) {
+    RankedTensorType type = store.value.getType();
+    return cast<TileOp>(store.op).getScope() == Scope::Cta &&
+           !store.op->hasAttr(TileDialect::kVariant) &&
+           !obstacleToMap(store.target, store.indices) && overlaps(writes, store.target) == 1 &&
+           !overlaps(reads, store.target) && !isPadded(type) &&
+           boxOfWarp(*layoutOf(type), type.getElementType()) &&
            // Unlike a load, a store may not start outside.
-           llvm::all_of(store.getIndices(),
+           llvm::all_of(store.indices,
                         [&](Value index) { return state.values.rangeOf(index).low >= 0; });
   }
 
@@ -304,7 +322,7 @@ private:
         bytes += llvm::alignTo(group.slots * bytesOf(buffer), 1024);
         fed[buffer] = 0;
       }
-    for (StoreOp store : plan.stores) {
+    for (const TileWrite &store : plan.stores) {
       MemRefType staging = stagingType(store, state.values.teamSize(Scope::Cta) / 32);
       bytes += staging.getNumElements() * elementBytes(staging.getElementType());
     }
@@ -322,8 +340,9 @@ private:
     };
     shrink(/*isInLoop=*/false, 1);
     shrink(/*isInLoop=*/true, 3);
-    if (!fits())
-      plan.stores.clear();
+    // Those in loops come last.
+    while (!fits() && !plan.stores.empty())
+      plan.stores.erase(plan.stores.begin());
     shrink(/*isInLoop=*/true, 2);
     return fits() || refuse(kernel, "two stages do not fit in workgroup memory");
   }
@@ -427,12 +446,12 @@ std::optional<SpecializationPlan> planSpecialization(KernelState &state) {
   return Planner(state).run();
 }
 
-MemRefType stagingType(StoreOp store, int64_t warps) {
-  RankedTensorType tile = store.getValue().getType();
+MemRefType stagingType(const TileWrite &store, int64_t warps) {
+  RankedTensorType tile = store.value.getType();
   Shape box = boxOfWarp(*layoutOf(tile), tile.getElementType())->shape();
   return MemRefType::get(
       {2 * warps * box[0], box[1]}, tile.getElementType(), AffineMap(),
-      gpu::AddressSpaceAttr::get(store.getContext(), gpu::AddressSpace::Workgroup));
+      gpu::AddressSpaceAttr::get(tile.getContext(), gpu::AddressSpace::Workgroup));
 }
 
 } // namespace heddle::tile

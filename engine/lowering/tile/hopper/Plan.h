@@ -33,10 +33,22 @@ struct CopyGroup {
   bool isReadBy(const Role &issuer) const;
 };
 
+/// A tile.store or a tile.atomic_add.
+struct TileWrite {
+  template <typename Op>
+  explicit TileWrite(Op op)
+      : op(op), value(op.getValue()), target(op.getTarget()), indices(op.getIndices()) {}
+
+  mlir::Operation *op;
+  mlir::TypedValue<mlir::RankedTensorType> value;
+  mlir::TypedValue<mlir::MemRefType> target;
+  mlir::OperandRange indices;
+};
+
 struct SpecializationPlan {
   llvm::SmallVector<CopyGroup> groups;
   /// Those that TMA takes over.
-  llvm::SmallVector<StoreOp> stores;
+  llvm::SmallVector<TileWrite> stores;
   /// It makes the copies.
   Role producer;
   /// They start MMAs on tensor memory, each in a warp of its own.
@@ -66,6 +78,6 @@ struct SpecializationPlan {
 std::optional<SpecializationPlan> planSpecialization(KernelState &state);
 
 /// The buffer that a tma_store of this tile goes through.
-mlir::MemRefType stagingType(StoreOp store, int64_t warps);
+mlir::MemRefType stagingType(const TileWrite &store, int64_t warps);
 
 } // namespace heddle::tile

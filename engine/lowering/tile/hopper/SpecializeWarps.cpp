@@ -18,6 +18,7 @@
 #include "lowering/tile/hopper/Hardware.h"
 #include "lowering/tile/hopper/MappedView.h"
 #include "lowering/tile/hopper/Overlap.h"
+#include "lowering/tile/hopper/PlaceWaits.h"
 #include "lowering/tile/hopper/Producer.h"
 #include "lowering/tile/hopper/Turns.h"
 #include "lowering/tile/passes/TilePass.h"
@@ -77,7 +78,7 @@ public:
     warpNumber = uniformWarp(b, b.value(thread));
     warp = b.index(warpNumber);
     declarePipes();
-    for (StoreOp store : plan.stores)
+    for (const TileWrite &store : plan.stores)
       storeWithTma(store);
 
     b.setInsertionPoint(blocks);
@@ -145,17 +146,18 @@ private:
     }
   }
 
-  void storeWithTma(StoreOp store) {
+  void storeWithTma(const TileWrite &store) {
     MemRefType type = stagingType(store, consumers / 32);
     b.setInsertionPoint(blocks);
     Value staging = AllocOp::create(
-        b, store.getLoc(), type,
+        b, store.op->getLoc(), type,
         b.getAttr<LayoutAttr>(swizzledLayout(type.getShape(), type.getElementTypeBitWidth())));
     Box box{{16, type.getDimSize(1)}, type.getDimSize(1) * elementBytes(type.getElementType())};
-    b.setInsertionPoint(store);
-    TmaStoreOp::create(b, store.getLoc(), store.getValue(), supply.mapOf(store.getTarget(), box),
-                       MappedView::of(store.getTarget())->originOf(b, store.getIndices()), staging);
-    store.erase();
+    b.setInsertionPoint(store.op);
+    TmaStoreOp::create(b, store.op->getLoc(), store.value, supply.mapOf(store.target, box),
+                       MappedView::of(store.target)->originOf(b, store.indices), staging,
+                       isa<AtomicAddOp>(store.op));
+    store.op->erase();
   }
 
   void openPipes() {
@@ -228,7 +230,8 @@ private:
       turns.take(inLoop, issue);
     };
     for (scf::ForOp loop : loops)
-      if (!delayWaits(loop, state) && !rotateLastMma(loop, state, inTurn))
+      if (!delayWaits(loop, state) && !rotateLastMma(loop, state, inTurn) &&
+          !waitAtFirstUses(loop, state))
         remarkOnWaits(loop, state);
 
     b.setInsertionPoint(blocks);

@@ -1,0 +1,109 @@
+#include "lowering/tile/hopper/PlaceWaits.h"
+
+#include "dialects/Search.h"
+#include "dialects/tile/Hopper.h"
+#include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/hopper/Hardware.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+Value pipeBehind(Value operand) {
+  auto slot = operand.getDefiningOp<SlotOp>();
+  auto acquire = slot ? slot.getIndex().getDefiningOp<AcquireOp>() : nullptr;
+  return acquire ? acquire.getPipe() : Value();
+}
+
+class Waits {
+public:
+  Waits(scf::ForOp loop, KernelState &state) : loop(loop), state(state) {}
+
+  bool place() {
+    bool overlaps = false;
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*loop.getBody()))) {
+      if (auto release = dyn_cast<ReleaseOp>(op)) {
+        if (isInUse(release.getPipe()))
+          heldBack.push_back(release);
+        continue;
+      }
+      awaitOldest(neededBy(op), op);
+      overlaps |= !inFlight.empty() && worksOnTiles(op);
+      if (auto mma = dyn_cast<MmaOp>(op); mma && mayStayInFlight(mma)) {
+        mma->setAttr(kAsyncMma, UnitAttr::get(mma.getContext()));
+        inFlight.push_back(mma);
+      } else if (mma) {
+        // Its own wait is for all.
+        awaitOldest(inFlight.size(), op->getNextNode());
+      }
+    }
+    return overlaps;
+  }
+
+private:
+  static bool worksOnTiles(Operation *op) {
+    return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
+  }
+
+  /// Barriers and lifetimes are worked out as if an MMA read its buffers at once. That is as good
+  /// as true of a ring's slot, and of a buffer that the loop does not write.
+  bool mayStayInFlight(MmaOp mma) const {
+    auto isStable = [&](const TileAccess &read) {
+      return pipeBehind(read.memory) || !holds(loop, [&](Operation *op) {
+               return llvm::any_of(accessesOf(op), [&](const TileAccess &access) {
+                 return access.writes && access.root == read.root;
+               });
+             });
+    };
+    return canRunAsynchronously(mma, state) && llvm::all_of(accessesOf(mma), isStable);
+  }
+
+  bool isInUse(Value pipe) {
+    return llvm::any_of(inFlight, [&](MmaOp mma) {
+      return pipeBehind(mma.getA()) == pipe || pipeBehind(mma.getB()) == pipe;
+    });
+  }
+
+  /// How many of the oldest have to be complete.
+  size_t neededBy(Operation *op) const {
+    // ptxas waits after every instruction of a kernel in which one is in flight across a call.
+    if (op->getNumRegions() || op->hasTrait<OpTrait::IsTerminator>() ||
+        isa<BarrierOp, PrintOp, AssertOp>(op) ||
+        !(isa<TileOp>(op) || isMemoryEffectFree(op) || isa<memref::LoadOp>(op)))
+      return inFlight.size();
+    size_t needed = 0;
+    for (auto [older, mma] : llvm::enumerate(inFlight))
+      if (llvm::is_contained(mma->getUsers(), op))
+        needed = older + 1;
+    return needed;
+  }
+
+  void awaitOldest(size_t count, Operation *before) {
+    OpBuilder b(before);
+    for (MmaOp mma : ArrayRef(inFlight).take_front(count)) {
+      auto done = AwaitOp::create(b, mma.getLoc(), mma, inFlight.size() - count);
+      mma.getResult().replaceAllUsesExcept(done, done);
+    }
+    inFlight.erase(inFlight.begin(), inFlight.begin() + count);
+    llvm::erase_if(heldBack, [&](ReleaseOp release) {
+      bool isFree = !isInUse(release.getPipe());
+      if (isFree)
+        release->moveBefore(before);
+      return isFree;
+    });
+  }
+
+  scf::ForOp loop;
+  KernelState &state;
+  SmallVector<MmaOp> inFlight;
+  SmallVector<ReleaseOp> heldBack;
+};
+
+} // namespace
+
+bool waitAtFirstUses(scf::ForOp loop, KernelState &state) { return Waits(loop, state).place(); }
+
+} // namespace heddle::tile
