@@ -135,9 +135,10 @@ Tuned tune(heddle_session *session, const Source &source, const TuneOptions &opt
                     text.out(), report.out()));
   Tuned tuned{toString(text), toJson(report)};
   if (tuned.report.at("ops").empty())
-    throw Failure("argument",
-                  "there is nothing to tune: no matrix product or convolution of linalg ops in " +
-                      source.name + " becomes a kernel");
+    throw Failure(
+        "argument",
+        "there is nothing to tune: no matrix product, convolution, reduction or attention in " +
+            source.name + " becomes a kernel");
   return tuned;
 }
 

@@ -1073,8 +1073,9 @@ HEDDLE_API heddle_error *heddle_iree_explain_schedules(heddle_module *module, co
 
 /* ---- Tuning -------------------------------------------------------------------------------- */
 
-/* The tuner looks for the fastest config of each matrix product and convolution that becomes a
- * kernel. It works on source text, so that it can leave the rest of that text as it was.
+/* The tuner looks for the fastest config of each matrix product, convolution, reduction and
+ * attention that becomes a kernel. It works on source text, so that it can leave the rest of that
+ * text as it was.
  *
  * A candidate is the text of an #iree_codegen.compilation_info. The empty one stands for the op as
  * it is written. A trial is a JSON object of candidate and status, which is "ok", "wrong" or

@@ -20,12 +20,12 @@ bool leavesMemoryAlone(Operation *op) {
          op->hasAttr(kInPlaceAttr);
 }
 
-/// The loop of a reduction that runs along memory, if it has no other and no config.
+/// The loop of a reduction that runs along memory, if it has no other.
 int loopAlongRows(LinalgOp op) {
   SmallVector<unsigned> reductions;
   op.getReductionDims(reductions);
   if (reductions.size() != 1 || op.getStaticLoopRanges()[reductions[0]] == 1 ||
-      iree::configOf(op) || !matchAccumulation(op) || matchContraction(op))
+      !leavesRowsWhole(op) || !matchAccumulation(op) || matchContraction(op))
     return kNoLoop;
   bool isInnermost = llvm::any_of(op.getIndexingMapsArray(), [&](AffineMap map) {
     return map.getNumResults() &&
@@ -261,6 +261,15 @@ bool Group::suitsTiles() const {
 
 bool Group::readsLoopIndices() const {
   return llvm::any_of(members, [](Member member) { return holdsAny<linalg::IndexOp>(member.op); });
+}
+
+bool leavesRowsWhole(Operation *op) {
+  std::optional<iree::LoweringConfig> config = iree::configOf(op);
+  if (!config)
+    return true;
+  std::optional<iree::Translation> translation = iree::translationOf(op);
+  return translation && translation->pipeline == "LLVMGPUTileAndFuse" && config->entries &&
+         config->entries.size() == 2 && (*config)["workgroup"] && (*config)["partial_reduction"];
 }
 
 bool Group::revisitsRows() const {

@@ -44,6 +44,10 @@ struct Group {
   bool escapes(const Member &member, int output) const;
 };
 
+/// Whether a reduction's config lets a block take the ops that go over its rows again: it has none,
+/// or one that gives only the tile.
+bool leavesRowsWhole(mlir::Operation *op);
+
 /// Gathers the ops around `root` that `isFree` allows and that can be fused with it.
 Group formGroup(mlir::linalg::LinalgOp root, llvm::function_ref<bool(mlir::Operation *)> isFree);
 

@@ -85,7 +85,9 @@ LogicalResult checkRequests(ModuleOp program) {
 LogicalResult normalize(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
   function.walk([](Operation *op) {
-    if (isa<linalg::PackOp, linalg::UnPackOp, linalg::SoftmaxOp>(op) && iree::configOf(op))
+    auto softmax = dyn_cast<linalg::SoftmaxOp>(op);
+    if (iree::configOf(op) &&
+        (softmax ? !passesConfigOn(softmax) : isa<linalg::PackOp, linalg::UnPackOp>(op)))
       emitRemark(op->getLoc(), Code::LoweringConfig)
           << "this op's config has no effect, since the op is split into simpler ones";
   });

@@ -1,6 +1,7 @@
 #include "lowering/tensor/Softmax.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/iree/Config.h"
 #include "lowering/tensor/Body.h"
 #include "lowering/tensor/Placement.h"
 
@@ -24,6 +25,9 @@ public:
     Value largest = sweep({}, perRow(-INFINITY), row, [&](Value x, ValueRange rest) {
       return arith::MaxNumFOp::create(b, rest[0], x);
     });
+    if (passesConfigOn(op))
+      for (NamedAttribute attribute : op->getDiscardableAttrs())
+        last->setDiscardableAttr(attribute.getName(), attribute.getValue());
     auto weight = [&](Value x, Value most) {
       return math::ExpOp::create(b, arith::SubFOp::create(b, x, most));
     };
@@ -50,6 +54,9 @@ private:
   Value adopt(linalg::LinalgOp part) {
     if (Attribute request = op->getDiscardableAttr(kRunOn))
       part->setDiscardableAttr(kRunOn, request);
+    else if (iree::configOf(op) && passesConfigOn(op))
+      part->setDiscardableAttr(kRunOn, b.getStringAttr("device"));
+    last = part;
     return part->getNumResults() ? Value(part->getResult(0)) : part.getDpsInits().front();
   }
 
@@ -86,9 +93,14 @@ private:
   ImplicitLocOpBuilder b;
   Type real;
   AffineMap whole, row;
+  Operation *last = nullptr;
 };
 
 } // namespace
+
+bool passesConfigOn(linalg::SoftmaxOp op) {
+  return op.getDimension() + 1 == op.getInputOperandRank() && leavesRowsWhole(op);
+}
 
 LogicalResult splitSoftmax(linalg::SoftmaxOp op) {
   if (!isa<FloatType>(getElementTypeOrSelf(op.getInput())) ||

@@ -9,4 +9,7 @@ namespace heddle::tensors {
 /// bits, and only the last writes the output, which may therefore be the input.
 mlir::LogicalResult splitSoftmax(mlir::linalg::SoftmaxOp op);
 
+/// Whether the first of those gets the softmax's config, and can keep the others in its kernel.
+bool passesConfigOn(mlir::linalg::SoftmaxOp op);
+
 } // namespace heddle::tensors

@@ -172,9 +172,11 @@ std::optional<std::string> winnerOf(const TunableOp &op, const std::vector<Trial
   };
   if (!ranked.empty() && kNoise * ranked.front().seconds < secondsFor(""))
     return ranked.front().candidate;
-  // The first candidate is what an op with no config gets anyway. Writing it down keeps it so.
+  // The first candidate is what an op with no config gets anyway. Writing it down keeps it so, but
+  // for a long sum, which is split only without one.
   const std::string &chosen = op.candidates.at(1);
-  return op.hasConfig || std::isinf(secondsFor(chosen)) ? std::nullopt : std::optional(chosen);
+  bool isAsFast = std::isfinite(secondsFor(chosen)) && secondsFor(chosen) <= 1.05 * secondsFor("");
+  return !op.hasConfig && isAsFast ? std::optional(chosen) : std::nullopt;
 }
 
 bool waitForInterruption(const Session &session) {

@@ -103,16 +103,25 @@ def test_more_accumulators_than_warps_or_columns(count, columns, stages):
     same(c, exact(a) @ exact(b) + np.arange(count * columns) // columns % 2)
 
 
+WITH_TCGEN05 = [
+    "matmul",
+    "attention",
+    "attention_training",
+    "matmul_mxfp4",
+    "matmul_fp8",
+    "split_k",
+]
+WITHOUT_TCGEN05 = ["matmul_w4a16", "matmul_int4", "emitter_by_hand", "softmax", "rmsnorm", "flip"]
+
+
 @pytest.mark.parametrize("target", ["sm_100a", "sm_103a", "sm_120a"])
-@pytest.mark.parametrize(
-    "name", ["matmul", "attention", "matmul_mxfp4", "matmul_fp8", "matmul_w4a16", "split_k"]
-)
+@pytest.mark.parametrize("name", WITH_TCGEN05 + WITHOUT_TCGEN05)
 def test_ptxas_assembles_the_examples_with_no_spill(name, target, tmp_path):
     ptx = heddle("compile", EXAMPLES / f"{name}.mlir", "--target", target, "--emit=ptx").stdout
     said = assembled(ptx, target, tmp_path)
     assert set(re.findall(r"(\d+) bytes spill", said)) == {"0"}
     assert "warning" not in said and "Performance Loss" not in said
-    assert ("tcgen05.mma" in ptx) == (target != "sm_120a" and name != "matmul_w4a16")
+    assert ("tcgen05.mma" in ptx) == (target != "sm_120a" and name in WITH_TCGEN05)
 
 
 @pytest.mark.parametrize("target", ["sm_90", "sm_100", "sm_120", "b200"])

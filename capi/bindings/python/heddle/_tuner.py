@@ -175,7 +175,7 @@ def tune(
     max_trials: int | None = None,
     extents: Sequence[int] = (),
 ) -> Tuning:
-    """Finds the fastest config of each matrix product and convolution, within `budget` seconds.
+    """Finds the fastest config of each product, reduction and attention, within `budget` seconds.
 
     `extents` are the sizes of dynamic loops. Ctrl-C ends the search, and keeps the best so far.
     An executor's workers need this package, the same kind of device, and a GPU each to themselves.

@@ -1,6 +1,8 @@
 // Attention without the matrix of scores in memory. A block keeps a tile of queries, and goes over
 // the keys a tile at a time. Each row carries its largest score so far, the sum of its weights, and
 // its weighted values; when the largest score grows, the other two are scaled down to match.
+#include "lowering/tensor/kernels/Attention.h"
+
 #include "dialects/Diagnostics.h"
 #include "dialects/iree/Analyses.h"
 #include "dialects/iree/ops/IreeOps.h"
@@ -317,6 +319,20 @@ Schedule scheduleOf(const Attention &attention, int head, const Target &target) 
 }
 
 } // namespace
+
+std::optional<AttentionPlan> planAttention(Operation *op, const Target &target,
+                                           ArrayRef<int64_t> guesses) {
+  if (!isa<iree::AttentionOp, iree::OnlineAttentionOp>(op) ||
+      iree::inferAttentionDims(op)->m.empty())
+    return std::nullopt;
+  Attention attention(op);
+  if (obstacleTo(attention))
+    return std::nullopt;
+  for (auto [loop, guess] : llvm::zip(attention.nest.loops, guesses))
+    loop.guess = guess;
+  return AttentionPlan{attention.operands, attention.outputs.size(), attention.nest,
+                       scheduleOf(attention, attention.nest.longest(attention.head), target)};
+}
 
 LogicalResult replaceAttention(Operation *op, const Target &target) {
   Attention attention(op);

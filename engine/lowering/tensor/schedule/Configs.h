@@ -44,5 +44,6 @@ struct ConfigText {
   std::string compilationInfo() const;
 };
 ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target &target);
+ConfigText printAttentionConfig(const Nest &nest, const Schedule &schedule, const Target &target);
 
 } // namespace heddle::tensors

@@ -21,7 +21,7 @@ std::string printKind(const Intrinsic &instruction) {
 
 std::string printTranslation(const Schedule &schedule, bool isImplicitGemm, const Target &target) {
   std::vector<std::string> options, entries;
-  if (schedule.strategy == Strategy::Product)
+  if (schedule.depth != kNoLoop)
     options.push_back(concat("prefetch_num_stages = ", schedule.stages));
   if (isImplicitGemm)
     options.emplace_back("use_igemm_convolution = true");
@@ -94,6 +94,17 @@ ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target 
   }
   return {concat("#iree_gpu.lowering_config<{", join(keys, ", "), "}>"),
           printTranslation(schedule, isImplicitGemm, target)};
+}
+
+ConfigText printAttentionConfig(const Nest &nest, const Schedule &schedule, const Target &target) {
+  List workgroup(nest.size(), 0), reduction = workgroup;
+  for (int loop : llvm::seq(nest.size()))
+    if (!nest.loops[loop].isReduction)
+      workgroup[loop] = schedule.tile[loop];
+  reduction[schedule.depth] = schedule.tile[schedule.depth];
+  return {concat("#iree_gpu.lowering_config<{workgroup = [", heddle::join(workgroup, ", "),
+                 "], reduction = [", heddle::join(reduction, ", "), "]}>"),
+          printTranslation(schedule, /*isImplicitGemm=*/false, target)};
 }
 
 } // namespace heddle::tensors

@@ -100,5 +100,7 @@ Loops outputLoops(const Plan &plan);
 
 /// The schedules of a matmul that are worth timing, the most promising first.
 std::vector<Schedule> matmulSchedules(const Plan &plan, const Target &target);
+/// The same for a reduction on tiles. Empty for any other op.
+std::vector<Schedule> reductionSchedules(const Plan &plan, const Target &target);
 
 } // namespace heddle::tensors

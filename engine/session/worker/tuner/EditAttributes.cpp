@@ -75,7 +75,9 @@ bool AttributeEditor::replaceIn(Span dictionary, std::string_view oldKey, std::s
 
 void AttributeEditor::setOnOp(const SourceRange &place, std::string_view key,
                               std::string_view value, std::string_view formerKey) {
-  Span name = next(find(place, "linalg.")), word = name;
+  Span name = next(find(place, "")), word = name;
+  if (!at(name).starts_with("linalg.") && !at(name).starts_with("iree_linalg_ext."))
+    refuse(place);
   std::vector<Span> dictionaries;
   std::optional<Span> firstOperands;
   for (; at(word) != "outs"; word = next(word.end)) {
@@ -83,10 +85,15 @@ void AttributeEditor::setOnOp(const SourceRange &place, std::string_view key,
       refuse(place);
     if (at(word).starts_with('{'))
       dictionaries.push_back(word);
-    if (at(word) == "ins")
+    if (!firstOperands && (at(word) == "ins" || at(word) == "dimension"))
       firstOperands = word;
   }
   Span outputs = next(word.end);
+  // Its first braces name an op. The attributes follow `dimensions = [...]`.
+  if (at(name) == "linalg.reduce") {
+    outputs = next(next(next(outputs.end).end).end);
+    dictionaries.assign(at(next(outputs.end)).starts_with('{'), next(outputs.end));
+  }
   bool isGeneric = at(name) == "linalg.generic";
   bool hasAttrs = isGeneric && at(next(outputs.end)) == "attrs";
   if (hasAttrs)
@@ -102,6 +109,8 @@ void AttributeEditor::setOnOp(const SourceRange &place, std::string_view key,
   };
   if (isGeneric && !hasAttrs)
     insert(outputs.end, " attrs = {" + entry + "}");
+  else if (at(name) == "linalg.reduce" && dictionaries.empty())
+    insert(outputs.end, " {" + entry + "}");
   else if (dictionaries.empty())
     insert(firstOperands.value_or(word).begin, "{" + entry + "} ");
   else

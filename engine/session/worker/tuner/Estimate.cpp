@@ -8,7 +8,6 @@ using namespace heddle::tensors;
 namespace heddle::tuner {
 namespace {
 
-constexpr int64_t kSampledExtent = 256;
 constexpr double kCyclesPerSecond = 1.7e9;
 constexpr double kLaunchSeconds = 3e-6;
 // For one SM in one cycle.
@@ -21,33 +20,25 @@ constexpr double kLatencyCycles = 500;
 
 } // namespace
 
-Work workOf(const Plan &plan, ArrayRef<int64_t> extents) {
-  Work work;
-  for (auto [index, loop] : llvm::enumerate(plan.nest.loops)) {
+Work workOf(const Nest &nest, const Schedule &schedule, ArrayRef<int64_t> extents) {
+  Work work{.stages = schedule.stages};
+  if (const Intrinsic *instruction = schedule.intrinsic) {
+    work.rate = instruction->subgroups > 1 ? Work::Rate::Wgmma : Work::Rate::Matrix;
+    work.bits = bitWidth(instruction->a().type);
+  }
+  for (auto [index, loop] : llvm::enumerate(nest.loops)) {
     if (loop.extent == 1)
       continue;
     double extent = extents[index];
     for (int outer : loop.absorbed)
       extent *= extents[outer];
-    (loop.isReduction ? work.steps : work.blocks) *= std::ceil(extent / plan.schedule.tile[index]);
+    (loop.isReduction ? work.steps : work.blocks) *= std::ceil(extent / schedule.tile[index]);
   }
   return work;
 }
 
-SmallVector<int64_t> sampleExtents(const Group &group, ArrayRef<int64_t> extents) {
-  Plan plan = planFor(group);
-  SmallVector<int64_t> sample(extents.size(), 1);
-  // Inner loops first, so that those that can be merged still can be.
-  for (const Loops &loops : {plan.contraction->m, plan.contraction->n, plan.contraction->k}) {
-    int64_t room = kSampledExtent;
-    for (int loop : llvm::reverse(loops))
-      room = llvm::divideCeil(room, sample[loop] = std::min(extents[loop], room));
-  }
-  return sample;
-}
-
 double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
-                       const Schedule &schedule, const Target &target) {
+                       const Target &target) {
   double instructions = 0, operations = 0, bankPasses = 0, sectors = 0;
   for (const LineProfile &line : sample.lines) {
     instructions += line.instructions;
@@ -55,12 +46,10 @@ double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
     bankPasses += line.bankPasses;
     sectors += line.sectorsFetched;
   }
-  const Intrinsic *instruction = schedule.intrinsic;
-  double rate = !instruction                 ? kScalarOperations
-                : instruction->subgroups > 1 ? kWgmmaOperations
-                                             : kMatrixOperations;
-  if (instruction)
-    rate *= 16.0 / bitWidth(instruction->a().type);
+  double rate = whole.rate == Work::Rate::Scalar
+                    ? kScalarOperations
+                    : (whole.rate == Work::Rate::Wgmma ? kWgmmaOperations : kMatrixOperations) *
+                          16 / whole.bits;
   // CDNA's SIMDs take four cycles over 64 lanes.
   double issueRate = target.subgroupSize == 64 ? 1 : std::max(target.simdsPerSm, 1);
   std::array cycles{instructions / issueRate, operations / rate, bankPasses,
@@ -72,7 +61,7 @@ double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
   std::optional<Occupancy> room =
       occupancy(target, sample.threadsPerBlock, 0, sample.sharedBytesPerBlock);
   double resident = std::clamp<double>(room ? room->blocksPerSm : 1, 1, std::min(perSm, 4.0));
-  double step = slowest + (all - slowest + kLatencyCycles) / (resident * schedule.stages);
+  double step = slowest + (all - slowest + kLatencyCycles) / (resident * whole.stages);
   return kLaunchSeconds + perSm * whole.steps * step / kCyclesPerSecond;
 }
 

@@ -13,16 +13,18 @@ namespace heddle::tuner {
 
 /// The blocks of a kernel, and the steps of each.
 struct Work {
+  enum class Rate : uint8_t { Scalar, Matrix, Wgmma };
+
   double blocks = 1, steps = 1;
+  int stages = 1;
+  /// Of its multiplications, and their operands' width.
+  Rate rate = Rate::Scalar;
+  int bits = 16;
 };
 /// `extents` are those of the loops before any were merged.
-Work workOf(const tensors::Plan &plan, llvm::ArrayRef<int64_t> extents);
+Work workOf(const tensors::Nest &nest, const tensors::Schedule &schedule,
+            llvm::ArrayRef<int64_t> extents);
 
-/// Extents at which every candidate has at least one whole tile and a few steps.
-llvm::SmallVector<int64_t> sampleExtents(const tensors::Group &group,
-                                         llvm::ArrayRef<int64_t> extents);
-
-double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole,
-                       const tensors::Schedule &schedule, const Target &target);
+double estimateSeconds(const KernelProfile &sample, Work sampled, Work whole, const Target &target);
 
 } // namespace heddle::tuner

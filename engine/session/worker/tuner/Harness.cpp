@@ -2,8 +2,8 @@
 
 #include "dialects/Diagnostics.h"
 #include "dialects/ElementTypes.h"
+#include "dialects/iree/Config.h"
 #include "lowering/tensor/Placement.h"
-#include "lowering/tensor/schedule/Configs.h"
 #include "strings/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -24,8 +24,8 @@ constexpr double kMostElements = 1LL << 31;
 
 class HarnessBuilder {
 public:
-  HarnessBuilder(const Group &group, ArrayRef<int64_t> extents)
-      : group(group), b(group.root().getLoc(), group.root().getContext()) {
+  HarnessBuilder(Operation *original, ArrayRef<int64_t> extents)
+      : original(original), b(original->getLoc(), original->getContext()) {
     for (int64_t extent : extents)
       lastPoint.push_back(extent - 1);
     harness.module = ModuleOp::create(b.getLoc());
@@ -36,10 +36,9 @@ public:
     b.setInsertionPoint(func::ReturnOp::create(b));
   }
 
-  Harness build(const std::string &candidate) {
-    SmallVector<std::pair<Value, Value>> results;
+  Harness build(const Group &group, const std::string &candidate) {
     for (const Member &member : group.members)
-      supplyOperands(member, results);
+      supplyOperands(group, member);
     for (linalg::FillOp fill : group.fills) {
       supplyScalar(fill.value());
       if (fill->getNumResults())
@@ -51,6 +50,37 @@ public:
       Operation *made = copy(member.op);
       root = root ? root : made;
     }
+    return finish(root, candidate);
+  }
+
+  Harness build(ArrayRef<IndexedOperand> operands, size_t outputs, const std::string &candidate) {
+    supplyCaptured(original);
+    SmallVector<Value> supplied;
+    for (auto [position, access] : llvm::enumerate(operands)) {
+      if (!isa<ShapedType>(access.value.getType())) {
+        supplyScalar(access.value);
+        supplied.push_back(values.lookup(access.value));
+        continue;
+      }
+      Value memory = addArray(access);
+      supplied.push_back(asGiven(access.value, memory));
+      if (position + outputs < operands.size())
+        continue;
+      harness.arrays.back().isWritten = true;
+      if (original->getNumResults())
+        results.emplace_back(original->getResult(results.size()), memory);
+    }
+    Operation *made = b.clone(*original, values);
+    made->setOperands(supplied);
+    for (auto [result, init] : llvm::zip(made->getResults(), ArrayRef(supplied).take_back(outputs)))
+      result.setType(init.getType());
+    for (StringRef key : {"lowering_config", "compilation_info"})
+      made->removeDiscardableAttr(key);
+    return finish(made, candidate);
+  }
+
+private:
+  Harness finish(Operation *root, const std::string &candidate) {
     for (auto [result, memory] : results)
       bufferization::MaterializeInDestinationOp::create(b, Type(), values.lookup(result), memory,
                                                         /*restrict=*/true, /*writable=*/true);
@@ -58,29 +88,50 @@ public:
     return std::move(harness);
   }
 
-private:
-  void supplyOperands(const Member &member, SmallVector<std::pair<Value, Value>> &results) {
-    visitUsedValuesDefinedAbove(member.op->getRegions(),
+  void supplyCaptured(Operation *op) {
+    visitUsedValuesDefinedAbove(op->getRegions(),
                                 [&](OpOperand *captured) { supplyScalar(captured->get()); });
+  }
+
+  void supplyOperands(const Group &group, const Member &member) {
+    supplyCaptured(member.op);
     for (OpOperand &operand : member.op->getOpOperands()) {
       Value value = operand.get();
       bool isComputed = llvm::any_of(
           group.members, [&](const Member &each) { return each.op == value.getDefiningOp(); });
       if (!isa<ShapedType>(value.getType()))
         supplyScalar(value);
-      else if (!isComputed && !values.contains(value))
+      else if (isComputed || values.contains(value))
+        continue;
+      else if (isScratch(group, value))
+        values.map(value, allocate(member.read(operand)));
+      else
         values.map(value, asGiven(value, addArray(member.read(operand))));
     }
     for (int output : llvm::seq<int>(linalg::LinalgOp(member.op).getNumDpsInits())) {
       IndexedOperand written = member.written(output);
       bool isTensor = isa<TensorType>(written.value.getType());
-      if (isTensor && !group.escapes(member, output))
+      if (isTensor ? !group.escapes(member, output) : isScratch(group, written.value))
         continue;
       Value memory = isTensor ? addArray(written) : values.lookup(written.value);
       harness.arrays[cast<BlockArgument>(memory).getArgNumber()].isWritten = true;
       if (isTensor)
         results.emplace_back(written.value, memory);
     }
+  }
+
+  /// It holds a value for each row between passes, and the passes are fused only if it is one.
+  static bool isScratch(const Group &group, Value memory) {
+    return group.revisitsRows() && memory.getDefiningOp<memref::AllocOp>() &&
+           memory != group.members.back().written(0).value &&
+           llvm::any_of(group.fills, [&](linalg::FillOp fill) { return fill.output() == memory; });
+  }
+
+  Value allocate(const IndexedOperand &access) {
+    SmallVector<int64_t> shape;
+    for (int64_t last : access.map.compose(lastPoint))
+      shape.push_back(last + 1);
+    return memref::AllocOp::create(b, MemRefType::get(shape, getElementTypeOrSelf(access.value)));
   }
 
   void supplyScalar(Value value) {
@@ -135,7 +186,6 @@ private:
 
   void configure(Operation *root, const std::string &candidate) {
     if (candidate.empty()) {
-      Operation *original = group.root();
       root->setDiscardableAttrs(original->getDiscardableAttrDictionary());
       if (Attribute translation =
               original->getParentOfType<func::FuncOp>()->getAttr("translation_info"))
@@ -145,12 +195,14 @@ private:
     root->setDiscardableAttr("compilation_info", parseCandidate(candidate, b.getContext()));
   }
 
-  const Group &group;
+  Operation *original;
   ImplicitLocOpBuilder b;
   SmallVector<int64_t> lastPoint;
   Harness harness;
   func::FuncOp function;
   IRMapping values;
+  /// Tensors that are compared, and the arrays that they go to.
+  SmallVector<std::pair<Value, Value>> results;
 };
 
 } // namespace
@@ -171,35 +223,12 @@ Attribute parseCandidate(const std::string &candidate, MLIRContext *context) {
 }
 
 Harness makeHarness(const Group &group, ArrayRef<int64_t> extents, const std::string &candidate) {
-  if (!planFor(group).contraction)
-    throw Error(Code::Argument, "only matrix products and convolutions can be tuned",
-                sourceRange(group.root().getLoc()));
-  return HarnessBuilder(group, extents).build(candidate);
+  return HarnessBuilder(group.root(), extents).build(group, candidate);
 }
 
-Plan planOf(const Harness &harness, const Target &target) {
-  DiagnosticCollector diagnostics(harness.module.get().getContext(), Code::LoweringConfig);
-  FailureOr<SmallVector<Group>> groups = placeOps(*harness.module);
-  diagnostics.require(groups);
-  FailureOr<Plan> plan = schedulePlan(groups->front(), target);
-  diagnostics.require(plan);
-  return *plan;
-}
-
-std::string plainestCandidate(const Group &group) {
-  Nest nest = group.nest();
-  SmallVector<int64_t> workgroup, thread;
-  for (const Loop &loop : nest.loops) {
-    workgroup.push_back(!loop.isReduction);
-    thread.push_back(!loop.isReduction);
-  }
-  workgroup[nest.loopsByStride(group.members.front().written(0)).back()] = 128;
-  return ConfigText{concat("#iree_gpu.lowering_config<{workgroup = [",
-                           heddle::join(workgroup, ", "), "], thread = [",
-                           heddle::join(thread, ", "), "]}>"),
-                    "#iree_codegen.translation_info<pipeline = LLVMGPUDistribute "
-                    "workgroup_size = [128, 1, 1]>"}
-      .compilationInfo();
+Harness makeHarness(Operation *op, ArrayRef<IndexedOperand> operands, size_t outputs,
+                    ArrayRef<int64_t> extents, const std::string &candidate) {
+  return HarnessBuilder(op, extents).build(operands, outputs, candidate);
 }
 
 } // namespace heddle::tuner

@@ -28,10 +28,8 @@ mlir::Attribute parseCandidate(const std::string &candidate, mlir::MLIRContext *
 Harness makeHarness(const tensors::Group &group, llvm::ArrayRef<int64_t> extents,
                     const std::string &candidate);
 
-/// The plan that lowering will follow.
-tensors::Plan planOf(const Harness &harness, const Target &target);
-
-/// A config under which each thread computes one output with scalar loops, and no tile op is used.
-std::string plainestCandidate(const tensors::Group &group);
+/// The same for one op that is not linalg's. Its last operands are outputs.
+Harness makeHarness(mlir::Operation *op, llvm::ArrayRef<tensors::IndexedOperand> operands,
+                    size_t outputs, llvm::ArrayRef<int64_t> extents, const std::string &candidate);
 
 } // namespace heddle::tuner

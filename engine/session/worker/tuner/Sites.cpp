@@ -1,6 +1,7 @@
 #include "session/worker/tuner/Sites.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/iree/ops/IreeOps.h"
 #include "lowering/Passes.h"
 #include "lowering/iree/CheckConfigs.h"
 #include "lowering/tensor/Placement.h"
@@ -8,7 +9,6 @@
 #include "session/worker/Devices.h"
 #include "session/worker/Handler.h"
 #include "session/worker/tuner/EditAttributes.h"
-#include "session/worker/tuner/Harness.h"
 #include "source/DeclaredTarget.h"
 #include "strings/Text.h"
 
@@ -25,8 +25,8 @@ constexpr StringLiteral kId = "heddle.tuner_id";
 /// More than any search gets through, and those beyond are far off the best.
 constexpr size_t kMostCandidates = 600;
 
-Written describe(linalg::LinalgOp op) {
-  Written written{sourceRange(op.getLoc())};
+Written describe(Operation *op) {
+  Written written{.place = sourceRange(op->getLoc()), .name = op->getName().getStringRef().str()};
   auto function = op->getParentOfType<FunctionOpInterface>();
   if (!function)
     return written;
@@ -56,23 +56,12 @@ bool passesChecks(Operation *root, const std::string &candidate, const Target &t
   return passes;
 }
 
-std::vector<std::string> candidatesFor(const Group &group, ArrayRef<int64_t> extents,
+std::vector<std::string> candidatesFor(const Subject &subject, const Extents &extents,
                                        const Target &target) {
-  Plan plan = planFor(group);
-  for (auto [loop, extent] : llvm::zip(plan.nest.loops, extents))
-    loop.guess = extent;
-  mergeLoops(plan);
-  std::optional<iree::Translation> translation = iree::translationOf(group.root());
   std::vector<std::string> candidates{""};
-  for (Schedule &schedule : matmulSchedules(plan, target)) {
-    if (candidates.size() > kMostCandidates)
-      break;
-    if (translation)
-      schedule.denormals = Denormals(translation->denormals);
-    std::string text = printConfig(plan, schedule, target).compilationInfo();
-    if (passesChecks(group.root(), text, target))
+  for (std::string &text : subject.candidates(extents, 2 * kMostCandidates))
+    if (candidates.size() <= kMostCandidates && passesChecks(subject.root(), text, target))
       candidates.push_back(std::move(text));
-  }
   return candidates;
 }
 
@@ -80,10 +69,10 @@ const Handler list([](const ListCandidates &request) {
   Sites sites(request.problem.program);
   Device &device = sites.judge();
   Listing listing{device.name(), device.target().name, onlyEstimates(device)};
-  for (const auto &[id, group] : sites.kernels) {
+  for (const auto &[id, subject] : sites.kernels) {
     const Written &written = sites.ops[id];
-    SmallVector<int64_t> extents = extentsOf(group, request.problem.extents);
-    std::vector<std::string> candidates = candidatesFor(group, extents, device.target());
+    Extents extents = extentsOf(*subject, request.problem.extents);
+    std::vector<std::string> candidates = candidatesFor(*subject, extents, device.target());
     if (candidates.size() == 1)
       continue;
     if (written.sharesTranslation) {
@@ -94,10 +83,10 @@ const Handler list([](const ListCandidates &request) {
       continue;
     }
     listing.ops.push_back({id,
-                           group.root()->getName().getStringRef().str(),
+                           written.name,
                            written.function,
                            written.place,
-                           iree::configOf(group.root()).has_value(),
+                           iree::configOf(subject->root()).has_value(),
                            {extents.begin(), extents.end()},
                            candidates});
   }
@@ -117,7 +106,7 @@ const Handler apply([](const ApplyWinners &request) {
   std::string text = *textsOf(source).at(0);
   AttributeEditor editor(text);
   for (auto [id, winner] : request.winners) {
-    before.group(id);
+    before.subject(id);
     std::string candidate = winner;
     if (candidate.empty())
       continue;
@@ -142,7 +131,7 @@ const Handler apply([](const ApplyWinners &request) {
   // A program's first config would send its other ops to the host, unless they say otherwise.
   source.texts = {SharedText::of(editor.result())};
   Sites after(source);
-  for (const auto &[id, group] : before.kernels)
+  for (size_t id : llvm::make_first_range(before.kernels))
     if (!after.kernels.contains(id))
       editor.setOnOp(before.ops[id].place, kRunOn, "\"device\"");
   return editor.result();
@@ -154,7 +143,9 @@ Sites::Sites(const Program &source)
     : program(loadProgram(source)), target(program.target()),
       declaresTarget(firstDeclaredTarget(*program.module) || !source.commentTarget.empty()) {
   Builder b(program.context.get());
-  program.module->walk([&](linalg::LinalgOp op) {
+  program.module->walk([&](Operation *op) {
+    if (!isa<linalg::LinalgOp, linalg::SoftmaxOp, iree::AttentionOp, iree::OnlineAttentionOp>(op))
+      return;
     op->setDiscardableAttr(kId, b.getIndexAttr(ops.size()));
     ops.push_back(describe(op));
   });
@@ -164,24 +155,31 @@ Sites::Sites(const Program &source)
   diagnostics.require(passes.run(*program.module));
   FailureOr<SmallVector<Group>> groups = placeOps(*program.module);
   diagnostics.require(groups);
+  const Target &judged = judge().target();
+  program.module->walk([&](Operation *op) {
+    auto id = op->getAttrOfType<IntegerAttr>(kId);
+    if (id && isInHostCode(op, *program.module) && !iree::ukernelOf(op))
+      if (std::unique_ptr<Subject> attention = subjectOfAttention(op, judged))
+        kernels.emplace(id.getInt(), std::move(attention));
+  });
   for (const Group &group : *groups)
     if (auto id = group.root()->getAttrOfType<IntegerAttr>(kId);
         id && !iree::ukernelOf(group.root()))
-      kernels.emplace(id.getInt(), group);
+      kernels.emplace(id.getInt(), subjectOf(group, judged));
 }
 
-const Group &Sites::group(size_t id) const {
+const Subject &Sites::subject(size_t id) const {
   if (!kernels.contains(id))
     throw Error(Code::Argument, concat("no op with the id ", id, " becomes a kernel"));
-  return kernels.at(id);
+  return *kernels.at(id);
 }
 
-SmallVector<int64_t> extentsOf(const Group &group, std::vector<int64_t> given) {
+Extents extentsOf(const Subject &subject, std::vector<int64_t> given) {
   if (given.empty())
     given = {Loop().guess};
-  SmallVector<int64_t> extents;
+  Extents extents;
   size_t next = 0;
-  for (const Loop &loop : group.nest().loops)
+  for (const Loop &loop : subject.nest().loops)
     extents.push_back(ShapedType::isStatic(loop.extent)
                           ? loop.extent
                           : given[std::min(next++, given.size() - 1)]);

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "devices/Device.h"
-#include "lowering/tensor/Group.h"
 #include "session/protocol/TunerRequests.h"
 #include "session/worker/Programs.h"
+#include "session/worker/tuner/Subject.h"
 
 namespace heddle::tuner {
 
-/// A linalg op as the user wrote it.
+/// An op as the user wrote it.
 struct Written {
   SourceRange place, functionPlace;
-  std::string function;
+  std::string name, function;
   /// Whether its function has a translation_info, and whether another op's config relies on that.
   bool isInConfiguredFunction = false, sharesTranslation = false;
 };
@@ -20,7 +20,7 @@ struct Sites {
   explicit Sites(const Program &source);
 
   /// Throws unless the op is the root of a kernel.
-  const tensors::Group &group(size_t id) const;
+  const Subject &subject(size_t id) const;
 
   /// The session's device if it is a GPU that suits the program. Otherwise the CPU, profiling.
   Device &judge() const;
@@ -31,11 +31,11 @@ struct Sites {
   bool declaresTarget;
   /// In the order of the text, which gives them their ids.
   std::vector<Written> ops;
-  std::map<size_t, tensors::Group> kernels;
+  std::map<size_t, std::unique_ptr<Subject>> kernels;
 };
 
 /// The extent of each of the root's loops, with those that are `given` for the dynamic ones.
-llvm::SmallVector<int64_t> extentsOf(const tensors::Group &group, std::vector<int64_t> given);
+Extents extentsOf(const Subject &subject, std::vector<int64_t> given);
 
 inline bool onlyEstimates(const Device &device) { return device.name() == "cpu"; }
 

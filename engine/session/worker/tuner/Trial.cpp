@@ -1,6 +1,7 @@
 // One candidate is compiled, and then checked and timed.
 #include "devices/Timing.h"
-#include "lowering/tensor/schedule/Configs.h"
+#include "dialects/Diagnostics.h"
+#include "dialects/iree/Config.h"
 #include "session/worker/Activity.h"
 #include "session/worker/Handler.h"
 #include "session/worker/tuner/Estimate.h"
@@ -20,16 +21,22 @@ constexpr int64_t kFewestRepeats = 3, kMostRepeats = 50;
 class Bench {
 public:
   explicit Bench(const PrepareTrials &op)
-      : sites(op.problem.program), group(sites.group(op.id)), device(sites.judge()),
-        extents(extentsOf(group, op.problem.extents)) {
-    // This also refuses an op that cannot be tuned.
-    makeHarness(group, extents, "");
-    measured = onlyEstimates(device) ? sampleExtents(group, extents) : extents;
-    Harness plain = makeHarness(group, measured, plainestCandidate(group));
+      : sites(op.problem.program), subject(sites.subject(op.id)), device(sites.judge()),
+        extents(extentsOf(subject, op.problem.extents)) {
+    std::vector<std::string> first = subject.candidates(extents, 1);
+    if (first.empty())
+      throw Error(Code::Argument,
+                  "only matrix products, convolutions, reductions and attention can be tuned",
+                  sourceRange(subject.root()->getLoc()));
+    usual = first.front();
+    // This refuses operands that are too large.
+    subject.harness(extents, "");
+    measured = onlyEstimates(device) ? subject.sample(extents) : extents;
+    Harness plain = subject.harness(measured, subject.reference());
     arrays = plain.arrays;
     reference = load(std::move(plain));
     double terms = 1;
-    for (auto [loop, extent] : llvm::zip(group.nest().loops, measured))
+    for (auto [loop, extent] : llvm::zip(subject.nest().loops, measured))
       terms *= loop.isReduction ? extent : 1;
     for (const ArraySpec &array : arrays)
       inputs.push_back(scatteredOnes(array, terms, inputs.size()));
@@ -44,18 +51,12 @@ public:
   void compile(std::string text) {
     candidate.reset();
     // The sample would otherwise get a schedule of its own.
-    if (onlyEstimates(device) && text.empty() && !iree::configOf(group.root())) {
-      Harness large = makeHarness(group, extents, text);
-      tensors::Plan plan = planOf(large, device.target());
-      text = printConfig(plan, plan.schedule, device.target()).compilationInfo();
-    }
-    Harness harness = makeHarness(group, measured, text);
+    if (onlyEstimates(device) && text.empty() && !iree::configOf(subject.root()))
+      text = usual;
+    Harness harness = subject.harness(measured, text);
     if (onlyEstimates(device)) {
-      sampled = workOf(planOf(harness, device.target()), measured);
-      Harness large = makeHarness(group, extents, text);
-      tensors::Plan plan = planOf(large, device.target());
-      whole = workOf(plan, extents);
-      schedule = plan.schedule;
+      sampled = subject.work(harness, measured);
+      whole = subject.work(subject.harness(extents, text), extents);
     }
     candidate = load(std::move(harness));
   }
@@ -67,7 +68,8 @@ public:
       prepareAnswers();
     std::vector<Bytes> results = resultsOf(*candidate);
     for (auto [array, got, wanted] : llvm::zip(arrays, results, answers))
-      if (std::string difference = findDifference(array.type, got, wanted); !difference.empty())
+      if (std::string difference = findDifference(array.type, got, wanted, subject.slack());
+          !difference.empty())
         return {.difference = difference};
     return {onlyEstimates(device) ? estimate() : time()};
   }
@@ -139,19 +141,20 @@ private:
     std::vector<KernelProfile> profiles = device.takeProfiles();
     if (profiles.empty())
       throw Error(Code::Internal, "the CPU device gave no profile");
-    return estimateSeconds(profiles.front(), sampled, whole, schedule, device.target());
+    return estimateSeconds(profiles.front(), sampled, whole, device.target());
   }
 
   Sites sites;
-  const tensors::Group &group;
+  const Subject &subject;
   Device &device;
-  SmallVector<int64_t> extents, measured;
+  Extents extents, measured;
+  /// The default, as a candidate.
+  std::string usual;
   std::vector<ArraySpec> arrays;
   std::vector<Bytes> inputs, answers;
   std::vector<void *> addresses, timedAddresses;
   std::unique_ptr<Executable> reference, candidate;
   Work sampled, whole;
-  tensors::Schedule schedule;
 };
 
 Bench &benchFor(const PrepareTrials &op) {

@@ -42,7 +42,7 @@ Bytes typicalValues(const ArraySpec &array, int seed) {
   });
 }
 
-std::string findDifference(ElementType type, const Bytes &got, const Bytes &wanted) {
+std::string findDifference(ElementType type, const Bytes &got, const Bytes &wanted, double slack) {
   int size = storageBytes(type);
   auto at = [&](const Bytes &bytes, size_t offset) {
     uint64_t bits = 0;
@@ -53,9 +53,12 @@ std::string findDifference(ElementType type, const Bytes &got, const Bytes &want
     return "";
   // An elementwise op may cancel numbers of about 1, unless it has scaled them all down.
   std::vector<float> sizes;
+  double largest = 0;
   for (size_t offset = 0; offset < wanted.size(); offset += size)
-    if (double y = std::abs(at(wanted, offset)); y > 0)
+    if (double y = std::abs(at(wanted, offset)); y > 0) {
       sizes.push_back(std::min(y, 1.0));
+      largest = std::isfinite(y) ? std::max(largest, y) : largest;
+    }
   auto quartile = sizes.begin() + sizes.size() / 4;
   std::ranges::nth_element(sizes, quartile);
   double scale = sizes.empty() ? 0 : *quartile;
@@ -64,7 +67,8 @@ std::string findDifference(ElementType type, const Bytes &got, const Bytes &want
   for (size_t offset = 0; offset < got.size(); offset += size) {
     double x = at(got, offset), y = at(wanted, offset);
     if (x != y && !(std::isnan(x) && std::isnan(y)) &&
-        !(std::isfinite(y) && std::abs(x - y) <= relative * std::max(std::abs(y), scale)))
+        !(std::isfinite(y) &&
+          std::abs(x - y) <= relative * std::max(std::abs(y), scale) + slack * largest))
       return concat("element ", offset / size, " of the result is ", x, ", not ", y);
   }
   return "";

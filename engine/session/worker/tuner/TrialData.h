@@ -15,7 +15,9 @@ Bytes scatteredOnes(const ArraySpec &array, double terms, int seed);
 /// ranks kernels differently.
 Bytes typicalValues(const ArraySpec &array, int seed);
 
-/// Empty if they agree. The sums are exact, so only elementwise ops after them can round.
-std::string findDifference(ElementType type, const Bytes &got, const Bytes &wanted);
+/// Empty if they agree. Where the sums are exact, only elementwise ops after them can round.
+/// `slack` allows that part of the largest element more.
+std::string findDifference(ElementType type, const Bytes &got, const Bytes &wanted,
+                           double slack = 0);
 
 } // namespace heddle::tuner
