@@ -28,6 +28,8 @@ using namespace mlir;
 namespace heddle {
 namespace {
 
+std::string defaultTarget;
+
 class FunctionPass : public PassWrapper<FunctionPass, OperationPass<ModuleOp>> {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FunctionPass)
@@ -35,7 +37,7 @@ public:
   explicit FunctionPass(const NamedPass &pass) : pass(pass) {
     if (pass.runFor)
       targetName.emplace(*this, "target", llvm::cl::desc("As for --target"),
-                         llvm::cl::init("sm_90a"));
+                         llvm::cl::init(defaultTarget.empty() ? "sm_90a" : defaultTarget));
   }
   FunctionPass(const FunctionPass &other) : FunctionPass(other.pass) {}
 
@@ -77,6 +79,8 @@ std::unique_ptr<Pass> NamedPass::create(const Target *target) const {
     *pass->targetName = target->name;
   return pass;
 }
+
+void NamedPass::setDefaultTarget(StringRef name) { defaultTarget = name; }
 
 std::vector<const NamedPass *> &NamedPass::all() {
   static std::vector<const NamedPass *> passes;

@@ -30,6 +30,8 @@ public:
 
   std::unique_ptr<mlir::Pass> create(const Target *target = nullptr) const;
   static std::vector<const NamedPass *> &all();
+  /// For the passes that are made from now on, by name and with no `target=`. Empty for sm_90a.
+  static void setDefaultTarget(llvm::StringRef name);
 
   const llvm::StringLiteral name, summary;
   const Effect effect;

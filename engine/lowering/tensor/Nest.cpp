@@ -124,7 +124,7 @@ Loops Nest::loopsByStride(const IndexedOperand &access) const {
   return used;
 }
 
-void Nest::mergeLoops(function_ref<bool(int)> mayGo) {
+void Nest::mergeLoops(function_ref<bool(int)> mayGo, const IndexedOperand &gathered) {
   auto fits = [&](int outer, int inner) {
     return outer != inner && extent(outer) != 1 && extent(inner) != 1 && mayGo(outer) &&
            loops[outer].isReduction == loops[inner].isReduction;
@@ -134,7 +134,9 @@ void Nest::mergeLoops(function_ref<bool(int)> mayGo) {
       for (int outer : llvm::reverse(llvm::seq(size()))) {
         Loop &run = loops[inner];
         if (!fits(outer, inner) || !llvm::all_of(accesses, [&](const IndexedOperand &access) {
-              return runsOn(access, outer, inner, run);
+              return access.value == gathered.value && access.map == gathered.map
+                         ? access.uses(outer) && access.uses(inner)
+                         : runsOn(access, outer, inner, run);
             }))
           continue;
         bool isDynamic = ShapedType::isDynamicShape({run.extent, extent(outer)});

@@ -65,7 +65,8 @@ struct Nest {
 
   /// Joins loops that run on through memory in every access, so that tiles can span them. Only a
   /// loop that `mayGo` is absorbed.
-  void mergeLoops(llvm::function_ref<bool(int)> mayGo);
+  /// The `gathered` access need not, since its reader takes the loops apart again.
+  void mergeLoops(llvm::function_ref<bool(int)> mayGo, const IndexedOperand &gathered = {});
 };
 
 } // namespace heddle::tensors

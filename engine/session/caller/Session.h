@@ -54,7 +54,8 @@ public:
   /// A request in a worker of its own.
   template <typename Asked>
   Asked::Reply compileAlone(const Asked &request) {
-    return wire::decode<typename Asked::Reply>(ask(*makeWorker(""), {Message::of(request)}));
+    return wire::decode<typename Asked::Reply>(
+        ask(*makeWorker(""), {Message::of(request), {"", choice.target}}));
   }
   /// A request on the device's machine.
   template <typename Asked>

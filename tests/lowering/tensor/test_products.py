@@ -210,3 +210,27 @@ def test_convolution(device, order, stride, dilation, dynamic):
     steps = f"{{strides = dense<{stride}> : tensor<2xi64>, dilations = dense<{dilation}> : tensor<2xi64>}}"
     text = on_tensors(f"linalg.conv_2d_{order}", [image, weights], out, steps, dynamic=dynamic)
     assert_array_equal(call(text, image, weights, out, device=device), expected)
+
+
+@pytest.mark.parametrize("target", ["sm_90a", "sm_100a", "sm_80", "gfx942"])
+@pytest.mark.parametrize(
+    ("shape", "filters", "stride"),
+    [
+        ((5, 9, 9, 64), (3, 3, 64, 72), 1),
+        ((3, 15, 12, 24), (1, 1, 24, 40), 2),
+        ((2, 6, 75, 5), (2, 3, 5, 8), 1),
+        ((1, 30, 4, 16), (3, 2, 16, 16), 1),
+    ],
+)
+def test_a_tile_gathers_the_pixels_of_short_rows(target, shape, filters, stride):
+    image, weights = whole_numbers(shape, "f16"), whole_numbers(filters, "f16")
+    out = whole_numbers(convolve(image, weights, stride).shape)
+    steps = f"{{strides = dense<{stride}> : tensor<2xi64>}}"
+    text = on_tensors("linalg.conv_2d_nhwc_hwcf", [image, weights], out, steps)
+    flags = "--device=cpu", f"--target={target}"
+    # A config whose tile is longer than a row asks for the same.
+    configured = heddle("opt", "-", *flags, "--tensor-choose-configs", stdin=text).stdout
+    for each in text, configured:
+        got = call(each, image, weights, out, device="cpu", target=target, sanitize=True)
+        assert_array_equal(got, out + convolve(image, weights, stride))
+    assert "tile.gather_copy" in heddle("compile", "-", *flags, "--emit=tiles", stdin=text).stdout

@@ -30,7 +30,7 @@ gpu.module @m {
     %a = tile.alloc : !square
     scf.for %i = %c0 to %n step %c64 {
       tile.copy %x[%i, %c0] to %a : !matrix to !square
-      // CHECK: :[[@LINE+1]]:{{.*}} waited for at once: the loop also writes memory [pipelining]
+      // CHECK: :[[@LINE+1]]:{{.*}} waited for at once: the loop also writes memory, and has no other work{{.*}} [pipelining]
       %block = tile.mma %a, %a, %zero : !square, !square -> tensor<64x64xf32>
       tile.store %block to %y[%i, %c0] : tensor<64x64xf32> to memref<?x64xf32>
     } {tile.stages = 2}

@@ -60,7 +60,7 @@ Kernel::Kernel(const Nest &nest, const Schedule &schedule, const Target &target,
                Operation *root)
     : nest(nest), schedule(schedule), b(root->getLoc(), place), target(target),
       host(root->getLoc(), place), place(place), name(nameFor(root)),
-      extents(measureLoops(host, nest)) {
+      measured(measureLoops(host, nest)), extents(measured) {
   for (int loop : llvm::seq(nest.size()))
     for (int outer : nest.loops[loop].absorbed)
       extents[loop] = host.value(host.index(extents[loop]) *
@@ -217,7 +217,7 @@ Value Kernel::loadTile(Value memory, ValueRange indices, RankedTensorType type, 
   return tile::LoadOp::create(b, type, memory, indices, /*padding=*/nullptr);
 }
 
-Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops) {
+Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops, ArrayRef<int> apart) {
   Value memory = memoryOf(access.value);
   auto isOwnAxis = [&](int loop, AffineExpr position) {
     return position == host.getAffineDimExpr(loop) && nest.loops[loop].absorbed.empty();
@@ -237,7 +237,8 @@ Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops) {
   };
   SmallVector<OpFoldResult> sizes, strides;
   for (int loop : loops) {
-    sizes.push_back(getAsOpFoldResult(extents[loop]));
+    sizes.push_back(
+        getAsOpFoldResult((llvm::is_contained(apart, loop) ? measured : extents)[loop]));
     strides.push_back(advance(0, loop));
   }
   OpFoldResult offset = advance(either(knownOffset, metadata.getOffset()), kNoLoop);

@@ -23,6 +23,7 @@ public:
   void launch(llvm::ArrayRef<int> spanned, llvm::function_ref<void(const Point &)> body);
 
   mlir::Value extent(int loop) const { return extents[loop]; }
+  mlir::Value unmergedExtent(int loop) const { return measured[loop]; }
   /// The tiles that it takes to cover a loop and its padding.
   Index tileCount(int loop);
   /// This thread's number in its block.
@@ -38,7 +39,9 @@ public:
   /// Once the launch is written, gives the uses of such a result its memory.
   void replaceResult(mlir::Value result);
   /// A linear access as a memref whose axes are `loops`. Any other loop stays at zero.
-  mlir::Value view(const IndexedOperand &access, llvm::ArrayRef<int> loops);
+  /// Those that are `apart` have the extents that they had before any were merged.
+  mlir::Value view(const IndexedOperand &access, llvm::ArrayRef<int> loops,
+                   llvm::ArrayRef<int> apart = {});
   /// An uninitialized tile in workgroup memory.
   mlir::Value buffer(llvm::ArrayRef<int64_t> shape, mlir::Type element);
   /// Into registers, and if it `isPromoted` through such a buffer.
@@ -64,7 +67,7 @@ private:
   mlir::Operation *place;
   std::string name;
   mlir::gpu::LaunchOp launchOp;
-  llvm::SmallVector<mlir::Value> extents;
+  llvm::SmallVector<mlir::Value> measured, extents;
   llvm::DenseMap<mlir::Value, mlir::Value> memories;
   /// Copies of results that the kernel makes needless.
   llvm::SmallVector<mlir::Operation *> stores;

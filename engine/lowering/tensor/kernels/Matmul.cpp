@@ -3,7 +3,7 @@
 //
 // A tile has two axes. If a schedule also tiles further loops of one operand, such as the rows of
 // a convolution's image, the block keeps an accumulator tile for each, and they share the other
-// operand.
+// operand. Short rows of an image are one loop instead, whose pixels are gathered.
 #include "dialects/ElementTypes.h"
 #include "dialects/tile/Tile.h"
 #include "lowering/tensor/kernels/LoopTile.h"
@@ -30,6 +30,7 @@ struct OperandTile {
   /// Whether the tile is taken from memory as it is, and if so whether it lies the other way round.
   bool isCopied = false;
   bool isTransposed = false;
+  bool isGathered = false;
 };
 
 class MatmulKernel {
@@ -43,6 +44,7 @@ public:
       layout = threadLayout(kernel, spanned, target);
     SmallVector<int64_t> zero(plan.nest.size(), 0);
     left.push_back({matmul.lhs, {schedule.row, schedule.depth}, zero});
+    left.back().isGathered = plan.gathersPixels;
     right.push_back({matmul.rhs, {schedule.depth, schedule.column}, zero});
     repeatAlong(matmul.m, left);
     repeatAlong(matmul.n, right);
@@ -50,6 +52,8 @@ public:
 
   void emit() {
     kernel.launch(spanned, [&](const Point &origin) {
+      if (plan.gathersPixels)
+        locatePixels(origin);
       if (schedule.intrinsic && schedule.intrinsic->family == Family::NvWmma)
         opaque.emplace(kernel);
       for (OperandTile &operand : llvm::concat<OperandTile>(left, right))
@@ -93,11 +97,43 @@ private:
         .window(root.read(*operand.factor.operand));
   }
 
+  /// Takes the index of each row of the tile apart. One past the end is outside the outermost loop.
+  void locatePixels(const Point &origin) {
+    pixelLoops = {schedule.row};
+    pixelLoops.append(plan.nest.loops[schedule.row].absorbed);
+    LoopTile rows(kernel, origin, schedule.row);
+    Value rest = rows.indexAlong(schedule.row);
+    pixels.clear();
+    for (int loop : ArrayRef(pixelLoops).drop_back()) {
+      Value extent = rows.splat(kernel.unmergedExtent(loop));
+      pixels.push_back(arith::RemUIOp::create(b, rest, extent));
+      rest = arith::DivUIOp::create(b, rest, extent);
+    }
+    pixels.push_back(rest);
+  }
+
+  /// The image, and an index for each of its axes.
+  std::pair<Value, Point> pixelsOf(const OperandTile &operand, const Point &point) {
+    IndexedOperand image = root.read(*operand.factor.operand);
+    Loops loops = pixelLoops;
+    Point indices = pixels, at = moved(point, operand);
+    Loops others = plan.nest.loopsByStride(image);
+    llvm::erase_if(others,
+                   [&](int loop) { return loop == schedule.row || loop == schedule.depth; });
+    others.push_back(schedule.depth);
+    for (int loop : others) {
+      loops.push_back(loop);
+      indices.push_back(at[loop]);
+    }
+    return {kernel.view(image, loops, pixelLoops), indices};
+  }
+
   void prepare(OperandTile &operand, const Point &origin) {
     Type element = operand.factor.value.getType();
     operand.isCopied =
         operand.factor.isStored() && (schedule.denormals == Denormals::Keep || !element.isF32());
-    operand.isTransposed = operand.isCopied && windowOf(operand, origin).isTransposed;
+    operand.isTransposed =
+        operand.isCopied && !operand.isGathered && windowOf(operand, origin).isTransposed;
     if (opaque || schedule.promotes(operand.factor.operand))
       operand.buffer = kernel.buffer({schedule.tile[operand.axes[operand.isTransposed]],
                                       schedule.tile[operand.axes[!operand.isTransposed]]},
@@ -106,12 +142,17 @@ private:
 
   Value load(const OperandTile &operand, const Point &point) {
     Type element = operand.factor.value.getType();
+    LoopTile loopTile(kernel, moved(point, operand), operand.axes);
+    if (operand.isGathered) {
+      auto [image, indices] = pixelsOf(operand, point);
+      return loopTile.flush(tile::GatherOp::create(b, loopTile.typeOf(element), image, indices,
+                                                   /*mask=*/Value(), /*padding=*/Value()));
+    }
     if (operand.isCopied) {
       LoopTile::Window from = windowOf(operand, point);
       return tile::LoadOp::create(b, RankedTensorType::get(from.shape, element), from.memory,
                                   from.indices, /*padding=*/nullptr);
     }
-    LoopTile loopTile(kernel, moved(point, operand), operand.axes);
     Value computed = loopTile.flush(loopTile.evaluate(operand.factor.value, root));
     return loopTile.mask(computed, schedule.depth, b.getZeroAttr(element));
   }
@@ -120,7 +161,10 @@ private:
   Value supply(const OperandTile &operand, const Point &point) {
     if (!operand.buffer)
       return load(operand, point);
-    if (operand.isCopied) {
+    if (operand.isCopied && operand.isGathered) {
+      auto [image, indices] = pixelsOf(operand, point);
+      tile::GatherCopyOp::create(b, image, indices, /*mask=*/Value(), operand.buffer);
+    } else if (operand.isCopied) {
       LoopTile::Window from = windowOf(operand, point);
       tile::CopyOp::create(b, from.memory, from.indices, operand.buffer, ValueRange());
     } else {
@@ -176,6 +220,9 @@ private:
   Attribute layout;
   std::optional<OpaqueAccumulator> opaque;
   SmallVector<OperandTile> left, right;
+  /// The loops that the row loop has joined, innermost first, and each row's index along them.
+  Loops pixelLoops;
+  Point pixels;
 };
 
 } // namespace

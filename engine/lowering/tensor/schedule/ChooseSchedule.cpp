@@ -111,6 +111,42 @@ void mergeLoops(Plan &plan, function_ref<bool(int)> mayGo) {
     });
 }
 
+void joinImageRows(Plan &plan) {
+  constexpr int64_t kRowsOfMma = 64;
+  const std::optional<Contraction> &conv = plan.contraction;
+  if (!conv || !conv->isConvolution || !conv->lhs.isStored() || plan.group.readsLoopIndices())
+    return;
+  Nest &nest = plan.nest;
+  IndexedOperand image = plan.group.members.front().read(*conv->lhs.operand);
+  int row = nest.innermost(conv->m);
+  int64_t width = nest.likelyExtent(row);
+  Loops order = nest.loopsByStride(image);
+  // With more than this a tile is full enough, and worth keeping TMA for.
+  if (order.empty() || order.back() != nest.longest(conv->k) ||
+      width >= 0.7 * llvm::alignTo(width, kRowsOfMma))
+    return;
+  Nest joined = nest;
+  joined.mergeLoops([&](int loop) { return loop != row && llvm::is_contained(conv->m, loop); },
+                    image);
+  // Other loops than the row's may have met, which nothing would take apart.
+  auto isUnchanged = [&](int loop) {
+    return loop == row || joined.extent(loop) == 1 ||
+           joined.loops[loop].absorbed == nest.loops[loop].absorbed;
+  };
+  plan.gathersPixels = joined.loops[row].absorbed != nest.loops[row].absorbed &&
+                       llvm::all_of(llvm::seq(nest.size()), isUnchanged);
+  if (plan.gathersPixels)
+    nest = joined;
+}
+
+void mergeForDefault(Plan &plan, const Target &target) {
+  mergeLoops(plan);
+  Plan joined = plan;
+  joinImageRows(joined);
+  if (joined.gathersPixels && !matmulSchedules(joined, target).empty())
+    plan = joined;
+}
+
 Type accumulatorTypeOf(const Plan &plan) {
   return accumulatorType(getElementTypeOrSelf(plan.group.root().getDpsInits().front()));
 }

@@ -49,6 +49,9 @@ public:
           for (int64_t threads : {256, 128, 384, 512, 64}) {
             if (!intrinsics.empty() && wouldMissTensorMemory(rows, columns, threads))
               continue;
+            // The threads that multiply also gather, and have to share the rows evenly.
+            if (plan.gathersPixels && (threads > 256 || !llvm::isPowerOf2_64(rows)))
+              continue;
             Schedule schedule = base;
             schedule.tile[base.row] = rows;
             schedule.tile[base.column] = columns;

@@ -82,7 +82,7 @@ ConfigText printConfig(const Plan &plan, const Schedule &schedule, const Target 
     addList("thread", false, [&](int loop) { return schedule.threadTile[loop]; });
   // Tiles that do not divide their loops are padded.
   auto isRagged = [&](int loop) {
-    return ShapedType::isDynamic(plan.nest.extent(loop)) ||
+    return plan.gathersPixels || ShapedType::isDynamic(plan.nest.extent(loop)) ||
            plan.nest.extent(loop) % schedule.tile[loop] != 0;
   };
   if (instruction &&

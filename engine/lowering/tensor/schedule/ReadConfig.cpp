@@ -211,6 +211,11 @@ private:
                      : instruction && instruction->isScaledMfma() ? nest.innermost(matmul.blocks())
                                                                   : nest.innermost(matmul.k);
     schedule.isBinding = true;
+    // A tile that is longer than an image's row runs on into the next.
+    if (isImplicitGemm && schedule.row == nest.innermost(matmul.m) && schedule.turns.empty() &&
+        schedule.tile[schedule.row] > nest.likelyExtent(schedule.row) &&
+        llvm::count_if(matmul.m, [&](int loop) { return schedule.tile[loop] > 1; }) == 1)
+      joinImageRows(plan);
     for (int loop : matmul.k)
       schedule.tile[loop] = instruction && instruction->isScaledMfma() && loop == matmul.withinBlock
                                 ? kScaleBlock
@@ -335,7 +340,7 @@ FailureOr<Plan> schedulePlan(Group group, const Target &target) {
       return failure();
     return plan;
   }
-  mergeLoops(plan);
+  mergeForDefault(plan, target);
   plan.schedule = chooseSchedule(plan, target);
   if (translation)
     plan.schedule.denormals = Denormals(translation->denormals);

@@ -73,6 +73,8 @@ struct Plan {
   /// Set if the root is one and the group suits tiles.
   std::optional<Contraction> contraction;
   Schedule schedule;
+  /// Whether a convolution's row loop runs on over rows and images, though its image does not.
+  bool gathersPixels = false;
 };
 
 /// With no schedule yet.
@@ -80,6 +82,12 @@ Plan planFor(Group group);
 
 /// Like Nest::mergeLoops, unless the group has to tell its loops apart.
 void mergeLoops(Plan &plan, llvm::function_ref<bool(int)> mayGo = [](int) { return true; });
+
+/// For a convolution with its channels last, whose image rows would leave much of a tile empty. The
+/// plan then has to get Strategy::Product.
+void joinImageRows(Plan &plan);
+/// Merges all that may be, for an op that has no config.
+void mergeForDefault(Plan &plan, const Target &target);
 
 /// The type in which a matmul is summed when no intrinsic says otherwise.
 mlir::Type accumulatorTypeOf(const Plan &plan);

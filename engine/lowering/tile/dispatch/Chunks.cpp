@@ -36,7 +36,7 @@ Indices locate(ArrayRef<int64_t> counts, Index thread, int64_t first, int64_t th
 } // namespace
 
 void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t length,
-                 function_ref<void(ArrayRef<Chunk>)> visit) {
+                 function_ref<void(ArrayRef<Chunk>)> visit, bool isFallback) {
   SmallVector<int64_t> counts(shape);
   HEDDLE_ASSERT(shape.back() % length == 0, "a chunk would straddle two rows");
   counts.back() /= length;
@@ -48,12 +48,13 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
   };
   KernelBuilder &b = context.builder;
   Index thread = context.thread();
-  // Blackwell's code needs more registers than Hopper's.
-  if (context.target().isNvidia() && context.target().generation >= 100 && context.blocks() == 1)
+  // Blackwell's code needs more registers than Hopper's, and a fallback should cost none.
+  if (context.target().isNvidia() && context.blocks() == 1 &&
+      (context.target().generation >= 100 || isFallback))
     thread = context.keptInLoop(thread, 1023);
   // LLVM hoists the address of each unrolled chunk out of the kernel's loop, even to spill it.
   bool isCramped = context.target().isNvidia() && context.spareRegisters() < kFewRegisters;
-  if (total > (length == 1 || isCramped ? 1 : kMostUnrolled) * threads) {
+  if (total > (length == 1 || isFallback || isCramped ? 1 : kMostUnrolled) * threads) {
     int64_t inFlight = isCramped ? 1 : kChunksInFlight;
     int64_t stride = std::min(inFlight, llvm::divideCeilSigned(total, threads)) * threads;
     return b.loop(thread, total, stride, [&](Index start) {
@@ -73,9 +74,10 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
   visit(chunks);
 }
 
-void copyChunks(DispatchContext &context, const Window &from, const Window &to, int64_t length) {
+void copyChunks(DispatchContext &context, const Window &from, const Window &to, int64_t length,
+                bool isFallback) {
   KernelBuilder &b = context.builder;
-  forMyChunks(context, from.shape(), length, [&](ArrayRef<Chunk> chunks) {
+  auto copy = [&](ArrayRef<Chunk> chunks) {
     SmallVector<Value> runs;
     for (const Chunk &chunk : chunks)
       runs.push_back(b.choose(
@@ -85,7 +87,8 @@ void copyChunks(DispatchContext &context, const Window &from, const Window &to, 
     for (auto [chunk, run] : llvm::zip(chunks, runs))
       b.when(b.both(chunk.exists, to.holds(chunk.element)),
              [&] { to.write(chunk.element, b.unpack(run)); });
-  });
+  };
+  forMyChunks(context, from.shape(), length, copy, isFallback);
 }
 
 } // namespace heddle::tile

@@ -32,28 +32,37 @@ struct CopyCpAsync : VariantOf<CopyOp> {
     KernelBuilder &b = context.builder;
     Window from(context, op.getSource(), op.getSourceIndices(), op.getTileShape());
     Window to(context, op.getTarget(), op.getTargetIndices(), op.getTileShape());
-    int64_t length = to.runLength(from.runLength(16)),
-            bytes = length * elementBytes(to.elementType());
-    if (bytes < 4)
+    int64_t length = to.runLength(from.runLength(16)), size = elementBytes(to.elementType());
+    if (length * size < 4)
       return context.decline("its rows are not aligned to 4 bytes");
 
-    auto start = [&](const Chunk &chunk) {
+    auto start = [&](const Chunk &chunk, int64_t run) {
       Window::Address source = from.at(chunk.element), target = to.at(chunk.element);
       Value present;
       if (Condition inside = from.holds(chunk.element))
-        present = arith::SelectOp::create(b, inside, b.value(length), b.value(0));
+        present = arith::SelectOp::create(b, inside, b.value(run), b.value(0));
       nvgpu::DeviceAsyncCopyOp::create(b, b.getType<nvgpu::DeviceAsyncTokenType>(), target.memref,
                                        target.indices, source.memref, source.indices,
-                                       b.getIndexAttr(length), present,
-                                       /*bypassL1=*/bytes == 16 ? b.getUnitAttr() : nullptr);
+                                       b.getIndexAttr(run), present,
+                                       /*bypassL1=*/run * size == 16 ? b.getUnitAttr() : nullptr);
     };
-    auto startAll = [&](ArrayRef<Chunk> chunks) {
-      for (const Chunk &chunk : chunks)
-        b.when(b.both(chunk.exists, to.holds(chunk.element)), [&] { start(chunk); });
+    auto byRunsOf = [&](int64_t run) {
+      auto startAll = [&](ArrayRef<Chunk> chunks) {
+        for (const Chunk &chunk : chunks)
+          b.when(b.both(chunk.exists, to.holds(chunk.element)), [&] { start(chunk, run); });
+      };
+      forMyChunks(context, from.shape(), run, startAll, /*isFallback=*/run < length);
     };
-    b.when(
-        from.allowsRuns(length), [&] { forMyChunks(context, from.shape(), length, startAll); },
-        [&] { copyChunks(context, from, to, 1); });
+    auto byElements = [&] { copyChunks(context, from, to, 1, /*isFallback=*/true); };
+    // Rows whose length is known only now are often even, at least.
+    int64_t word = std::max<int64_t>(4 / size, 1);
+    bool triesWords = word < length && !op.getSource().getType().hasStaticShape();
+    auto fallBack = [&] {
+      triesWords ? b.when(
+                       from.allowsRuns(word), [&] { byRunsOf(word); }, byElements)
+                 : byElements();
+    };
+    b.when(from.allowsRuns(length), [&] { byRunsOf(length); }, fallBack);
     return nullptr;
   }
 };

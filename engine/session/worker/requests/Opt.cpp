@@ -1,6 +1,7 @@
 // `heddle opt`.
 
 #include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 #include "lowering/Pipeline.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
@@ -193,6 +194,7 @@ const Handler opt([](const request::Opt &request) -> request::Opt::Reply {
   std::unique_ptr<MLIRContext> context = contextWithOwnDialects();
   DialectRegistry registry;
   context->getDialectRegistry().appendTo(registry);
+  NamedPass::setDefaultTarget(settings().target);
   const MlirOptMainConfig config = parseFlags(request.flags, registry);
 
   std::string printed;

@@ -1,6 +1,7 @@
 // Passes, transform scripts, and the target's own pipeline.
 
 #include "dialects/Diagnostics.h"
+#include "lowering/Passes.h"
 #include "lowering/Pipeline.h"
 #include "session/protocol/ModuleRequests.h"
 #include "session/worker/Activity.h"
@@ -166,6 +167,7 @@ const Handler transform([](const request::RunPasses &request) {
   return change(loadProgram(request.program), [&](ModuleOp module) {
     StringRef pipeline = unwrapped(request.pipeline);
     requireKnownPasses(pipeline);
+    NamedPass::setDefaultTarget(settings().target);
     std::vector<StringRef> elements = splitPipeline(pipeline);
     return success(llvm::all_of(
         elements, [&](StringRef element) { return succeeded(runElement(element, module)); }));

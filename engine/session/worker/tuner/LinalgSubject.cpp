@@ -27,7 +27,7 @@ public:
     Plan plan = planFor(group);
     for (auto [loop, extent] : llvm::zip(plan.nest.loops, extents))
       loop.guess = extent;
-    mergeLoops(plan);
+    mergeForDefault(plan, target);
     std::vector<Schedule> schedules = matmulSchedules(plan, target);
     if (schedules.empty() && !wouldLoseProducer())
       schedules = reductionSchedules(plan, target);
