@@ -66,7 +66,7 @@ extern const NamedPass kToTiles, kExpandPerThread;
 namespace tile {
 extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
     kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kPipelineLoops,
-    kPackBuffers, kInsertBarriers, kDispatch;
+    kPackBuffers, kInsertBarriers, kStartMmasEarly, kDispatch;
 }
 
 } // namespace heddle
