@@ -85,7 +85,7 @@ func.func @forward(%q: !heads, %k: !heads, %v: !heads, %o: !heads, %lse: !per_ro
 // A block owns 128 keys and walks the queries that see them. It keeps dK and dV in registers, and
 // adds its share of dQ to memory.
 func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads, %lse: !per_row,
-                    %dq: !wide_heads, %dk: !heads, %dv: !heads) {
+                    %dq: !heads, %dk: !heads, %dv: !heads) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c64 = arith.constant 64 : index
@@ -96,6 +96,7 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
   %query_blocks = arith.ceildivui %tokens, %c64 : index
   %key_blocks = arith.ceildivui %tokens, %c128 : index
   %delta = gpu.alloc(%heads, %tokens) : !per_row
+  %dq_sum = gpu.alloc(%heads, %tokens) : !wide_heads
   gpu.launch blocks(%block, %head, %bz) in (%gx = %query_blocks, %gy = %heads, %gz = %c1)
              threads(%tx, %ty, %tz) in (%nx = %c256, %ny = %c1, %nz = %c1) {
     %zero = arith.constant dense<0.0> : !queries
@@ -107,7 +108,7 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
     %products = arith.mulf %wide_output, %wide_gradient : !queries
     %dot = tile.reduce add %products along 1 : !queries to !per_query
     tile.store %dot to %delta[%head, %row] : !per_query to !per_row
-    tile.store %zero to %dq[%head, %row, %c0] : !queries to !wide_heads
+    tile.store %zero to %dq_sum[%head, %row, %c0] : !queries to !wide_heads
     gpu.terminator
   }
   gpu.launch blocks(%block, %head, %bz) in (%gx = %key_blocks, %gy = %heads, %gz = %c1)
@@ -161,7 +162,7 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
       %next_dk = tile.mma %narrow_ds, %sq, %dk_sum : !narrow_scores, !query_stage -> !square
       tile.store %narrow_ds to %sds[%c0, %c0] : !narrow_scores to !score_stage
       %share = tile.mma transposed %sds, %sk, %no_queries : !score_stage, !key_stage -> !queries
-      tile.atomic_add %share to %dq[%head, %row, %c0] : !queries to !wide_heads
+      tile.atomic_add %share to %dq_sum[%head, %row, %c0] : !queries to !wide_heads
       scf.yield %next_dk, %next_dv : !square, !square
     } {tile.stages = 2}
     %narrow_dk = arith.truncf %last#0 : !square to !narrow_square
@@ -170,6 +171,15 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
     tile.store %narrow_dv to %dv[%head, %key, %c0] : !narrow_square to !heads
     gpu.terminator
   }
+  gpu.launch blocks(%block, %head, %bz) in (%gx = %query_blocks, %gy = %heads, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%nx = %c256, %ny = %c1, %nz = %c1) {
+    %row = arith.muli %block, %c64 : index
+    %sum = tile.load %dq_sum[%head, %row, %c0] : !wide_heads to !queries
+    %narrow = arith.truncf %sum : !queries to !narrow_queries
+    tile.store %narrow to %dq[%head, %row, %c0] : !narrow_queries to !heads
+    gpu.terminator
+  }
+  gpu.dealloc %dq_sum : !wide_heads
   gpu.dealloc %delta : !per_row
   return
 }

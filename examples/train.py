@@ -25,16 +25,11 @@ def heddle_attention(device: str) -> Attention:
     gradients = custom_op(
         f"train::gradients_{device}",
         kernels.backward,
-        outputs=lambda do, q, k, v, o, lse: (
-            q.new_empty(q.shape, dtype=torch.float32),
-            k.new_empty(k.shape),
-            v.new_empty(v.shape),
-        ),
+        outputs=lambda do, q, k, v, o, lse: tuple(x.new_empty(x.shape) for x in (q, k, v)),
     )
 
-    def backward(do: Tensor, _: Tensor, *saved: Tensor) -> tuple[Tensor, ...]:
-        dq, dk, dv = gradients(do.contiguous(), *saved)
-        return dq.bfloat16(), dk, dv
+    def backward(do: Tensor, _: Tensor, *saved: Tensor) -> Any:
+        return gradients(do.contiguous(), *saved)
 
     attend = custom_op(
         f"train::attention_{device}",

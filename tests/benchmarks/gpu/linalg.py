@@ -6,14 +6,14 @@ Each shape is tuned for that long: by default 60, and with 0 not at all.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
 import torch
-from run import MATMULS, compiled, contest, randn
+from contest import compiled, contest, randn, summarize
+from run import MATMULS
 
 HEDDLE = Path(os.environ["HEDDLE_PREFIX"]) / "bin/heddle"
 
@@ -49,8 +49,7 @@ def main(seconds="60"):
             contest(f"linalg.matmul {m}x{n}x{k}", contenders, c, expected, 2 * m * n * k)
         )
     for name in texts:
-        mean = statistics.geometric_mean(ratios[name] for ratios in results)
-        print(f"{name}: geometric mean {mean:.3f}x")
+        summarize(name, [ratios[name] for ratios in results])
 
 
 if __name__ == "__main__":

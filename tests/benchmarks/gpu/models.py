@@ -4,39 +4,39 @@ libraries and torch.compile.
     python3 tests/benchmarks/gpu/models.py [FAMILY...]
 """
 
-import statistics
 import sys
 from collections import defaultdict
 from functools import partial
 
 import torch
+from contest import against_the_best, compiled, contest, randn, summarize
 from model_shapes import cases
-from run import compiled, contest, randn
 from torch.nn import functional
 
 
-def main(*families):
+def measure(case, texts):
+    """The speeds of the peers, and of each of `texts`."""
     torch.backends.cudnn.benchmark = True
+    *inputs, output = arrays = [randn(*shape) for shape in case.shapes]
+    names = ", ".join(f"x{at}" for at in range(len(inputs)))
+    peer = eval(f"lambda {names}: {case.peer}", {"functional": functional})
+    contenders = {
+        "PyTorch": partial(peer, *inputs),
+        "torch.compile": partial(torch.compile(peer, dynamic=False), *inputs),
+        **{title: partial(compiled(text, "f"), *arrays) for title, text in texts.items()},
+    }
+    expected = peer(*(each.float() for each in inputs))
+    moved = sum(each.nbytes for each in arrays)
+    return contest(case.title, contenders, output, expected, moved, "GB/s")
+
+
+def main(*families):
     ratios = defaultdict(list)
     for case in cases():
-        if families and case.family not in families:
-            continue
-        *inputs, output = arrays = [randn(*shape) for shape in case.shapes]
-        names = ", ".join(f"x{at}" for at in range(len(inputs)))
-        peer = eval(f"lambda {names}: {case.peer}", {"functional": functional})
-        contenders = {
-            "PyTorch": partial(peer, *inputs),
-            "torch.compile": partial(torch.compile(peer, dynamic=False), *inputs),
-            "Heddle": partial(compiled(case.text, "f"), *arrays),
-        }
-        expected = peer(*(each.float() for each in inputs))
-        moved = sum(each.nbytes for each in arrays)
-        speeds = contest(case.title, contenders, output, expected, moved, "GB/s")
-        ratios[case.family].append(speeds.pop("Heddle") / max(speeds.values()))
+        if not families or case.family in families:
+            ratios[case.family].append(against_the_best(measure(case, {"Heddle": case.text})))
     for family, own in ratios.items():
-        print(
-            f"{family:16} geometric mean {statistics.geometric_mean(own):.2f}x, least {min(own):.2f}x"
-        )
+        summarize(family, own)
 
 
 if __name__ == "__main__":

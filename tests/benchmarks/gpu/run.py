@@ -1,40 +1,22 @@
 """Measures Heddle beside cuBLAS, cuDNN and Triton on a Hopper GPU, in one process.
 
     python3 tests/benchmarks/gpu/run.py [GROUP...]
-
-It needs PyTorch and Triton. Data is random, and every result is checked before it is timed. All
-contenders take turns in each round, the L2 cache is flushed before every call, and times come from
-CUDA events.
 """
 
 import itertools
 import math
-import os
 import statistics
 import sys
-import tempfile
 import time
 import traceback
 from functools import partial
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[3]
-sys.path.insert(0, str(ROOT / "capi/bindings/python"))
-os.environ.setdefault("HEDDLE_PREFIX", str(ROOT / "build"))
-# So that compile times are those of a kernel that nothing has seen.
-os.environ["CUDA_CACHE_DISABLE"] = "1"
-os.environ["TRITON_CACHE_DIR"] = os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp()
-
-import heddle  # noqa: E402
-import torch  # noqa: E402
-import triton_kernels  # noqa: E402
-import variations  # noqa: E402
-from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: E402
-from torch.nn.functional import gelu, rms_norm, scaled_dot_product_attention  # noqa: E402
-
-ROUNDS, CALLS = 5, 8
-UNITS = torch.cuda.get_device_properties(0).multi_processor_count
-CACHE_FILLER = torch.empty(256 << 20, dtype=torch.uint8, device="cuda")
+import torch
+import triton_kernels
+import variations
+from contest import SMS, compiled, contest, randn, summarize
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import gelu, rms_norm, scaled_dot_product_attention
 
 # Rows, columns, depth, stages and threads.
 LARGE = (128, 256, 64, 4, 256)
@@ -51,56 +33,6 @@ MATMULS = {
 }
 
 
-def compiled(text, name, target=None):
-    return heddle.default_session("cuda", target).compile(text).function(name)
-
-
-def randn(*shape, dtype=torch.bfloat16):
-    return torch.randn(shape, device="cuda").to(dtype)
-
-
-def queue_timed(call):
-    # The pause lets the host run ahead, so that no launch overhead falls between the events.
-    torch.cuda._sleep(600_000)
-    CACHE_FILLER.zero_()
-    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    start.record()
-    call()
-    stop.record()
-    return start, stop
-
-
-def contest(title, contenders, output, expected, work, unit="TFLOPS", unchecked=()):
-    """Times each contender against the first, and returns those ratios.
-
-    A contender returns its result, or else writes it to `output`.
-    """
-    errors = {}
-    for name, call in contenders.items():
-        output.fill_(math.nan)
-        result = call()
-        result = (output if result is None else result).float().reshape(expected.shape)
-        errors[name] = ((result - expected).norm() / expected.norm()).item()
-        assert name in unchecked or errors[name] < 1e-2, f"{title}: {name} is off by {errors[name]}"
-    events = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
-        for name, call in contenders.items():
-            events[name] += [queue_timed(call) for _ in range(CALLS)]
-    torch.cuda.synchronize()
-
-    print(f"\n{title}")
-    medians = {}
-    for name, pairs in events.items():
-        low, medians[name], high = statistics.quantiles(a.elapsed_time(b) * 1e3 for a, b in pairs)
-        rate = work / medians[name] / (1e6 if unit == "TFLOPS" else 1e3)
-        error = "" if name in unchecked else f"  error {errors[name]:.1e}"
-        print(
-            f"  {name:34} {medians[name]:8.1f} us ({low:.1f} to {high:.1f}) {rate:6.0f} {unit}"
-            f"  {next(iter(medians.values())) / medians[name]:.3f}x{error}"
-        )
-    return {name: next(iter(medians.values())) / median for name, median in medians.items()}
-
-
 def matmul():
     ratios = []
     for (m, n, k), tile in MATMULS.items():
@@ -108,7 +40,7 @@ def matmul():
         triton_tile = (128, 64 if tile == SMALL else 256)
         contenders = {
             "cuBLAS": partial(torch.mm, a, b, out=c),
-            "Triton": partial(triton_kernels.matmul, a, b, c, triton_tile, UNITS),
+            "Triton": partial(triton_kernels.matmul, a, b, c, triton_tile, SMS),
             "Heddle": partial(compiled(variations.matmul(*tile), "matmul"), a, b, c),
         }
         if m == n == k == 4096:
@@ -118,8 +50,7 @@ def matmul():
         ratios.append(
             contest(f"matmul {m}x{n}x{k}", contenders, c, expected, 2 * m * n * k)["Heddle"]
         )
-    mean = statistics.geometric_mean(ratios)
-    print(f"\nmatmul: geometric mean {mean:.3f}x, lowest {min(ratios):.3f}x")
+    summarize("\nmatmul", ratios)
 
 
 def variants():
@@ -244,7 +175,7 @@ def edits():
         ),
         (
             "matmul",
-            lambda edit: triton_kernels.matmul(a, b, c, (128, 256), UNITS, edit),
+            lambda edit: triton_kernels.matmul(a, b, c, (128, 256), SMS, edit),
             lambda edit: compiled(edited_matmul(edit), "matmul")(a, b, c),
         ),
     ]:

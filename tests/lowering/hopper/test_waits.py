@@ -129,7 +129,7 @@ def test_random_loops(name, seed, tmp_path):
 def test_attention_backward(name, tokens):
     run, generator = machine(name), np.random.default_rng(0)
     do, q, k, v = generator.standard_normal((4, 2, tokens, 128)).astype(bfloat16)
-    o, dk, dv, dq = *(np.empty_like(q) for _ in range(3)), np.empty(q.shape, np.float32)
+    o, dk, dv, dq = (np.empty_like(q) for _ in range(4))
     lse = np.empty((2, tokens), np.float32)
     with warnings.catch_warnings(action="ignore", category=heddle.DiagnosticWarning):
         module = run.session.compile((EXAMPLES / "attention_training.mlir").read_text())
