@@ -13,7 +13,11 @@ from harness import EXAMPLES, HEDDLE, ROOT, heddle
 from programs import require_program, run
 
 INPUTS = Path(__file__).parent / "inputs"
-FOR_NVIDIA = sorted(x for x in EXAMPLES.rglob("*.mlir") if "TARGET: gfx" not in x.read_text())
+FOR_NVIDIA = sorted(
+    path
+    for path in EXAMPLES.rglob("*.mlir")
+    if "@main(" in path.read_text() and "TARGET: gfx" not in path.read_text()
+)
 
 
 def under_compute_sanitizer(path, device):

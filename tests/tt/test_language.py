@@ -312,8 +312,10 @@ def test_print_and_assert(anywhere, capfd):
         "pid (0, 0, 0) idx (1) 100%: 2.000000",
         "pid (0, 0, 0) idx () bits: 0xffffffff",
     ]
-    with pytest.raises(heddle.Error, match="not positive"):
+    with pytest.raises(heddle.Error, match=r"\[assertion\]") as raised:
         talks[(1,)](np.array([1, -2], np.float32))
+    # On a GPU it is the driver that prints the message.
+    assert "not positive" in (capfd.readouterr().err if anywhere == "cuda" else str(raised.value))
 
 
 @triton.autotune(

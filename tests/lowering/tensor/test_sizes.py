@@ -158,3 +158,27 @@ func.func @f(%x: !near, %out: !near) attributes {{heddle.run_on = "device"}} {{
     x, out = np.arange(1, 10, dtype=np.int8).reshape(3, 3), np.zeros((3, 3), np.int8)
     call(text, x, out, device=device)
     assert_array_equal(out, reference(x))
+
+
+def test_a_loop_of_one_step_that_is_dynamic_in_another_operand():
+    x, y = "tensor<7x1xf32>", "tensor<7x?xf32>"
+    text = f"""func.func @f(%x: {x}, %y: {y}) -> {y} attributes {{heddle.run_on = "device"}} {{
+      %r = linalg.add ins(%x, %y : {x}, {y}) outs(%y : {y}) -> {y}
+      return %r : {y}
+    }}"""
+    a = whole_numbers((7, 1))
+    assert_array_equal(call(text, a, a.copy()), 2 * a)
+    assert "gpu.func" in heddle("compile", "-", "--emit=tiles", stdin=text).stdout
+    with pytest.raises(Failure, match="sizes of this op's operands do not agree"):
+        call(text, a, whole_numbers((7, 5)))
+
+
+def test_loops_that_are_static_in_one_operand_and_dynamic_in_the_other_under_a_reshape():
+    x, y, flat = "tensor<?x1x64xf32>", "tensor<1x?x64xf32>", "tensor<?x64xf32>"
+    text = f"""func.func @f(%x: {x}, %y: {y}) -> {flat} attributes {{heddle.run_on = "device"}} {{
+      %r = linalg.max ins(%y, %x : {y}, {x}) outs(%y : {y}) -> {y}
+      %flat = tensor.collapse_shape %r [[0, 1], [2]] : {y} into {flat}
+      return %flat : {flat}
+    }}"""
+    a = whole_numbers((1, 1, 64))
+    assert_array_equal(call(text, a, -a), abs(a)[0])

@@ -30,6 +30,21 @@ constexpr size_t kMostBodyOps = 128, kMostInputs = 16;
 
 GenericOp placedGeneric(Operation *op) { return isPlaced(op) ? dyn_cast<GenericOp>(op) : nullptr; }
 
+/// Upstream's reshapes go wrong, and drop the check of sizes, where a loop is static in one operand
+/// and dynamic in another.
+GenericOp reshapeable(Operation *op) {
+  GenericOp generic = placedGeneric(op);
+  if (!generic)
+    return nullptr;
+  DenseMap<AffineExpr, int64_t> sizes;
+  for (OpOperand &operand : op->getOpOperands())
+    for (auto [index, size] :
+         llvm::zip(generic.getMatchingIndexingMap(&operand).getResults(), generic.getShape(&operand)))
+      if (isa<AffineDimExpr>(index) && sizes.try_emplace(index, size).first->second != size)
+        return nullptr;
+  return generic;
+}
+
 size_t sizeOfBody(GenericOp op) { return op.getBody()->getOperations().size(); }
 
 /// A broadcast, a transpose or a widening.
@@ -76,7 +91,7 @@ bool isWorthFusing(OpOperand *operand) {
 /// `operand` joins a generic and a reshape. A matmul's rows, columns and depth stay whole.
 bool mayExpand(OpOperand *operand) {
   auto expand = dyn_cast<tensor::ExpandShapeOp>(operand->getOwner());
-  GenericOp op = placedGeneric(expand ? operand->get().getDefiningOp() : operand->getOwner());
+  GenericOp op = reshapeable(expand ? operand->get().getDefiningOp() : operand->getOwner());
   if (!op || (expand && !operand->get().hasOneUse()))
     return false;
   if (!op.getNumReductionLoops())
@@ -98,13 +113,13 @@ bool mayExpand(OpOperand *operand) {
 
 /// An index into a collapsed loop would take divisions.
 bool mayCollapse(OpOperand *operand) {
-  GenericOp op = placedGeneric(operand->getOwner());
+  GenericOp op = reshapeable(operand->getOwner());
   return op && op.isDpsInput(operand) && !matchContraction(op) && !op.hasIndexSemantics();
 }
 
 SmallVector<unsigned> loopsThatMayGo(Operation *op) {
   SmallVector<unsigned> loops;
-  if (GenericOp generic = placedGeneric(op))
+  if (GenericOp generic = reshapeable(op))
     generic.getParallelDims(loops);
   return loops;
 }
