@@ -117,8 +117,6 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
     %no_scores = arith.constant dense<0.0> : !scores
     %no_queries = arith.constant dense<0.0> : !queries
     %scale = arith.constant dense<0.127517431> : !scores
-    // 1 / sqrt(128)
-    %root = arith.constant dense<0.0883883476> : !scores
     %key = arith.muli %block, %c128 : index
     %sk = tile.alloc : !key_stage
     %sv = tile.alloc : !key_stage
@@ -156,16 +154,19 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
       %dot = tile.load %sdelta : !row_stage to !per_query
       %dots = tile.broadcast %dot along 0 : !per_query to !scores
       %centred = arith.subf %dp, %dots : !scores
-      %weighted = arith.mulf %p, %centred : !scores
-      %ds = arith.mulf %weighted, %root : !scores
+      %ds = arith.mulf %p, %centred : !scores
       %narrow_ds = arith.truncf %ds : !scores to !narrow_scores
-      %next_dk = tile.mma %narrow_ds, %sq, %dk_sum : !narrow_scores, !query_stage -> !square
       tile.store %narrow_ds to %sds[%c0, %c0] : !narrow_scores to !score_stage
       %share = tile.mma transposed %sds, %sk, %no_queries : !score_stage, !key_stage -> !queries
+      // This one runs while the share of dQ goes out.
+      %next_dk = tile.mma %narrow_ds, %sq, %dk_sum : !narrow_scores, !query_stage -> !square
       tile.atomic_add %share to %dq_sum[%head, %row, %c0] : !queries to !wide_heads
       scf.yield %next_dk, %next_dv : !square, !square
     } {tile.stages = 2}
-    %narrow_dk = arith.truncf %last#0 : !square to !narrow_square
+    // 1 / sqrt(128)
+    %root = arith.constant dense<0.0883883476> : !square
+    %scaled_dk = arith.mulf %last#0, %root : !square
+    %narrow_dk = arith.truncf %scaled_dk : !square to !narrow_square
     %narrow_dv = arith.truncf %last#1 : !square to !narrow_square
     tile.store %narrow_dk to %dk[%head, %key, %c0] : !narrow_square to !heads
     tile.store %narrow_dv to %dv[%head, %key, %c0] : !narrow_square to !heads
@@ -175,7 +176,9 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
              threads(%tx, %ty, %tz) in (%nx = %c256, %ny = %c1, %nz = %c1) {
     %row = arith.muli %block, %c64 : index
     %sum = tile.load %dq_sum[%head, %row, %c0] : !wide_heads to !queries
-    %narrow = arith.truncf %sum : !queries to !narrow_queries
+    %root = arith.constant dense<0.0883883476> : !queries
+    %scaled = arith.mulf %sum, %root : !queries
+    %narrow = arith.truncf %scaled : !queries to !narrow_queries
     tile.store %narrow to %dq[%head, %row, %c0] : !narrow_queries to !heads
     gpu.terminator
   }

@@ -65,7 +65,7 @@ extern const NamedPass kToTiles, kExpandPerThread;
 }
 namespace tile {
 extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
-    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kPipelineLoops,
+    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kStageAccesses, kPipelineLoops, kPrefetchLoads,
     kPackBuffers, kInsertBarriers, kStartMmasEarly, kDispatch;
 }
 

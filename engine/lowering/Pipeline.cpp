@@ -69,7 +69,10 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
     // Before pipelining, which has to know of the few bytes that it takes.
     if (target.features.tcgen05)
       add(tile::kUseTensorMemory);
+    if (target.features.ldmatrix)
+      add(tile::kStageAccesses);
     add(tile::kPipelineLoops);
+    add(tile::kPrefetchLoads);
     // Before barriers, since buffers that share memory need one between them.
     add(tile::kPackBuffers);
     add(tile::kInsertBarriers);

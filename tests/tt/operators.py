@@ -124,6 +124,9 @@ def fla_argument(operator, name):
     if name in ("g", "gk", "w"):
         is_by_channel = name != "g" or operator.endswith(("_gla", "kda"))
         return (-torch.rand(*heads, *[SIZES.width] * is_by_channel) / 8).requires_grad_()
+    # Larger ones would let the state grow without bound.
+    if name in ("a", "b"):
+        return normal(*heads, SIZES.width, dtype=half, scale=SIZES.width**-0.5 / 4)
     if name == "beta":
         return torch.rand(heads).to(half).requires_grad_()
     return normal(*((SIZES.heads,) if name == "u" else heads), SIZES.width, dtype=half, scale=SIZES.width**-0.5)

@@ -3,6 +3,7 @@
 #include "backends/Backend.h"
 #include "backends/llvm/Atomics.h"
 #include "backends/nvidia/FuseLogic.h"
+#include "backends/nvidia/SpecialFunctions.h"
 #include "backends/nvidia/SplitVectors.h"
 #include "backends/nvidia/SubgroupOps.h"
 #include "backends/nvidia/VectorAtomics.h"
@@ -20,14 +21,7 @@
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/FPEnv.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/Intrinsics.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Support/TargetSelect.h"
-
-#include <numbers>
 
 using namespace mlir;
 
@@ -98,46 +92,6 @@ void convertToNvvm(gpu::GPUModuleOp kernels, const Target &target) {
   convertToLlvm(kernels, converter, addPatterns, "target " + target.name);
   runPass(kernels, createConvertNVVMToLLVMPass());
   restoreByValue(kernels, byValue);
-}
-
-/// exp(x) = 2^t * 2^r, where t is x * log2(e) rounded and r is the small rest.
-llvm::Value *exponential(llvm::IRBuilderBase &b, llvm::Value *x) {
-  auto number = [&](double value) { return llvm::ConstantFP::get(b.getFloatTy(), value); };
-  double high = std::numbers::log2e_v<float>;
-  llvm::Value *t = b.CreateFMul(x, number(high));
-  if (b.getFastMathFlags().approxFunc())
-    return b.CreateUnaryIntrinsic(llvm::Intrinsic::nvvm_ex2_approx_ftz, t);
-  b.clearFastMathFlags();
-  llvm::Value *rest = b.CreateFMA(x, number(std::numbers::log2e - high),
-                                  b.CreateFMA(x, number(high), b.CreateFNeg(t)));
-  // Where t is infinite the rest is NaN, and this bound replaces it.
-  rest = b.CreateMaxNum(b.CreateMinNum(rest, number(0.5)), number(-0.5));
-  return b.CreateFMul(b.CreateUnaryIntrinsic(llvm::Intrinsic::nvvm_ex2_approx, t),
-                      b.CreateFMA(rest, number(std::numbers::ln2), number(1)));
-}
-
-/// The special function unit's 2^x is good to 2 ulp. Its other functions are used only with afn.
-void useSpecialFunctionUnit(GpuCode &code) {
-  namespace intrinsic = llvm::Intrinsic;
-  code.replaceMath("exp", exponential);
-  code.replaceMath("exp2", [](llvm::IRBuilderBase &b, llvm::Value *x) {
-    return b.CreateUnaryIntrinsic(b.getFastMathFlags().approxFunc() ? intrinsic::nvvm_ex2_approx_ftz
-                                                                    : intrinsic::nvvm_ex2_approx,
-                                  x);
-  });
-  auto approximate = [&](StringRef name, intrinsic::ID id, double scale = 1) {
-    code.replaceMath(name, [&](llvm::IRBuilderBase &b, llvm::Value *x) -> llvm::Value * {
-      if (!b.getFastMathFlags().approxFunc())
-        return nullptr;
-      return b.CreateFMul(b.CreateIntrinsic(x->getType(), id, {x}),
-                          llvm::ConstantFP::get(x->getType(), scale));
-    });
-  };
-  approximate("log2", intrinsic::nvvm_lg2_approx_ftz_f);
-  approximate("log", intrinsic::nvvm_lg2_approx_ftz_f, std::numbers::ln2);
-  approximate("sin", intrinsic::nvvm_sin_approx_ftz_f);
-  approximate("cos", intrinsic::nvvm_cos_approx_ftz_f);
-  approximate("tanh", intrinsic::tanh);
 }
 
 /// Programs leave the alignment that ldmatrix, TMA and wgmma need to luck. A buffer whose size is

@@ -10,6 +10,7 @@
 #include "dialects/tile/Tile.h"
 #include "lowering/Passes.h"
 #include "lowering/iree/LowerIreeOps.h"
+#include "lowering/tensor/Alignment.h"
 #include "lowering/tensor/DeviceBuffers.h"
 #include "lowering/tensor/Overlaps.h"
 #include "lowering/tensor/Placement.h"
@@ -36,6 +37,13 @@ void replaceGroup(const Plan &plan, const Target &target) {
       if (group.escapes(member, result.getResultNumber()))
         kernel.allocateResult(results.emplace_back(result), result);
 
+  for (linalg::CopyOp copy : alignFactors(plan, kernel)) {
+    AffineMap loops = AffineMap::getMultiDimIdentityMap(copy.getNumLoops(), copy.getContext());
+    Plan copying = planFor(Group{{{copy, loops}}});
+    mergeForDefault(copying, target);
+    copying.schedule = chooseSchedule(copying, target);
+    replaceGroup(copying, target);
+  }
   for (const Member &member : group.members)
     widenAccumulations(member.op);
   if (const Intrinsic *instruction = plan.schedule.intrinsic;

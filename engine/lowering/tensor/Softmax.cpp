@@ -9,6 +9,8 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
+#include <numbers>
+
 using namespace mlir;
 
 namespace heddle::tensors {
@@ -28,14 +30,24 @@ public:
     if (passesConfigOn(op))
       for (NamedAttribute attribute : op->getDiscardableAttrs())
         last->setDiscardableAttr(attribute.getName(), attribute.getValue());
-    auto weight = [&](Value x, Value most) {
-      return math::ExpOp::create(b, arith::SubFOp::create(b, x, most));
+    // A result of 16 bits cannot show the few last bits of 32 that the cheaper forms cost.
+    bool isNarrow = getElementTypeOrSelf(op.getOutput()).getIntOrFloatBitWidth() <= 16;
+    auto weight = [&](Value x, Value most) -> Value {
+      Value exponent = arith::SubFOp::create(b, x, most);
+      if (!isNarrow)
+        return math::ExpOp::create(b, exponent);
+      return math::Exp2Op::create(b, arith::MulFOp::create(b, exponent, number(std::numbers::log2e)));
+    };
+    auto share = [&](Value part, Value total) -> Value {
+      if (!isNarrow)
+        return arith::DivFOp::create(b, part, total);
+      return arith::MulFOp::create(b, part, arith::DivFOp::create(b, number(1), total));
     };
     Value sum = sweep(largest, perRow(0), row, [&](Value x, ValueRange rest) {
       return arith::AddFOp::create(b, rest[1], weight(x, rest[0]));
     });
     Value result = sweep({largest, sum}, op.getOutput(), whole, [&](Value x, ValueRange rest) {
-      return convert(arith::DivFOp::create(b, weight(x, rest[0]), rest[1]), rest[2].getType());
+      return convert(share(weight(x, rest[0]), rest[1]), rest[2].getType());
     });
     if (op->getNumResults())
       op->getResult(0).replaceAllUsesWith(result);
@@ -46,6 +58,8 @@ public:
   }
 
 private:
+  Value number(double value) { return arith::ConstantOp::create(b, b.getFloatAttr(real, value)); }
+
   Value convert(Value value, Type type) {
     return convertScalarToDtype(b, b.getLoc(), value, type, /*isUnsignedCast=*/false);
   }
@@ -67,8 +81,7 @@ private:
           linalg::createFoldedDimOp(b, b.getLoc(), op.getInput(), row.getDimPosition(axis)));
     Value array = op->getNumResults() ? Value(tensor::EmptyOp::create(b, sizes, real))
                                       : memref::AllocOp::create(b, sizes, real);
-    Value scalar = arith::ConstantOp::create(b, b.getFloatAttr(real, start));
-    return adopt(linalg::FillOp::create(b, scalar, array));
+    return adopt(linalg::FillOp::create(b, number(start), array));
   }
 
   /// One pass over the input. `body` gets its element, widened, then those of `rows` and `output`.

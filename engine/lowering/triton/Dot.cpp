@@ -1,4 +1,5 @@
 // Matrix products.
+#include "hardware/Target.h"
 #include "lowering/tile/Scales.h"
 #include "lowering/triton/Translator.h"
 
@@ -30,7 +31,30 @@ Value multiply(KernelBuilder &b, Value left, Value right, Value sum,
   return shape[0] == 1 ? products[0] : tile::ConcatOp::create(b, sum.getType(), products, 0);
 }
 
-/// tf32x3 and its kin approximate an f32 product, so they get an exact one.
+/// The nearest tf32, and the rest.
+std::array<Value, 2> splitTf32(KernelBuilder &b, Value tile) {
+  constexpr int64_t kDropped = 1 << 13;
+  Type type = tile.getType(), words = tileType(tile::shapeOf(tile), b.getI32Type());
+  Value bits = b.make<arith::AddIOp>(b.make<arith::BitcastOp>(words, tile),
+                                     constantOf(b, words, kDropped / 2));
+  Value rounded =
+      b.make<arith::BitcastOp>(type, b.make<arith::AndIOp>(bits, constantOf(b, words, -kDropped)));
+  return {b.select(b.make<arith::CmpFOp>(arith::CmpFPredicate::ORD, tile, tile), rounded, tile),
+          b.make<arith::SubFOp>(tile, rounded)};
+}
+
+Value multiplyThrice(KernelBuilder &b, Value left, Value right, Value sum) {
+  auto inTf32 = [](tile::MmaOp mma) { mma.setTf32(true); };
+  auto [leftHigh, leftLow] = splitTf32(b, left);
+  auto [rightHigh, rightLow] = splitTf32(b, right);
+  Value zero = b.zero(sum.getType());
+  Value low = multiply(b, leftHigh, rightLow, multiply(b, leftLow, rightHigh, zero, inTf32), inTf32);
+  // Infinities make NaNs among the small terms, where the large one is right by itself.
+  low = b.select(b.make<arith::CmpFOp>(arith::CmpFPredicate::ORD, low, low), low, zero);
+  return b.make<arith::AddFOp>(multiply(b, leftHigh, rightHigh, low, inTf32), sum);
+}
+
+/// bf16x3 and its kin approximate an f32 product, so they get an exact one.
 Parts translateDot(DotOp op, Translator &t) {
   Type element = op.getA().getType().getElementType();
   auto configure = [&](tile::MmaOp mma) {
@@ -38,6 +62,8 @@ Parts translateDot(DotOp op, Translator &t) {
     mma.setFastAccum(element.isFloat(8) && op.getMaxNumImpreciseAcc().value_or(0) > mma.getK());
   };
   Value a = t.whole(op.getA()), b = t.whole(op.getB()), c = t.whole(op.getC());
+  if (element.isF32() && op.getInputPrecision() == Precision::_tf32x3 && t.target.isNvidia())
+    return {t.squeeze(multiplyThrice(t.b, a, b, c))};
   return {t.squeeze(multiply(t.b, a, b, c, configure))};
 }
 

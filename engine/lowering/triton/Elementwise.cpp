@@ -10,14 +10,15 @@ using namespace mlir;
 namespace heddle::tt {
 namespace {
 
-/// Triton takes the hardware's exp, and fuses multiplications with additions unless told not to.
+/// Triton takes the hardware's exp, and on NVIDIA its division. It fuses multiplications with
+/// additions unless told not to.
 void relax(Operation *op, const Translator &t) {
   using enum arith::FastMathFlags;
   auto floats = dyn_cast<arith::ArithFastMathInterface>(op);
   bool fuses = isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
                !t.kernel->getParentOp()->hasAttr("heddle.no_fp_fusion");
-  if (fuses ||
-      (isa<math::ExpOp, math::Exp2Op>(op) && getElementTypeOrSelf(op->getResult(0)).isF32()))
+  bool isRough = isa<math::ExpOp, math::Exp2Op>(op) || (isa<arith::DivFOp>(op) && t.target.isNvidia());
+  if (fuses || (isRough && getElementTypeOrSelf(op->getResult(0)).isF32()))
     op->setAttr(floats.getFastMathAttrName(),
                 arith::FastMathFlagsAttr::get(op->getContext(), fuses ? contract : afn));
 }
@@ -99,6 +100,12 @@ Parts translateAs(Op op, Translator &t) {
   return {Plain::create(t.b, t.typeOf(op), t.partsOf(op->getOperands()))};
 }
 
+Parts translateApproxDiv(ApproxDivOp op, Translator &t) {
+  Parts quotient = translateAs<ApproxDivOp, arith::DivFOp>(op, t);
+  relax(quotient.front().getDefiningOp(), t);
+  return quotient;
+}
+
 Parts translateMulHigh(MulHighOp op, Translator &t) {
   return {arith::MulUIExtendedOp::create(t.b, t[op.getX()], t[op.getY()]).getHigh()};
 }
@@ -133,7 +140,7 @@ const Rule rules[] = {translateConstant,
                       translateAssembly,
                       translateMap,
                       translateAs<PreciseDivOp, arith::DivFOp>,
-                      translateAs<ApproxDivOp, arith::DivFOp>,
+                      translateApproxDiv,
                       translateAs<PreciseSqrtOp, math::SqrtOp>};
 
 } // namespace

@@ -58,7 +58,7 @@ std::string nameFor(Operation *root) {
 
 Kernel::Kernel(const Nest &nest, const Schedule &schedule, const Target &target, Operation *place,
                Operation *root)
-    : nest(nest), schedule(schedule), b(root->getLoc(), place), target(target),
+    : nest(nest), schedule(schedule), target(target), b(root->getLoc(), place),
       host(root->getLoc(), place), place(place), name(nameFor(root)),
       measured(measureLoops(host, nest)), extents(measured) {
   for (int loop : llvm::seq(nest.size()))
@@ -170,7 +170,7 @@ Value Kernel::enterLoop(int loop, Value start, int64_t length, int64_t step) {
 
 Value Kernel::memoryOf(Value array) {
   if (isa<MemRefType>(array.getType()))
-    return array;
+    return memories.lookup_or(array, array);
   Value &memory = memories[array];
   if (memory)
     return memory;
@@ -225,7 +225,7 @@ Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops, ArrayRef<i
   if (llvm::equal(loops, access.map.getResults(), isOwnAxis))
     return memory;
 
-  auto [knownStrides, knownOffset] = access.memoryType().getStridesAndOffset();
+  auto [knownStrides, knownOffset] = cast<MemRefType>(memory.getType()).getStridesAndOffset();
   auto metadata = memref::ExtractStridedMetadataOp::create(host, memory);
   auto either = [&](int64_t known, Value measured) {
     return ShapedType::isDynamic(known) ? host.index(measured) : known;
@@ -242,13 +242,13 @@ Value Kernel::view(const IndexedOperand &access, ArrayRef<int> loops, ArrayRef<i
     strides.push_back(advance(0, loop));
   }
   OpFoldResult offset = advance(either(knownOffset, metadata.getOffset()), kNoLoop);
-  auto cast = memref::ReinterpretCastOp::create(host, memory, offset, sizes, strides);
+  auto recast = memref::ReinterpretCastOp::create(host, memory, offset, sizes, strides);
   // So that a kernel is the same whether or not its loops were merged.
-  if (MemRefType dense = cast.getType().canonicalizeStridedLayout();
+  if (MemRefType dense = recast.getType().canonicalizeStridedLayout();
       dense.hasStaticShape() && dense.getLayout().isIdentity() &&
-      dense.getStridesAndOffset() == cast.getType().getStridesAndOffset())
-    cast.getResult().setType(dense);
-  return cast;
+      dense.getStridesAndOffset() == recast.getType().getStridesAndOffset())
+    recast.getResult().setType(dense);
+  return recast;
 }
 
 Value Kernel::buffer(ArrayRef<int64_t> shape, Type element) {

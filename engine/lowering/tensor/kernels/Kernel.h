@@ -34,6 +34,8 @@ public:
 
   /// A memref itself, or the memory of a tensor.
   mlir::Value memoryOf(mlir::Value array);
+  /// Has the kernel read a copy of the array instead.
+  void substitute(mlir::Value array, mlir::Value copy) { memories[array] = copy; }
   /// Finds memory for a tensor that the kernel computes, which has the shape of `init`.
   void allocateResult(mlir::Value result, mlir::Value init);
   /// Once the launch is written, gives the uses of such a result its memory.
@@ -50,6 +52,7 @@ public:
 
   const Nest &nest;
   const Schedule &schedule;
+  const Target &target;
   /// Inside the launch.
   KernelBuilder b;
 
@@ -62,7 +65,6 @@ private:
   /// Leaves the builder inside the new scf.for, and returns its counter.
   mlir::Value enterLoop(int loop, mlir::Value start, int64_t length, int64_t step);
 
-  const Target &target;
   KernelBuilder host;
   mlir::Operation *place;
   std::string name;

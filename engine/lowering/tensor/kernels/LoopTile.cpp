@@ -1,6 +1,8 @@
 #include "lowering/tensor/kernels/LoopTile.h"
 
 #include "dialects/tile/Tile.h"
+#include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/Alignment.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,6 +12,8 @@
 using namespace mlir;
 
 namespace heddle::tensors {
+
+constexpr int64_t kMostStagedBytes = 64 << 10;
 
 LoopTile::LoopTile(Kernel &kernel, Point origin, ArrayRef<int> loops, Attribute layout)
     : kernel(kernel), b(kernel.b), origin(std::move(origin)), layout(layout) {
@@ -185,6 +189,15 @@ void LoopTile::write(Value value, const IndexedOperand &access) {
   if (to.isTransposed)
     value = tile::TransposeOp::create(
         b, RankedTensorType::get(to.shape, getElementTypeOrSelf(value)), value);
+  // TMA cannot store such rows, and a lane's part of an accumulator would fill no sector.
+  if (kernel.schedule.intrinsic && !kernel.schedule.isBinding && kernel.target.features.wgmma &&
+      to.shape.size() == 2 && hasUnalignedRows(cast<MemRefType>(to.memory.getType())) &&
+      llvm::product_of(to.shape) * elementBytes(getElementTypeOrSelf(value)) <= kMostStagedBytes) {
+    Value staged = kernel.buffer(to.shape, getElementTypeOrSelf(value));
+    tile::StoreOp::create(b, value, staged, ValueRange());
+    tile::CopyOp::create(b, staged, ValueRange(), to.memory, to.indices);
+    return;
+  }
   tile::StoreOp::create(b, value, to.memory, to.indices);
 }
 

@@ -11,8 +11,9 @@ namespace {
 constexpr int64_t kThreads = 256;
 /// Of a tile without a matmul: four to eight for each thread.
 constexpr int64_t kTileElements = 2048;
-/// Of a row that stays in registers: 16 elements for each thread of the largest block.
-constexpr int64_t kLongestRow = 16384, kRowElementsPerThread = 16;
+/// Of a row that stays in registers, and of a thread's share of such rows.
+constexpr int64_t kLongestRow = 16384, kRowElementsPerThread = 32;
+constexpr int64_t kRowThreads = 128;
 /// A block gives up rows until the grid is at least this large.
 constexpr int64_t kBusyGrid = 256;
 
@@ -63,9 +64,6 @@ void tileReduction(const Plan &plan, Schedule &schedule) {
   schedule.row = reducesRows ? reduced : kept;
   schedule.column = reducesRows ? kept : reduced;
   int64_t columns = fitted(nest, schedule.column, reducesRows ? 64 : kTileElements);
-  if (int64_t length = nest.extent(reduced);
-      plan.group.revisitsRows() && ShapedType::isStatic(length))
-    columns = length <= kLongestRow ? llvm::PowerOf2Ceil(length) : kLongestRow / 2;
   schedule.tile[schedule.column] = columns;
   if (schedule.row == kNoLoop)
     return;
@@ -79,6 +77,28 @@ void tileReduction(const Plan &plan, Schedule &schedule) {
   while (!reducesRows && rows > 1 && rows * columns > kThreads &&
          nest.likelyExtent(kept) / rows < kBusyGrid)
     rows /= 2;
+}
+
+/// A row that is read again gets as few threads as can hold it, so that a short one needs no
+/// barrier, and as little padding as their 16-byte accesses allow.
+void tileRevisitedRows(const Plan &plan, Schedule &schedule, const Target &target) {
+  constexpr int64_t kRun = 8;
+  int64_t length = plan.nest.extent(schedule.column);
+  length = ShapedType::isDynamic(length) ? kTileElements : std::min(length, kLongestRow);
+  int64_t team = llvm::PowerOf2Ceil(llvm::divideCeil(length, kRowElementsPerThread + kRun));
+  team = std::min(std::max<int64_t>(team, target.subgroupSize), target.maxThreadsPerBlock);
+  int64_t columns = schedule.tile[schedule.column] =
+      length < team * kRun ? llvm::PowerOf2Ceil(length) : llvm::alignTo(length, team * kRun);
+  int64_t threads = std::max(team, kRowThreads), rows = 1;
+  if (schedule.row != kNoLoop) {
+    int64_t most = llvm::bit_floor<uint64_t>(threads * kRowElementsPerThread / columns);
+    rows = fitted(plan.nest, schedule.row, std::max(most, threads / team));
+    while (rows > 1 && rows * columns > threads * kRun &&
+           plan.nest.likelyExtent(schedule.row) / rows < kBusyGrid)
+      rows /= 2;
+    schedule.tile[schedule.row] = rows;
+  }
+  schedule.block[0] = std::clamp<int64_t>(llvm::PowerOf2Ceil(rows * columns), target.subgroupSize, threads);
 }
 
 int64_t threadsFor(const Schedule &schedule, const Target &target) {
@@ -183,8 +203,7 @@ Schedule choosePlainSchedule(const Plan &plan, const Target &target) {
     tileReduction(plan, schedule);
   schedule.block[0] = threadsFor(schedule, target);
   if (plan.group.revisitsRows())
-    schedule.block[0] = std::clamp(schedule.tile[schedule.column] / kRowElementsPerThread,
-                                   schedule.block[0], target.maxThreadsPerBlock);
+    tileRevisitedRows(plan, schedule, target);
   return schedule;
 }
 

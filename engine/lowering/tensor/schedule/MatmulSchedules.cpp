@@ -14,6 +14,7 @@ constexpr int64_t kMostFmaRegisters = 64;
 constexpr int64_t kWarpgroupRegisters[] = {0, 232, 232, 160, 112};
 constexpr int64_t kSmRegisters = 65536, kBesideAccumulator = 32;
 constexpr int kMostWgmmaStages = 8;
+constexpr int64_t kLongSide = 4096;
 
 class Search {
 public:
@@ -33,8 +34,11 @@ public:
   }
 
   std::vector<Schedule> run() {
-    // A single row or column is a reduction, in which no element is used twice.
-    if (nest.extent(base.row) == 1 || nest.extent(base.column) == 1)
+    // A single row or column is a reduction, in which no element is used twice. But TMA streams a
+    // large matrix faster than threads do.
+    bool streams = target.features.wgmma && lhsBytes == 2 && !matmul.isConvolution &&
+                   nest.extent(base.column) >= kLongSide && nest.extent(base.depth) >= kLongSide / 4;
+    if ((nest.extent(base.row) == 1 && !streams) || nest.extent(base.column) == 1)
       return {};
     std::vector<const Intrinsic *> intrinsics = scaledIntrinsics();
     if (intrinsics.empty()) {
@@ -44,10 +48,14 @@ public:
       base.tile[matmul.withinBlock] = kScaleBlock;
     }
     for (int64_t rows : {256, 192, 128, 64, 32, 16})
-      for (int64_t columns : {256, 192, 128, 96, 64, 32, 16})
+      for (int64_t columns : {256, 192, 128, 96, 64, 32, 16, 224, 160, 48})
         if (isSensible(base.row, rows, 64) && isSensible(base.column, columns, 32))
           for (int64_t threads : {256, 128, 384, 512, 64}) {
             if (!intrinsics.empty() && wouldMissTensorMemory(rows, columns, threads))
+              continue;
+            // These widths serve to fill the last wave of a kernel that has its SM to itself.
+            if (llvm::is_contained({224, 160, 48}, columns) &&
+                (!target.features.wgmma || plan.gathersPixels))
               continue;
             // The threads that multiply also gather, and have to share the rows evenly.
             if (plan.gathersPixels && (threads > 256 || !llvm::isPowerOf2_64(rows)))

@@ -1,10 +1,12 @@
 #include "lowering/tile/analysis/Stages.h"
 
 #include "dialects/Diagnostics.h"
+#include "dialects/Search.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "values/Slice.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -40,6 +42,10 @@ public:
       if (!step || step->isBeforeInBlock(copy))
         return "its buffer is used before it, or outside the loop";
     }
+    return obstacleToReading(copy, source, target, slice);
+  }
+
+  const char *obstacleToReading(Operation *copy, Value source, Value buffer, Slice &slice) {
     if (mayChange(source))
       return "the loop may write to its source";
     auto isKnownEarly = [&](Value value) {
@@ -87,7 +93,7 @@ StagedLoop findEarlyCopies(scf::ForOp loop, bool explain) {
       return;
     Slice slice;
     if (const char *obstacle = judge.obstacle(copy, source, target, slice)) {
-      if (explain)
+      if (explain && !copy->hasAttr(kImplicitAttr))
         emitWarning(copy.getLoc(), Code::Pipelining) << "this copy is not pipelined: " << obstacle;
       return;
     }
@@ -98,6 +104,22 @@ StagedLoop findEarlyCopies(scf::ForOp loop, bool explain) {
     if (producers.contains(&op))
       staged.producers.push_back(&op);
   return staged;
+}
+
+bool canLoadEarly(Operation *load, Slice &slice) {
+  auto loop = dyn_cast<scf::ForOp>(load->getParentOp());
+  auto source = cast<TypedValue<MemRefType>>(load->getOperand(0));
+  return loop && isa<BlockArgument>(rootOf(source)) && !source.getType().getMemorySpace() &&
+         !holdsAny<cf::AssertOp, AssertOp, AtomicOp, AtomicCasOp>(loop) &&
+         !EarlyCopies(loop).obstacleToReading(load, source, nullptr, slice);
+}
+
+Value laterIteration(KernelBuilder &b, scf::ForOp loop, Value from, int64_t ahead) {
+  Value count = arith::ConstantOp::create(b, b.getIntegerAttr(from.getType(), ahead));
+  Value distance = b.make<arith::MulIOp>(loop.getStep(), count);
+  Value exists = b.make<arith::CmpIOp>(arith::CmpIPredicate::ugt,
+                                       b.make<arith::SubIOp>(loop.getUpperBound(), from), distance);
+  return b.select(exists, b.make<arith::AddIOp>(from, distance), from);
 }
 
 void eraseProducers(const StagedLoop &staged) {

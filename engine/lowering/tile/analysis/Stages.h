@@ -3,9 +3,18 @@
 
 #include "lowering/tile/dispatch/DispatchContext.h"
 
+#include "values/Slice.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace heddle::tile {
+
+/// On a loop that had tile.stages, until its small loads are prefetched.
+constexpr llvm::StringLiteral kWasStagedAttr = "heddle.was_staged";
+/// On a copy that was written as a load, which nobody expects to be pipelined.
+constexpr llvm::StringLiteral kImplicitAttr = "heddle.implicit";
+/// A tile of at most this many is prefetched into registers, and a larger one into a buffer.
+constexpr int64_t kFewRegisters = 8;
 
 struct StagedLoop {
   mlir::scf::ForOp loop;
@@ -33,5 +42,13 @@ int64_t stagesOf(mlir::scf::ForOp loop);
 
 /// Gives a buffer `count` slots, outside `loop`. Its users are left to be redirected.
 AllocOp makeRing(AllocOp buffer, int64_t count, mlir::Operation *before);
+
+/// Whether a load from global memory, directly in a loop, could be made in an earlier iteration.
+/// `slice` then gets it and what it depends on.
+bool canLoadEarly(mlir::Operation *load, Slice &slice);
+
+/// The iteration `ahead` after `from`, or `from` if there is none. Loads then need no branch, at
+/// whose end they would be waited for.
+mlir::Value laterIteration(KernelBuilder &b, mlir::scf::ForOp loop, mlir::Value from, int64_t ahead);
 
 } // namespace heddle::tile

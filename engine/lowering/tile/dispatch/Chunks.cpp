@@ -7,7 +7,7 @@ using namespace mlir;
 namespace heddle::tile {
 namespace {
 
-constexpr int64_t kMostUnrolled = 32, kFewRegisters = 48;
+constexpr int64_t kMostUnrolled = 32, kFewSpare = 48;
 /// In a loop. With one at a time, each load would wait out its whole latency.
 constexpr int64_t kChunksInFlight = 8;
 
@@ -53,7 +53,7 @@ void forMyChunks(DispatchContext &context, ArrayRef<int64_t> shape, int64_t leng
       (context.target().generation >= 100 || isFallback))
     thread = context.keptInLoop(thread, 1023);
   // LLVM hoists the address of each unrolled chunk out of the kernel's loop, even to spill it.
-  bool isCramped = context.target().isNvidia() && context.spareRegisters() < kFewRegisters;
+  bool isCramped = context.target().isNvidia() && context.spareRegisters() < kFewSpare;
   if (total > (length == 1 || isFallback || isCramped ? 1 : kMostUnrolled) * threads) {
     int64_t inFlight = isCramped ? 1 : kChunksInFlight;
     int64_t stride = std::min(inFlight, llvm::divideCeilSigned(total, threads)) * threads;

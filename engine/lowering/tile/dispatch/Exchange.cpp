@@ -3,6 +3,7 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/Spill.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -64,11 +65,15 @@ Value exchange(DispatchContext &context, Value registers, const Shape &shape, co
                const Layout &to, const std::optional<Layout> &order) {
   KernelBuilder &b = context.builder;
   Type element = getElementTypeOrSelf(registers), stored = storedType(element);
+  // The buffer's rows run the way that the writer's registers do.
+  if (!order && shape.size() == 2 && from.contiguousRun(0) > from.contiguousRun(1) &&
+      !(context.target().features.stmatrix && isMadeOfMatrices(from, stored)))
+    return exchange(context, registers, {shape[1], shape[0]}, from.transposed(), to.transposed());
   registers = castRegisters(b, registers, stored);
   Shape whole = order ? Shape{order->elementCount()} : shape;
   Shape piece = pieceOf(whole, stored, context.scratchBudget());
-  Window scratch =
-      Window::scratch(context, stored, swizzledLayout(piece, 8 * elementBytes(stored)));
+  Layout arrangement = swizzledLayout(piece, 8 * elementBytes(stored));
+  Window scratch = Window::scratch(context, stored, arrangement);
   auto asResult = [&](const Window &window) { return order ? window.reshaped(*order) : window; };
   auto warpOf = [&](const Indices &place) {
     Indices source = order ? Indices(shape.size()) : place;
@@ -77,10 +82,22 @@ Value exchange(DispatchContext &context, Value registers, const Shape &shape, co
               ownerOn(Axis::Offset, *order, place));
     return ownerOn(Axis::Warp, from, source);
   };
+  auto movesMatrices = [&](const Layout &layout) {
+    return !order && piece == whole && context.blocks() == 1 && layout.shape() == shape &&
+           arrangement.swizzle() && !isSpilled(layout.size(Axis::Register)) && isMadeOfMatrices(layout, stored);
+  };
+  const TargetFeatures &has = context.target().features;
   auto passThrough = [&](const Window &window, Value otherwise) {
-    writeFragment(context, order ? window.reshaped(Layout::rowMajor(shape)) : window, from,
-                  registers);
+    if (has.stmatrix && movesMatrices(from) &&
+        llvm::none_of(from.digits(Axis::Lane), std::mem_fn(&Digit::replicates)))
+      b.when(holdsFirstCopy(context, from),
+             [&] { storeMatrices(context, window, from, b.unpack(registers)); });
+    else
+      writeFragment(context, order ? window.reshaped(Layout::rowMajor(shape)) : window, from,
+                    registers);
     context.barrier();
+    if (has.ldmatrix && movesMatrices(to))
+      return b.pack(loadMatrices(context, window, to));
     return context.blocks() > 1 ? readFromOwners(context, asResult(window), to, otherwise, warpOf)
                                 : b.pack(readFragment(context, asResult(window), to, otherwise));
   };

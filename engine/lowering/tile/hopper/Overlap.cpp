@@ -107,6 +107,7 @@ public:
     auto steady =
         scf::ForOp::create(b, second, loop.getUpperBound(), loop.getStep(), leave(opening));
     steady.setUnsignedCmp(loop.getUnsignedCmp());
+    steady->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
 
     b.setInsertionPointToStart(steady.getBody());
     buildSteadyState(steady, issue);

@@ -32,7 +32,7 @@ public:
       }
       awaitOldest(neededBy(op), op);
       overlaps |= !inFlight.empty() && worksOnTiles(op);
-      if (auto mma = dyn_cast<MmaOp>(op); mma && mayStayInFlight(mma)) {
+      if (auto mma = dyn_cast<MmaOp>(op); mma && canRunAsynchronously(mma, state)) {
         mma->setAttr(kAsyncMma, UnitAttr::get(mma.getContext()));
         inFlight.push_back(mma);
       } else if (mma) {
@@ -48,17 +48,16 @@ private:
     return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
   }
 
-  /// Barriers and lifetimes are worked out as if an MMA read its buffers at once. That is as good
-  /// as true of a ring's slot, and of a buffer that the loop does not write.
-  bool mayStayInFlight(MmaOp mma) const {
+  /// Whether it only reads, and only slots of rings and memory that the loop does not write.
+  bool readsOnlyStableMemory(Operation *reader) const {
     auto isStable = [&](const TileAccess &read) {
       return pipeBehind(read.memory) || !holds(loop, [&](Operation *op) {
                return llvm::any_of(accessesOf(op), [&](const TileAccess &access) {
-                 return access.writes && access.root == read.root;
+                 return access.writes && mayOverlap(access.memory, read.memory);
                });
              });
     };
-    return canRunAsynchronously(mma, state) && llvm::all_of(accessesOf(mma), isStable);
+    return !reader->hasAttr(TileDialect::kScratch) && llvm::all_of(accessesOf(reader), isStable);
   }
 
   bool isInUse(Value pipe) {
@@ -74,9 +73,12 @@ private:
         isa<BarrierOp, PrintOp, AssertOp>(op) ||
         !(isa<TileOp>(op) || isMemoryEffectFree(op) || isa<memref::LoadOp>(op)))
       return inFlight.size();
+    // Barriers are placed as if an MMA read its buffers at once. So where that matters, it has to
+    // be done before the next op that may get one.
+    bool mayGetBarrier = !inFlight.empty() && !readsOnlyStableMemory(op);
     size_t needed = 0;
     for (auto [older, mma] : llvm::enumerate(inFlight))
-      if (llvm::is_contained(mma->getUsers(), op))
+      if (llvm::is_contained(mma->getUsers(), op) || (mayGetBarrier && !readsOnlyStableMemory(mma)))
         needed = older + 1;
     return needed;
   }

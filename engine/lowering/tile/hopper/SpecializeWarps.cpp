@@ -222,7 +222,10 @@ private:
         copy.erase();
         buffer->erase();
       }
-    blocks.walk([](scf::ForOp loop) { loop->removeAttr(TileDialect::kStages); });
+    blocks.walk([&](scf::ForOp loop) {
+      if (loop->removeAttr(TileDialect::kStages))
+        loop->setAttr(kWasStagedAttr, b.getUnitAttr());
+    });
     for (scf::ForOp loop : loops)
       unrollShortLoopsIn(loop);
     Turns turns(warpNumber, consumers / kWarpgroup);

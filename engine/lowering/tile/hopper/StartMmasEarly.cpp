@@ -7,12 +7,18 @@
 //
 // The barriers are in place by now. With none between the two, the MMA reads nothing that the
 // copies write.
+//
+// If the loop does nothing else, the tensor cores need not pause at all:
+//
+//     barrier; acc = mma async (slot i, acc); await 1
+//     barrier; copy async into slot i - 1; commit
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
 #include "lowering/tile/hopper/Hardware.h"
 #include "lowering/tile/passes/TilePass.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -38,6 +44,36 @@ Operation *copiesBefore(MmaOp mma) {
   return first;
 }
 
+/// Whether the MMA may run on into the next iteration, since the loop only accumulates.
+bool hasLoopToItself(MmaOp mma) {
+  auto loop = cast<scf::ForOp>(mma->getParentOp());
+  auto carried = dyn_cast<BlockArgument>(mma.getAccumulator());
+  auto isHarmless = [&](Operation &op) {
+    return &op == mma || isa<WaitOp, BarrierOp, NVVM::FenceProxyOp>(op) || onlyStartsCopies(&op);
+  };
+  return carried && carried.getOwner() == loop.getBody() && carried.hasOneUse() &&
+         mma->hasOneUse() && &*mma->use_begin() == loop.getTiedLoopYieldedValue(carried) &&
+         isa<MemRefType>(mma.getA().getType()) && llvm::all_of(*loop.getBody(), isHarmless);
+}
+
+void awaitLater(MmaOp mma, AwaitOp await, Operation *copies) {
+  auto loop = cast<scf::ForOp>(mma->getParentOp());
+  OpBuilder b(copies);
+  loop->setAttr(kAccumulatorsInFlight, b.getUnitAttr());
+  await.setPending(1);
+  await->moveBefore(copies);
+  BarrierOp::create(b, mma.getLoc(), Scope::Cta);
+  // Or else a loop of no trips would set the registers just before the last wait, and ptxas would
+  // then wait after every instruction.
+  OpOperand *start = loop.getTiedLoopInit(cast<BlockArgument>(mma.getAccumulator()));
+  b.setInsertionPoint(loop);
+  start->set(AwaitOp::create(b, mma.getLoc(), start->get(), 0));
+  b.setInsertionPointAfter(loop);
+  Value sum = loop.getTiedLoopResult(start);
+  auto done = AwaitOp::create(b, mma.getLoc(), sum, 0);
+  sum.replaceAllUsesExcept(done, done);
+}
+
 LogicalResult run(KernelState &state) {
   state.kernel.walk([&](MmaOp mma) {
     Operation *copies = isa<scf::ForOp>(mma->getParentOp()) && canRunAsynchronously(mma, state)
@@ -55,6 +91,7 @@ LogicalResult run(KernelState &state) {
     };
     if (!llvm::all_of(mma->getOperands(), canMove))
       return;
+    bool runsOn = hasLoopToItself(mma);
     OpBuilder b(mma);
     auto done = AwaitOp::create(b, mma.getLoc(), mma, 0);
     mma.getResult().replaceAllUsesExcept(done, done);
@@ -63,6 +100,8 @@ LogicalResult run(KernelState &state) {
         operand.getDefiningOp()->moveBefore(copies);
     mma->moveBefore(copies);
     mma->setAttr(kAsyncMma, b.getUnitAttr());
+    if (runsOn)
+      awaitLater(mma, done, copies);
   });
   return success();
 }

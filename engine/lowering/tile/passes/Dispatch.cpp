@@ -7,6 +7,7 @@
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/observe/Probes.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/analysis/Pressure.h"
 #include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "support/Invariant.h"
@@ -224,8 +225,16 @@ void tidy(gpu::GPUFuncOp kernel) {
                               GreedyRewriteConfig().setUseTopDownTraversal());
 }
 
+/// Where ptxas cannot avoid spills, it may settle for 32 registers and many blocks, which is
+/// several times slower. It does not if one block on an SM is said to be enough.
+void claimRegisters(KernelState &state) {
+  if (state.target.isNvidia() && peakRegisters(state.kernel) >= state.target.maxRegistersPerThread)
+    state.kernel->setAttr("nvvm.minctasm", Builder(state.kernel).getI32IntegerAttr(1));
+}
+
 LogicalResult run(KernelState &state) {
   gpu::GPUFuncOp kernel = state.kernel;
+  claimRegisters(state);
   auto checked = kernel.walk([](AllocOp buffer) { return WalkResult(checkBuffer(buffer)); });
   if (checked.wasInterrupted() || failed(requireLayouts(kernel)) || failed(dispatchAll(state)))
     return failure();

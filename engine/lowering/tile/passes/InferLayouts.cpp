@@ -291,14 +291,36 @@ private:
         changed |= spread(op) || avoidConversion(op);
   }
 
-  /// Enough for 16-byte accesses to the narrowest type that is loaded or stored.
-  static int64_t preferredRun(const Group &group) {
-    int64_t run = 1;
-    for (Value tile : group.tiles)
-      if (isa_and_nonnull<LoadOp, GatherOp>(tile.getDefiningOp()) ||
-          llvm::any_of(tile.getUsers(), llvm::IsaPred<StoreOp, ScatterOp>))
-        run = std::max(run, 16 / elementBytes(getElementTypeOrSelf(tile)));
+  /// The longest run that the static strides of a memref in global memory may allow.
+  static int64_t alignmentOf(Value memory) {
+    auto type = cast<MemRefType>(memory.getType());
+    SmallVector<int64_t> strides;
+    int64_t offset = 0, run = 16;
+    if (!isWorkgroupMemory(type) && succeeded(type.getStridesAndOffset(strides, offset)) &&
+        !strides.empty() && strides.pop_back_val() == 1)
+      for (int64_t stride : strides)
+        run = ShapedType::isStatic(stride) ? std::gcd(run, stride) : run;
     return run;
+  }
+
+  /// Enough for 16-byte accesses to the narrowest type that is loaded or stored. But where an
+  /// access has to be shorter, only neighbouring lanes can make up for it.
+  static int64_t preferredRun(const Group &group) {
+    int64_t run = 1, most = 16;
+    auto access = [&](Value tile, Value memory) {
+      int64_t wanted = 16 / elementBytes(getElementTypeOrSelf(tile));
+      run = std::max(run, wanted);
+      if (memory && alignmentOf(memory) < wanted)
+        most = std::min(most, alignmentOf(memory));
+    };
+    for (Value tile : group.tiles) {
+      if (auto load = tile.getDefiningOp<LoadOp>(); load || tile.getDefiningOp<GatherOp>())
+        access(tile, load ? load.getSource() : nullptr);
+      for (Operation *user : tile.getUsers())
+        if (auto store = dyn_cast<StoreOp>(user); store || isa<ScatterOp>(user))
+          access(tile, store ? store.getTarget() : nullptr);
+    }
+    return std::min(run, most);
   }
 
   void settleTheRest() {

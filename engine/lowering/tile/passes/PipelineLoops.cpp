@@ -151,6 +151,8 @@ LogicalResult run(KernelState &state) {
     int64_t wanted = stagesOf(loop);
     StagedLoop staged = wanted > 1 ? findEarlyCopies(loop, explain) : StagedLoop();
     loop->removeAttr(TileDialect::kStages);
+    if (wanted > 1 && state.target.isNvidia())
+      loop->setAttr(kWasStagedAttr, UnitAttr::get(loop.getContext()));
     if (staged.copies.empty())
       continue;
     SmallVector<std::pair<AllocOp, Operation *>> hoisted;

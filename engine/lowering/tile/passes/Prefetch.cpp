@@ -21,17 +21,11 @@ RankedTensorType tileOf(TileOp copy, MemRefType buffer, const DispatchContext &c
              : coalescedOrPadded(buffer.getShape(), run, context.lanes(), context.warps()));
 }
 
-/// What each copy reads `ahead` iterations after `from`. Past the end, that of `from` serves: the
-/// loads then need no branch, at whose end they would be waited for.
+/// What each copy reads `ahead` iterations after `from`.
 SmallVector<Value> load(KernelBuilder &b, const StagedLoop &staged, scf::ForOp loop,
                         ArrayRef<Type> types, Value from, int64_t ahead) {
-  Value count = arith::ConstantOp::create(b, b.getIntegerAttr(from.getType(), ahead));
-  Value distance = b.make<arith::MulIOp>(loop.getStep(), count);
-  Value exists = b.make<arith::CmpIOp>(arith::CmpIPredicate::ugt,
-                                       b.make<arith::SubIOp>(loop.getUpperBound(), from), distance);
   IRMapping mapping;
-  mapping.map(loop.getInductionVar(),
-              b.select(exists, b.make<arith::AddIOp>(from, distance), from));
+  mapping.map(loop.getInductionVar(), laterIteration(b, loop, from, ahead));
   SmallVector<Value> tiles;
   for (Operation *op : staged.producers) {
     Operation *early = b.clone(*op, mapping);

@@ -2,6 +2,7 @@
 // one for every register that some lane needs there, and each lane then selects its own.
 #include "layout/Conversion.h"
 #include "lowering/tile/dispatch/Fragments.h"
+#include "lowering/tile/dispatch/MatrixMoves.h"
 #include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/dispatch/Variant.h"
 #include "strings/Text.h"
@@ -13,6 +14,8 @@ namespace {
 
 /// Beyond this many for each register, a store, a barrier and a load are cheaper.
 constexpr int64_t kMostShufflesPerRegister = 2;
+/// ldmatrix is so cheap that mostly the barrier counts.
+constexpr int64_t kShufflesOfABarrier = 8;
 
 struct Routes {
   /// For each register of the result, those of the source that it comes from in any thread.
@@ -55,8 +58,12 @@ struct ConvertByShuffles : VariantOf<ConvertLayoutOp> {
       return;
     int64_t shuffles = findRoutes(from, to).shuffles();
     int64_t registers = to.size(Axis::Register);
+    Type element = op.getType().getElementType();
+    bool suitsLdmatrix = context.target().features.ldmatrix && element.isIntOrFloat() &&
+                         (element.isF32() || context.warps() == 1) && isMadeOfMatrices(to, element);
+    int64_t most = suitsLdmatrix ? kShufflesOfABarrier : kMostShufflesPerRegister * registers;
     require("it takes few shuffles, or is forced",
-            (shuffles <= kMostShufflesPerRegister * registers && !isSpilled(registers)) ||
+            (shuffles <= most && !isSpilled(registers)) ||
                 op->hasAttr(TileDialect::kVariant));
     require.plan = concat(shuffles, " shuffles in each thread");
   }

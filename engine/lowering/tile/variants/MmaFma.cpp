@@ -1,3 +1,4 @@
+#include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
@@ -13,15 +14,17 @@ namespace {
 
 /// Splits the threads so that each one's block of the result is as square as it can be, which
 /// needs the fewest loads for its multiplications.
-Layout blockedLayout(const Shape &shape, int64_t lanes, int64_t warps) {
-  Layout layout(LayoutParts{.shape = {1, 1}});
+Layout blockedLayout(const Shape &shape, int64_t lanes, int64_t warps, const Shape &runs = {1, 1}) {
+  Layout layout = Layout(LayoutParts{.shape = {1, 1}})
+                      .repeat(Axis::Register, 1, runs[1])
+                      .repeat(Axis::Register, 0, runs[0]);
   auto left = [&](int dim) { return shape[dim] / layout.shape()[dim]; };
   for (auto [axis, count] : {std::pair(Axis::Lane, lanes), std::pair(Axis::Warp, warps)}) {
     Shape split{1, 1};
     for (int64_t factor = 2; factor <= count; ++factor)
       while (count % factor == 0) {
         auto room = [&](int dim) {
-          return left(dim) / split[dim] % factor ? 0 : left(dim) / split[dim];
+          return left(dim) / split[dim] % factor ? 0 : left(dim) / split[dim] * runs[dim];
         };
         int dim = room(0) > room(1) ? 0 : 1;
         if (!room(dim))
@@ -32,6 +35,17 @@ Layout blockedLayout(const Shape &shape, int64_t lanes, int64_t warps) {
     layout = layout.repeat(axis, 1, split[1]).repeat(axis, 0, split[0]).replicate(axis, count);
   }
   return layout.repeat(Axis::Register, 1, left(1)).repeat(Axis::Register, 0, left(0));
+}
+
+/// The elements that one load of an operand takes at most.
+constexpr int64_t kRun = 4;
+
+/// With `depth` neighbours along `dim`, which has extent 1, in consecutive registers.
+Layout deepened(const Layout &layout, int dim, int64_t depth) {
+  LayoutParts parts = layout.parts();
+  parts.shape[dim] = depth;
+  parts.registers.insert(parts.registers.begin(), {depth, dim, 1});
+  return Layout(parts);
 }
 
 /// With no matrix unit: for each k, a column of A times a row of B, on whole vectors of registers.
@@ -53,6 +67,12 @@ struct MmaFma : VariantOf<MmaOp> {
                                      const LayoutWishes &wishes) const override {
     Shape shape = op.getType().getShape();
     Layout acc = blockedLayout(shape, context.lanes(), context.warps());
+    // Along an axis that is contiguous in its operand, a thread takes neighbours.
+    auto runAlong = [&](int dim, bool isContiguous) {
+      return isContiguous ? std::gcd(kRun, acc.slice(1 - dim).size(Axis::Register)) : 1;
+    };
+    acc = blockedLayout(shape, context.lanes(), context.warps(),
+                        {runAlong(0, op.getTransposeA()), runAlong(1, !op.getTransposeB())});
     auto longestFirst = [](Axis, int, int64_t left, int64_t) { return -double(left); };
     if (wishes.result)
       acc = *wishes.result;
@@ -65,22 +85,32 @@ struct MmaFma : VariantOf<MmaOp> {
     KernelBuilder &b = context.builder;
     Layout layout = *layoutOf(op.getType());
     Type element = op.getType().getElementType();
-    // One step of an operand, or two of int4, with each element repeated for every sum that takes
-    // it.
+    bool isSmall = layout.size(Axis::Register) <= 64 && elementBytes(element) <= 4;
+    int64_t depth = isSmall && context.target().isNvidia() ? std::gcd(kRun, op.getK()) : 1;
+    // `depth` steps of an operand, or twice as many of int4, with each element repeated for every
+    // sum that takes it.
     auto fetch = [&](Value operand, int depthDim, bool transposed, Index k) {
-      Layout step = asStored(layout.slice(depthDim).insertDim(depthDim), transposed);
+      Layout line = layout.slice(depthDim).insertDim(depthDim);
+      bool runsAlongDepth = depthDim ^ transposed;
+      Layout steps = asStored(runsAlongDepth ? deepened(line, depthDim, depth)
+                                             : line.repeat(Axis::Register, depthDim, depth),
+                              transposed);
       Indices offset(2);
-      offset[depthDim ^ transposed] = k;
-      Window part = Window(context, operand).part(offset, step.shape());
-      Value line = b.pack(readFragment(context, part, step));
-      SmallVector<Value, 2> lines{line};
-      if (op.getInt4())
-        lines = llvm::to_vector<2>(b.nibbles(line));
+      offset[runsAlongDepth] = k;
+      Window part = Window(context, operand).part(offset, steps.shape());
+      SmallVector<Value> elements = readFragment(context, part, steps), lines;
+      int64_t length = line.size(Axis::Register);
+      for (int64_t step = 0; step < depth; ++step) {
+        Value own = b.pack(llvm::map_to_vector(llvm::seq(length), [&](int64_t reg) {
+          return elements[runsAlongDepth ? reg * depth + step : step * length + reg];
+        }));
+        op.getInt4() ? llvm::append_range(lines, b.nibbles(own)) : lines.push_back(own);
+      }
       for (Value &each : lines)
-        each = pickRegisters(b, b.convert(each, element), asStored(step, transposed), layout);
+        each = pickRegisters(b, b.convert(each, element), line, layout);
       return lines;
     };
-    SmallVector<Value> bounds = b.values({0, op.getK(), 1});
+    SmallVector<Value> bounds = b.values({0, op.getK(), depth});
     auto step = [&](OpBuilder &, Location, Value k, ValueRange carried) {
       auto columns = fetch(op.getA(), 1, op.getTransposeA(), b.index(k));
       auto rows = fetch(op.getB(), 0, op.getTransposeB(), b.index(k));

@@ -269,6 +269,22 @@ void rewrite(ScatterOp op, const Site &site, KernelBuilder &b) {
     ScatterOp::create(b, tile, site.view, site.indices, site.mask, /*unchecked=*/true);
 }
 
+/// Whether it could be a tile.atomic_add, which adds whole vectors.
+bool onlyAdds(AtomicOp op, const Target &target) {
+  return target.features.tma && op.getKind() == Update::addf && op->use_empty() &&
+         op.getAmong().value_or("device") == "device";
+}
+
+/// Nothing sees the old values, so there is nothing to acquire.
+void rewrite(AtomicOp op, const Site &site, KernelBuilder &b) {
+  Value tile = permuted(b, op->getOperand(0), site.order);
+  if (llvm::is_contained({"release", "acq_rel"}, op.getOrder().value_or("relaxed"))) {
+    BarrierOp::create(b, Scope::Cta);
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::release, "device");
+  }
+  AtomicAddOp::create(b, tile, site.view, site.indices);
+}
+
 void rewriteAccesses(Operation *kernel, const Target &target) {
   Polynomials algebra;
   ValueAnalysis values(KnownLaunch::of(kernel), target);
@@ -276,7 +292,8 @@ void rewriteAccesses(Operation *kernel, const Target &target) {
   SmallVector<Operation *> replaced;
   auto visit = [&](auto op, Value tile) {
     SiteFinder finder(op, algebra, values);
-    if (std::optional<Site> site = isFlat(op) ? finder.find(op, tile) : std::nullopt) {
+    if (std::optional<Site> site = isFlat(op) ? finder.find(op, tile) : std::nullopt;
+        site && (site->isWindow || !isa<AtomicOp>(*op))) {
       rewrite(op, *site, finder.b);
       replaced.push_back(op);
     }
@@ -286,6 +303,11 @@ void rewriteAccesses(Operation *kernel, const Target &target) {
   kernel->walk([&](ScatterOp op) { visit(op, op.getValue()); });
   if (kernel->removeAttr(kSanitizedAttr))
     checkOverflows(kernel, algebra);
+  else
+    kernel->walk([&](AtomicOp op) {
+      if (onlyAdds(op, target))
+        visit(op, op->getOperand(0));
+    });
   for (Operation *op : replaced) {
     SmallVector<Operation *> transposes(op->getUsers());
     for (size_t each = 0; each < transposes.size(); ++each)
