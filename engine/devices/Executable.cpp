@@ -16,7 +16,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 
-#include <deque>
+#include <list>
 
 using namespace mlir;
 
@@ -116,8 +116,8 @@ public:
     if (gpu::GPUDialect::isKernel(function))
       throw Error(Code::Argument,
                   concat("@", name, " is a kernel; launch it with a grid and a block"));
-    SmallVector<int64_t> inputs;
-    std::deque<SmallVector<int64_t>> descriptors;
+    SmallVector<int64_t, 64> inputs;
+    std::list<MemrefView::Slots> descriptors;
     for (auto [argument, type] :
          llvm::zip(checkArguments(function, arguments), function.getArgumentTypes())) {
       const auto *view = std::get_if<MemrefView>(&argument);
@@ -156,6 +156,7 @@ public:
       throw Error(Code::Argument, concat("@", name, " is a host function; call it without a grid"));
     std::vector<CheckedArgument> checked = checkArguments(function, arguments);
     std::vector<KernelArgument> passed;
+    passed.reserve(function.getNumArguments());
     for (CheckedArgument &argument : checked) {
       if (auto *view = std::get_if<MemrefView>(&argument))
         passed.emplace_back(std::move(*view));

@@ -196,9 +196,9 @@ bool KernelTable::launch(LoadedKernel &kernel, Launch launch,
   }
   staging.copyIn(launch.stream);
 
-  std::vector<SmallVector<int64_t>> descriptors;
+  SmallVector<MemrefView::Slots, 8> descriptors;
   descriptors.reserve(arguments.size());
-  SmallVector<void *, 32> addresses;
+  SmallVector<void *, 64> addresses;
   for (KernelArgument &argument : arguments) {
     if (auto *view = std::get_if<MemrefView>(&argument))
       for (int64_t &slot : descriptors.emplace_back(view->slots()))

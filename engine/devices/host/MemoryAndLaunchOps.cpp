@@ -103,6 +103,7 @@ public:
     if (Value bytes = op.getDynamicSharedMemorySize())
       launch.dynamicSharedBytes = frame.get<uint32_t>(bytes);
     std::vector<KernelArgument> arguments;
+    arguments.reserve(op.getNumKernelOperands());
     for (Value operand : op.getKernelOperands()) {
       if (isa<UnrankedMemRefType>(operand.getType()))
         throw Error(Code::Unsupported, "a kernel cannot take an unranked memref");

@@ -30,8 +30,8 @@ MemrefView MemrefView::dense(Type element, ArrayRef<int64_t> sizes) {
           .strides = computeStrides(sizes)};
 }
 
-SmallVector<int64_t> MemrefView::slots() const {
-  SmallVector<int64_t> all = {std::bit_cast<int64_t>(allocated), std::bit_cast<int64_t>(aligned),
+MemrefView::Slots MemrefView::slots() const {
+  Slots all = {std::bit_cast<int64_t>(allocated), std::bit_cast<int64_t>(aligned),
                               offset};
   all.append(sizes);
   all.append(strides);

@@ -14,7 +14,8 @@ struct MemrefView {
   /// Row-major, and not yet anywhere.
   static MemrefView dense(mlir::Type element, llvm::ArrayRef<int64_t> sizes);
   /// The slots of a ranked memref.
-  llvm::SmallVector<int64_t> slots() const;
+  using Slots = llvm::SmallVector<int64_t, 16>;
+  Slots slots() const;
 
   int64_t rank() const { return sizes.size(); }
   int64_t count() const;

@@ -243,12 +243,15 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                  arguments.size());
 
   std::vector<CheckedArgument> checked;
+  checked.reserve(count);
+  // Most functions have no promises to look up.
+  bool hasAttributes = bool(function.getArgAttrsAttr());
   for (auto [position, type] : llvm::enumerate(types)) {
     const auto *scalar = std::get_if<Scalar>(&arguments[position]);
     const auto *buffer = std::get_if<Buffer>(&arguments[position]);
     auto shaped = dyn_cast<ShapedType>(type);
     Buffer flat;
-    if (buffer && pointeeOf(function, position))
+    if (buffer && hasAttributes && pointeeOf(function, position))
       buffer = &(flat = flattened(*buffer, type));
     auto subject = [&] {
       return concat("argument ", position + 1, " of ", name, " is a ", text(type));
@@ -258,7 +261,7 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                       failed(verifyCompatibleShape(shaped.getShape(), buffer->shape)))
                : !scalar || !holds(type, scalar->type))
       throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
-    if (std::string promise =
+    if (std::string promise = !hasAttributes ? "" :
             brokenPromise(function.getArgument(position),
                           scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
         !promise.empty())

@@ -3,6 +3,7 @@
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
+#include "values/Aliasing.h"
 
 #include <bit>
 
@@ -60,8 +61,9 @@ ElementType typeInMap(Type element, int64_t bytes) {
              : kBySize[std::countr_zero(uint64_t(bytes))];
 }
 
+/// A load may end anywhere in a row. A store is trusted only with whole units of 16 bytes.
 std::optional<TensorMapSpec> describe(const MemrefView &view, Type element, int64_t swizzleBytes,
-                                      ArrayRef<int64_t> box) {
+                                      ArrayRef<int64_t> box, bool mayStore) {
   TensorMapSpec spec{.base = view.data(),
                      .elementType = typeInMap(element, view.elementSize),
                      .extents = {view.sizes.rbegin(), view.sizes.rend()},
@@ -74,7 +76,7 @@ std::optional<TensorMapSpec> describe(const MemrefView &view, Type element, int6
 
   auto isAligned = [](int64_t bytes) { return bytes > 0 && bytes % 16 == 0; };
   bool fits = view.strides.back() == 1 && isAligned(reinterpret_cast<intptr_t>(spec.base)) &&
-              isAligned(view.sizes.back() * view.elementSize) &&
+              (!mayStore || isAligned(view.sizes.back() * view.elementSize)) &&
               llvm::all_of(spec.byteStrides,
                            [&](int64_t bytes) { return isAligned(bytes) && bytes < 1LL << 40; }) &&
               llvm::all_of(spec.extents, [](int64_t extent) {
@@ -101,7 +103,8 @@ LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
     if (auto map = function.getArgAttrOfType<DenseI64ArrayAttr>(position, kTensorMapAttr))
       recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2),
                          function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr),
-                         function.getArgAttrOfType<AffineMapAttr>(position, kMapShapeAttr)});
+                         function.getArgAttrOfType<AffineMapAttr>(position, kMapShapeAttr),
+ bool(function.getArgAttr(map[0], kDisjointAttr))});
   last.maps.resize(recipes.size());
 }
 
@@ -129,12 +132,12 @@ SpecializedLaunch *LaunchSpecializer::specialize(Launch &launch,
       view.sizes.assign(numbers.begin(), numbers.begin() + numbers.size() / 2);
       view.strides.assign(numbers.begin() + numbers.size() / 2, numbers.end());
     }
-    SmallVector<int64_t> slots = view.slots();
+    MemrefView::Slots slots = view.slots();
     if (slots == recipe.madeFor)
       continue;
     std::optional<TensorMapSpec> spec =
         describe(view, cast<ShapedType>(types[recipe.argument]).getElementType(),
-                 recipe.swizzleBytes, recipe.box);
+                 recipe.swizzleBytes, recipe.box, recipe.mayStore);
     if (!spec)
       return nullptr;
     map = device.encodeTensorMap(*spec);

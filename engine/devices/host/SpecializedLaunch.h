@@ -28,9 +28,10 @@ private:
     llvm::ArrayRef<int64_t> box;
     mlir::DenseI64ArrayAttr axes;
     mlir::AffineMapAttr shape;
+    bool mayStore;
     /// The slots of the memref that the map was last made for. It is made again only if they
     /// change.
-    llvm::SmallVector<int64_t> madeFor;
+    MemrefView::Slots madeFor;
   };
 
   bool runsInPairs(const Extent3 &grid) const;

@@ -69,7 +69,7 @@ def Hopper_TmaLoadOp : Hopper_Op<"tma_load", "Thread"> {
 
 def Hopper_TmaStoreOp : Hopper_Op<"tma_store", "Cta"> {
   let summary = "Starts writing a register tile to a tensor map, or adding it";
-  let description = "Each warp passes its part through two buffers of its own, a box at a time.";
+  let description = "Each warp passes its part through buffers of its own, a box at a time.";
   let arguments = (ins AnyRankedTensor:$value, LLVM_DefaultPointer:$map, Variadic<Index>:$indices,
                        Hopper_Buffer:$staging, UnitAttr:$adds);
   let assemblyFormat = [{

@@ -46,7 +46,7 @@ bool hasUnalignedRows(MemRefType type) {
 SmallVector<linalg::CopyOp> alignFactors(const Plan &plan, Kernel &kernel) {
   const Schedule &schedule = plan.schedule;
   if (schedule.strategy != Strategy::Product || schedule.isBinding || !schedule.intrinsic ||
-      plan.contraction->isConvolution || !kernel.target.features.cpAsync)
+      plan.contraction->isConvolution || !kernel.target.features.tma)
     return {};
   SetVector<Value> arrays;
   for (const Contraction::Factor &factor : {plan.contraction->lhs, plan.contraction->rhs})

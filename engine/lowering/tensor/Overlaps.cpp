@@ -292,6 +292,16 @@ SmallVector<Group> guardGroup(Group group) {
   return groups;
 }
 
+void fillOnlyIfOverlapping(linalg::FillOp fill, ValueRange others) {
+  Guard guard(fill);
+  Value meets;
+  for (Value other : others)
+    meets = guard.either(meets, guard.overlap(other, fill.output()));
+  if (!meets)
+    return fill.erase();
+  fill->moveBefore(scf::IfOp::create(guard.b, meets, /*withElseRegion=*/false).thenYield());
+}
+
 void guardKernelOp(Operation *op, size_t outputs) {
   SmallVector<Read> reads;
   SmallVector<IndexedOperand> written;

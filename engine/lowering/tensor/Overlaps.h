@@ -15,7 +15,10 @@ namespace heddle::tensors {
 /// Writes those tests around a group. Returns it, and the groups that run if it cannot be fused.
 llvm::SmallVector<Group> guardGroup(Group group);
 
-/// The same for one of IREE's ops, whose last operands are its outputs.
+/// Has a fill of memory run only if that overlaps one of the `others`.
+void fillOnlyIfOverlapping(mlir::linalg::FillOp fill, mlir::ValueRange others);
+
+/// The same as guardGroup for one of IREE's ops, whose last operands are its outputs.
 void guardKernelOp(mlir::Operation *op, size_t outputs);
 
 } // namespace heddle::tensors

@@ -33,7 +33,7 @@ def is_torch_on_gpu(value: Any) -> bool:
     )
 
 
-def note_store(tensor: Any) -> None:
+def _note_store(tensor: Any) -> None:
     """Lets autograd see it, so that it refuses a gradient from changed values."""
     if not tensor.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(tensor)
@@ -95,4 +95,4 @@ class TorchArguments:
             if passed.data_ptr() != tensor.data_ptr():
                 tensor.detach().copy_(passed)
             else:
-                note_store(tensor)
+                _note_store(tensor)

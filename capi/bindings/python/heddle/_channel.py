@@ -108,6 +108,7 @@ class Channel:
         self.callbacks: list[object] = []
         self._lock = threading.RLock()
         self._is_busy = False
+        self._quick: tuple[Any, ...] | None = None
         self._garbage: deque[tuple[CFunction, int]] = deque()
         self.inbox = _Inbox()
         self.gpu_memory = GpuMemory(self.inbox.run_callers_code)
@@ -172,34 +173,43 @@ class Channel:
         function: int,
         call: bytes,
         arguments: tuple[Any, ...],
-        takes_views: bool,
+        written: list[int] | None,
         sources: Sources,
     ) -> Any:
         """A brief heddle_function_call on PyTorch's GPU tensors, where each microsecond counts.
 
+        Autograd hears of the stores to the `written` ones. With None it does not, and views pass too.
         Returns its results if it has any, or NotImplemented if the arguments are others.
         """
-        torch = sys.modules.get("torch")
-        quick = torch and quick_call(torch.Tensor)
-        if not torch or not quick or self.process != _process:
-            return NotImplemented
+        quick = self._quick or self._find_quick_call()
         inbox, memory = self.inbox, self.gpu_memory
-        with self.lock:
+        if not quick or self.process != _process or inbox.callback_thread:
+            return NotImplemented
+        enqueue, tensor_type, exchange, note_store = quick
+        with self._lock:
             if self._is_busy:
                 return NotImplemented
             self._is_busy, memory.arguments, inbox.sources = True, arguments, sources
             found: list[DiagnosticWarning] = []
             inbox.warnings = found
             try:
-                outcome = quick[0](function, call, arguments, torch.Tensor, quick[1], takes_views)
+                outcome = enqueue(function, call, arguments, tensor_type, exchange, written is None)
             finally:
                 self._is_busy, memory.arguments = False, ()
                 raised, inbox.exception = inbox.exception, None
+        if outcome is not NotImplemented:
+            for position in written or ():
+                note_store(arguments[position])
         if outcome is NotImplemented or not (outcome or found or self._garbage):
             return outcome
         error, results = outcome or (0, 0)
         self._conclude(error, raised, found, sources)
         return Owned(self, results, lib.results_destroy) if results else None
+
+    def _find_quick_call(self) -> tuple[Any, ...] | None:
+        if (torch := sys.modules.get("torch")) and (found := quick_call(torch.Tensor)):
+            self._quick = found[0], torch.Tensor, found[1], torch.autograd.graph.increment_version
+        return self._quick
 
     def _conclude(
         self,

@@ -11,7 +11,7 @@ from typing import Any
 from . import _abi, _dlpack
 from ._arguments import Argument, Arguments
 from ._arrays import Array, numpy_type
-from ._autograd import Parameter, TorchArguments, is_torch_on_gpu, note_store, on_stream
+from ._autograd import Parameter, TorchArguments, is_torch_on_gpu, on_stream
 from ._channel import Owned
 from ._debugger import Debugger
 from ._diagnostics import Error, Sources
@@ -142,16 +142,13 @@ class Function:
         self, *arguments: Argument, timeout: float | None = None, stream: int | None = None
     ) -> Any:
         code = self._code
-        results = NotImplemented
-        if stream is None and timeout is None and code.written is not None:
+        if stream is None and timeout is None and (written := code.written) is not None:
             results = code.channel.enqueue(
-                code.plain.handle, self._launch, arguments, False, code.sources
+                code.plain.handle, self._launch, arguments, written, code.sources
             )
-        if results is NotImplemented:
-            return _values(self._call(code.plain, arguments, timeout, stream))
-        for position in code.written or ():
-            note_store(arguments[position])
-        return _values(results)
+            if results is not NotImplemented:
+                return results and _values(results)
+        return _values(self._call(code.plain, arguments, timeout, stream))
 
     def profile(self, *arguments: Argument, timeout: float | None = None) -> list[dict[str, Any]]:
         """Calls it on the CPU device, and returns the counts of each kernel, line by line."""
@@ -196,7 +193,7 @@ class Function:
         channel = code.channel
         if stream is None:
             results: Owned | None = channel.enqueue(
-                code.handle, self._launch, tuple(values), True, self._code.sources
+                code.handle, self._launch, tuple(values), None, self._code.sources
             )
             if results is not NotImplemented:
                 return results

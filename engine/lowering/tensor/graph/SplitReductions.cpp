@@ -7,6 +7,7 @@
 // in the accumulator's type. The last two share a kernel. No atomics are used, so every run gives
 // the same bits.
 #include "lowering/tensor/Body.h"
+#include "lowering/tensor/Overlaps.h"
 #include "lowering/tensor/graph/Graph.h"
 #include "lowering/tensor/schedule/MatmulCost.h"
 
@@ -95,10 +96,13 @@ public:
               kept = b.getMultiDimIdentityMap(shape.size());
     SmallVector<IteratorType> iterators(shape.size() + 1, IteratorType::parallel);
     iterators.front() = IteratorType::reduction;
+    auto fill = op->getNumResults() ? output.getDefiningOp<linalg::FillOp>()
+                                    : dyn_cast_or_null<linalg::FillOp>(op->getPrevNode());
+    if (fill && !op->getNumResults() && (fill.output() != output || !isPlaced(fill)))
+      fill = nullptr;
     Value parts = computeParts();
     Value total = generic(parts, filled(shape), {all, all.dropResult(0)}, iterators,
                           [&](ValueRange each) { return joined(each[1], each[0]); });
-    auto fill = output.getDefiningOp<linalg::FillOp>();
     Value result = generic(total, fill ? fill.output() : output, {kept, kept},
                            ArrayRef(iterators).drop_front(), [&](ValueRange each) {
                              Value start = convert(
@@ -107,6 +111,8 @@ public:
                            });
     if (op->getNumResults())
       op->getResult(0).replaceAllUsesWith(result);
+    else if (fill)
+      fillOnlyIfOverlapping(fill, op.getDpsInputs());
     op.erase();
   }
 

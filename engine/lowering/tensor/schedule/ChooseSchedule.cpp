@@ -11,9 +11,8 @@ namespace {
 constexpr int64_t kThreads = 256;
 /// Of a tile without a matmul: four to eight for each thread.
 constexpr int64_t kTileElements = 2048;
-/// Of a row that stays in registers, and of a thread's share of such rows.
-constexpr int64_t kLongestRow = 16384, kRowElementsPerThread = 32;
-constexpr int64_t kRowThreads = 128;
+/// Of rows that stay in registers: a thread's share of a long one, and the smallest block.
+constexpr int64_t kRowElementsPerThread = 32, kRowThreads = 128;
 /// A block gives up rows until the grid is at least this large.
 constexpr int64_t kBusyGrid = 256;
 
@@ -84,14 +83,18 @@ void tileReduction(const Plan &plan, Schedule &schedule) {
 void tileRevisitedRows(const Plan &plan, Schedule &schedule, const Target &target) {
   constexpr int64_t kRun = 8;
   int64_t length = plan.nest.extent(schedule.column);
-  length = ShapedType::isDynamic(length) ? kTileElements : std::min(length, kLongestRow);
-  int64_t team = llvm::PowerOf2Ceil(llvm::divideCeil(length, kRowElementsPerThread + kRun));
+  // A longer one is read again from the cache, in equal parts.
+  int64_t longest = target.maxThreadsPerBlock * kRowElementsPerThread;
+  int64_t run = ShapedType::isDynamic(length) ? kRun : std::gcd(length, kRun);
+  length = ShapedType::isDynamic(length) ? kTileElements
+                                         : llvm::divideCeil(length, llvm::divideCeil(length, longest));
+  int64_t team = llvm::PowerOf2Ceil(llvm::divideCeil(length, kRowElementsPerThread + run));
   team = std::min(std::max<int64_t>(team, target.subgroupSize), target.maxThreadsPerBlock);
   int64_t columns = schedule.tile[schedule.column] =
-      length < team * kRun ? llvm::PowerOf2Ceil(length) : llvm::alignTo(length, team * kRun);
+      length < team * kRun ? llvm::PowerOf2Ceil(length) : llvm::alignTo(length, team * run);
   int64_t threads = std::max(team, kRowThreads), rows = 1;
   if (schedule.row != kNoLoop) {
-    int64_t most = llvm::bit_floor<uint64_t>(threads * kRowElementsPerThread / columns);
+    int64_t most = llvm::bit_floor<uint64_t>(kTileElements / columns);
     rows = fitted(plan.nest, schedule.row, std::max(most, threads / team));
     while (rows > 1 && rows * columns > threads * kRun &&
            plan.nest.likelyExtent(schedule.row) / rows < kBusyGrid)

@@ -1,6 +1,7 @@
 #include "lowering/tensor/schedule/MatmulCost.h"
 
 #include "lowering/gpu/KernelFacts.h"
+#include "lowering/tensor/Alignment.h"
 
 using namespace mlir;
 
@@ -13,6 +14,8 @@ constexpr double kLineCycles = 2.7;
 constexpr double kLatencyCycles = 1400;
 constexpr double kStepCycles = 24;
 constexpr double kWgmmaBytesPerCycle = 4096;
+/// Of a gathered line, and of an unaligned store, beside TMA's.
+constexpr double kGatherCost = 1.5, kUnalignedCost = 3;
 /// What each warp stores its results through.
 constexpr int64_t kStagingBytes = 4096;
 
@@ -32,7 +35,7 @@ int64_t tilesAlong(const Plan &plan, const Schedule &schedule, int loop) {
 }
 
 /// The cache lines that TMA asks for in one step. Rows that start anywhere in a line mostly end in
-/// the next.
+/// the next. Those that TMA cannot take at all are padded to whole lines first.
 double linesOf(const Plan &plan, const Schedule &schedule, const Contraction::Factor &factor,
                int own) {
   int across = contiguousLoop(plan, factor, schedule.depth) == own ? own : schedule.depth;
@@ -40,7 +43,7 @@ double linesOf(const Plan &plan, const Schedule &schedule, const Contraction::Fa
   int64_t rowBytes = schedule.tile[across] * bytesOf(factor);
   int64_t slab = std::gcd(rowBytes, kLineBytes), start = slab;
   if (int64_t stride = plan.group.members.front().read(*factor.operand).stride(down);
-      ShapedType::isStatic(stride))
+      ShapedType::isStatic(stride) && stride * bytesOf(factor) % 16 == 0)
     start = std::gcd(stride * bytesOf(factor), slab);
   return schedule.tile[down] * double(rowBytes) / slab * (1 + double(slab - start) / kLineBytes);
 }
@@ -57,7 +60,9 @@ double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &targe
   double right = linesOf(plan, schedule, matmul.rhs, schedule.column);
   bool sharesRight = columns > rows || (columns == rows && schedule.rowsFirst);
   int64_t neighbours = tilesAlong(plan, schedule, sharesRight ? schedule.row : schedule.column);
-  if (std::fmod(blocks, 2) == 0 &&
+  if (plan.gathersPixels)
+    left *= kGatherCost;
+  else if (std::fmod(blocks, 2) == 0 &&
       (neighbours == 2 || (neighbours > 2 && blocks > smCountOf(target))))
     (sharesRight ? right : left) /= 2;
 
@@ -106,6 +111,10 @@ double estimateMatmul(const Plan &plan, const Schedule &schedule, const Target &
                     : warpStep(schedule, target);
   double storing =
       (instruction ? 256 : 16) * schedule.tile[schedule.row] * schedule.tile[schedule.column];
+  // Each thread then copies single elements, and finds their rows by dividing.
+  if (target.features.wgmma && hasUnalignedRows(plan.group.members.back().written(0).memoryType()))
+    storing *= kUnalignedCost * 256 / schedule.threads() *
+               (llvm::isPowerOf2_64(schedule.tile[schedule.column]) ? 1 : 1.5);
   return std::ceil(blocks / smCountOf(target)) * (steps * step + storing) *
          (schedule.rowsFirst ? 1 : 1.03);
 }

@@ -149,7 +149,10 @@ private:
   void addWith(const Intrinsic &instruction, Schedule schedule) {
     int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
     int64_t teams = schedule.threads() / (instruction.subgroupSize * instruction.subgroups);
-    if (!accumulatorFits(instruction, schedule))
+    // A thin product is bound by memory, and only a block of this size gets TMA without wgmma.
+    bool missesTma = target.features.wgmma && instruction.subgroups == 1 && schedule.threads() != 256 &&
+                     nest.likelyExtent(base.row) <= 32 && nest.likelyExtent(base.column) >= kLongSide;
+    if (missesTma || !accumulatorFits(instruction, schedule))
       return;
     int64_t leastLoads = INT64_MAX;
     for (int64_t down = teams; down >= 1; down /= 2) {

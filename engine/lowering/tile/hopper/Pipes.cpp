@@ -178,9 +178,10 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
     Window staging(context, op.getStaging());
     Layout layout = *layoutOf(op.getValue().getType());
     std::optional<Layout> box = boxOfWarp(layout, staging.elementType());
-    if (!box || op.getIndices().size() < 2 ||
-        staging.shape() != ArrayRef{2 * context.warps() * box->shape()[0], box->shape()[1]})
-      return context.decline("the staging buffer does not hold two of each warp's boxes");
+    int64_t depth = box ? staging.shape()[0] / context.warps() / box->shape()[0] : 0;
+    if (depth < 2 || op.getIndices().size() < 2 ||
+        staging.shape() != ArrayRef{depth * context.warps() * box->shape()[0], box->shape()[1]})
+      return context.decline("the staging buffer does not hold two or more of each warp's boxes");
     SmallVector<Value> registers = b.unpack(context.registers(op.getValue()));
     int64_t count = box->size(Axis::Register), boxes = registers.size() / count;
     // TMA takes its operands from registers that the whole warp shares.
@@ -190,12 +191,12 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
     Condition leads = b.equal(context.lane(), 0);
 
     for (int64_t number = 0; number < boxes; ++number) {
-      // With an odd number of boxes, the next tile's first one has the last one's buffer.
-      int pending = number == 0 && boxes % 2 ? 0 : 1;
+      // Unless the boxes fill whole rounds, the next tile's first ones have the last ones' buffers.
+      int pending = number == 0 && boxes % depth ? 0 : depth - 1;
       b.when(leads, [&] { NVVM::CpAsyncBulkWaitGroupOp::create(b, pending, b.getUnitAttr()); });
       BarrierOp::create(b, Scope::Warp);
 
-      Window buffer = staging.part({(warp * 2 + number % 2) * box->shape()[0], 0}, box->shape());
+      Window buffer = staging.part({(warp * depth + number % depth) * box->shape()[0], 0}, box->shape());
       ArrayRef<Value> mine = ArrayRef(registers).slice(number * count, count);
       if (elementBytes(staging.elementType()) == 2)
         storeMatrices(context, buffer, *box, mine);

@@ -3,6 +3,7 @@
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
+#include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/hopper/Hardware.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -33,6 +34,8 @@ public:
       awaitOldest(neededBy(op), op);
       overlaps |= !inFlight.empty() && worksOnTiles(op);
       if (auto mma = dyn_cast<MmaOp>(op); mma && canRunAsynchronously(mma, state)) {
+        if (state.isCramped)
+          finishCarriedBefore(mma);
         mma->setAttr(kAsyncMma, UnitAttr::get(mma.getContext()));
         inFlight.push_back(mma);
       } else if (mma) {
@@ -58,6 +61,18 @@ private:
              });
     };
     return !reader->hasAttr(TileDialect::kScratch) && llvm::all_of(accessesOf(reader), isStable);
+  }
+
+  /// An await that waits for nothing still fixes when its tile is computed. Otherwise that could
+  /// be put off, and keep an earlier MMA's registers while this one needs its own.
+  void finishCarriedBefore(MmaOp mma) {
+    OpBuilder b(mma);
+    for (OpOperand &next : loop.getBody()->getTerminator()->getOpOperands())
+      if (Operation *op = next.get().getDefiningOp();
+          op && op->hasTrait<OpTrait::Elementwise>() && op->getBlock() == mma->getBlock() &&
+          op->isBeforeInBlock(mma) && registersOf(next.get().getType()) > kFewRegisters &&
+          getElementTypeOrSelf(next.get()).isF32())
+        next.set(AwaitOp::create(b, op->getLoc(), next.get(), inFlight.size()));
   }
 
   bool isInUse(Value pipe) {

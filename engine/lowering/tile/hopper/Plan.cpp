@@ -81,6 +81,7 @@ public:
     findStores();
     if (!fitIntoMemory())
       return std::nullopt;
+    deepenStore();
     delegateMmas();
     compareBlocks();
     choosePairs();
@@ -329,15 +330,17 @@ private:
     return bytes + llvm::alignTo(packBuffers(kernel, state.values, fed).bytes, 1024);
   }
 
+  bool fits() const { return bytesNeeded() <= sharedBytesAvailable(kernel, state.target); }
+
+  void shrink(bool isInLoop, int64_t least) {
+    for (int64_t most = 16; most >= least && !fits(); --most)
+      for (CopyGroup &group : plan.groups)
+        if (group.isInLoop == isInLoop)
+          group.slots = std::min(group.slots, most);
+  }
+
   /// Gives up what matters least first.
   bool fitIntoMemory() {
-    auto fits = [&] { return bytesNeeded() <= sharedBytesAvailable(kernel, state.target); };
-    auto shrink = [&](bool isInLoop, int64_t least) {
-      for (int64_t most = 16; most >= least && !fits(); --most)
-        for (CopyGroup &group : plan.groups)
-          if (group.isInLoop == isInLoop)
-            group.slots = std::min(group.slots, most);
-    };
     shrink(/*isInLoop=*/false, 1);
     shrink(/*isInLoop=*/true, 3);
     // Those in loops come last.
@@ -345,6 +348,27 @@ private:
       plan.stores.erase(plan.stores.begin());
     shrink(/*isInLoop=*/true, 2);
     return fits() || refuse(kernel, "two stages do not fit in workgroup memory");
+  }
+
+  /// After a short loop the store takes most of the time, so all of it should be under way while
+  /// the next block multiplies.
+  void deepenStore() {
+    constexpr int64_t kShort = 8;
+    auto isShort = [](const CopyGroup &group) {
+      auto loop = dyn_cast<scf::ForOp>(group.firstReader->getParentOp());
+      std::optional<APInt> trips = loop ? loop.getStaticTripCount() : std::nullopt;
+      return trips && trips->ule(kShort);
+    };
+    if (plan.stores.size() != 1 || !llvm::all_of(plan.groups, isShort))
+      return;
+    SpecializationPlan before = plan;
+    RankedTensorType tile = plan.stores[0].value.getType();
+    int64_t boxes = layoutOf(tile)->size(Axis::Register) /
+                    boxOfWarp(*layoutOf(tile), tile.getElementType())->size(Axis::Register);
+    plan.stores[0].depth = std::max<int64_t>(boxes, 2);
+    shrink(/*isInLoop=*/true, 3);
+    if (!fits())
+      plan = before;
   }
 
   /// Whether an index depends on both the block and a loop counter, as a sliding window's does.
@@ -450,7 +474,7 @@ MemRefType stagingType(const TileWrite &store, int64_t warps) {
   RankedTensorType tile = store.value.getType();
   Shape box = boxOfWarp(*layoutOf(tile), tile.getElementType())->shape();
   return MemRefType::get(
-      {2 * warps * box[0], box[1]}, tile.getElementType(), AffineMap(),
+      {store.depth * warps * box[0], box[1]}, tile.getElementType(), AffineMap(),
       gpu::AddressSpaceAttr::get(tile.getContext(), gpu::AddressSpace::Workgroup));
 }
 

@@ -43,6 +43,8 @@ struct TileWrite {
   mlir::TypedValue<mlir::RankedTensorType> value;
   mlir::TypedValue<mlir::MemRefType> target;
   mlir::OperandRange indices;
+  /// Of its boxes, how many each warp can have under way.
+  int64_t depth = 2;
 };
 
 struct SpecializationPlan {

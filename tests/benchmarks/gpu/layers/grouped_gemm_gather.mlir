@@ -15,7 +15,8 @@ func.func @grouped_gemm(%x: !m, %w: !w, %ids: memref<?xi32>, %tokens: memref<?xi
   %depth = memref.dim %x, %c1 : !m
   %rows = arith.ceildivui %m, %c128 : index
   %cols = arith.ceildivui %n, %c256 : index
-  gpu.launch blocks(%bx, %by, %bz) in (%gx = %rows, %gy = %cols, %gz = %c1)
+  // Columns first, so that the blocks that run together share their rows.
+  gpu.launch blocks(%by, %bx, %bz) in (%gx = %cols, %gy = %rows, %gz = %c1)
              threads(%tx, %ty, %tz) in (%nx = %c256, %ny = %c1, %nz = %c1) {
     %row = arith.muli %bx, %c128 : index
     %col = arith.muli %by, %c256 : index
