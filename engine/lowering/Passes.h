@@ -66,7 +66,7 @@ extern const NamedPass kToTiles, kExpandPerThread;
 namespace tile {
 extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
     kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kStageAccesses, kPipelineLoops, kPrefetchLoads,
-    kPackBuffers, kInsertBarriers, kStartMmasEarly, kDispatch;
+    kPackBuffers, kInsertBarriers, kStartMmasEarly, kShareFences, kDispatch;
 }
 
 } // namespace heddle

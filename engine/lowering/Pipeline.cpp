@@ -76,8 +76,10 @@ void buildBetween(Checkpoint from, Checkpoint to, OpPassManager &passes, const T
     // Before barriers, since buffers that share memory need one between them.
     add(tile::kPackBuffers);
     add(tile::kInsertBarriers);
-    if (target.features.wgmma)
+    if (target.features.wgmma) {
       add(tile::kStartMmasEarly);
+      add(tile::kShareFences);
+    }
   }
   if (passesTo(Checkpoint::Threads)) {
     add(tile::kDispatch);

@@ -23,24 +23,23 @@ def triton_matmul(a, b, c, m, n, k, SIZE: tl.constexpr):
 
 def microseconds(call, calls=200):
     """So few calls fit the driver's queue, so the host never waits for the GPU."""
-    samples = []
-    for _ in range(30):
-        torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        samples.append((time.perf_counter() - start) / calls * 1e6)
-    return statistics.median(samples)
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    return (time.perf_counter() - start) / calls * 1e6
 
 
 def main():
     a, b, c = (torch.randn(64, 64, device="cuda", dtype=torch.bfloat16) for _ in range(3))
     matmul = heddle.load(ROOT / "examples/matmul.mlir").matmul
-    times = {
-        "Heddle": microseconds(lambda: matmul(a, b, c)),
-        "Triton": microseconds(lambda: triton_matmul[(1,)](a, b, c, 64, 64, 64, SIZE=64)),
-        "torch.mm": microseconds(lambda: torch.mm(a, b, out=c)),
+    contenders = {
+        "Heddle": lambda: matmul(a, b, c),
+        "Triton": lambda: triton_matmul[(1,)](a, b, c, 64, 64, 64, SIZE=64),
+        "torch.mm": lambda: torch.mm(a, b, out=c),
     }
+    rounds = [list(map(microseconds, contenders.values())) for _ in range(50)]
+    times = dict(zip(contenders, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     for name, spent in times.items():
         print(f"{name:9} {spent:6.1f} us  {spent / times['Triton']:.2f} of Triton's")
 

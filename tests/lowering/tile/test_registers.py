@@ -117,7 +117,7 @@ def test_unpacked_weights_feed_a_product(run):
     a, packed, c = whole((32, 64), "f16"), whole((32, 32), "i8", -128, 127), blank((32, 32))
     body = """
       %left = tile.load %a {tile.variant = "vector"} : !a to tensor<32x64xf16>
-      %bytes = tile.load %b : !b to tensor<32x32xi8>
+      %bytes = tile.load %b {tile.variant = "vector"} : !b to tensor<32x32xi8>
       %right = tile.unpack %bytes along 1 : tensor<32x32xi8> to tensor<32x64xf16>
       %zero = arith.constant dense<0.0> : tensor<32x32xf32>
       %sum = tile.mma %left, transposed %right, %zero : tensor<32x64xf16>, tensor<32x64xf16> -> tensor<32x32xf32>

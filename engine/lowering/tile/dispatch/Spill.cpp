@@ -3,6 +3,7 @@
 #include "lowering/tile/dispatch/Spill.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -320,5 +321,16 @@ Value tabulate(KernelBuilder &b, VectorType type, function_ref<Value(Index)> ele
 }
 
 void spillLongVectors(gpu::GPUFuncOp kernel) { Spiller(kernel).run(); }
+
+void unrollIfShort(scf::ForOp loop) {
+  constexpr int64_t kMostTrips = 8;
+  MLIRContext *context = loop.getContext();
+  auto fully =
+      LLVM::LoopUnrollAttr::get(context, {}, {}, {}, BoolAttr::get(context, true), {}, {}, {});
+  if (std::optional<APInt> trips = loop.getStaticTripCount(); trips && trips->ule(kMostTrips))
+    loop->setAttr("loop_annotation",
+                  LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, fully, {}, {}, {}, {}, {}, {},
+                                                {}, {}, {}, {}, {}));
+}
 
 } // namespace heddle::tile

@@ -12,6 +12,8 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 namespace heddle::tile {
 
 constexpr bool isSpilled(int64_t registers) { return registers > 256; }
@@ -43,5 +45,8 @@ mlir::Value tabulateInLoop(KernelBuilder &b, mlir::VectorType type, int64_t step
 
 /// Once no tile is left: gives each spilled vector a buffer, and makes loops of the ops on them.
 void spillLongVectors(mlir::gpu::GPUFuncOp kernel);
+
+/// ptxas would unroll it too, but only LLVM then folds its addresses into a few.
+void unrollIfShort(mlir::scf::ForOp loop);
 
 } // namespace heddle::tile

@@ -14,6 +14,9 @@ constexpr int kTeamBarrier = 1, kFirstTurnBarrier = 2;
 /// On a loop whose MMAs only add to its accumulators, and run on into the next iteration.
 constexpr llvm::StringLiteral kAccumulatorsInFlight = "heddle.sums_in_flight";
 
+/// On a tile.release that follows a proxy fence and a barrier, and so needs neither of its own.
+constexpr llvm::StringLiteral kFencedAttr = "heddle.fenced";
+
 /// Elsewhere ptxas advises against it, or turns it into a call.
 inline bool multicastsQuickly(const Target &target) {
   return target.features.wgmma || target.features.tcgen05;

@@ -8,6 +8,9 @@
 //       3     7   9  11
 //
 // With pairs, a number stands for a cluster, and for two neighbours along the paired axis.
+//
+// Where blocks differ in length along an axis, as causal attention's do, that axis is counted from
+// both ends in turn: 0, 3, 1, 2. An SM takes two numbers at a time, and so a long and a short block.
 #include "lowering/tile/hopper/Persistent.h"
 
 using namespace mlir;
@@ -48,14 +51,6 @@ struct Word {
   Word min(Word other) const { return with<arith::MinUIOp>(other); }
 };
 
-/// Every other full round is dealt out backwards, so that no SM keeps getting the longer blocks.
-Word zigzag(Word number, Word workers, Word total) {
-  KernelBuilder &b = number.b;
-  Word one = Word::of(b, 1), round = number / workers, worker = number % workers;
-  Word isReversed = (round % Word::of(b, 2)).min(total / workers - round);
-  return number + isReversed * (workers - one - worker - worker);
-}
-
 /// Which band a number falls into, and where in it.
 struct BandPlace {
   Word layer, start, height, inBand;
@@ -65,6 +60,76 @@ BandPlace placeInBands(Word number, ArrayRef<Word> counts, Word widest) {
   Word plane = counts[0] * counts[1], inPlane = number % plane, band = widest.min(counts[0]);
   Word start = inPlane / (band * counts[1]) * band;
   return {number / plane, start, band.min(counts[0] - start), inPlane % (band * counts[1])};
+}
+
+using BlockIds = std::array<Value, 3>;
+
+/// Makes `grid.loop`, and leaves the builder in it.
+BlockIds dealFromBothEnds(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word> sizes, int axis) {
+  Word zero = Word::of(b, 0), one = Word::of(b, 1);
+  Word worker = Word::of(b, gpu::BlockIdOp::create(b, gpu::Dimension::x));
+  Word workers = Word::of(b, gpu::GridDimOp::create(b, gpu::Dimension::x));
+  Word total = sizes[0] * sizes[1] * sizes[2];
+  // The logarithm of how many it takes at a time.
+  Word twice = (total - workers).min(one), round = workers << twice, first = worker << twice;
+  Word rest = total % round;
+  Word visits = ((total / round) << twice) + (rest - first.min(rest)).min(one << twice);
+  grid.loop = scf::ForOp::create(b, zero.value, visits.value, one.value);
+  grid.loop.setUnsignedCmp(true);
+
+  b.setInsertionPointToStart(grid.loop.getBody());
+  Word visit{b, grid.loop.getInductionVar()};
+  Word number = (visit >> twice) * round + first + (visit & twice);
+  Word line = number / sizes[axis], place = number % sizes[axis], half = place >> one;
+  int faster = axis == 0, slower = 3 - axis - faster;
+  BlockIds ids;
+  ids[axis] = Word{b, b.select(zero < (place & one), (sizes[axis] - one - half).value, half.value)}.index();
+  ids[faster] = (line % sizes[faster]).index();
+  ids[slower] = (line / sizes[faster]).index();
+  return ids;
+}
+
+/// The same for blocks of equal length.
+BlockIds dealInBands(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word> sizes, std::optional<int> pairedAxis) {
+  auto x = gpu::Dimension::x;
+
+  // A cluster has one block or two, so this is also the logarithm of its size.
+  Word one = Word::of(b, 1);
+  Word hasPartner =
+      (pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : one) - one;
+  auto shiftOn = [&](int axis) { return axis == pairedAxis ? hasPartner : Word::of(b, 0); };
+  SmallVector<Word> counts;
+  for (int axis = 0; axis < 3; ++axis)
+    counts.push_back(sizes[axis] >> shiftOn(axis));
+  Word block = Word::of(b, gpu::BlockIdOp::create(b, x));
+  Word workers = Word::of(b, gpu::GridDimOp::create(b, x)) >> hasPartner;
+  Word total = (sizes[0] * sizes[1] * sizes[2]) >> hasPartner;
+  grid.loop = scf::ForOp::create(b, (block >> hasPartner).value, total.value, workers.value);
+  grid.loop.setUnsignedCmp(true);
+
+  b.setInsertionPointToStart(grid.loop.getBody());
+  Word number{b, grid.loop.getInductionVar()}, member = block & hasPartner;
+  auto [layer, start, height, inBand] =
+      placeInBands(number, counts, Word::of(b, kBand) >> shiftOn(0));
+
+  // An odd axis leaves a last line of blocks. Those are dealt in twos as well, but share nothing.
+  int axis = pairedAxis.value_or(0);
+  Word neighbours = counts[0] * counts[1] * counts[2];
+  Condition hasNeighbour = pairedAxis ? number < neighbours : nullptr;
+  auto either = [&](Word usual, Word inLastLine) {
+    return Word{b, b.select(hasNeighbour, usual.value, inLastLine.value)};
+  };
+  // One division serves both cases, since each takes long to compile.
+  Word dividend = either(inBand, ((number - neighbours) << hasPartner) + member);
+  Word divisor = either(height, sizes[1 - axis]);
+  Word quotient = dividend / divisor, remainder = dividend % divisor;
+  Word place[] = {start + remainder, quotient};
+  BlockIds ids;
+  ids[axis] = either((place[axis] << hasPartner) + member, sizes[axis] - one).index();
+  ids[1 - axis] = either(place[1 - axis], remainder).index();
+  ids[2] = either(layer, quotient).index();
+  grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
+  return ids;
 }
 
 } // namespace
@@ -81,49 +146,14 @@ PersistentGrid makePersistent(gpu::GPUFuncOp kernel, SpecializationPlan &plan) {
   Block &entry = kernel.front();
   auto body = llvm::to_vector(llvm::make_pointer_range(entry.without_terminator()));
   KernelBuilder b(kernel.getLoc(), entry.getTerminator());
-  auto x = gpu::Dimension::x;
-
-  // A cluster has one block or two, so this is also the logarithm of its size.
-  Word one = Word::of(b, 1);
-  Word hasPartner =
-      (plan.pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : one) - one;
-  auto shiftOn = [&](int axis) { return axis == plan.pairedAxis ? hasPartner : Word::of(b, 0); };
   PersistentGrid grid;
-  SmallVector<Word> sizes, counts;
+  SmallVector<Word> sizes;
   for (int axis = 0; axis < 3; ++axis) {
     grid.sizes.push_back(appendArgument(kernel, b.getIndexType()));
     sizes.push_back(Word::of(b, grid.sizes.back()));
-    counts.push_back(sizes.back() >> shiftOn(axis));
   }
-  Word block = Word::of(b, gpu::BlockIdOp::create(b, x));
-  Word workers = Word::of(b, gpu::GridDimOp::create(b, x)) >> hasPartner;
-  Word total = (sizes[0] * sizes[1] * sizes[2]) >> hasPartner;
-  grid.loop = scf::ForOp::create(b, (block >> hasPartner).value, total.value, workers.value);
-  grid.loop.setUnsignedCmp(true);
-
-  b.setInsertionPointToStart(grid.loop.getBody());
-  Word visit{b, grid.loop.getInductionVar()}, member = block & hasPartner;
-  Word number = plan.isUneven ? zigzag(visit, workers, total) : visit;
-  auto [layer, start, height, inBand] =
-      placeInBands(number, counts, Word::of(b, kBand) >> shiftOn(0));
-
-  // An odd axis leaves a last line of blocks. Those are dealt in twos as well, but share nothing.
-  int axis = plan.pairedAxis.value_or(0);
-  Word neighbours = counts[0] * counts[1] * counts[2];
-  Condition hasNeighbour = plan.pairedAxis ? number < neighbours : nullptr;
-  auto either = [&](Word usual, Word inLastLine) {
-    return Word{b, b.select(hasNeighbour, usual.value, inLastLine.value)};
-  };
-  // One division serves both cases, since each takes long to compile.
-  Word dividend = either(inBand, ((number - neighbours) << hasPartner) + member);
-  Word divisor = either(height, sizes[1 - axis]);
-  Word quotient = dividend / divisor, remainder = dividend % divisor;
-  Word place[] = {start + remainder, quotient};
-  std::array<Value, 3> ids;
-  ids[axis] = either((place[axis] << hasPartner) + member, sizes[axis] - one).index();
-  ids[1 - axis] = either(place[1 - axis], remainder).index();
-  ids[2] = either(layer, quotient).index();
-  grid.isPaired = b.both(hasNeighbour, Word::of(b, 0) < hasPartner);
+  BlockIds ids = plan.unevenAxis ? dealFromBothEnds(b, grid, sizes, *plan.unevenAxis)
+                                 : dealInBands(b, grid, sizes, plan.pairedAxis);
 
   plan.repeatInAllRoles(grid.loop);
   for (Operation &op : grid.loop.getBody()->without_terminator())

@@ -105,7 +105,7 @@ struct Release : PipeVariant<ReleaseOp> {
     Value barrier = pipe.barrier(Empty, pipe.advance("release").first);
     // A warpgroup's wgmmas end together, and read through TMA's own proxy. A warp's loads do
     // neither: without the fence, TMA refills the slot under those that are still queued.
-    if (op.getThreads() == context.lanes()) {
+    if (op.getThreads() == context.lanes() && !op->hasAttr(kFencedAttr)) {
       fenceAsyncProxy(b);
       BarrierOp::create(b, Scope::Warp);
     }
@@ -190,31 +190,39 @@ struct TmaStore : PipeVariant<TmaStoreOp> {
     advance(part, layout.digits(Axis::Warp), warp);
     Condition leads = b.equal(context.lane(), 0);
 
-    for (int64_t number = 0; number < boxes; ++number) {
-      // Unless the boxes fill whole rounds, the next tile's first ones have the last ones' buffers.
-      int pending = number == 0 && boxes % depth ? 0 : depth - 1;
-      b.when(leads, [&] { NVVM::CpAsyncBulkWaitGroupOp::create(b, pending, b.getUnitAttr()); });
-      BarrierOp::create(b, Scope::Warp);
-
-      Window buffer = staging.part({(warp * depth + number % depth) * box->shape()[0], 0}, box->shape());
+    auto bufferOf = [&](int64_t number) {
+      return staging.part({(warp * depth + number % depth) * box->shape()[0], 0}, box->shape());
+    };
+    auto fill = [&](int64_t number) {
       ArrayRef<Value> mine = ArrayRef(registers).slice(number * count, count);
       if (elementBytes(staging.elementType()) == 2)
-        storeMatrices(context, buffer, *box, mine);
+        storeMatrices(context, bufferOf(number), *box, mine);
       else
-        writeFragment(context, buffer, *box, b.pack(mine));
+        writeFragment(context, bufferOf(number), *box, b.pack(mine));
+    };
+    auto send = [&](int64_t number) {
+      Coordinates offset = layout.apply({number * count});
+      Value from = bufferOf(number).sharedPointer({0, 0});
+      auto to = corner(b, origin, {part[0] + offset[0], part[1] + offset[1]});
+      if (op.getAdds())
+        NVVM::CpAsyncBulkTensorReduceOp::create(b, op.getMap(), from, NVVM::TMAReduxKind::ADD,
+                                                NVVM::TMAStoreMode::TILE, to, Value());
+      else
+        NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, op.getMap(), from, to, Value(),
+                                                           NVVM::TMAStoreMode::TILE, Value());
+    };
+    // A fence takes some 200 cycles, so boxes go two at a time if no buffer has to be waited for.
+    int64_t batch = boxes == depth && boxes % 2 == 0 ? 2 : 1;
+    for (int64_t first = 0; first < boxes; first += batch) {
+      // Unless the boxes fill whole rounds, the next tile's first ones have the last ones' buffers.
+      int pending = first == 0 && boxes % depth ? 0 : depth / batch - 1;
+      b.when(leads, [&] { NVVM::CpAsyncBulkWaitGroupOp::create(b, pending, b.getUnitAttr()); });
+      BarrierOp::create(b, Scope::Warp);
+      llvm::for_each(llvm::seq(first, first + batch), fill);
       fenceAsyncProxy(b);
       BarrierOp::create(b, Scope::Warp);
-
-      Coordinates offset = layout.apply({number * count});
       b.when(leads, [&] {
-        Value from = buffer.sharedPointer({0, 0});
-        auto to = corner(b, origin, {part[0] + offset[0], part[1] + offset[1]});
-        if (op.getAdds())
-          NVVM::CpAsyncBulkTensorReduceOp::create(b, op.getMap(), from, NVVM::TMAReduxKind::ADD,
-                                                  NVVM::TMAStoreMode::TILE, to, Value());
-        else
-          NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, op.getMap(), from, to, Value(),
-                                                             NVVM::TMAStoreMode::TILE, Value());
+        llvm::for_each(llvm::seq(first, first + batch), send);
         NVVM::CpAsyncBulkCommitGroupOp::create(b);
       });
     }

@@ -236,6 +236,18 @@ private:
     return true;
   }
 
+  static bool haveSameReaders(const CopyGroup &a, const CopyGroup &b) {
+    return a.firstReader == b.firstReader && a.lastReader == b.lastReader;
+  }
+
+  /// Each pipe costs registers and waits, which a cramped loop of many MMAs cannot afford.
+  bool shouldShare(const CopyGroup &a, const CopyGroup &b) const {
+    Block *body = a.firstReader->getBlock();
+    return state.isCramped && state.target.features.wgmma && a.isInLoop && b.isInLoop &&
+           body == b.firstReader->getBlock() && a.onlyWgmmaReads == b.onlyWgmmaReads &&
+           llvm::range_size(body->getOps<MmaOp>()) > 2;
+  }
+
   void add(CopyOp copy, int64_t slots, bool isInLoop) {
     CopyGroup group{{copy}, nullptr, nullptr, slots, isInLoop};
     for (Operation *user : copy.getTarget().getUsers()) {
@@ -255,9 +267,12 @@ private:
 
     // Only neighbours, so that the producer keeps the program's order.
     CopyGroup *previous = plan.groups.empty() ? nullptr : &plan.groups.back();
-    if (!previous || previous->firstReader != group.firstReader ||
-        previous->lastReader != group.lastReader)
+    if (!previous || !(haveSameReaders(*previous, group) || shouldShare(*previous, group)))
       return plan.groups.push_back(group);
+    if (group.firstReader->isBeforeInBlock(previous->firstReader))
+      previous->firstReader = group.firstReader;
+    if (previous->lastReader->isBeforeInBlock(group.lastReader))
+      previous->lastReader = group.lastReader;
     previous->copies.push_back(copy);
     previous->onlyWgmmaReads &= group.onlyWgmmaReads;
   }
@@ -386,7 +401,9 @@ private:
       for (CopyOp copy : group.copies) {
         Slice slice;
         gatherControl(copy, slice);
-        plan.isUneven |= usesBlockId(slice);
+        for (int axis : llvm::seq(3))
+          if (usesBlockId(slice, axis))
+            plan.unevenAxis = std::min(plan.unevenAxis.value_or(axis), axis);
         Slice origin;
         gather(coordinatesOf(copy), origin);
         plan.alikeAlong[copy] = llvm::filter_to_vector<3>(
@@ -398,7 +415,7 @@ private:
 
   void choosePairs() {
     // A pair moves in step, so it would always wait for the slower block.
-    if (plan.isUneven || !multicastsQuickly(state.target))
+    if (plan.unevenAxis || !multicastsQuickly(state.target))
       return;
     int64_t mostBytes = 0;
     for (int axis : {0, 1}) {

@@ -63,8 +63,8 @@ struct SpecializationPlan {
   /// The grid axis along which pairs of blocks share the `multicast` copies.
   std::optional<int> pairedAxis;
   llvm::DenseSet<mlir::Operation *> multicast;
-  /// Whether some blocks have more iterations than others.
-  bool isUneven = false;
+  /// The first grid axis along which some blocks have more iterations than others.
+  std::optional<int> unevenAxis;
 
   void repeatInAllRoles(mlir::Operation *op);
   llvm::SmallVector<MmaOp> delegatedMmas() const;

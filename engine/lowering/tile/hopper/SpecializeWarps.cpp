@@ -15,6 +15,7 @@
 #include "lowering/tile/analysis/Stages.h"
 #include "lowering/tile/blackwell/Issuer.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
+#include "lowering/tile/dispatch/Spill.h"
 #include "lowering/tile/hopper/Hardware.h"
 #include "lowering/tile/hopper/MappedView.h"
 #include "lowering/tile/hopper/Overlap.h"
@@ -41,20 +42,6 @@ constexpr RegisterBudget kBudgetsWithIssuers[] = {{}, {}, {40, 232}, {32, 160}, 
 /// Two warpgroups give up more if they only store what an issuer has finished, or if there are
 /// three issuers.
 constexpr RegisterBudget kBudgetOfEpilogue = {104, 200}, kBudgetWithThreeIssuers = {72, 216};
-
-/// ptxas would unroll them too, but only LLVM then folds their addresses into a few.
-void unrollShortLoopsIn(scf::ForOp staged) {
-  constexpr int64_t kMostTrips = 8;
-  MLIRContext *context = staged.getContext();
-  auto fully =
-      LLVM::LoopUnrollAttr::get(context, {}, {}, {}, BoolAttr::get(context, true), {}, {}, {});
-  staged.getBody()->walk([&](scf::ForOp loop) {
-    if (std::optional<APInt> trips = loop.getStaticTripCount(); trips && trips->ule(kMostTrips))
-      loop->setAttr("loop_annotation",
-                    LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, fully, {}, {}, {}, {}, {},
-                                                  {}, {}, {}, {}, {}, {}));
-  });
-}
 
 class Specializer {
 public:
@@ -227,7 +214,7 @@ private:
         loop->setAttr(kWasStagedAttr, b.getUnitAttr());
     });
     for (scf::ForOp loop : loops)
-      unrollShortLoopsIn(loop);
+      loop.getBody()->walk(unrollIfShort);
     Turns turns(warpNumber, consumers / kWarpgroup);
     auto inTurn = [&](KernelBuilder &inLoop, function_ref<void()> issue) {
       turns.take(inLoop, issue);
@@ -253,7 +240,7 @@ private:
     kernel->setAttr(kTeamThreads, b.getI64IntegerAttr(consumers));
     // ptxas moves registers between warpgroups only if it knows how many each starts with.
     kernel->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
-    if (plan.isUneven)
+    if (plan.unevenAxis)
       kernel->setAttr(kUnevenAttr, b.getUnitAttr());
     if (plan.pairedAxis)
       kernel->setAttr(kPairedAxisAttr, b.getI64IntegerAttr(*plan.pairedAxis));

@@ -10,8 +10,8 @@
 //
 // If the loop does nothing else, the tensor cores need not pause at all:
 //
-//     barrier; acc = mma async (slot i, acc); await 1
-//     barrier; copy async into slot i - 1; commit
+//     acc = mma async (slot i, acc); await 1
+//     wait for slot i + 1; barrier; copy async into slot i - 1; commit
 #include "dialects/Search.h"
 #include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Buffers.h"
@@ -56,13 +56,30 @@ bool hasLoopToItself(MmaOp mma) {
          isa<MemRefType>(mma.getA().getType()) && llvm::all_of(*loop.getBody(), isHarmless);
 }
 
+/// With stages to spare, the barrier before the copies also serves the next iteration's MMA.
+bool awaitNextSlot(MmaOp mma, Operation *copies) {
+  auto meeting = llvm::filter_to_vector(
+      llvm::make_pointer_range(llvm::make_range(mma->getBlock()->begin(), mma->getIterator())),
+      llvm::IsaPred<WaitOp, NVVM::FenceProxyOp, BarrierOp>);
+  auto wait = meeting.size() == 3 ? dyn_cast<WaitOp>(meeting.front()) : nullptr;
+  if (!wait || wait.getPending() < 2 || !isa<BarrierOp>(meeting.back()))
+    return false;
+  for (Operation *op : meeting) {
+    OpBuilder(mma->getParentOp()).clone(*op);
+    op->moveBefore(copies);
+  }
+  wait.setPending(wait.getPending() - 1);
+  return true;
+}
+
 void awaitLater(MmaOp mma, AwaitOp await, Operation *copies) {
   auto loop = cast<scf::ForOp>(mma->getParentOp());
   OpBuilder b(copies);
   loop->setAttr(kAccumulatorsInFlight, b.getUnitAttr());
   await.setPending(1);
   await->moveBefore(copies);
-  BarrierOp::create(b, mma.getLoc(), Scope::Cta);
+  if (!awaitNextSlot(mma, copies))
+    BarrierOp::create(b, mma.getLoc(), Scope::Cta);
   // Or else a loop of no trips would set the registers just before the last wait, and ptxas would
   // then wait after every instruction.
   OpOperand *start = loop.getTiedLoopInit(cast<BlockArgument>(mma.getAccumulator()));

@@ -10,6 +10,7 @@
 
 #include "dialects/Search.h"
 #include "dialects/observe/Observe.h"
+#include "dialects/tile/Hopper.h"
 #include "lowering/tile/analysis/Stages.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -46,7 +47,10 @@ void prefetch(scf::ForOp loop, const Slice &slice, ArrayRef<Operation *> loads) 
   loop = cast<scf::ForOp>(**loop.replaceWithAdditionalIterOperands(rewriter, first, false));
   loop->setDiscardableAttrs(attributes);
 
+  // Working out the addresses then takes no time from the tensor cores.
   b.setInsertionPointToStart(loop.getBody());
+  if (auto mmas = loop.getOps<MmaOp>(); !mmas.empty() && (*mmas.begin())->hasAttr(kAsyncMma))
+    b.setInsertionPointAfter(*mmas.begin());
   Operation *end = loop.getBody()->getTerminator();
   end->setOperands(end->getNumOperands() - loads.size(), loads.size(),
                    loadAt(b, loop, slice, loads, laterIteration(b, loop, loop.getInductionVar(), 1)));

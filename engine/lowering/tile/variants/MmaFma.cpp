@@ -1,7 +1,9 @@
+#include "dialects/tile/Hopper.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/tile/dispatch/DefaultLayouts.h"
 #include "lowering/tile/dispatch/Fragments.h"
 #include "lowering/tile/dispatch/MmaPlan.h"
+#include "lowering/tile/dispatch/Spill.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -122,7 +124,11 @@ struct MmaFma : VariantOf<MmaOp> {
       scf::YieldOp::create(b, acc);
     };
     Value initial = context.registers(op.getAccumulator());
-    return scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, step).getResult(0);
+    auto loop = scf::ForOp::create(b, bounds[0], bounds[1], bounds[2], initial, step);
+    // The loads of one step then run during the one before, and their addresses are constants.
+    if (depth > 1 && op->getParentOfType<gpu::GPUFuncOp>()->hasAttr(kTeamThreads))
+      unrollIfShort(loop);
+    return loop.getResult(0);
   }
 };
 
