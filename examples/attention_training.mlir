@@ -162,7 +162,7 @@ func.func @backward(%do: !heads, %q: !heads, %k: !heads, %v: !heads, %o: !heads,
       %next_dk = tile.mma %narrow_ds, %sq, %dk_sum : !narrow_scores, !query_stage -> !square
       tile.atomic_add %share to %dq_sum[%head, %row, %c0] : !queries to !wide_heads
       scf.yield %next_dk, %next_dv : !square, !square
-    } {tile.stages = 2}
+    } {tile.stages = 3}
     // 1 / sqrt(128)
     %root = arith.constant dense<0.0883883476> : !square
     %scaled_dk = arith.mulf %last#0, %root : !square

@@ -94,14 +94,17 @@ def test_accuracy_on_vulkan():
 @pytest.mark.parametrize("platform", ["cpu", "cuda", XE])
 def test_special_values(platform):
     x = np.array([np.inf, -np.inf, np.nan, 0, -0.0, -1, 200, -200], np.float32)
+    x = np.append(x, np.array([1, -2, 1e-40, -1e-40, 1e-20, 3e38, 0.7, 4], np.float32))
     names = {"exp": np.exp, "exp2": np.exp2, "log": np.log, "tanh": np.tanh, "expm1": np.expm1}
-    body = "%x = memref.load %data[%t] : memref<8xf32>\n"
+    names |= {"log2": np.log2, "log1p": np.log1p, "erf": np.vectorize(math.erf)}
+    body = "%x = memref.load %data[%t] : memref<16xf32>\n"
     body += "\n".join(f"%{name} = math.{name} %x : f32" for name in names)
-    kernel = Kernel("special", body, dict.fromkeys(names, "f32"), (8, 1, 1), inputs={"data": x})
+    kernel = Kernel("special", body, dict.fromkeys(names, "f32"), (16, 1, 1), inputs={"data": x})
     (outcome,) = run_kernels(platform, [kernel])
     with np.errstate(all="ignore"):
         for name, reference in names.items():
-            np.testing.assert_allclose(outcome[name], reference(x), rtol=1e-6, err_msg=name)
+            expected = reference(x).astype(np.float32)
+            np.testing.assert_allclose(outcome[name], expected, rtol=1e-6, atol=3e-45, err_msg=name)
 
 
 @pytest.mark.parametrize(

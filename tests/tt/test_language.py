@@ -350,3 +350,33 @@ def test_what_cannot_run_is_an_error_on_its_line(anywhere):
     with pytest.raises(heddle.Error, match="cannot be made from an integer") as caught:
         follows_table[(1,)](np.zeros(1, np.int64), normal(1))
     assert "tl.pointer_type" in str(caught.value)
+
+
+@triton.jit
+def adds_rows(x, totals, width, B: tl.constexpr):
+    columns = tl.arange(0, B)
+    inside = columns < width
+    tl.atomic_add(totals + columns, tl.load(x + tl.program_id(0) * width + columns, inside), inside)
+
+
+@pytest.mark.parametrize("width", [1008, 999])
+def test_a_row_of_atomic_additions(everywhere, width):
+    x = np.random.default_rng(0).integers(-9, 9, (20, width)).astype(np.float32)
+    totals = np.ones(1024, np.float32)
+    compiled = adds_rows[(20,)](x, totals, width, 1024)
+    np.testing.assert_array_equal(totals, 1 + np.pad(x.sum(0), (0, 1024 - width)))
+    assert ".v4.f32" in heddle.compile(compiled.asm["ttir"], target="sm_90a").emit("ptx")
+
+
+@triton.jit
+def divides(x, y, out):
+    at = tl.arange(0, 8)
+    tl.store(out + at, tl.load(x + at) / tl.load(y + at))
+
+
+def test_division_keeps_its_whole_range(everywhere):
+    x = np.array([3e38, 1, 1e-40, 7, 0, 1, -1, 2e38], np.float32)
+    y, out = np.array([2e38, 3, 2e-40, 1e-30, 5, 0, np.inf, 3e38], np.float32), np.zeros_like(x)
+    divides[(1,)](x, y, out)
+    with np.errstate(divide="ignore"):
+        np.testing.assert_array_max_ulp(out, x / y, 2)

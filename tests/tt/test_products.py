@@ -268,3 +268,16 @@ def test_block_scales(anywhere):
     np.testing.assert_allclose(
         c, product(a.astype(np.float64) * factors[0], b * factors[1].T), atol=1e-3
     )
+
+
+@triton.jit
+def in_three_passes(a, b, c):
+    at = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.store(c + at, tl.dot(tl.load(a + at), tl.load(b + at), input_precision="tf32x3"))
+
+
+def test_tf32x3_keeps_infinities_and_nans(anywhere):
+    a, b, c = (1 + random.random((3, 16, 16))).astype(np.float32)
+    a[0, 0], b[3, 5] = np.inf, np.array(0x7FFFFFFF, np.uint32).view(np.float32)
+    in_three_passes[(1,)](a, b, c)
+    np.testing.assert_allclose(c, product(a, b), rtol=2e-6)

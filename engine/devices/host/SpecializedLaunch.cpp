@@ -3,7 +3,6 @@
 #include "dialects/ElementTypes.h"
 #include "lowering/gpu/KernelFacts.h"
 #include "lowering/gpu/Specialization.h"
-#include "values/Aliasing.h"
 
 #include <bit>
 
@@ -104,7 +103,7 @@ LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
       recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2),
                          function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr),
                          function.getArgAttrOfType<AffineMapAttr>(position, kMapShapeAttr),
- bool(function.getArgAttr(map[0], kDisjointAttr))});
+ !function.getArgAttr(position, kOnlyLoadsAttr)});
   last.maps.resize(recipes.size());
 }
 

@@ -34,6 +34,9 @@ constexpr llvm::StringLiteral kUnevenAttr = "heddle.uneven";
 /// that its swizzle spans or 0, and then the shape of its box, over the memref's last axes.
 constexpr llvm::StringLiteral kTensorMapAttr = "heddle.tensor_map";
 
+/// Beside it, on a map that nothing is stored through.
+constexpr llvm::StringLiteral kOnlyLoadsAttr = "heddle.only_loads";
+
 /// One axis of a tensor map.
 struct MapAxis {
   static constexpr int64_t kConstant = -1;

@@ -7,6 +7,7 @@
 #include "values/Aliasing.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -51,6 +52,22 @@ linalg::FillOp fillOf(LinalgOp root, Value output) {
       return nullptr;
   }
   return fill && fill.value().getType() == getElementTypeOrSelf(output) ? fill : nullptr;
+}
+
+/// An exact division or root branches for each element. A matmul's few warps cannot hide that, and
+/// their tensor cores wait meanwhile. After a long one, a launch more costs less.
+bool wouldStall(LinalgOp root, LinalgOp consumer) {
+  constexpr double kLongProduct = 1LL << 32;
+  auto branches = [](Operation *op) {
+    return isa<arith::DivFOp, arith::RemFOp, math::SqrtOp, math::RsqrtOp, math::PowFOp>(op) &&
+           !bitEnumContainsAll(
+               cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
+               arith::FastMathFlags::afn);
+  };
+  double work = 1;
+  for (int64_t extent : root.getStaticLoopRanges())
+    work *= ShapedType::isStatic(extent) ? extent : 1;
+  return work >= kLongProduct && !iree::configOf(root) && matchContraction(root) && holds(consumer, branches);
 }
 
 /// A kernel's arguments take at most 4 KiB, and its registers should not run out.
@@ -113,7 +130,7 @@ public:
   }
 
   bool tryToAdd(LinalgOp consumer) {
-    if (consumer.getNumReductionLoops() || !canJoin(consumer))
+    if (consumer.getNumReductionLoops() || !canJoin(consumer) || wouldStall(group.root(), consumer))
       return false;
     Member member{consumer, loopsOf(consumer)};
     // Rows need tiles, and on memrefs nothing may follow the store of whole rows.

@@ -11,7 +11,7 @@ def attention():
     return example("attention").partition("\n// The definition")[0] + "}"
 
 
-def attention_d64(stages=4):
+def attention_d64(stages=3):
     out = "tensor<128x64xf32>"
     return edited(
         attention(),

@@ -1,5 +1,6 @@
 """Ops of public models as bare linalg in bf16, for models.py. Each is a function @f of memrefs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 #: A linear layer's tokens, inputs and outputs.
@@ -55,8 +56,8 @@ class Case:
     shapes: list
     #: In terms of %x0 and so on, and their types !x0.
     body: str
-    #: The same in PyTorch, of x0 and so on.
-    peer: str
+    #: The same in PyTorch: a function of the inputs, or an expression of x0 and so on.
+    peer: Callable | str
 
     @property
     def text(self):

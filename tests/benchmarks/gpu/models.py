@@ -10,6 +10,7 @@ from functools import partial
 
 import torch
 from contest import against_the_best, compiled, contest, randn, summarize
+from llama_block import llama_block
 from model_shapes import cases
 from torch.nn import functional
 
@@ -19,7 +20,9 @@ def measure(case, texts):
     torch.backends.cudnn.benchmark = True
     *inputs, output = arrays = [randn(*shape) for shape in case.shapes]
     names = ", ".join(f"x{at}" for at in range(len(inputs)))
-    peer = eval(f"lambda {names}: {case.peer}", {"functional": functional})
+    peer = case.peer
+    if isinstance(peer, str):
+        peer = eval(f"lambda {names}: {peer}", {"functional": functional})
     contenders = {
         "PyTorch": partial(peer, *inputs),
         "torch.compile": partial(torch.compile(peer, dynamic=False), *inputs),
@@ -32,7 +35,7 @@ def measure(case, texts):
 
 def main(*families):
     ratios = defaultdict(list)
-    for case in cases():
+    for case in [*cases(), llama_block()]:
         if not families or case.family in families:
             ratios[case.family].append(against_the_best(measure(case, {"Heddle": case.text})))
     for family, own in ratios.items():

@@ -11,6 +11,7 @@ import time
 import traceback
 from functools import partial
 
+import model_shapes
 import torch
 import triton_kernels
 import variations
@@ -70,6 +71,18 @@ def variants():
         "Heddle": partial(compiled(variations.matmul_batched(), "matmul"), a, b, c),
     }
     contest("16 matmuls of 2048^3", contenders, c, a.float() @ b.float(), 32 * 2048**3)
+
+
+def awkward():
+    kernel = compiled(variations.matmul(), "matmul")
+    for m, n, k in (4096, 4100, 4096), (4097, 4097, 4097):
+        a, b, c = randn(m, k), randn(k, n), randn(m, n)
+        contenders = {"cuBLAS": partial(torch.mm, a, b, out=c), "Heddle": partial(kernel, a, b, c)}
+        contest(f"matmul {m}x{n}x{k}", contenders, c, a.float() @ b.float(), 2 * m * n * k)
+    a, b, c = (randn(4096, 4096, dtype=torch.float) for _ in range(3))
+    text = model_shapes.matmul("", "", 4096, 4096, 4096, "NN").text.replace("bf16", "f32")
+    contenders = {"cuBLAS": partial(torch.mm, a, b, out=c), "Heddle": partial(compiled(text, "f"), a, b, c)}
+    contest("linalg.matmul 4096^3 in f32", contenders, c, a.double() @ b.double(), 2 * 4096**3)
 
 
 def fp8():
@@ -194,7 +207,7 @@ def edits():
 
 def main():
     groups = {
-        group.__name__: group for group in (matmul, variants, fp8, attention, weights, rows, edits)
+        group.__name__: group for group in (matmul, variants, awkward, fp8, attention, weights, rows, edits)
     }
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     failed = False

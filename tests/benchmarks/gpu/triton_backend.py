@@ -4,10 +4,13 @@
 
 It needs liger-kernel and fla-core. Their operators run once under Triton, at the sizes of models and
 with each autotuner's first config. The first launch of each kernel is recorded, and then replayed.
-`matmul` and `attention` are plain kernels with pointers, in several configs.
+`matmul` and `attention` are plain kernels with pointers, in several configs, and `edits` times
+compiling.
 """
 
+import statistics
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -127,11 +130,36 @@ def times_of(launch):
     return theirs, ours
 
 
+def edit_times():
+    """From an edit to its result, in milliseconds, through whichever back end is active."""
+    x, y, z = (randn(1 << 20, dtype=torch.float) for _ in range(3))
+    a, b, c = (randn(1024, 1024) for _ in range(3))
+    kernels = {
+        "vector add": partial(triton_kernels.add, x, y, z),
+        "matmul": partial(triton_kernels.pointer_matmul, a, b, c, 128, 256, 64, 8, 3),
+    }
+
+    def milliseconds(run, edit):
+        start = time.perf_counter()
+        run(edit)
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) * 1e3
+
+    return {
+        name: statistics.median(milliseconds(run, edit) for edit in range(2, 9))
+        for name, run in kernels.items()
+    }
+
+
 def main(*names):
-    names = names or ["matmul", "attention", *operators.LIGER, *operators.MODULES, *operators.FLA]
+    names = names or ["edits", "matmul", "attention", *operators.LIGER, *operators.MODULES, *operators.FLA]
     plain = {name: list(plain_launches(name)) for name in ("matmul", "attention") if name in names}
-    launches = library_launches(name for name in names if name not in plain)
+    launches = library_launches(name for name in names if name not in (*plain, "edits"))
+    edits = edit_times() if "edits" in names else {}
     heddle.triton.use("cuda")
+    for name, ours in edit_times().items() if edits else ():
+        theirs = edits[name]
+        print(f"an edited {name}: Triton {theirs:.0f} ms, Heddle {ours:.0f} ms, {ours / theirs:.2f} of its time")
     for name, configs in plain.items():
         theirs, ours = map(min, zip(*map(times_of, filter(agrees, configs)), strict=True))
         print(f"{name}, best against best: {theirs / ours:.3f}x")

@@ -1,4 +1,4 @@
-"""The Triton peers. `edit` changes nothing but the cache key, as editing the source would."""
+"""The Triton peers. `edit` changes the cache key, as editing the source would."""
 
 import triton
 import triton.language as tl
@@ -41,7 +41,7 @@ def add(x, y, z, scale):
 
 
 @triton.jit
-def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr):
+def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr, edit: tl.constexpr):
     in_band = 8 * tl.cdiv(n, TN)
     first = tl.program_id(0) // in_band * 8
     height = min(8, tl.cdiv(m, TM) - first)
@@ -51,7 +51,7 @@ def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.con
     steps = tl.arange(0, TK)
     left = a + (rows % m)[:, None] * k + steps[None, :]
     right = b + steps[:, None] * n + (columns % n)[None, :]
-    total = tl.zeros((TM, TN), tl.float32)
+    total = tl.full((TM, TN), edit * 1e-9, tl.float32)
     for step in range(tl.cdiv(k, TK)):
         inside = steps < k - step * TK
         total = tl.dot(tl.load(left, inside[None, :], 0.0), tl.load(right, inside[:, None], 0.0), total)
@@ -61,9 +61,9 @@ def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.con
     tl.store(c + rows[:, None] * n + columns[None, :], total.to(tl.bfloat16), inside)
 
 
-def pointer_matmul(a, b, c, tile_m, tile_n, tile_k, warps, stages):
+def pointer_matmul(a, b, c, tile_m, tile_n, tile_k, warps, stages, edit=0):
     grid = (triton.cdiv(len(c), tile_m) * triton.cdiv(c.shape[1], tile_n),)
-    sizes = *c.shape, len(b), tile_m, tile_n, tile_k
+    sizes = *c.shape, len(b), tile_m, tile_n, tile_k, edit
     by_pointers[grid](a, b, c, *sizes, num_warps=warps, num_stages=stages)
 
 

@@ -128,7 +128,8 @@ private:
       for (CopyOp copy : group.copies) {
         supply.rings[copy] =
             makeRing(copy.getTarget().getDefiningOp<AllocOp>(), group.slots, blocks);
-        supply.mapOf(copy.getSource(), plan.boxOf(copy));
+        auto map = cast<BlockArgument>(supply.mapOf(copy.getSource(), plan.boxOf(copy)));
+        kernel.setArgAttr(map.getArgNumber(), kOnlyLoadsAttr, b.getUnitAttr());
       }
     }
   }
