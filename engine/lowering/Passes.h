@@ -65,8 +65,9 @@ extern const NamedPass kToTiles, kExpandPerThread;
 }
 namespace tile {
 extern const NamedPass kFindWindows, kPrepare, kSplitOverlappingCopies, kInferLayouts,
-    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kStageAccesses, kPipelineLoops, kPrefetchLoads,
-    kPackBuffers, kInsertBarriers, kStartMmasEarly, kShareFences, kDispatch;
+    kReserveScratch, kSpecializeWarps, kSpecializeDisjoint, kUseTensorMemory, kStageAccesses,
+    kPipelineLoops, kPrefetchLoads, kPackBuffers, kInsertBarriers, kStartMmasEarly, kShareFences,
+    kDispatch;
 }
 
 } // namespace heddle

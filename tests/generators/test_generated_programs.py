@@ -7,7 +7,7 @@ from harness import heddle
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("generator", ["tile", "indexed", "linalg", "graph"])
+@pytest.mark.parametrize("generator", ["tile", "indexed", "linalg", "graph", "shape"])
 def test_a_generated_program_agrees_with_numpy(device, generator, seed):
     check(generator, seed, device)
 

@@ -69,12 +69,20 @@ def log_chances():
 
 def rotations(*leading):
     angles = torch.rand(*leading, 1, SIZES.tokens, SIZES.width // 2).repeat_interleave(2, -1)
-    return *(normal(1, heads, SIZES.tokens, SIZES.width) for heads in (2 * SIZES.heads, SIZES.heads)), angles.cos(), angles.sin()
+    return (
+        *(normal(1, heads, SIZES.tokens, SIZES.width) for heads in (2 * SIZES.heads, SIZES.heads)),
+        angles.cos(),
+        angles.sin(),
+    )
 
 
 LIGER = {
     "cross_entropy": lambda: (normal(SIZES.rows, SIZES.words), labels()),
-    "fused_linear_cross_entropy": lambda: (rows(), normal(SIZES.words, SIZES.model, scale=0.1), labels()),
+    "fused_linear_cross_entropy": lambda: (
+        rows(),
+        normal(SIZES.words, SIZES.model, scale=0.1),
+        labels(),
+    ),
     "fused_linear_jsd": lambda: (
         rows(),
         normal(SIZES.words, SIZES.model, scale=0.1),
@@ -83,15 +91,27 @@ LIGER = {
     ),
     "geglu": lambda: (rows(), rows()),
     "swiglu": lambda: (rows(), rows()),
-    "group_norm": lambda: (normal(2 * SIZES.batch**3, 6, SIZES.channels), normal(6), normal(6), 6, 3, 1e-5),
+    "group_norm": lambda: (
+        normal(2 * SIZES.batch**3, 6, SIZES.channels),
+        normal(6),
+        normal(6),
+        6,
+        3,
+        1e-5,
+    ),
     "jsd": lambda: (log_chances(), log_chances().detach()),
     "kl_div": lambda: (log_chances(), log_chances().detach().exp()),
     "tvd": lambda: (log_chances().detach().exp().requires_grad_(), log_chances().detach().exp()),
     "sparsemax": lambda: (rows(),),
     "softmax": lambda: (rows(),),
     "relu_squared": lambda: (rows(),),
-    "multi_token_attention": lambda: (normal(SIZES.batch, 2, SIZES.length // 4, SIZES.length // 4), normal(2, 2, 1, 1)),
-    "fused_neighborhood_attention": lambda: tuple(normal(1, SIZES.heads, SIZES.length // 2, SIZES.width) for _ in range(3)),
+    "multi_token_attention": lambda: (
+        normal(SIZES.batch, 2, SIZES.length // 4, SIZES.length // 4),
+        normal(2, 2, 1, 1),
+    ),
+    "fused_neighborhood_attention": lambda: tuple(
+        normal(1, SIZES.heads, SIZES.length // 2, SIZES.width) for _ in range(3)
+    ),
     "layer_norm": lambda: (rows(), normal(SIZES.model), normal(SIZES.model), 1e-5),
     "rms_norm": lambda: (rows(), normal(SIZES.model), 1e-5),
     "poly_norm": lambda: (rows(), normal(3), normal(1)[0].detach().requires_grad_()),
@@ -99,7 +119,11 @@ LIGER = {
     "dyt": lambda: (rows(), normal(1), normal(SIZES.model), normal(SIZES.model)),
     "rope": rotations,
     "qwen2vl_mrope": lambda: (*rotations(3), [SIZES.width * share // 16 for share in (2, 3, 3)]),
-    "attn_res": lambda: (normal(3, 2, SIZES.tokens, SIZES.model), normal(SIZES.model), normal(SIZES.model)),
+    "attn_res": lambda: (
+        normal(3, 2, SIZES.tokens, SIZES.model),
+        normal(SIZES.model),
+        normal(SIZES.model),
+    ),
 }
 
 MODULES = {
@@ -108,7 +132,10 @@ MODULES = {
     "L2Norm": lambda: ((), (rows(),)),
     "FusedRMSNormGated": lambda: ((SIZES.model,), (rows(), rows())),
     "ShortConvolution": lambda: ((SIZES.model, 4), (normal(2, SIZES.length, SIZES.model),)),
-    "RotaryEmbedding": lambda: ((SIZES.width,), (*(normal(1, SIZES.tokens, SIZES.heads, SIZES.width) for _ in range(2)),)),
+    "RotaryEmbedding": lambda: (
+        (SIZES.width,),
+        (*(normal(1, SIZES.tokens, SIZES.heads, SIZES.width) for _ in range(2)),),
+    ),
 }
 
 
@@ -129,7 +156,12 @@ def fla_argument(operator, name):
         return normal(*heads, SIZES.width, dtype=half, scale=SIZES.width**-0.5 / 4)
     if name == "beta":
         return torch.rand(heads).to(half).requires_grad_()
-    return normal(*((SIZES.heads,) if name == "u" else heads), SIZES.width, dtype=half, scale=SIZES.width**-0.5)
+    return normal(
+        *((SIZES.heads,) if name == "u" else heads),
+        SIZES.width,
+        dtype=half,
+        scale=SIZES.width**-0.5,
+    )
 
 
 def transformer(is_reference):
@@ -200,5 +232,3 @@ def results_of(name, device, stand_in=None, is_reference=False):
         for each in results
         + [each.grad for each in leaves if getattr(each, "grad", None) is not None]
     ]
-
-

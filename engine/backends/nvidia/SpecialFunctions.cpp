@@ -77,8 +77,9 @@ public:
   /// From 1 on, the polynomial is of log2(1 - erf(x)). From 4 on, the result rounds to 1.
   Value *erf(Value *x) {
     Value *size = b.CreateUnaryIntrinsic(Intrinsic::fabs, x);
-    Value *bend = polynomial(b.CreateFMul(x, x), {7.853745e-05, -0.00080101617, 0.0051883245,
-                                                  -0.026853811, 0.112835854, -0.37612626, 0.12837917});
+    Value *bend =
+        polynomial(b.CreateFMul(x, x), {7.853745e-05, -0.00080101617, 0.0051883245, -0.026853811,
+                                        0.112835854, -0.37612626, 0.12837917});
     Value *beyond = b.CreateFSub(b.CreateMinNum(size, number(4)), number(1));
     Value *exponent = polynomial(beyond, {0.00021742088, -0.0024461893, 0.01402426, -0.059737056,
                                           -1.2163937, -3.807222, -2.6684167});
@@ -87,8 +88,12 @@ public:
         b.CreateSelect(b.CreateFCmpOGE(size, number(1)), far, b.CreateFMA(bend, size, size)), x);
   }
 
-  Value *sin(Value *x) { return isApproximate ? unit(Intrinsic::nvvm_sin_approx_ftz_f, x) : nullptr; }
-  Value *cos(Value *x) { return isApproximate ? unit(Intrinsic::nvvm_cos_approx_ftz_f, x) : nullptr; }
+  Value *sin(Value *x) {
+    return isApproximate ? unit(Intrinsic::nvvm_sin_approx_ftz_f, x) : nullptr;
+  }
+  Value *cos(Value *x) {
+    return isApproximate ? unit(Intrinsic::nvvm_cos_approx_ftz_f, x) : nullptr;
+  }
 
 private:
   Value *number(double value) { return ConstantFP::get(b.getFloatTy(), value); }
@@ -137,7 +142,9 @@ void divideInFullRange(Instruction &division) {
       division.hasAllowReciprocal() || !division.getType()->getScalarType()->isFloatTy())
     return;
   IRBuilder<> b(&division);
-  auto divide = [&](Value *x, Value *y) { return b.CreateIntrinsic(Intrinsic::nvvm_div_full, {x, y}); };
+  auto divide = [&](Value *x, Value *y) {
+    return b.CreateIntrinsic(Intrinsic::nvvm_div_full, {x, y});
+  };
   Value *x = division.getOperand(0), *y = division.getOperand(1);
   auto *vector = dyn_cast<FixedVectorType>(division.getType());
   Value *result = vector ? x : divide(x, y);

@@ -31,8 +31,7 @@ MemrefView MemrefView::dense(Type element, ArrayRef<int64_t> sizes) {
 }
 
 MemrefView::Slots MemrefView::slots() const {
-  Slots all = {std::bit_cast<int64_t>(allocated), std::bit_cast<int64_t>(aligned),
-                              offset};
+  Slots all = {std::bit_cast<int64_t>(allocated), std::bit_cast<int64_t>(aligned), offset};
   all.append(sizes);
   all.append(strides);
   return all;

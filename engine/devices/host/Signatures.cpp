@@ -261,9 +261,11 @@ std::vector<CheckedArgument> checkArguments(FunctionOpInterface function,
                       failed(verifyCompatibleShape(shaped.getShape(), buffer->shape)))
                : !scalar || !holds(type, scalar->type))
       throw refuse(Code::Argument, subject(), ", but it was given ", describe(arguments[position]));
-    if (std::string promise = !hasAttributes ? "" :
-            brokenPromise(function.getArgument(position),
-                          scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
+    if (std::string promise =
+            !hasAttributes
+                ? ""
+                : brokenPromise(function.getArgument(position),
+                                scalar ? scalar->bits : std::bit_cast<uint64_t>(buffer->data));
         !promise.empty())
       throw refuse(Code::Argument, name, " was compiled for an argument ", position + 1,
                    " that is ", promise);

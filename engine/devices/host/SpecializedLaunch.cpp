@@ -103,7 +103,7 @@ LaunchSpecializer::LaunchSpecializer(Operation *kernel, Device &device)
       recipes.push_back({map[0], map[1], map.asArrayRef().drop_front(2),
                          function.getArgAttrOfType<DenseI64ArrayAttr>(position, kMapAxesAttr),
                          function.getArgAttrOfType<AffineMapAttr>(position, kMapShapeAttr),
- !function.getArgAttr(position, kOnlyLoadsAttr)});
+                         !function.getArgAttr(position, kOnlyLoadsAttr)});
   last.maps.resize(recipes.size());
 }
 

@@ -18,7 +18,8 @@ constexpr double kLeastReuseOfWords = 512;
 bool isWorthCopying(const Plan &plan, Value array) {
   MemRefType type = IndexedOperand{array}.memoryType();
   auto writesIt = [&](Member member) { return llvm::is_contained(member.op.getDpsInits(), array); };
-  if (!type.hasStaticShape() || !hasUnalignedRows(type) || llvm::any_of(plan.group.members, writesIt))
+  if (!type.hasStaticShape() || !hasUnalignedRows(type) ||
+      llvm::any_of(plan.group.members, writesIt))
     return false;
   double work = 1;
   for (int loop : llvm::seq(plan.nest.size()))

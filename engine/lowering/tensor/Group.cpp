@@ -6,8 +6,8 @@
 #include "lowering/tensor/Views.h"
 #include "values/Aliasing.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -67,7 +67,8 @@ bool wouldStall(LinalgOp root, LinalgOp consumer) {
   double work = 1;
   for (int64_t extent : root.getStaticLoopRanges())
     work *= ShapedType::isStatic(extent) ? extent : 1;
-  return work >= kLongProduct && !iree::configOf(root) && matchContraction(root) && holds(consumer, branches);
+  return work >= kLongProduct && !iree::configOf(root) && matchContraction(root) &&
+         holds(consumer, branches);
 }
 
 /// A kernel's arguments take at most 4 KiB, and its registers should not run out.

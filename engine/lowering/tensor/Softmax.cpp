@@ -36,7 +36,8 @@ public:
       Value exponent = arith::SubFOp::create(b, x, most);
       if (!isNarrow)
         return math::ExpOp::create(b, exponent);
-      return math::Exp2Op::create(b, arith::MulFOp::create(b, exponent, number(std::numbers::log2e)));
+      return math::Exp2Op::create(b,
+                                  arith::MulFOp::create(b, exponent, number(std::numbers::log2e)));
     };
     auto share = [&](Value part, Value total) -> Value {
       if (!isNarrow)

@@ -48,7 +48,8 @@ Value multiplyThrice(KernelBuilder &b, Value left, Value right, Value sum) {
   auto [leftHigh, leftLow] = splitTf32(b, left);
   auto [rightHigh, rightLow] = splitTf32(b, right);
   Value zero = b.zero(sum.getType());
-  Value low = multiply(b, leftHigh, rightLow, multiply(b, leftLow, rightHigh, zero, inTf32), inTf32);
+  Value low =
+      multiply(b, leftHigh, rightLow, multiply(b, leftLow, rightHigh, zero, inTf32), inTf32);
   // Infinities make NaNs among the small terms, where the large one is right by itself.
   low = b.select(b.make<arith::CmpFOp>(arith::CmpFPredicate::ORD, low, low), low, zero);
   return b.make<arith::AddFOp>(multiply(b, leftHigh, rightHigh, low, inTf32), sum);

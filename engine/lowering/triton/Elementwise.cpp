@@ -17,7 +17,8 @@ void relax(Operation *op, const Translator &t) {
   auto floats = dyn_cast<arith::ArithFastMathInterface>(op);
   bool fuses = isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op) &&
                !t.kernel->getParentOp()->hasAttr("heddle.no_fp_fusion");
-  bool isRough = isa<math::ExpOp, math::Exp2Op>(op) || (isa<arith::DivFOp>(op) && t.target.isNvidia());
+  bool isRough =
+      isa<math::ExpOp, math::Exp2Op>(op) || (isa<arith::DivFOp>(op) && t.target.isNvidia());
   if (fuses || (isRough && getElementTypeOrSelf(op->getResult(0)).isF32()))
     op->setAttr(floats.getFastMathAttrName(),
                 arith::FastMathFlagsAttr::get(op->getContext(), fuses ? contract : afn));
@@ -132,16 +133,11 @@ Parts translateMap(MapOp op, Translator &t) {
   return map.getResults();
 }
 
-const Rule rules[] = {translateConstant,
-                      translateSelect,
-                      translateClamp,
-                      translateConversion,
-                      translateMulHigh,
-                      translateAssembly,
-                      translateMap,
-                      translateAs<PreciseDivOp, arith::DivFOp>,
-                      translateApproxDiv,
-                      translateAs<PreciseSqrtOp, math::SqrtOp>};
+const Rule rules[] = {translateConstant,  translateSelect,
+                      translateClamp,     translateConversion,
+                      translateMulHigh,   translateAssembly,
+                      translateMap,       translateAs<PreciseDivOp, arith::DivFOp>,
+                      translateApproxDiv, translateAs<PreciseSqrtOp, math::SqrtOp>};
 
 } // namespace
 

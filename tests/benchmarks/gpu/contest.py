@@ -95,4 +95,6 @@ def against_the_best(speeds):
 
 
 def summarize(title, ratios):
-    print(f"{title}: geometric mean {statistics.geometric_mean(ratios):.3f}x, least {min(ratios):.3f}x")
+    print(
+        f"{title}: geometric mean {statistics.geometric_mean(ratios):.3f}x, least {min(ratios):.3f}x"
+    )

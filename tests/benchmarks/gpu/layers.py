@@ -1,6 +1,6 @@
 """Measures twelve kernels of language models, in plain tile code, beside the best of their peers.
 
-    python3 tests/benchmarks/gpu/layers.py [NAME...]
+python3 tests/benchmarks/gpu/layers.py [NAME...]
 """
 
 import itertools
@@ -174,7 +174,9 @@ def layernorm_backward():
         "Triton": partial(triton_layers.layernorm_backward, *arguments),
         "PyTorch": partial(own, dy, x, [width], *statistics, gain, bias, [True] * 3),
     }
-    return Layer("layernorm_backward", arguments, [dx, *sums], expected, peers, 3 * x.nbytes, "GB/s")
+    return Layer(
+        "layernorm_backward", arguments, [dx, *sums], expected, peers, 3 * x.nbytes, "GB/s"
+    )
 
 
 def attention(width=128, group=1, tokens_first=False):

@@ -1,6 +1,6 @@
 """Measures Heddle beside cuBLAS, cuDNN and Triton on a Hopper GPU, in one process.
 
-    python3 tests/benchmarks/gpu/run.py [GROUP...]
+python3 tests/benchmarks/gpu/run.py [GROUP...]
 """
 
 import itertools
@@ -81,7 +81,10 @@ def awkward():
         contest(f"matmul {m}x{n}x{k}", contenders, c, a.float() @ b.float(), 2 * m * n * k)
     a, b, c = (randn(4096, 4096, dtype=torch.float) for _ in range(3))
     text = model_shapes.matmul("", "", 4096, 4096, 4096, "NN").text.replace("bf16", "f32")
-    contenders = {"cuBLAS": partial(torch.mm, a, b, out=c), "Heddle": partial(compiled(text, "f"), a, b, c)}
+    contenders = {
+        "cuBLAS": partial(torch.mm, a, b, out=c),
+        "Heddle": partial(compiled(text, "f"), a, b, c),
+    }
     contest("linalg.matmul 4096^3 in f32", contenders, c, a.double() @ b.double(), 2 * 4096**3)
 
 
@@ -207,7 +210,8 @@ def edits():
 
 def main():
     groups = {
-        group.__name__: group for group in (matmul, variants, awkward, fp8, attention, weights, rows, edits)
+        group.__name__: group
+        for group in (matmul, variants, awkward, fp8, attention, weights, rows, edits)
     }
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     failed = False

@@ -89,10 +89,21 @@ def plain_launches(name):
     """One for each config."""
     if name == "matmul":
         run = partial(triton_kernels.pointer_matmul, *(randn(4096, 4096) for _ in range(3)))
-        configs = [(128, 256, 64, 8, 3), (128, 256, 64, 8, 4), (256, 128, 64, 8, 4), (128, 128, 64, 4, 4)]
+        configs = [
+            (128, 256, 64, 8, 3),
+            (128, 256, 64, 8, 4),
+            (256, 128, 64, 8, 4),
+            (128, 128, 64, 4, 4),
+        ]
     else:
         run = partial(triton_kernels.pointer_attention, *(randn(64, 4096, 128) for _ in range(4)))
-        configs = [(128, 128, 8, 2), (128, 128, 8, 3), (128, 64, 8, 3), (128, 64, 4, 3), (64, 64, 4, 3)]
+        configs = [
+            (128, 128, 8, 2),
+            (128, 128, 8, 3),
+            (128, 64, 8, 3),
+            (128, 64, 4, 3),
+            (64, 64, 4, 3),
+        ]
     for config in configs:
         record(partial(run, *config), launches := {})
         for launch in launches.values():
@@ -152,14 +163,23 @@ def edit_times():
 
 
 def main(*names):
-    names = names or ["edits", "matmul", "attention", *operators.LIGER, *operators.MODULES, *operators.FLA]
+    names = names or [
+        "edits",
+        "matmul",
+        "attention",
+        *operators.LIGER,
+        *operators.MODULES,
+        *operators.FLA,
+    ]
     plain = {name: list(plain_launches(name)) for name in ("matmul", "attention") if name in names}
     launches = library_launches(name for name in names if name not in (*plain, "edits"))
     edits = edit_times() if "edits" in names else {}
     heddle.triton.use("cuda")
     for name, ours in edit_times().items() if edits else ():
         theirs = edits[name]
-        print(f"an edited {name}: Triton {theirs:.0f} ms, Heddle {ours:.0f} ms, {ours / theirs:.2f} of its time")
+        print(
+            f"an edited {name}: Triton {theirs:.0f} ms, Heddle {ours:.0f} ms, {ours / theirs:.2f} of its time"
+        )
     for name, configs in plain.items():
         theirs, ours = map(min, zip(*map(times_of, filter(agrees, configs)), strict=True))
         print(f"{name}, best against best: {theirs / ours:.3f}x")

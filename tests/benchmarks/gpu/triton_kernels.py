@@ -41,7 +41,9 @@ def add(x, y, z, scale):
 
 
 @triton.jit
-def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr, edit: tl.constexpr):
+def by_pointers(
+    a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.constexpr, edit: tl.constexpr
+):
     in_band = 8 * tl.cdiv(n, TN)
     first = tl.program_id(0) // in_band * 8
     height = min(8, tl.cdiv(m, TM) - first)
@@ -54,7 +56,9 @@ def by_pointers(a, b, c, m, n, k, TM: tl.constexpr, TN: tl.constexpr, TK: tl.con
     total = tl.full((TM, TN), edit * 1e-9, tl.float32)
     for step in range(tl.cdiv(k, TK)):
         inside = steps < k - step * TK
-        total = tl.dot(tl.load(left, inside[None, :], 0.0), tl.load(right, inside[:, None], 0.0), total)
+        total = tl.dot(
+            tl.load(left, inside[None, :], 0.0), tl.load(right, inside[:, None], 0.0), total
+        )
         left += TK
         right += TK * n
     inside = (rows < m)[:, None] & (columns < n)[None, :]

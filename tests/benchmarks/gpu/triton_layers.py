@@ -67,7 +67,11 @@ def grouped_gemm(x, w, experts, out):
 @triton.jit
 def gathered_kernel(x, w, experts, tokens, out, m, n, k):
     i, j = tile_in_bands(m // 128, n // 256)
-    rows, columns, steps = i * 128 + tl.arange(0, 128), j * 256 + tl.arange(0, 256), tl.arange(0, 64)
+    rows, columns, steps = (
+        i * 128 + tl.arange(0, 128),
+        j * 256 + tl.arange(0, 256),
+        tl.arange(0, 64),
+    )
     a = x + tl.load(tokens + rows)[:, None] * k + steps[None, :]
     b = w + (tl.load(experts + i) * k + steps[:, None]) * n + columns[None, :]
     total = tl.zeros((128, 256), tl.float32)

@@ -22,5 +22,9 @@ def test_each_width_of_copy(run, element, total, depth):
     same(c, exact(a) @ exact(a).T)
     assert all(f"], {width}" in run.emit("ptx") for width in (16, 4))
     if run.target == "sm_90a":
-        in_flight = run.emit("threads").partition("ptx.wgmma")[2].partition("wgmma.wait.group.sync.aligned 0")[0]
+        in_flight = (
+            run.emit("threads")
+            .partition("ptx.wgmma")[2]
+            .partition("wgmma.wait.group.sync.aligned 0")[0]
+        )
         assert "device_async_copy" in in_flight

@@ -38,8 +38,8 @@ GenericOp reshapeable(Operation *op) {
     return nullptr;
   DenseMap<AffineExpr, int64_t> sizes;
   for (OpOperand &operand : op->getOpOperands())
-    for (auto [index, size] :
-         llvm::zip(generic.getMatchingIndexingMap(&operand).getResults(), generic.getShape(&operand)))
+    for (auto [index, size] : llvm::zip(generic.getMatchingIndexingMap(&operand).getResults(),
+                                        generic.getShape(&operand)))
       if (isa<AffineDimExpr>(index) && sizes.try_emplace(index, size).first->second != size)
         return nullptr;
   return generic;

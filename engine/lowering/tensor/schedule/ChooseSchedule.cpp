@@ -86,8 +86,9 @@ void tileRevisitedRows(const Plan &plan, Schedule &schedule, const Target &targe
   // A longer one is read again from the cache, in equal parts.
   int64_t longest = target.maxThreadsPerBlock * kRowElementsPerThread;
   int64_t run = ShapedType::isDynamic(length) ? kRun : std::gcd(length, kRun);
-  length = ShapedType::isDynamic(length) ? kTileElements
-                                         : llvm::divideCeil(length, llvm::divideCeil(length, longest));
+  length = ShapedType::isDynamic(length)
+               ? kTileElements
+               : llvm::divideCeil(length, llvm::divideCeil(length, longest));
   int64_t team = llvm::PowerOf2Ceil(llvm::divideCeil(length, kRowElementsPerThread + run));
   team = std::min(std::max<int64_t>(team, target.subgroupSize), target.maxThreadsPerBlock);
   int64_t columns = schedule.tile[schedule.column] =
@@ -101,7 +102,8 @@ void tileRevisitedRows(const Plan &plan, Schedule &schedule, const Target &targe
       rows /= 2;
     schedule.tile[schedule.row] = rows;
   }
-  schedule.block[0] = std::clamp<int64_t>(llvm::PowerOf2Ceil(rows * columns), target.subgroupSize, threads);
+  schedule.block[0] =
+      std::clamp<int64_t>(llvm::PowerOf2Ceil(rows * columns), target.subgroupSize, threads);
 }
 
 int64_t threadsFor(const Schedule &schedule, const Target &target) {

@@ -37,7 +37,8 @@ public:
     // A single row or column is a reduction, in which no element is used twice. But TMA streams a
     // large matrix faster than threads do.
     bool streams = target.features.wgmma && lhsBytes == 2 && !matmul.isConvolution &&
-                   nest.extent(base.column) >= kLongSide && nest.extent(base.depth) >= kLongSide / 4;
+                   nest.extent(base.column) >= kLongSide &&
+                   nest.extent(base.depth) >= kLongSide / 4;
     if ((nest.extent(base.row) == 1 && !streams) || nest.extent(base.column) == 1)
       return {};
     std::vector<const Intrinsic *> intrinsics = scaledIntrinsics();
@@ -150,8 +151,9 @@ private:
     int64_t rows = schedule.tile[base.row], columns = schedule.tile[base.column];
     int64_t teams = schedule.threads() / (instruction.subgroupSize * instruction.subgroups);
     // A thin product is bound by memory, and only a block of this size gets TMA without wgmma.
-    bool missesTma = target.features.wgmma && instruction.subgroups == 1 && schedule.threads() != 256 &&
-                     nest.likelyExtent(base.row) <= 32 && nest.likelyExtent(base.column) >= kLongSide;
+    bool missesTma = target.features.wgmma && instruction.subgroups == 1 &&
+                     schedule.threads() != 256 && nest.likelyExtent(base.row) <= 32 &&
+                     nest.likelyExtent(base.column) >= kLongSide;
     if (missesTma || !accumulatorFits(instruction, schedule))
       return;
     int64_t leastLoads = INT64_MAX;
@@ -170,6 +172,8 @@ private:
     }
     if (schedule.intrinsic && instruction.isScaledMfma())
       addBlockDepths(schedule);
+    else if (schedule.intrinsic && plan.gathersPixels)
+      addDepths(schedule, instruction.k, {128, 256, 384, 64, 32});
     else if (schedule.intrinsic)
       addDepths(schedule, instruction.k, {128, 64, 256, 32});
   }

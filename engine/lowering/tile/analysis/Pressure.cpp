@@ -20,8 +20,8 @@ int64_t peakIn(Block &block, DenseSet<Value> live) {
   int64_t peak = 0;
   for (Operation &op : llvm::reverse(block)) {
     if (isa<TileOp>(op))
-      peak = std::max(peak, std::transform_reduce(live.begin(), live.end(), int64_t(0),
-                                                  std::plus(), weightOf));
+      peak = std::max(
+          peak, std::transform_reduce(live.begin(), live.end(), int64_t(0), std::plus(), weightOf));
     for (Value result : op.getResults())
       live.erase(result);
     auto use = [&](Operation *user) {

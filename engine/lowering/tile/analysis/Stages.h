@@ -49,6 +49,7 @@ bool canLoadEarly(mlir::Operation *load, Slice &slice);
 
 /// The iteration `ahead` after `from`, or `from` if there is none. Loads then need no branch, at
 /// whose end they would be waited for.
-mlir::Value laterIteration(KernelBuilder &b, mlir::scf::ForOp loop, mlir::Value from, int64_t ahead);
+mlir::Value laterIteration(KernelBuilder &b, mlir::scf::ForOp loop, mlir::Value from,
+                           int64_t ahead);
 
 } // namespace heddle::tile

@@ -84,7 +84,8 @@ Value exchange(DispatchContext &context, Value registers, const Shape &shape, co
   };
   auto movesMatrices = [&](const Layout &layout) {
     return !order && piece == whole && context.blocks() == 1 && layout.shape() == shape &&
-           arrangement.swizzle() && !isSpilled(layout.size(Axis::Register)) && isMadeOfMatrices(layout, stored);
+           arrangement.swizzle() && !isSpilled(layout.size(Axis::Register)) &&
+           isMadeOfMatrices(layout, stored);
   };
   const TargetFeatures &has = context.target().features;
   auto passThrough = [&](const Window &window, Value otherwise) {

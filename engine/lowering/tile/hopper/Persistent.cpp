@@ -10,7 +10,8 @@
 // With pairs, a number stands for a cluster, and for two neighbours along the paired axis.
 //
 // Where blocks differ in length along an axis, as causal attention's do, that axis is counted from
-// both ends in turn: 0, 3, 1, 2. An SM takes two numbers at a time, and so a long and a short block.
+// both ends in turn: 0, 3, 1, 2. An SM takes two numbers at a time, and so a long and a short
+// block.
 #include "lowering/tile/hopper/Persistent.h"
 
 using namespace mlir;
@@ -83,20 +84,21 @@ BlockIds dealFromBothEnds(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word>
   Word line = number / sizes[axis], place = number % sizes[axis], half = place >> one;
   int faster = axis == 0, slower = 3 - axis - faster;
   BlockIds ids;
-  ids[axis] = Word{b, b.select(zero < (place & one), (sizes[axis] - one - half).value, half.value)}.index();
+  ids[axis] =
+      Word{b, b.select(zero < (place & one), (sizes[axis] - one - half).value, half.value)}.index();
   ids[faster] = (line % sizes[faster]).index();
   ids[slower] = (line / sizes[faster]).index();
   return ids;
 }
 
 /// The same for blocks of equal length.
-BlockIds dealInBands(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word> sizes, std::optional<int> pairedAxis) {
+BlockIds dealInBands(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word> sizes,
+                     std::optional<int> pairedAxis) {
   auto x = gpu::Dimension::x;
 
   // A cluster has one block or two, so this is also the logarithm of its size.
   Word one = Word::of(b, 1);
-  Word hasPartner =
-      (pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : one) - one;
+  Word hasPartner = (pairedAxis ? Word::of(b, gpu::ClusterDimBlocksOp::create(b, x)) : one) - one;
   auto shiftOn = [&](int axis) { return axis == pairedAxis ? hasPartner : Word::of(b, 0); };
   SmallVector<Word> counts;
   for (int axis = 0; axis < 3; ++axis)

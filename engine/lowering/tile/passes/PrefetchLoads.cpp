@@ -52,8 +52,9 @@ void prefetch(scf::ForOp loop, const Slice &slice, ArrayRef<Operation *> loads) 
   if (auto mmas = loop.getOps<MmaOp>(); !mmas.empty() && (*mmas.begin())->hasAttr(kAsyncMma))
     b.setInsertionPointAfter(*mmas.begin());
   Operation *end = loop.getBody()->getTerminator();
-  end->setOperands(end->getNumOperands() - loads.size(), loads.size(),
-                   loadAt(b, loop, slice, loads, laterIteration(b, loop, loop.getInductionVar(), 1)));
+  end->setOperands(
+      end->getNumOperands() - loads.size(), loads.size(),
+      loadAt(b, loop, slice, loads, laterIteration(b, loop, loop.getInductionVar(), 1)));
   for (auto [load, early] : llvm::zip(loads, loop.getRegionIterArgs().take_back(loads.size())))
     load->getResult(0).replaceAllUsesWith(early);
   for (Operation *op : llvm::reverse(slice))

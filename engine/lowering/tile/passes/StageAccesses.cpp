@@ -63,8 +63,9 @@ public:
     bool startsEarly =
         canLoadEarly(load, slice) && stagesOf(cast<scf::ForOp>(load->getParentOp())) > 1;
     Value padding = load.getPadding();
-    bool suitsCopy = hasWideRows(load.getSource(), type) &&
-                     (!padding || matchPattern(padding, m_Zero()) || matchPattern(padding, m_PosZeroFloat()));
+    bool suitsCopy =
+        hasWideRows(load.getSource(), type) &&
+        (!padding || matchPattern(padding, m_Zero()) || matchPattern(padding, m_PosZeroFloat()));
     DispatchContext context(state, load);
     RankedTensorType spread =
         withLayout(type, coalescedLayout(type.getShape(), 1, context.lanes(), context.warps()));
@@ -94,7 +95,8 @@ public:
 
   void visit(StoreOp store) {
     RankedTensorType type = store.getValue().getType();
-    if (!suits(store, store.getTarget(), type) || !hasWideRows(store.getTarget(), type) || !coalescesBadly(type))
+    if (!suits(store, store.getTarget(), type) || !hasWideRows(store.getTarget(), type) ||
+        !coalescesBadly(type))
       return;
     KernelBuilder b(store.getLoc(), store);
     AllocOp buffer = bufferFor(b, type);
@@ -112,8 +114,7 @@ private:
     int64_t bits = tile.getElementType().isIntOrFloat() ? tile.getElementTypeBitWidth() : 0;
     return op.getScope() == Scope::Cta && !op->hasAttr(TileDialect::kVariant) &&
            isa<BlockArgument>(rootOf(memory)) && !memory.getType().getMemorySpace() &&
-           llvm::is_contained({8, 16, 32}, bits) &&
-           tile.getRank() <= 2 && !isPadded(tile) &&
+           llvm::is_contained({8, 16, 32}, bits) && tile.getRank() <= 2 && !isPadded(tile) &&
            convergence(state.values, op->getBlock()) == Scope::Cta;
   }
 

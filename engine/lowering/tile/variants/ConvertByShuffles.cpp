@@ -63,8 +63,7 @@ struct ConvertByShuffles : VariantOf<ConvertLayoutOp> {
                          (element.isF32() || context.warps() == 1) && isMadeOfMatrices(to, element);
     int64_t most = suitsLdmatrix ? kShufflesOfABarrier : kMostShufflesPerRegister * registers;
     require("it takes few shuffles, or is forced",
-            (shuffles <= most && !isSpilled(registers)) ||
-                op->hasAttr(TileDialect::kVariant));
+            (shuffles <= most && !isSpilled(registers)) || op->hasAttr(TileDialect::kVariant));
     require.plan = concat(shuffles, " shuffles in each thread");
   }
 
