@@ -33,6 +33,7 @@ func.func @forward(%q: !heads, %k: !heads, %v: !heads, %o: !heads, %lse: !per_ro
     %no_sum = arith.constant dense<0.0> : !rows
     // log2(e) / sqrt(128)
     %scale = arith.constant dense<0.127517431> : !square
+    %row_scale = arith.constant dense<0.127517431> : !rows
     %row = arith.muli %block, %c128 : index
     %end = arith.addi %row, %c128 : index
     %sq = tile.alloc : !key_stage
@@ -44,21 +45,22 @@ func.func @forward(%q: !heads, %k: !heads, %v: !heads, %o: !heads, %lse: !per_ro
       tile.copy %k[%head, %key, %c0] to %sk : !heads to !key_stage
       tile.copy %v[%head, %key, %c0] to %sv : !heads to !key_stage
       %raw = tile.mma %sq, transposed %sk, %zero : !key_stage, !key_stage -> !square
-      %scaled = arith.mulf %raw, %scale : !square
       %on_diagonal = arith.cmpi eq, %key, %row : index
       %scores = scf.if %on_diagonal -> !square {
         %own = tile.iota along 0 : tensor<128x128xi32>
         %other = tile.iota along 1 : tensor<128x128xi32>
         %seen = arith.cmpi sle, %other, %own : tensor<128x128xi32>
-        %masked = arith.select %seen, %scaled, %hidden : tensor<128x128xi1>, !square
+        %masked = arith.select %seen, %raw, %hidden : tensor<128x128xi1>, !square
         scf.yield %masked : !square
       } else {
-        scf.yield %scaled : !square
+        scf.yield %raw : !square
       }
       %tile_max = tile.reduce max %scores along 1 : !square to !rows
-      %new_max = arith.maxnumf %max, %tile_max : !rows
-      %maxes = tile.broadcast %new_max along 1 : !rows to !square
-      %exponent = arith.subf %scores, %maxes : !square
+      %scaled_max = arith.mulf %tile_max, %row_scale : !rows
+      %new_max = arith.maxnumf %max, %scaled_max : !rows
+      %shift = arith.negf %new_max : !rows
+      %shifts = tile.broadcast %shift along 1 : !rows to !square
+      %exponent = math.fma %scores, %scale, %shifts : !square
       %weights = math.exp2 %exponent fastmath<afn> : !square
       %drop = arith.subf %max, %new_max : !rows
       %fade = math.exp2 %drop fastmath<afn> : !rows
@@ -70,8 +72,10 @@ func.func @forward(%q: !heads, %k: !heads, %v: !heads, %o: !heads, %lse: !per_ro
       %next = tile.mma %p, %sv, %faded : !narrow_square, !key_stage -> !square
       scf.yield %next, %new_max, %new_sum : !square, !rows, !rows
     } {tile.stages = 2}
-    %sums = tile.broadcast %last#2 along 1 : !rows to !square
-    %mean = arith.divf %last#0, %sums : !square
+    %one = arith.constant dense<1.0> : !rows
+    %inverse = arith.divf %one, %last#2 : !rows
+    %inverses = tile.broadcast %inverse along 1 : !rows to !square
+    %mean = arith.mulf %last#0, %inverses : !square
     %result = arith.truncf %mean : !square to !narrow_square
     tile.store %result to %o[%head, %row, %c0] : !narrow_square to !heads
     %log_sum = math.log2 %last#2 : !rows

@@ -12,7 +12,6 @@ namespace {
 constexpr int64_t kLineBytes = 128;
 constexpr double kLineCycles = 2.7;
 constexpr double kLatencyCycles = 1400;
-constexpr double kCopyCycles = 850;
 constexpr double kStepCycles = 24;
 constexpr double kWgmmaBytesPerCycle = 4096;
 /// Of a gathered line, and of an unaligned store, beside TMA's.
@@ -75,9 +74,6 @@ double wgmmaStep(const Plan &plan, const Schedule &schedule, const Target &targe
   double fetching = (left + right) * kLineCycles, softMaximum = 0;
   // A slot is taken from the request until the matmul after its own has begun.
   double waiting = (kLatencyCycles + fetching + 1.5 * multiplying) / slots;
-  // The proxy fence of each step waits for all of a thread's own copies, whatever the slots.
-  if (plan.gathersPixels)
-    waiting = kCopyCycles + (schedule.stages < 3 ? multiplying : 0);
   for (double cycles : {multiplying, fetching, waiting})
     softMaximum += std::pow(cycles, 6);
   // Traffic costs power even where it is hidden.

@@ -172,8 +172,6 @@ private:
     }
     if (schedule.intrinsic && instruction.isScaledMfma())
       addBlockDepths(schedule);
-    else if (schedule.intrinsic && plan.gathersPixels)
-      addDepths(schedule, instruction.k, {128, 256, 384, 64, 32});
     else if (schedule.intrinsic)
       addDepths(schedule, instruction.k, {128, 64, 256, 32});
   }

@@ -22,6 +22,7 @@ namespace {
 constexpr int64_t kMostScratchBytes = 64 << 10;
 constexpr int64_t kLeastScratchBytes = 4 << 10;
 constexpr int64_t kBesideAccumulators = 72;
+constexpr int64_t kFewRegisters = 8;
 
 /// Those that it carries, and those that start anew in each iteration. 0 if it only accumulates,
 /// which takes few other registers.
@@ -33,6 +34,19 @@ int64_t accumulatorRegisters(scf::ForOp loop) {
   for (Type type : loop.getResultTypes())
     carried += registersOf(type);
   return fresh ? fresh + carried : 0;
+}
+
+/// Whether it stores a small tile between the runs of a loop that carries tiles. Hoisted, its
+/// addresses would hold registers all through that loop.
+bool isSmallEpilogueStore(Operation *op) {
+  auto outer = op->getParentOfType<scf::ForOp>();
+  auto carriesTiles = [](scf::ForOp inner) {
+    return llvm::any_of(inner.getResultTypes(), registersOf) ? WalkResult::interrupt()
+                                                             : WalkResult::advance();
+  };
+  auto store = dyn_cast<StoreOp>(op);
+  return store && outer && registersOf(store.getValue().getType()) <= kFewRegisters &&
+         outer.getBody()->walk(carriesTiles).wasInterrupted();
 }
 
 } // namespace
@@ -127,7 +141,9 @@ Index DispatchContext::keptInLoop(Index number, int64_t mask) {
 }
 
 Index DispatchContext::thread() {
-  if (isCramped() && blocks() == 1 && teams() == 1 && op->getParentOfType<scf::ForOp>())
+  bool isKept = isCramped() ? bool(op->getParentOfType<scf::ForOp>())
+                            : target().isNvidia() && isSmallEpilogueStore(op);
+  if (isKept && blocks() == 1 && teams() == 1)
     return keptInLoop(threadInBlock(), 1023);
   if (blocks() == 1)
     return teams() == 1 ? threadInBlock() : threadInBlock() % threads();

@@ -71,16 +71,15 @@ BlockIds dealFromBothEnds(KernelBuilder &b, PersistentGrid &grid, ArrayRef<Word>
   Word worker = Word::of(b, gpu::BlockIdOp::create(b, gpu::Dimension::x));
   Word workers = Word::of(b, gpu::GridDimOp::create(b, gpu::Dimension::x));
   Word total = sizes[0] * sizes[1] * sizes[2];
-  // The logarithm of how many it takes at a time.
-  Word twice = (total - workers).min(one), round = workers << twice, first = worker << twice;
-  Word rest = total % round;
-  Word visits = ((total / round) << twice) + (rest - first.min(rest)).min(one << twice);
-  grid.loop = scf::ForOp::create(b, zero.value, visits.value, one.value);
+  grid.loop = scf::ForOp::create(b, worker.value, total.value, workers.value);
   grid.loop.setUnsignedCmp(true);
 
   b.setInsertionPointToStart(grid.loop.getBody());
   Word visit{b, grid.loop.getInductionVar()};
-  Word number = (visit >> twice) * round + first + (visit & twice);
+  Word isSecond = (visit / workers) & one, start = visit - worker - isSecond * workers;
+  // In the last two rounds, only so many SMs may have two blocks left.
+  Word left = total - start, pairs = left - left.min(workers);
+  Word number = start + worker + worker.min(pairs) + isSecond;
   Word line = number / sizes[axis], place = number % sizes[axis], half = place >> one;
   int faster = axis == 0, slower = 3 - axis - faster;
   BlockIds ids;

@@ -82,6 +82,8 @@ public:
     b.setInsertionPoint(roles.thenYield());
     if (!tensorMmas.empty())
       tensorMmas.close(b);
+    if (plan.unevenAxis)
+      readStepInEachRole();
     describeKernel();
   }
 
@@ -234,6 +236,22 @@ private:
     // The staging buffers have to last until they are read.
     if (!plan.stores.empty())
       NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, b.getUnitAttr());
+  }
+
+  /// ptxas would spill the grid's size if the roles shared it.
+  void readStepInEachRole() {
+    auto narrowed = blocks.getStep().getDefiningOp<arith::IndexCastUIOp>();
+    for (Operation *user : llvm::to_vector(narrowed->getUsers()))
+      if (auto loop = dyn_cast<scf::ForOp>(user)) {
+        b.setInsertionPoint(loop);
+        Value own = arith::IndexCastUIOp::create(b, narrowed.getType(),
+                                                 gpu::GridDimOp::create(b, gpu::Dimension::x));
+        narrowed.getResult().replaceUsesWithIf(
+            own, [&](OpOperand &use) { return loop->isAncestor(use.getOwner()); });
+      }
+    Operation *shared = narrowed.getIn().getDefiningOp();
+    narrowed.erase();
+    shared->erase();
   }
 
   void describeKernel() {

@@ -56,13 +56,13 @@ bool hasLoopToItself(MmaOp mma) {
          isa<MemRefType>(mma.getA().getType()) && llvm::all_of(*loop.getBody(), isHarmless);
 }
 
-/// With a stage to spare, the barrier before the copies also serves the next iteration's MMA.
+/// With stages to spare, the barrier before the copies also serves the next iteration's MMA.
 bool awaitNextSlot(MmaOp mma, Operation *copies) {
   auto meeting = llvm::filter_to_vector(
       llvm::make_pointer_range(llvm::make_range(mma->getBlock()->begin(), mma->getIterator())),
       llvm::IsaPred<WaitOp, NVVM::FenceProxyOp, BarrierOp>);
   auto wait = meeting.size() == 3 ? dyn_cast<WaitOp>(meeting.front()) : nullptr;
-  if (!wait || wait.getPending() == 0 || !isa<BarrierOp>(meeting.back()))
+  if (!wait || wait.getPending() < 2 || !isa<BarrierOp>(meeting.back()))
     return false;
   for (Operation *op : meeting) {
     OpBuilder(mma->getParentOp()).clone(*op);
