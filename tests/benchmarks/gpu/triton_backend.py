@@ -80,9 +80,11 @@ def record(run, launches):
         launches.setdefault(kernel, Launch(kernel.__name__, binaries[-1], again, memory))
         return compiled
 
-    with mock.patch.object(triton.JITFunction, "run", running):
-        with mock.patch.object(CudaLauncher, "__call__", launching):
-            run()
+    with (
+        mock.patch.object(triton.JITFunction, "run", running),
+        mock.patch.object(CudaLauncher, "__call__", launching),
+    ):
+        run()
 
 
 def plain_launches(name):
