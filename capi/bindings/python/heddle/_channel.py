@@ -199,7 +199,9 @@ class Channel:
                 raised, inbox.exception = inbox.exception, None
         if outcome is not NotImplemented:
             for position in written or ():
-                note_store(arguments[position])
+                # A call with too few arguments has failed, and says so below.
+                if position < len(arguments):
+                    note_store(arguments[position])
         if outcome is NotImplemented or not (outcome or found or self._garbage):
             return outcome
         error, results = outcome or (0, 0)
